@@ -1,0 +1,130 @@
+"""Online competitive learning.
+
+Prototypes lie across the lanes, in tiles of shape (n_features, lanes). The update
+for one row and the search for the next share one pass over them.
+"""
+
+import numpy as np
+
+from . import simd
+from .distances import COSINE, EUCLIDEAN, MANHATTAN
+from .jit import Array, inline, jit
+from .simd import Vector
+from .tiles import ABSOLUTE_DIFFERENCE, PANEL_REGISTERS, PRODUCT, SQUARED_DIFFERENCE, add_term
+from .vector_math import exp, position_of, prefetch_row, rows_ahead, scheduled
+
+GAUSSIAN, BUBBLE, SQUARE = range(3)
+
+# A Gaussian ends this many radii out, at 1.5e-8, before it makes denormal numbers.
+GAUSSIAN_REACH = 6.0
+# Lets a unit at exactly the radius count, although sqrt(3) / 2 is rounded.
+SLACK = 1 + 1e-5
+
+# The neighbourhood, the positions as (n_axes, padded units), and each axis's period.
+Grid = tuple[int, Array, Array]
+
+
+@inline
+def neighbourhood(grid: Grid, centre: int, radius: float, factor: float, out: Array) -> None:
+    """Set `out` to `factor` times each unit's share of an update won by `centre`."""
+    shape, positions, period = grid
+    zero = simd.zeros(np.float64, 1)
+    reach = (GAUSSIAN_REACH * radius if shape == GAUSSIAN else radius) ** 2 * SLACK
+    falloff = -0.5 / max(radius * radius, 1e-300)
+    for unit in range(0, len(out), simd.lanes(zero)):
+        square = zero
+        for axis in range(len(positions)):
+            gap = simd.absolute(simd.load(positions, (axis, unit), zero) - positions[axis, centre])
+            gap = simd.minimum(period[axis] - gap, gap)
+            square = (
+                simd.maximum(square, gap * gap) if shape == SQUARE else simd.fma(gap, gap, square)
+            )
+        inside = square <= reach
+        share = simd.splat(factor, zero)
+        if shape == GAUSSIAN and simd.count_true(inside):
+            share *= exp(square * falloff)
+        simd.store(out, unit, simd.where(inside, share, 0.0))
+
+
+@inline
+def _sweep(
+    metric: int, moves: bool, tile: Array, pull: Vector, taught: Array, coming: Array
+) -> Vector:
+    """Pull a tile toward one row, and return scores that rank it for the next."""
+    term = (SQUARED_DIFFERENCE, PRODUCT, ABSOLUTE_DIFFERENCE)[metric]
+    # Two sums take turns, so that neither waits for its own last addition.
+    sums = other_sums = squares = simd.zeros(tile, PANEL_REGISTERS)
+    for feature in range(len(tile)):
+        w = simd.load(tile, (feature, 0), pull)
+        if moves:
+            w = simd.fma(pull, taught[feature] - w, w)
+            simd.store(tile, (feature, 0), w)
+        sums, other_sums = other_sums, add_term(term, w, coming[feature], sums)
+        if metric == COSINE:
+            squares = simd.fma(w, w, squares)
+    sums += other_sums
+    if metric == COSINE:
+        return simd.where(squares == 0, sums, (0 - sums) / simd.sqrt(squares)) + (squares - squares)
+    return sums
+
+
+@inline
+def _sweep_map(
+    metric: int, tiles: Array, pulls: Array, padding: Array, taught: Array, coming: Array
+) -> int:
+    """Update every tile. Return the next row's winner, or -1 if it is not finite."""
+    check = zero = simd.zeros(tiles, PANEL_REGISTERS)
+    best, best_unit = simd.splat(np.inf, zero), zero
+    for tile in range(len(tiles)):
+        unit = tile * simd.lanes(zero)
+        pull = simd.load(pulls, unit, zero)
+        if simd.count_true(pull > 0):
+            score = _sweep(metric, True, tiles[tile], pull, taught, coming)
+        else:
+            score = _sweep(metric, False, tiles[tile], pull, taught, coming)
+        check += score - score
+        score += simd.load(padding, unit, zero)
+        best_unit = simd.where(score < best, unit, best_unit)
+        best = simd.minimum(score, best)
+    if simd.count_true(check == 0) < simd.lanes(zero):
+        return -1
+    return position_of(simd.smallest(best), best, best_unit + simd.lane_numbers(zero))
+
+
+@jit
+def competitive_pass(
+    metric: int,
+    X: Array,
+    order: Array,
+    scale: float,
+    rates: Array,
+    radii: Array,
+    grid: Grid,
+    tiles: Array,
+    padding: Array,
+    scratch: tuple[Array, Array],
+) -> bool:
+    """Train `tiles` on the rows times `scale`. Tell whether all distances were finite.
+
+    `padding` is 0 for real units and infinite for the rest. `scratch` has room for
+    two rows, and zeros for each unit's pull.
+    """
+    staged, pulls = scratch
+    like = simd.zeros(np.float64, 1)
+    n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
+    for step in range(len(order) + 1):
+        prefetch_row(X, order[min(step + ahead, last)])
+        taught, coming = staged[1 - step % 2], staged[step % 2]
+        row = order[min(step, last)]
+        for at in range(0, n_features, simd.lanes(like)):
+            simd.store(coming, at, simd.load(X, (row, at), like, n_features - at) * scale)
+        if metric == EUCLIDEAN:
+            winner = _sweep_map(EUCLIDEAN, tiles, pulls, padding, taught, coming)
+        elif metric == COSINE:
+            winner = _sweep_map(COSINE, tiles, pulls, padding, taught, coming)
+        else:
+            winner = _sweep_map(MANHATTAN, tiles, pulls, padding, taught, coming)
+        if winner < 0:
+            return False
+        neighbourhood(grid, winner, scheduled(radii, step), scheduled(rates, step), pulls)
+    return True

@@ -1,0 +1,51 @@
+"""The one place that sets how kernels are compiled."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numpy.typing import NDArray
+
+from .cache import KernelCache
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fast-math flag is set: kernels ask for fused and reordered sums through
+# `simd`, and all other arithmetic rounds as it is written. Without Numba's
+# runtime a kernel cannot allocate, and taking a row of an array costs nothing.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+
+# A child forked in the middle of a compilation would inherit a held lock.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+def jit(function: Function) -> Function:
+    """Compile a kernel that Python calls: on first use, cached, without the GIL."""
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    cache = dispatcher._cache = KernelCache(dispatcher)
+    compile_unlocked = dispatcher.compile
+
+    def compile_locked(signature: Any) -> Any:
+        with global_compiler_lock, cache.compiling(signature):
+            return compile_unlocked(signature)
+
+    dispatcher.compile = compile_locked
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into each kernel that calls it. Python cannot call it."""
+    compiler = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compiler(function))

@@ -1,0 +1,451 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: initializedcheck=False
+"""Counting n-grams.
+
+Every n-gram, of characters or of words, is a run of code points. A `Lexicon`
+numbers such runs, and a `Counter` turns texts into rows of (number, count).
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.unicode cimport PyUnicode_FromKindAndData
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, qsort, realloc
+from libc.string cimport memcpy, memmove, memset
+
+import numpy as np
+
+
+cdef extern from "Python.h":
+    int PyUnicode_KIND(object text)
+    void* PyUnicode_DATA(object text)
+    bint Py_UNICODE_ISALNUM(uint32_t point) nogil
+    bint Py_UNICODE_ISSPACE(uint32_t point) nogil
+
+
+cpdef enum Analyzer:
+    CHARACTERS
+    PADDED_WORDS
+    WORDS
+
+cdef enum:
+    SPACE = 32
+    # Code points that are widened at a time, and read between looks for Ctrl-C.
+    CHUNK = 4096
+    SIGNAL_INTERVAL = 1 << 22
+    # A run of at most this many Latin-1 code points is its own key.
+    MOST_PACKED = 7
+    UNKNOWN = -1
+    FAILED = -2
+
+cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15
+cdef uint64_t HASHED = 1ULL << 63
+
+ctypedef fused point_t:
+    uint8_t
+    uint16_t
+    uint32_t
+
+cdef struct Buffer:
+    uint32_t* items
+    Py_ssize_t capacity
+
+cdef struct Slot:
+    uint64_t key  # 0 while empty
+    int64_t number
+
+cdef struct Text:
+    const void* data
+    Py_ssize_t length
+    int kind
+
+cdef struct Entry:
+    uint64_t prefix
+    const uint32_t* points
+    uint32_t length
+    uint32_t number
+
+cdef uint8_t[256] LATIN_IS_WORD
+for _point in range(256):
+    LATIN_IS_WORD[_point] = Py_UNICODE_ISALNUM(_point) or _point == ord("_")
+
+
+cdef int out_of_memory() except -1 with gil:
+    raise MemoryError("the n-grams do not fit in memory")
+
+
+cdef int check_signals() except -1 with gil:
+    return PyErr_CheckSignals()
+
+
+cdef int enlarge(Buffer* buffer, Py_ssize_t needed) except -1 nogil:
+    cdef Py_ssize_t capacity = max(needed, 2 * buffer.capacity)
+    cdef void* items = realloc(buffer.items, capacity * sizeof(uint32_t))
+    if items == NULL:
+        return out_of_memory()
+    buffer.items, buffer.capacity = <uint32_t*>items, capacity
+    return 0
+
+
+cdef inline int reserve(Buffer* buffer, Py_ssize_t needed) except -1 nogil:
+    return 0 if needed <= buffer.capacity else enlarge(buffer, needed)
+
+
+cdef inline uint64_t key_of(const uint32_t* points, Py_ssize_t length) noexcept nogil:
+    """Return the run itself, packed, or else a hash of it marked as HASHED."""
+    cdef uint64_t key = 1
+    cdef uint32_t widest = 0
+    cdef Py_ssize_t i
+    if length <= MOST_PACKED:
+        for i in range(length):
+            key = key << 8 | points[i]
+            widest |= points[i]
+        if widest < 256:
+            return key
+    key = length
+    for i in range(length):
+        key = ((key << 23 | key >> 41) ^ points[i]) * GOLDEN
+    return key | HASHED
+
+
+cdef int compare_entries(const void* left, const void* right) noexcept nogil:
+    cdef const Entry* a = <const Entry*>left
+    cdef const Entry* b = <const Entry*>right
+    cdef uint32_t i
+    if a.prefix != b.prefix:
+        return -1 if a.prefix < b.prefix else 1
+    for i in range(min(a.length, b.length)):
+        if a.points[i] != b.points[i]:
+            return -1 if a.points[i] < b.points[i] else 1
+    return (a.length > b.length) - (a.length < b.length)
+
+
+@cython.final
+cdef class Lexicon:
+    """Numbers runs of code points in order of arrival, by open addressing."""
+
+    cdef Slot* slots
+    cdef uint64_t mask
+    cdef int shift
+    cdef Buffer points
+    cdef int64_t* ends  # run k is points[ends[k]:ends[k + 1]]
+    cdef readonly Py_ssize_t size
+    cdef readonly bint frozen
+
+    def __cinit__(self):
+        self.shift = 64 - 9
+        self.rehash()
+        self.ends[0] = 0
+
+    def __dealloc__(self):
+        free(self.slots)
+        free(self.points.items)
+        free(self.ends)
+
+    cdef int rehash(self) except -1 nogil:
+        """Double the table, which is kept at most half full."""
+        cdef uint64_t n_slots = 1ULL << (65 - self.shift)
+        cdef uint64_t old, at
+        if n_slots > 1ULL << 31:
+            return out_of_memory()
+        cdef void* ends = realloc(self.ends, (n_slots // 2 + 1) * sizeof(int64_t))
+        if ends == NULL:
+            return out_of_memory()
+        self.ends = <int64_t*>ends
+        cdef Slot* slots = <Slot*>calloc(n_slots, sizeof(Slot))
+        if slots == NULL:
+            return out_of_memory()
+        self.shift -= 1
+        for old in range(n_slots // 2 if self.slots else 0):
+            if self.slots[old].key:
+                at = self.slots[old].key * GOLDEN >> self.shift
+                while slots[at].key:
+                    at = (at + 1) & (n_slots - 1)
+                slots[at] = self.slots[old]
+        free(self.slots)
+        self.slots, self.mask = slots, n_slots - 1
+        return 0
+
+    cdef inline bint holds(self, int64_t number, const uint32_t* points, Py_ssize_t length) noexcept nogil:
+        cdef const uint32_t* stored = self.points.items + self.ends[number]
+        cdef Py_ssize_t i
+        if self.ends[number + 1] - self.ends[number] != length:
+            return False
+        for i in range(length):
+            if stored[i] != points[i]:
+                return False
+        return True
+
+    cdef int64_t append(self, uint64_t at, uint64_t key, const uint32_t* points, Py_ssize_t length) except FAILED nogil:
+        cdef int64_t end = self.ends[self.size]
+        reserve(&self.points, end + length + 1)
+        memcpy(self.points.items + end, points, length * sizeof(uint32_t))
+        self.slots[at].key, self.slots[at].number = key, self.size
+        self.size += 1
+        self.ends[self.size] = end + length
+        if <uint64_t>(2 * self.size) > self.mask:
+            self.rehash()
+        return self.size - 1
+
+    cdef inline int64_t find(self, uint64_t key, const uint32_t* points, Py_ssize_t length) except FAILED nogil:
+        """Return a run's number. A new run gets one, or UNKNOWN once frozen."""
+        cdef uint64_t at = key * GOLDEN >> self.shift
+        while True:
+            if self.slots[at].key == key:
+                if key < HASHED or self.holds(self.slots[at].number, points, length):
+                    return self.slots[at].number
+            elif self.slots[at].key == 0:
+                return UNKNOWN if self.frozen else self.append(at, key, points, length)
+            at = (at + 1) & self.mask
+
+    def fix(self, list ngrams):
+        """Take in these strings, and no others afterwards. Threads may then share it."""
+        cdef Buffer run = Buffer(NULL, 0)
+        cdef Py_ssize_t i, length
+        cdef str ngram
+        try:
+            for ngram in ngrams:
+                length = len(ngram)
+                reserve(&run, length + 1)
+                for i in range(length):
+                    run.items[i] = <Py_UCS4>ngram[i]
+                self.find(key_of(run.items, length), run.items, length)
+        finally:
+            free(run.items)
+        self.frozen = True
+
+    def absorb(self, Lexicon other):
+        """Take in the runs of another lexicon, and return their numbers here."""
+        result = np.empty(other.size, np.int32)
+        cdef int32_t[::1] numbers = result
+        cdef Py_ssize_t k, length
+        cdef const uint32_t* points
+        with nogil:
+            for k in range(other.size):
+                points, length = other.points.items + other.ends[k], other.ends[k + 1] - other.ends[k]
+                numbers[k] = <int32_t>self.find(key_of(points, length), points, length)
+        return result
+
+    def sort(self, int32_t[::1] numbers):
+        """Put numbers in the order of their runs, as Python sorts strings."""
+        cdef Py_ssize_t k, n = numbers.shape[0]
+        cdef uint32_t i
+        cdef Entry* entry
+        cdef Entry* entries = <Entry*>calloc(n + 1, sizeof(Entry))
+        if entries == NULL:
+            out_of_memory()
+        with nogil:
+            for k in range(n):
+                entry = entries + k
+                entry.number = numbers[k]
+                entry.points = self.points.items + self.ends[numbers[k]]
+                entry.length = self.ends[numbers[k] + 1] - self.ends[numbers[k]]
+                for i in range(3):
+                    entry.prefix = entry.prefix << 21 | (entry.points[i] if i < entry.length else 0)
+            qsort(entries, n, sizeof(Entry), compare_entries)
+            for k in range(n):
+                numbers[k] = entries[k].number
+        free(entries)
+
+    def strings(self, const int32_t[::1] numbers):
+        """Return the runs with these numbers as a list of strings."""
+        cdef int32_t k
+        return [
+            PyUnicode_FromKindAndData(4, self.points.items + self.ends[k], self.ends[k + 1] - self.ends[k])
+            for k in numbers
+        ]
+
+
+@cython.final
+cdef class Counter:
+    """Counts the n-grams of texts. It serves one thread at a time."""
+
+    cdef readonly Lexicon lexicon
+    cdef int analyzer
+    cdef Py_ssize_t min_n, max_n, shortest_word
+    cdef Buffer run  # the code points that n-grams are cut from
+    cdef Buffer word_starts
+    cdef Buffer counts  # by number, for the text in hand
+    cdef Buffer seen  # the numbers whose count is not 0
+    cdef Py_ssize_t n_seen
+    cdef Buffer pairs  # (number, count) for each finished text in turn
+
+    def __cinit__(self, Lexicon lexicon, int analyzer, Py_ssize_t min_n, Py_ssize_t max_n, Py_ssize_t shortest_word):
+        self.lexicon, self.analyzer = lexicon, analyzer
+        self.min_n, self.max_n, self.shortest_word = min_n, max_n, shortest_word
+        reserve(&self.run, CHUNK + max_n)
+        reserve(&self.word_starts, max_n + 1)
+
+    def __dealloc__(self):
+        free(self.run.items)
+        free(self.word_starts.items)
+        free(self.counts.items)
+        free(self.seen.items)
+        free(self.pairs.items)
+
+    cdef int make_room(self, Py_ssize_t n_new) except -1 nogil:
+        """Prepare to tally up to this many more n-grams."""
+        cdef Py_ssize_t had = self.counts.capacity
+        if self.lexicon.size + n_new >= had:
+            enlarge(&self.counts, self.lexicon.size + n_new + 1)
+            memset(self.counts.items + had, 0, (self.counts.capacity - had) * sizeof(uint32_t))
+            reserve(&self.seen, self.counts.capacity)
+        return 0
+
+    cdef inline int tally(self, uint64_t key, const uint32_t* points, Py_ssize_t length) except -1 nogil:
+        cdef int64_t number = self.lexicon.find(key, points, length)
+        if number != UNKNOWN:
+            # Written always and kept if new: a branch here would often be mispredicted.
+            self.seen.items[self.n_seen] = <uint32_t>number
+            self.n_seen += self.counts.items[number] == 0
+            self.counts.items[number] += 1
+        return 0
+
+    cdef int tally_windows(self, Py_ssize_t n_starts, Py_ssize_t n, bint is_latin) except -1 nogil:
+        """Tally the n-grams that start at the first places of `run`."""
+        cdef const uint32_t* run = self.run.items
+        cdef uint64_t window = 0, marker
+        cdef Py_ssize_t i
+        if n_starts <= 0:
+            return 0
+        self.make_room(n_starts)
+        if is_latin and n <= MOST_PACKED:
+            marker = 1ULL << 8 * n  # the key of `key_of`, rolled along
+            for i in range(n - 1):
+                window = window << 8 | run[i]
+            for i in range(n_starts):
+                window = window << 8 | run[i + n - 1]
+                self.tally(window & (marker - 1) | marker, run + i, n)
+        else:
+            for i in range(n_starts):
+                self.tally(key_of(run + i, n), run + i, n)
+        return 0
+
+    cdef int read_characters(self, const point_t* text, Py_ssize_t length) except -1 nogil:
+        cdef Py_ssize_t first = 0, i, n, n_held
+        cdef uint32_t widest
+        cdef uint32_t* run = self.run.items
+        while first < length:
+            n_held, widest = min(CHUNK + self.max_n - 1, length - first), 0
+            for i in range(n_held):
+                run[i] = text[first + i]
+                widest |= text[first + i]
+            for n in range(self.min_n, min(self.max_n, n_held) + 1):
+                self.tally_windows(min(<Py_ssize_t>CHUNK, n_held - n + 1), n, widest < 256)
+            first += CHUNK
+            if first % SIGNAL_INTERVAL == 0:
+                check_signals()
+        return 0
+
+    cdef inline int copy_word(self, const point_t* word, Py_ssize_t length, Py_ssize_t at) except -1 nogil:
+        cdef Py_ssize_t i
+        reserve(&self.run, at + length + 1)
+        for i in range(length):
+            self.run.items[at + i] = word[i]
+        self.run.items[at + length] = SPACE
+        return 0
+
+    cdef int tally_padded(self, Py_ssize_t length) except -1 nogil:
+        """Tally a word between spaces. If shorter than n, it counts once, whole."""
+        cdef Py_ssize_t n
+        self.run.items[0] = SPACE
+        for n in range(min(self.min_n, length), min(self.max_n, length) + 1):
+            self.tally_windows(length - n + 1, n, False)
+        return 0
+
+    cdef inline int tally_phrases(self, Py_ssize_t n_words, Py_ssize_t end) except -1 nogil:
+        """Tally the word n-grams that end with the last of the words in `run`."""
+        cdef Py_ssize_t n, start
+        self.make_room(n_words)
+        for n in range(self.min_n, n_words + 1):
+            start = self.word_starts.items[n_words - n]
+            self.tally(key_of(self.run.items + start, end - start), self.run.items + start, end - start)
+        return 0
+
+    cdef inline Py_ssize_t drop_first_word(self, Py_ssize_t n_words, Py_ssize_t used) noexcept nogil:
+        cdef uint32_t* starts = self.word_starts.items
+        cdef Py_ssize_t k, dropped
+        if n_words == 1:
+            return 0
+        dropped = starts[1]
+        memmove(self.run.items, self.run.items + dropped, (used - dropped) * sizeof(uint32_t))
+        for k in range(1, n_words):
+            starts[k - 1] = starts[k] - dropped
+        return used - dropped
+
+    cdef inline bint in_word(self, uint32_t point) noexcept nogil:
+        if self.analyzer == PADDED_WORDS:
+            return not Py_UNICODE_ISSPACE(point)
+        return LATIN_IS_WORD[point] if point < 256 else Py_UNICODE_ISALNUM(point)
+
+    cdef int read_words(self, const point_t* text, Py_ssize_t length) except -1 nogil:
+        cdef Py_ssize_t at = 0, start, n_words = 0, used = 0, next_look = SIGNAL_INTERVAL
+        while at < length:
+            if not self.in_word(text[at]):
+                at += 1
+                continue
+            start = at
+            while at < length and self.in_word(text[at]):
+                at += 1
+            if self.analyzer == PADDED_WORDS:
+                self.copy_word(text + start, at - start, 1)
+                self.tally_padded(at - start + 2)
+            elif at - start >= self.shortest_word:
+                if n_words == self.max_n:
+                    used = self.drop_first_word(n_words, used)
+                    n_words -= 1
+                self.word_starts.items[n_words] = used
+                self.copy_word(text + start, at - start, used)
+                n_words += 1
+                used += at - start + 1
+                self.tally_phrases(n_words, used - 1)
+            if at > next_look:
+                next_look = at + SIGNAL_INTERVAL
+                check_signals()
+        return 0
+
+    cdef int read(self, const point_t* text, Py_ssize_t length) except -1 nogil:
+        if self.analyzer == CHARACTERS:
+            return self.read_characters(text, length)
+        return self.read_words(text, length)
+
+    cdef Py_ssize_t finish_text(self, Py_ssize_t n_pairs) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef uint32_t number
+        reserve(&self.pairs, 2 * (n_pairs + self.n_seen))
+        for i in range(self.n_seen):
+            number = self.seen.items[i]
+            self.pairs.items[2 * (n_pairs + i)] = number
+            self.pairs.items[2 * (n_pairs + i) + 1] = self.counts.items[number]
+            self.counts.items[number] = 0
+        n_pairs += self.n_seen
+        self.n_seen = 0
+        return n_pairs
+
+    def count(self, list texts):
+        """Return (number, count) pairs for all the texts, and where each text's begin."""
+        cdef Py_ssize_t row, n_texts = len(texts)
+        cdef Text* views = <Text*>calloc(n_texts + 1, sizeof(Text))
+        if views == NULL:
+            out_of_memory()
+        cdef int64_t[::1] starts
+        try:
+            starts = np.zeros(n_texts + 1, np.int64)
+            for row in range(n_texts):
+                text = texts[row]
+                views[row] = Text(PyUnicode_DATA(text), str.__len__(text), PyUnicode_KIND(text))
+            with nogil:
+                for row in range(n_texts):
+                    if views[row].kind == 1:
+                        self.read(<const uint8_t*>views[row].data, views[row].length)
+                    elif views[row].kind == 2:
+                        self.read(<const uint16_t*>views[row].data, views[row].length)
+                    else:
+                        self.read(<const uint32_t*>views[row].data, views[row].length)
+                    starts[row + 1] = self.finish_text(starts[row])
+        finally:
+            free(views)
+        cdef uint32_t[:, ::1] pairs = np.empty((starts[n_texts], 2), np.uint32)
+        if starts[n_texts]:
+            memcpy(&pairs[0, 0], self.pairs.items, starts[n_texts] * 2 * sizeof(uint32_t))
+        return pairs.base, starts.base

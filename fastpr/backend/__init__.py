@@ -1,0 +1,31 @@
+"""The inner loops, as functions on arrays. Nothing here imports scikit-learn.
+
+Each function checks its arguments, changes none of them, and returns new arrays.
+"""
+
+from typing import TYPE_CHECKING
+
+from .._lazy import lazy_names
+
+if TYPE_CHECKING:
+    from ._competitive import competitive_epoch as competitive_epoch
+    from ._hebbian import hebbian_epoch as hebbian_epoch
+    from ._nearest import nearest as nearest
+    from ._ngrams import count_ngrams as count_ngrams
+    from ._perceptron import PerceptronEpoch as PerceptronEpoch
+    from ._perceptron import perceptron_epoch as perceptron_epoch
+    from ._svm import SVMSolution as SVMSolution
+    from ._svm import solve_svm as solve_svm
+
+_HOMES = {
+    "PerceptronEpoch": "._perceptron",
+    "SVMSolution": "._svm",
+    "competitive_epoch": "._competitive",
+    "count_ngrams": "._ngrams",
+    "hebbian_epoch": "._hebbian",
+    "nearest": "._nearest",
+    "perceptron_epoch": "._perceptron",
+    "solve_svm": "._svm",
+}
+__all__ = list(_HOMES)
+__getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -1,0 +1,94 @@
+"""The generalised Hebbian algorithm."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import hebbian as kernels
+from .._kernels.vector_type import REGISTER_BYTES
+from ._checks import (
+    FLOAT64,
+    Array,
+    check_order,
+    check_parameters,
+    check_rows,
+    check_schedule,
+    check_vector,
+    refuse_non_finite,
+)
+from ._layout import padded, round_up
+from ._steps import schedule_part, split_steps
+
+
+def hebbian_epoch(
+    X: ArrayLike,
+    weights: ArrayLike,
+    *,
+    learning_rate: ArrayLike,
+    order: ArrayLike | None = None,
+    mean: ArrayLike | None = None,
+) -> Array:
+    """Make one pass of Sanger's rule, which is Oja's rule if there is one unit.
+
+    For each row x, with outputs y = W x, unit j moves by
+    ``learning_rate * y[j] * (x - sum(y[k] * W[k] for k <= j))``. The rows of W
+    tend to the leading eigenvectors of the covariance, in order.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows.
+    weights : array_like of shape (n_units, n_features)
+        The start, usually small and random; it is not changed. If it is float32,
+        so is the arithmetic after the mean is subtracted.
+    learning_rate : float or array_like of shape (n_steps,)
+        One value, or one for each step. A stable rate is well below one over the
+        largest squared length of a centred row.
+    order : array_like of int, shape (n_steps,), optional
+        The rows to visit, in turn. By default, all of them.
+    mean : array_like of shape (n_features,), optional
+        Subtracted from each row. By default X is taken to be centred.
+
+    Returns
+    -------
+    ndarray of shape (n_units, n_features)
+        The weights after the pass.
+
+    Raises
+    ------
+    ValueError
+        If the weights diverge.
+
+    Examples
+    --------
+    >>> from fastpr.backend import hebbian_epoch
+    >>> X = [[3.0, 4.0], [-3.0, -4.0]] * 50
+    >>> hebbian_epoch(X, [[0.1, 0.0]], learning_rate=0.01).round(3)
+    array([[0.6, 0.8]])
+    """
+    rows = check_rows("X", X)
+    start = check_parameters("weights", weights, rows.shape[1])
+    n_units, n_features = start.shape
+    visits = check_order(order, len(rows))
+    rates = check_schedule("learning_rate", learning_rate, len(visits))
+    centre = np.zeros(n_features) if mean is None else check_vector("mean", mean, n_features)
+
+    lanes = REGISTER_BYTES // start.itemsize
+    centre = padded(centre, lanes, FLOAT64)
+    working = padded(
+        np.zeros((round_up(n_units, kernels.UNITS_AT_ONCE), n_features), start.dtype),
+        lanes,
+        start.dtype,
+    )
+    trained = working[:n_units, :n_features]
+    trained[:] = start
+    for steps in split_steps(len(visits), working.size):
+        staged = padded(np.zeros((2, n_features)), lanes, start.dtype)
+        outputs = np.zeros(len(working))
+        kernels.hebbian_pass(
+            rows, visits[steps], schedule_part(rates, steps), centre, working, staged, outputs
+        )
+        if not np.isfinite(trained).all():
+            refuse_non_finite(
+                rows, "the weights diverged: learning_rate is too large for the scale of X"
+            )
+    return trained.copy()

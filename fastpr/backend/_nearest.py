@@ -1,0 +1,147 @@
+"""The winner search."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import nearest as kernels
+from .._kernels.distances import COSINE, EUCLIDEAN, MANHATTAN
+from .._kernels.tiles import GROUP_SIZE, MOST_LANES
+from ._checks import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    check_choice,
+    check_parameters,
+    check_rows,
+    frozen,
+    refuse_non_finite,
+)
+from ._layout import aligned_empty, empty_panel, in_groups, padded
+from ._threads import WIDEST_PANEL, map_threads, split_rows
+
+Metric = Literal["euclidean", "cosine", "manhattan"]
+METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
+
+# Multiply-adds for one block: under a millisecond, yet worth waking a thread for.
+BLOCK_WORK = 60_000_000
+# Below this, preparing the screen takes longer than searching without it.
+LEAST_SCREENED_WORK = 300_000
+# Squares of smaller numbers underflow.
+SMALLEST_SCALE = 1e-150
+OUT_OF_RANGE = (
+    "X or prototypes has values too large or too small for float64 distances; rescale them"
+)
+
+_NO_MINIMA = np.empty((0, 0), FLOAT32)
+
+
+def nearest(
+    X: ArrayLike, prototypes: ArrayLike, *, metric: Metric = "euclidean"
+) -> tuple[Array, Array]:
+    """Find the nearest prototype of each row, exactly.
+
+    The winner is the one that direct float64 differences give, summed feature by
+    feature, and a tie goes to the lowest index. That holds for float32 data far
+    from the origin too.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows. C-ordered float32 or float64 input is not copied.
+    prototypes : array_like of shape (n_prototypes, n_features)
+        At least one prototype.
+    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
+        The cosine distance is one minus the cosine, and 1 for a vector of zeros.
+
+    Returns
+    -------
+    index : ndarray of int, shape (n_rows,)
+        Each row's winner.
+    distance : ndarray of float64, shape (n_rows,)
+        Its distance, not squared.
+
+    Examples
+    --------
+    >>> from fastpr.backend import nearest
+    >>> nearest([[3.0, 4.0], [9.0, 9.0]], [[0.0, 0.0], [9.0, 8.0]])
+    (array([0, 1]), array([5., 1.]))
+    """
+    code = check_choice("metric", metric, METRICS)
+    rows = check_rows("X", X)
+    n_rows, n_features = rows.shape
+    exact = frozen(check_parameters("prototypes", prototypes, n_features), FLOAT64)
+    index, distance = np.empty(n_rows, np.intp), np.empty(n_rows)
+
+    direct_work = n_rows * len(exact) * (n_features + 32)
+    if n_rows < WIDEST_PANEL or direct_work < LEAST_SCREENED_WORK:
+        finite = kernels.search_directly(code, rows, exact, _NO_MINIMA, index, distance)
+    else:
+        screen = _prepare_screen(code, exact, rows.dtype)
+
+        def search(block: slice) -> bool:
+            panel = empty_panel(n_features, FLOAT32)
+            minima = aligned_empty((GROUP_SIZE + len(screen[0]) + 3, panel.shape[1]), FLOAT32)
+            return kernels.search_screened(
+                code, rows[block], exact, screen, panel, minima, index[block], distance[block]
+            )
+
+        row_work = (len(exact) + 32) * (n_features + 4)
+        finite = all(map_threads(search, split_rows(n_rows, max(BLOCK_WORK // row_work, 128))))
+
+    if not finite or (code == EUCLIDEAN and _underflows(rows, exact, distance)):
+        refuse_non_finite(rows, OUT_OF_RANGE)
+    return index, distance
+
+
+def _underflows(rows: Array, prototypes: Array, distance: Array) -> bool:
+    if len(rows) == 0 or abs(prototypes[0, -1]) >= SMALLEST_SCALE:
+        return False
+    return bool(0 < np.abs(prototypes).max() < SMALLEST_SCALE and distance.min() < SMALLEST_SCALE)
+
+
+@np.errstate(all="ignore")
+def _prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kernels.Screen:
+    """Turn prototypes into float32 weights whose lowest score marks the winner.
+
+    Rounding grows with the distance from the origin, so they are centred, and
+    scaled by a power of two into float32's range.
+    """
+    n_features = prototypes.shape[1]
+    if metric == COSINE:
+        lengths = np.sqrt(np.einsum("ij,ij->i", prototypes, prototypes))
+        weights = prototypes / np.where(prototypes.any(axis=1), lengths, 1)[:, None]
+        weights -= weights.mean(axis=0)
+        weights[np.isinf(lengths)] = np.nan
+        centre, scale = np.zeros(n_features, row_type), 1.0
+    else:
+        centre = prototypes.mean(axis=0).astype(row_type)
+        weights = prototypes - centre
+        most = np.finfo(row_type).maxexp // 3
+        exponent = math.frexp(max(weights.max(), -weights.min()))[1]
+        scale = 2.0 ** -min(max(exponent, -most), most)
+        weights *= scale
+
+    if metric == MANHATTAN:
+        radius = np.abs(weights).sum(axis=1).max()
+        bias = np.zeros(len(weights))
+    else:
+        squares = np.einsum("ij,ij->i", weights, weights)
+        radius = np.sqrt(squares.max())
+        bias = squares / 2 if metric == EUCLIDEAN else np.zeros(len(weights))
+        np.negative(weights, out=weights)
+
+    # Each of two scores rounds once for each feature, and a few more times on
+    # the way in and out. The lengths in the bound are rounded as often.
+    growth = float(np.expm1((n_features + 8) * 2.0**-24))
+    rounding = 2 * growth * (1 + growth) ** 2 if radius < 1e12 else math.inf
+    return (
+        in_groups(weights, FLOAT32),
+        padded(bias, GROUP_SIZE, FLOAT32, np.inf).reshape(-1, GROUP_SIZE),
+        padded(centre, MOST_LANES, row_type),
+        scale,
+        float(radius),
+        rounding,
+    )

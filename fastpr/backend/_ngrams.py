@@ -1,0 +1,234 @@
+"""Counting the n-grams of texts."""
+
+import contextlib
+import itertools
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from .._kernels import csr_rows, ngrams
+from ._checks import Array, check_choice, check_flag, check_integer
+from ._threads import map_threads
+
+Analyzer = Literal["char", "char_wb", "word"]
+ANALYZERS = {
+    "char": ngrams.Analyzer.CHARACTERS,
+    "char_wb": ngrams.Analyzer.PADDED_WORDS,
+    "word": ngrams.Analyzer.WORDS,
+}
+COUNT_TYPES = ("int32", "int64", "float32", "float64")
+
+LONGEST_NGRAM = 64
+# Keeps every count within 32 bits.
+LONGEST_TEXT = 2**30
+# Past this many stored counts, CSR needs 64-bit indices.
+MOST_INT32 = 2**31 - 1
+# Characters in one task, and tasks that are read ahead from an iterable.
+BATCH_LENGTH = 200_000
+BATCHES_AT_ONCE = 64
+
+
+class Batch(NamedTuple):
+    """The counts of some consecutive texts, numbered by one counter's lexicon."""
+
+    lexicon: ngrams.Lexicon
+    pairs: Array
+    starts: Array
+
+
+def count_ngrams(
+    texts: Iterable[str],
+    ngram_range: tuple[int, int] = (3, 3),
+    *,
+    analyzer: Analyzer = "char",
+    vocabulary: Iterable[str] | None = None,
+    min_word_length: int = 2,
+    normalize: bool = True,
+    dtype: DTypeLike = np.int64,
+) -> tuple[Any, list[str]]:
+    """Count character or word n-grams. Case and white space are kept as they are.
+
+    Parameters
+    ----------
+    texts : iterable of str
+        Read once. Each may have up to 2**30 characters.
+    ngram_range : (int, int), default=(3, 3)
+        The least and the greatest n, from 1 to 64.
+    analyzer : {"char", "char_wb", "word"}, default="char"
+        "char" takes code points. "char_wb" takes them within each run of
+        non-space characters, with a space added at both ends. "word" takes runs
+        of letters, digits and underscores, and joins them with one space.
+    vocabulary : iterable of str, optional
+        Count only these n-grams, as columns in this order. A set is sorted first,
+        and a mapping gives each n-gram's column.
+    min_word_length : int, default=2
+        "word" skips shorter words, as scikit-learn does.
+    normalize : bool, default=True
+        Bring texts and vocabulary to Unicode form NFC, so that "ü" is the same
+        whether it was typed as one code point or two.
+    dtype : {int64, int32, float32, float64}, default=int64
+        The type of the counts.
+
+    Returns
+    -------
+    counts : scipy.sparse.csr_array of shape (n_texts, n_ngrams)
+        With sorted indices.
+    ngrams : list of str
+        The n-gram of each column: sorted, unless `vocabulary` is given.
+
+    Examples
+    --------
+    >>> from fastpr.backend import count_ngrams
+    >>> counts, ngrams = count_ngrams(["we win", "winwin"])
+    >>> ngrams
+    [' wi', 'e w', 'inw', 'nwi', 'we ', 'win']
+    >>> counts.toarray()
+    array([[1, 1, 0, 0, 1, 1],
+           [0, 0, 1, 1, 0, 2]])
+    """
+    settings = (
+        check_choice("analyzer", analyzer, ANALYZERS),
+        *check_ngram_range(ngram_range),
+        check_integer("min_word_length", min_word_length, 1),
+    )
+    count_type = check_count_type(dtype)
+    prepare = _to_nfc if check_flag("normalize", normalize) else str.__str__
+    fixed = None if vocabulary is None else fix_lexicon(vocabulary, prepare)
+    batches = count_batches(map(prepare, check_texts("texts", texts)), settings, fixed)
+
+    lexicon, renumbered = (fixed, {fixed: slice(None)}) if fixed else merge_lexicons(batches)
+    numbers = np.arange(lexicon.size, dtype=np.int32)
+    if not fixed:
+        lexicon.sort(numbers)
+    column_of = np.empty_like(numbers)
+    column_of[numbers] = np.arange(len(numbers))
+    columns = {own: column_of[merged] for own, merged in renumbered.items()}
+    return assemble(batches, columns, len(numbers), count_type), lexicon.strings(numbers)
+
+
+def _to_nfc(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def check_ngram_range(ngram_range: Any) -> tuple[int, int]:
+    """Return the least and the greatest n."""
+    try:
+        least, greatest = ngram_range
+    except (TypeError, ValueError):
+        raise TypeError(f"ngram_range must be a pair such as (3, 3), not {ngram_range!r}") from None
+    least = check_integer("ngram_range[0]", least, 1, LONGEST_NGRAM)
+    return least, check_integer("ngram_range[1]", greatest, least, LONGEST_NGRAM)
+
+
+def check_count_type(dtype: Any) -> np.dtype:
+    """Return one of the dtypes that counts can have."""
+    with contextlib.suppress(TypeError, ValueError):
+        if np.dtype(dtype) in COUNT_TYPES:
+            return np.dtype(dtype)
+    raise TypeError(f"dtype must be one of {', '.join(COUNT_TYPES)}, not {dtype!r}")
+
+
+def check_texts(name: str, texts: Any) -> Iterator[str]:
+    """Yield the strings of an iterable, refusing anything else."""
+    if (
+        isinstance(texts, str | bytes)
+        or not isinstance(texts, Iterable)
+        or getattr(texts, "ndim", 1) != 1
+    ):
+        raise TypeError(
+            f"{name} must be a flat iterable of strings, not one {type(texts).__name__}"
+        )
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"{name}[{position}] must be a string, not {type(text).__name__}")
+        if len(text) > LONGEST_TEXT:
+            raise ValueError(
+                f"{name}[{position}] has more than {LONGEST_TEXT:,} characters; split it"
+            )
+        yield text
+
+
+def fix_lexicon(vocabulary: Any, prepare: Callable[[str], str]) -> ngrams.Lexicon:
+    """Return a frozen lexicon that numbers a vocabulary by its columns."""
+    terms = list(check_texts("vocabulary", vocabulary))
+    if isinstance(vocabulary, Mapping):
+        if set(vocabulary.values()) != set(range(len(terms))):
+            raise ValueError(
+                f"vocabulary must map its n-grams to the columns 0 to {len(terms) - 1}"
+            )
+        terms.sort(key=vocabulary.__getitem__)
+    elif isinstance(vocabulary, Set):
+        terms.sort()
+    lexicon = ngrams.Lexicon()
+    lexicon.fix(list(map(prepare, terms)))
+    if lexicon.size != len(terms):
+        raise ValueError("vocabulary holds the same n-gram twice")
+    return lexicon
+
+
+def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    length = 0
+    for text in texts:
+        batch.append(text)
+        length += len(text) + 16
+        if length >= BATCH_LENGTH:
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch
+
+
+def count_batches(
+    texts: Iterable[str], settings: tuple[int, int, int, int], fixed: ngrams.Lexicon | None
+) -> list[Batch]:
+    """Count texts on several threads, each with a lexicon of its own unless one is fixed."""
+    idle: list[ngrams.Counter] = []
+
+    def count(batch: list[str]) -> Batch:
+        try:
+            counter = idle.pop()
+        except IndexError:
+            counter = ngrams.Counter(fixed or ngrams.Lexicon(), *settings)
+        counted = Batch(counter.lexicon, *counter.count(batch))
+        idle.append(counter)
+        return counted
+
+    pending = _batched(texts)
+    batches: list[Batch] = []
+    while some := list(itertools.islice(pending, BATCHES_AT_ONCE)):
+        batches += map_threads(count, some)
+    return batches
+
+
+def merge_lexicons(batches: list[Batch]) -> tuple[ngrams.Lexicon, dict[ngrams.Lexicon, Any]]:
+    """Return one lexicon of all n-grams, and where each batch's lexicon lies in it."""
+    merged, *others = dict.fromkeys(batch.lexicon for batch in batches) or [ngrams.Lexicon()]
+    return merged, {merged: slice(None)} | {other: merged.absorb(other) for other in others}
+
+
+def assemble(
+    batches: list[Batch], columns: dict[ngrams.Lexicon, Array], n_columns: int, dtype: np.dtype
+) -> Any:
+    """Return the CSR array of the batches, each of which is let go once it is written."""
+    offsets = np.cumsum([0] + [len(batch.pairs) for batch in batches])
+    index_type = np.int64 if offsets[-1] > MOST_INT32 else np.int32
+    row_ends = [batch.starts[1:] + offset for batch, offset in zip(batches, offsets, strict=False)]
+    indptr = np.concatenate([[0], *row_ends]).astype(index_type)
+    indices, data = np.empty(offsets[-1], index_type), np.empty(offsets[-1], dtype)
+    unwritten = dict(enumerate(batches))
+    batches.clear()
+
+    def write(position: int) -> None:
+        lexicon, pairs, starts = unwritten.pop(position)
+        part = slice(offsets[position], offsets[position + 1])
+        csr_rows.write_rows(pairs, starts, columns[lexicon], n_columns, indices[part], data[part])
+
+    map_threads(write, range(len(unwritten)))
+    counts = sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, n_columns))
+    counts.has_canonical_format = True
+    return counts

@@ -1,0 +1,49 @@
+"""Checks on sparse input, whose indices SciPy and the kernels both trust."""
+
+from typing import Any
+
+import numpy as np
+
+from ._checks import Array, check_rows, float_type, frozen, is_sparse
+
+
+def check_csr(name: str, matrix: Any) -> Any:
+    """Return a sound float CSR array without duplicates, leaving `matrix` as it is."""
+    from scipy import sparse
+
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} must have 2 dimensions, but has shape {matrix.shape}")
+    if matrix.dtype.kind not in "fiub":
+        raise TypeError(f"{name} must hold real numbers, not {matrix.dtype}")
+    # A new wrapper runs SciPy's checks again, and trusts no flag cached on the old.
+    try:
+        if matrix.format == "coo":
+            matrix = sparse.coo_array((matrix.data, (matrix.row, matrix.col)), matrix.shape)
+        elif matrix.format in ("csr", "csc", "bsr"):
+            parts = (matrix.data, matrix.indices, matrix.indptr)
+            matrix = getattr(sparse, f"{matrix.format}_array")(parts, matrix.shape)
+            matrix.check_format(full_check=True)
+            if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+                raise ValueError("indptr must not decrease")
+    except ValueError as error:
+        raise ValueError(f"{name} is a malformed sparse matrix: {error}") from None
+    csr = sparse.csr_array(matrix, dtype=float_type(matrix.dtype))
+    if not csr.has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
+    return csr
+
+
+def check_matrix(name: str, value: Any) -> Any:
+    """Return dense rows as `check_rows` does, and sparse ones as `check_csr` does."""
+    return check_csr(name, value) if is_sparse(value) else check_rows(name, value)
+
+
+def csr_parts(csr: Any) -> tuple[Array, Array, Array]:
+    """Return the three arrays that kernels take in place of a CSR array."""
+    return frozen(csr.data), frozen(csr.indices), frozen(csr.indptr)
+
+
+def stored_values(matrix: Any) -> Array:
+    """Return the numbers that a dense or CSR matrix holds."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data

@@ -1,0 +1,156 @@
+"""One pool of threads that runs serial kernels over fixed blocks of work."""
+
+import contextlib
+import contextvars
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+from ._checks import check_integer
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_THREADS = 1024
+# Rows in a panel of `_kernels.tiles`, on the CPU with the most.
+WIDEST_PANEL = 32
+
+_requested: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
+
+
+@contextlib.contextmanager
+def threads(n: int | None) -> Iterator[None]:
+    """Set how many threads fastpr uses, for calls made inside the ``with`` block.
+
+    Results have the same bits on any number of threads. The setting belongs to
+    the calling thread, so that threads of a server do not disturb each other.
+
+    Parameters
+    ----------
+    n : int or None
+        From 1 to 1,024. None gives the default: every core that the process may
+        use, but no more than ``OMP_NUM_THREADS``.
+
+    Examples
+    --------
+    >>> import fastpr
+    >>> with fastpr.threads(1):
+    ...     index, _ = fastpr.backend.nearest([[0.9]], [[0.0], [1.0]])
+    >>> index
+    array([1])
+    """
+    token = _requested.set(None if n is None else check_integer("n", n, 1, MOST_THREADS))
+    try:
+        yield
+    finally:
+        _requested.reset(token)
+
+
+def thread_count() -> int:
+    """Return the number of threads that a call made here and now may use."""
+    if requested := _requested.get():
+        return requested
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+
+
+class _Pool:
+    """The helper threads, and the limit on BLAS while any of them works."""
+
+    def __init__(self) -> None:
+        self._blas: Any = None
+        self._blas_limit: Any = None
+        self.renew()
+
+    def renew(self) -> None:
+        """Start afresh: a forked child has none of its parent's threads."""
+        self.executor = ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="fastpr")
+        self._lock = threading.Lock()
+        self._users = 0
+
+    @contextlib.contextmanager
+    def serial_blas(self) -> Iterator[None]:
+        """Hold BLAS to one thread until the last of any concurrent callers leaves."""
+        with self._lock:
+            if self._blas is None:
+                from threadpoolctl import ThreadpoolController
+
+                self._blas = ThreadpoolController().select(user_api="blas")
+            if self._blas_limit is None:
+                self._blas_limit = self._blas.limit(limits=1)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._blas_limit.restore_original_limits()
+                    self._blas_limit = None
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.renew)
+
+
+def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return ``[function(item) for item in items]``, computed on several threads.
+
+    The caller works too, so Ctrl-C is noticed after the item in hand. Calls
+    nested inside `function` run serially.
+    """
+    n_helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
+    if n_helpers == 0:
+        return [function(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    tickets = itertools.count()
+    stopped = False
+
+    def work() -> None:
+        nonlocal stopped
+        token = _requested.set(1)
+        try:
+            while not stopped and (ticket := next(tickets)) < len(items):
+                results[ticket] = function(items[ticket])
+        except BaseException:
+            stopped = True
+            raise
+        finally:
+            _requested.reset(token)
+
+    with _pool.serial_blas():
+        helpers = []
+        try:
+            # Once the interpreter starts to exit, the executor refuses work.
+            with contextlib.suppress(RuntimeError):
+                for _ in range(n_helpers):
+                    helpers.append(_pool.executor.submit(work))
+            work()
+        finally:
+            started = [helper for helper in helpers if not helper.cancel()]
+            wait(started)
+    for helper in started:
+        helper.result()
+    return results
+
+
+def split_rows(n_rows: int, block_rows: int) -> list[slice]:
+    """Cut rows into blocks of at most about `block_rows`, whatever the thread count.
+
+    The blocks are about equal, and each fills a panel if the whole does.
+    """
+    block_rows = max(block_rows, 2 * WIDEST_PANEL)
+    if n_rows <= block_rows:
+        return [slice(0, n_rows)]
+    n_blocks = 2 * -(-n_rows // (2 * block_rows))
+    n_panels = n_rows // WIDEST_PANEL
+    edges = [block * n_panels // n_blocks * WIDEST_PANEL for block in range(n_blocks)]
+    return [slice(*pair) for pair in itertools.pairwise([*edges, n_rows]) if pair[0] < pair[1]]

@@ -1,0 +1,21 @@
+"""The functions of `fastpr.backend` again, in plain Python, to read beside the formulas.
+
+Names, arguments and results are the backend's, and its docstrings describe them.
+These versions share no code with it, do not check their arguments, and are slow.
+NumPy only carries numbers in and out.
+"""
+
+from .competitive import competitive_epoch, nearest
+from .hebbian import hebbian_epoch
+from .ngrams import count_ngrams
+from .perceptron import perceptron_epoch
+from .svm import solve_svm
+
+__all__ = [
+    "competitive_epoch",
+    "count_ngrams",
+    "hebbian_epoch",
+    "nearest",
+    "perceptron_epoch",
+    "solve_svm",
+]
