@@ -1,0 +1,123 @@
+"""What every estimator needs: input checks, seeds, progress bars and all-or-nothing fits."""
+
+import functools
+import numbers
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
+
+from .backend._checks import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    check_integer,
+    check_sample_weight,
+    frozen,
+    is_sparse,
+)
+from .backend._sparse import check_csr, check_matrix
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+def atomic(method: Method) -> Method:
+    """Leave the estimator as it was if the method fails or is interrupted.
+
+    The method must replace fitted attributes, never change them in place.
+    """
+
+    @functools.wraps(method)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = self.__dict__.copy()
+        try:
+            return method(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Method, guarded)
+
+
+def validate_rows(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:
+    """Return X as the backend takes it, and record or check its features.
+
+    NaN and infinity are left to the backend, which meets every value anyway.
+    """
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+    if not reset and "n_features_in_" not in estimator.__dict__:
+        check_is_fitted(estimator)
+    # scikit-learn's checks take longer than a small prediction does.
+    if plain and "feature_names_in_" not in estimator.__dict__:
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == estimator.n_features_in_:
+            return check_matrix("X", X)
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked entries; fill or drop them")
+    if sparse and is_sparse(X):
+        X = check_csr("X", X)
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr" if sparse else False,
+        dtype=(FLOAT64, FLOAT32),
+        ensure_all_finite=False,
+    )
+    return X if is_sparse(X) else check_matrix("X", X)
+
+
+def encode_labels(y: Any, n_rows: int, classes: Array | None = None) -> tuple[Array, Array]:
+    """Return the sorted classes, or those given, and each row's index among them."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None")
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"):
+        y = column_or_1d(y, warn=True)
+        if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
+            raise ValueError("y mixes strings with missing values or other labels")
+        if y.dtype.kind == "f":
+            assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+    if len(y) != n_rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}")
+    if y.dtype.kind in "iu" and y.min() >= 0 and y.max() < n_rows:
+        present = np.flatnonzero(np.bincount(y.astype(np.intp, copy=False))).astype(y.dtype)
+    else:
+        present = np.unique(y)
+    if classes is None:
+        classes = present
+    elif unknown := set(present.tolist()) - set(classes.tolist()):
+        raise ValueError(f"y has labels that are not in classes: {sorted(unknown)[:5]}")
+    return classes, frozen(np.searchsorted(classes, y))
+
+
+def validate_weights(sample_weight: Any, n_rows: int) -> Array:
+    """Return row weights that are not all zero. An empty array stands for all ones."""
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_sample_weight(sample_weight, n_rows)
+    if len(weights) and not weights.any():
+        raise ValueError("sample_weight must hold at least one weight above zero")
+    return weights
+
+
+def draw_seed(random_state: Seed) -> int:
+    """Return a seed for a private generator. NumPy's global one is never used."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31 - 1))
+    return check_integer("random_state", random_state, 0)
+
+
+def iterations(count: int, verbose: bool | int, name: str) -> Iterable[int]:
+    """Return ``range(count)``, with a progress bar if `verbose`."""
+    if not verbose:
+        return range(count)
+    from tqdm.auto import trange
+
+    return trange(count, desc=name)

@@ -1,0 +1,57 @@
+"""Prediction from `coef_` and `intercept_`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from .._estimator import validate_rows
+from ..backend._checks import Array
+from ..backend._linear import linear_scores
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier with one linear score for two classes, or one for each of more."""
+
+    classes_: Array
+    coef_: Array
+    intercept_: Array
+
+    def decision_function(self, X: Any) -> Array:
+        """Score rows.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            With two classes, a positive score means the second.
+        """
+        rows = validate_rows(self, X, reset=False, sparse=True)
+        scores = linear_scores(rows, self.coef_, self.intercept_)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        """Return the class that scores highest, or the first of those that tie.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from `classes_`.
+        """
+        scores = self.decision_function(X)
+        index = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[index]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
