@@ -1,0 +1,45 @@
+# Each target sets up what it needs in a local virtual environment.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard fastpr/_kernels/*.pyx)
+
+.PHONY: demo test test-portable lint bench clean
+
+demo: $(VENV)/installed
+	$(BIN)/fastpr demo
+
+test: $(VENV)/installed-test
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+
+# The kernels again, with 128-bit vectors and no FMA, and every index checked.
+test-portable: $(VENV)/installed-test
+	NUMBA_CPU_NAME=generic NUMBA_BOUNDSCHECK=1 \
+		$(BIN)/python -m pytest -n auto --maxprocesses 4 tests/test_twins.py $(ARGS)
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/installed-bench $(VENV)/installed-pyflowsom
+	$(BIN)/python -m pytest bench -q $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist fastpr.egg-info fastpr/_kernels/*.so fastpr/_kernels/__pycache__
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/installed-%: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@ $(VENV)/installed
+
+# It runs on NumPy 2 but asks for NumPy 1, so it cannot be part of the bench extra.
+$(VENV)/installed-pyflowsom: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-deps pyFlowSOM || echo "pyFlowSOM will be absent"
+	@touch $@

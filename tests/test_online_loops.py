@@ -1,0 +1,67 @@
+"""competitive_epoch and hebbian_epoch, against known answers."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
+
+from fastpr.backend import _steps, competitive_epoch, hebbian_epoch
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_hexagonal_bubble_moves_seven_units(dtype):
+    row, column = np.indices((5, 5)).reshape(2, -1)
+    positions = np.column_stack([column + row % 2 / 2, row * np.sqrt(3) / 2]).astype(dtype)
+    after = competitive_epoch(
+        positions[[12]] + 0.1, positions, positions=positions, neighborhood="bubble"
+    )
+    assert (after != positions).any(axis=1).sum() == 7
+
+
+def test_falling_rate_gives_the_running_mean():
+    X = np.random.default_rng(0).normal(size=(500, 3))
+    centre = competitive_epoch(X, np.zeros((1, 3)), learning_rate=1 / np.arange(1, 501))
+    np.testing.assert_allclose(centre[0], X.mean(axis=0))
+
+
+def test_a_chain_orders_itself():
+    rng = np.random.default_rng(0)
+    X, radii = rng.random((3000, 1)), np.geomspace(10, 0.5, 3000)
+    chain = competitive_epoch(X, X[:20], positions=np.arange(20)[:, None], radius=radii)
+    assert abs(np.sign(np.diff(chain[:, 0])).sum()) == 19
+
+
+@pytest.mark.parametrize("scale", [2.0**-100, 2.0**100])
+def test_float32_squares_neither_overflow_nor_vanish(scale):
+    X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
+    np.testing.assert_array_equal(
+        competitive_epoch(X * scale, X[:9] * scale), competitive_epoch(X, X[:9]) * scale
+    )
+
+
+def test_sanger_finds_the_principal_axes_in_order():
+    X = load_digits().data / 16
+    rng = np.random.default_rng(0)
+    order = rng.integers(len(X), size=200_000)
+    rates = np.geomspace(1e-2, 2e-5, len(order))
+    start = rng.normal(0, 0.01, (4, 64))
+    weights = hebbian_epoch(X, start, learning_rate=rates, order=order, mean=X.mean(axis=0))
+    np.testing.assert_allclose(np.abs(weights @ PCA(4).fit(X).components_.T), np.eye(4), atol=0.1)
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(ValueError, match="learning_rate is too large"):
+        hebbian_epoch(load_digits().data, np.full((2, 64), 0.1), learning_rate=1)
+
+
+def test_cutting_a_pass_into_parts_changes_no_bit(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(100, 5))
+    rates, grid = np.linspace(0.05, 0.01, 100), np.arange(7)[:, None]
+
+    def both():
+        units = competitive_epoch(X, X[:7], learning_rate=rates, positions=grid, radius=40 * rates)
+        return units, hebbian_epoch(X, X[:7] / 10, learning_rate=rates)
+
+    whole = both()
+    monkeypatch.setattr(_steps, "PART_WORK", 1)
+    np.testing.assert_array_equal(both(), whole)

@@ -1,0 +1,101 @@
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import fastpr
+from fastpr import backend
+from fastpr.backend._threads import WIDEST_PANEL, map_threads, split_rows, thread_count
+
+from .helpers import run_python
+
+X = np.random.default_rng(0).random((40_000, 40))
+Y = (X[:, 0] + X[:, 1] * X[:, 2] > 0.7) * 1
+JOBS = {
+    "nearest": lambda: backend.nearest(X, X[:100]),
+    "perceptron": lambda: fastpr.Perceptron(max_iter=3, tol=None).fit(X, Y).decision_function(X),
+    "batch": lambda: fastpr.Perceptron(rule="batch", max_iter=3, tol=None).fit(X, Y).coef_,
+    "svm": lambda: backend.solve_svm(X[:6000], 2 * Y[:6000] - 1, kernel="rbf", gamma=0.1),
+    "ngrams": lambda: backend.count_ngrams(map(str, X[:8000, :9].tolist()))[0].toarray(),
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_same_bits_on_any_number_of_threads(job):
+    with fastpr.threads(1):
+        expected = JOBS[job]()
+    for n in (2, 5):
+        with fastpr.threads(n):
+            np.testing.assert_equal(JOBS[job](), expected)
+
+
+def test_calls_from_eight_threads_at_once():
+    model = fastpr.Perceptron().fit(X, Y)
+
+    def job(_):
+        return model.predict(X), JOBS["nearest"]()
+
+    with ThreadPoolExecutor(8) as callers:
+        np.testing.assert_equal(list(callers.map(job, range(16))), [job(0)] * 16)
+
+
+def test_thread_count(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1,4")
+    assert thread_count() == 1
+    with fastpr.threads(3):
+        assert thread_count() == 3
+        assert map_threads(lambda _: thread_count(), range(4)) == [1] * 4
+        with fastpr.threads(None):
+            assert thread_count() == 1
+    monkeypatch.setenv("OMP_NUM_THREADS", "")
+    assert 1 <= thread_count() <= os.cpu_count()
+    with pytest.raises(ValueError, match="n must be at least 1"), fastpr.threads(0):
+        pass
+
+
+def test_work_is_shared_and_blas_is_held_to_one_thread_meanwhile():
+    def blas_threads():
+        return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+    everyone, before = threading.Barrier(3, timeout=60), blas_threads()
+
+    def meet(_):
+        everyone.wait()
+        return blas_threads()
+
+    with fastpr.threads(3):
+        assert map_threads(meet, range(3)) == [[1] * len(before)] * 3
+    assert blas_threads() == before
+
+
+def test_an_error_in_any_item_reaches_the_caller():
+    with fastpr.threads(2), pytest.raises(ZeroDivisionError):
+        map_threads(lambda item: 1 / (item - 50), range(100))
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 33, 65, 97, 129, 1000, 12345])
+@pytest.mark.parametrize("block_rows", [0, 64, 100, 5000])
+def test_blocks_cover_the_rows_and_fill_a_panel(n_rows, block_rows):
+    blocks = [range(n_rows)[block] for block in split_rows(n_rows, block_rows)]
+    assert [row for block in blocks for row in block] == list(range(n_rows))
+    assert min(map(len, blocks)) >= min(n_rows, WIDEST_PANEL)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_work_then_fork_then_work_again_and_at_exit():
+    code = """
+        import atexit, os, numpy as np, fastpr
+        X = np.random.default_rng(0).random((100_000, 20))
+        def job():
+            with fastpr.threads(2):
+                return fastpr.backend.nearest(X, X[:100])[0].sum()
+        expected = job()
+        if os.fork() == 0:
+            os._exit(int(job() != expected))
+        print(os.wait()[1], job() == expected)
+        atexit.register(lambda: print(job() == expected))
+    """
+    assert run_python(code).split() == ["0", "True", "True"]
