@@ -1,0 +1,18 @@
+"""What every plot needs from Matplotlib."""
+
+from typing import Any
+
+try:
+    import matplotlib.pyplot as plt
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("fastpr.plot needs Matplotlib: pip install matplotlib") from error
+
+
+def axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
+    """Return `ax`, or the axes of a new figure."""
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def literal(label: object) -> str:
+    """Return a user's label so that Matplotlib shows it as text, not as mathematics."""
+    return str(label).replace("$", r"\$")
