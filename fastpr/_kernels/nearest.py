@@ -79,8 +79,8 @@ def _rank(ranking: Ranking, score: Vector, position: int) -> Ranking:
 
 
 @inline
-def _screen(term: int, panel: Array, groups: Array, bias: Array, minima: Array) -> Ranking:
-    """Score a panel against every prototype.
+def _screen(term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array) -> Ranking:
+    """Score the panel of the first rows of X against every prototype.
 
     Think of the scores as a table of groups by members. The winner lies where the
     least row minimum crosses the least column minimum, and the runner-up in
@@ -93,7 +93,14 @@ def _screen(term: int, panel: Array, groups: Array, bias: Array, minima: Array) 
     by_group = by_member = (simd.convert(zero, np.int32), unbeaten, unbeaten)
     for member in range(GROUP_SIZE):
         columns[member] = unbeaten
+    # The rows of a later panel are fetched a little with each group.
+    later = simd.lanes(zero) * (4 if X.shape[1] <= FEW_FEATURES else 1)
+    line, fetched = simd.CACHE_LINE_BYTES // X.itemsize, 0
+    share = simd.lanes(zero) * X.shape[1] // len(groups) + 1
     for group in range(len(groups)):
+        while fetched < (group + 1) * share:
+            simd.prefetch(X, (later, fetched))
+            fetched += line
         for member in range(GROUP_SIZE):
             sums[member] = simd.splat(bias[group, member], zero)
         accumulate_tile(term, panel, groups, group, sums)
@@ -176,9 +183,9 @@ def _search_panel(
     pack_panel(X, 0, centre, scale, panel)
     length = _lengths(metric, panel, n_features)
     if metric == MANHATTAN:
-        winner, best, second = _screen(ABSOLUTE_DIFFERENCE, panel, groups, bias, minima)
+        winner, best, second = _screen(ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima)
     else:
-        winner, best, second = _screen(PRODUCT, panel, groups, bias, minima)
+        winner, best, second = _screen(PRODUCT, X, panel, groups, bias, minima)
     simd.store(index, 0, winner)
     limit = best + _doubt(metric, length, radius, rounding, n_features)
     if simd.count_true(second > limit) == simd.lanes(best):
