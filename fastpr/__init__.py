@@ -10,8 +10,15 @@ from ._lazy import lazy_names
 
 if TYPE_CHECKING:
     from . import backend as backend
+    from . import plot as plot
     from . import reference as reference
     from .backend._threads import threads as threads
+    from .competitive._image import ImageQuantizer as ImageQuantizer
+    from .competitive._kmeans import KMeans as KMeans
+    from .competitive._lvq import LVQ as LVQ
+    from .competitive._online_kmeans import OnlineKMeans as OnlineKMeans
+    from .competitive._som import SOM as SOM
+    from .competitive._som_classifier import SOMClassifier as SOMClassifier
     from .linear._perceptron import Perceptron as Perceptron
 
 __version__ = "0.1.0"
@@ -21,6 +28,13 @@ _HOMES = {
     "reference": ".reference",
     "threads": ".backend._threads",
     "Perceptron": ".linear._perceptron",
+    "plot": ".plot",
+    "KMeans": ".competitive._kmeans",
+    "OnlineKMeans": ".competitive._online_kmeans",
+    "LVQ": ".competitive._lvq",
+    "SOM": ".competitive._som",
+    "SOMClassifier": ".competitive._som_classifier",
+    "ImageQuantizer": ".competitive._image",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

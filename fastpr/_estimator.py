@@ -71,7 +71,9 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) 
     return X if is_sparse(X) else check_matrix("X", X)
 
 
-def encode_labels(y: Any, n_rows: int, classes: Array | None = None) -> tuple[Array, Array]:
+def encode_labels(
+    y: Any, n_rows: int, classes: Array | None = None, *, at_least: int = 1
+) -> tuple[Array, Array]:
     """Return the sorted classes, or those given, and each row's index among them."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None")
@@ -92,7 +94,21 @@ def encode_labels(y: Any, n_rows: int, classes: Array | None = None) -> tuple[Ar
         classes = present
     elif unknown := set(present.tolist()) - set(classes.tolist()):
         raise ValueError(f"y has labels that are not in classes: {sorted(unknown)[:5]}")
+    if len(classes) < at_least:
+        raise ValueError(
+            f"At least {at_least} classes are needed, but there is only 1 class"
+            " (for partial_fit, name them all in classes)"
+        )
     return classes, frozen(np.searchsorted(classes, y))
+
+
+def known_classes(estimator: Any, classes: Any) -> Array | None:
+    """Return the classes for `partial_fit`: the first call's, or else those given, if any."""
+    given = None if classes is None else np.unique(np.asarray(classes))
+    fitted = getattr(estimator, "classes_", given)
+    if given is not None and not np.array_equal(given, np.asarray(fitted)):
+        raise ValueError(f"classes={given} differs from the first call's, {fitted}")
+    return fitted
 
 
 def validate_weights(sample_weight: Any, n_rows: int) -> Array:

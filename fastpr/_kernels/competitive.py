@@ -4,13 +4,15 @@ Prototypes lie across the lanes, in tiles of shape (n_features, lanes). The upda
 for one row and the search for the next share one pass over them.
 """
 
+import math
+
 import numpy as np
 
 from . import simd
-from .distances import COSINE, EUCLIDEAN, MANHATTAN
+from .distances import COSINE, EUCLIDEAN, MANHATTAN, TERMS
 from .jit import Array, inline, jit
 from .simd import Vector
-from .tiles import ABSOLUTE_DIFFERENCE, PANEL_REGISTERS, PRODUCT, SQUARED_DIFFERENCE, add_term
+from .tiles import PANEL_REGISTERS, add_term
 from .vector_math import exp, position_of, prefetch_row, rows_ahead, scheduled
 
 GAUSSIAN, BUBBLE, SQUARE = range(3)
@@ -25,8 +27,10 @@ Grid = tuple[int, Array, Array]
 
 
 @inline
-def neighbourhood(grid: Grid, centre: int, radius: float, factor: float, out: Array) -> None:
-    """Set `out` to `factor` times each unit's share of an update won by `centre`."""
+def neighbourhood(
+    grid: Grid, places: Array, centre: int, radius: float, factor: float, out: Array
+) -> None:
+    """Set `out` to `factor` times each unit's share of an update won at places[:, centre]."""
     shape, positions, period = grid
     zero = simd.zeros(np.float64, 1)
     reach = (GAUSSIAN_REACH * radius if shape == GAUSSIAN else radius) ** 2 * SLACK
@@ -34,7 +38,7 @@ def neighbourhood(grid: Grid, centre: int, radius: float, factor: float, out: Ar
     for unit in range(0, len(out), simd.lanes(zero)):
         square = zero
         for axis in range(len(positions)):
-            gap = simd.absolute(simd.load(positions, (axis, unit), zero) - positions[axis, centre])
+            gap = simd.absolute(simd.load(positions, (axis, unit), zero) - places[axis, centre])
             gap = simd.minimum(period[axis] - gap, gap)
             square = (
                 simd.maximum(square, gap * gap) if shape == SQUARE else simd.fma(gap, gap, square)
@@ -46,19 +50,34 @@ def neighbourhood(grid: Grid, centre: int, radius: float, factor: float, out: Ar
         simd.store(out, unit, simd.where(inside, share, 0.0))
 
 
+@jit
+def neighbourhood_table(grid: Grid, places: Array, first: int, radius: float, out: Array) -> None:
+    """Fill a row of `out` for each of `places`, from `first` on."""
+    for row in range(len(out)):
+        neighbourhood(grid, places, first + row, radius, 1.0, out[row])
+
+
 @inline
 def _sweep(
-    metric: int, moves: bool, tile: Array, pull: Vector, taught: Array, coming: Array
+    metric: int,
+    moves: bool,
+    has_gaps: bool,
+    tile: Array,
+    pull: Vector,
+    taught: Array,
+    coming: Array,
 ) -> Vector:
     """Pull a tile toward one row, and return scores that rank it for the next."""
-    term = (SQUARED_DIFFERENCE, PRODUCT, ABSOLUTE_DIFFERENCE)[metric]
+    term = TERMS[metric]
     # Two sums take turns, so that neither waits for its own last addition.
     sums = other_sums = squares = simd.zeros(tile, PANEL_REGISTERS)
     for feature in range(len(tile)):
         w = simd.load(tile, (feature, 0), pull)
-        if moves:
+        if moves and not (has_gaps and math.isnan(taught[feature])):
             w = simd.fma(pull, taught[feature] - w, w)
             simd.store(tile, (feature, 0), w)
+        if has_gaps and math.isnan(coming[feature]):
+            continue
         sums, other_sums = other_sums, add_term(term, w, coming[feature], sums)
         if metric == COSINE:
             squares = simd.fma(w, w, squares)
@@ -70,7 +89,13 @@ def _sweep(
 
 @inline
 def _sweep_map(
-    metric: int, tiles: Array, pulls: Array, padding: Array, taught: Array, coming: Array
+    metric: int,
+    has_gaps: bool,
+    tiles: Array,
+    pulls: Array,
+    padding: Array,
+    taught: Array,
+    coming: Array,
 ) -> int:
     """Update every tile. Return the next row's winner, or -1 if it is not finite."""
     check = zero = simd.zeros(tiles, PANEL_REGISTERS)
@@ -79,9 +104,9 @@ def _sweep_map(
         unit = tile * simd.lanes(zero)
         pull = simd.load(pulls, unit, zero)
         if simd.count_true(pull > 0):
-            score = _sweep(metric, True, tiles[tile], pull, taught, coming)
+            score = _sweep(metric, True, has_gaps, tiles[tile], pull, taught, coming)
         else:
-            score = _sweep(metric, False, tiles[tile], pull, taught, coming)
+            score = _sweep(metric, False, has_gaps, tiles[tile], pull, taught, coming)
         check += score - score
         score += simd.load(padding, unit, zero)
         best_unit = simd.where(score < best, unit, best_unit)
@@ -103,6 +128,7 @@ def competitive_pass(
     tiles: Array,
     padding: Array,
     scratch: tuple[Array, Array],
+    ignore_nan: bool,
 ) -> bool:
     """Train `tiles` on the rows times `scale`. Tell whether all distances were finite.
 
@@ -112,19 +138,26 @@ def competitive_pass(
     staged, pulls = scratch
     like = simd.zeros(np.float64, 1)
     n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
+    n_known = n_known_before = n_features
     for step in range(len(order) + 1):
         prefetch_row(X, order[min(step + ahead, last)])
         taught, coming = staged[1 - step % 2], staged[step % 2]
         row = order[min(step, last)]
         for at in range(0, n_features, simd.lanes(like)):
             simd.store(coming, at, simd.load(X, (row, at), like, n_features - at) * scale)
-        if metric == EUCLIDEAN:
-            winner = _sweep_map(EUCLIDEAN, tiles, pulls, padding, taught, coming)
+        if ignore_nan:
+            n_known_before, n_known = n_known, 0
+            for feature in range(n_features):
+                n_known += not math.isnan(coming[feature])
+        if min(n_known, n_known_before) < n_features:
+            winner = _sweep_map(metric, True, tiles, pulls, padding, taught, coming)
+        elif metric == EUCLIDEAN:
+            winner = _sweep_map(EUCLIDEAN, False, tiles, pulls, padding, taught, coming)
         elif metric == COSINE:
-            winner = _sweep_map(COSINE, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(COSINE, False, tiles, pulls, padding, taught, coming)
         else:
-            winner = _sweep_map(MANHATTAN, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(MANHATTAN, False, tiles, pulls, padding, taught, coming)
         if winner < 0:
             return False
-        neighbourhood(grid, winner, scheduled(radii, step), scheduled(rates, step), pulls)
+        neighbourhood(grid, grid[1], winner, scheduled(radii, step), scheduled(rates, step), pulls)
     return True

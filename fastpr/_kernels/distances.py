@@ -6,9 +6,11 @@ import numpy as np
 
 from . import simd
 from .jit import Array, inline
-from .tiles import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE, add_term
+from .tiles import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE, add_term
 
 EUCLIDEAN, COSINE, MANHATTAN = range(3)
+# What each of them sums over the features.
+TERMS = (SQUARED_DIFFERENCE, PRODUCT, ABSOLUTE_DIFFERENCE)
 
 EPSILON = 2.0**-52
 # Squared lengths outside this range have lost digits, or their product will.

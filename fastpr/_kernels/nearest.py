@@ -44,17 +44,19 @@ Screen = tuple[Array, Array, Array, float, float, float]
 
 
 @jit
-def settle(metric: int, x: Array, prototypes: Array, minima: Array, lane: int, limit: float) -> int:
-    """Return the winner among those not screened above `limit`, if that is finite."""
+def settle(
+    metric: int, x: Array, prototypes: Array, minima: Array, lane: int, limit: float, excluded: int
+) -> int:
+    """Return the winner but for one, among those not screened above a finite `limit`."""
     winner, least = -1, np.inf
     screened = limit < np.inf
     for group in range(-(-len(prototypes) // GROUP_SIZE)):
         if screened and minima[GROUP_SIZE + group, lane] > limit:
             continue
         for member in range(min(GROUP_SIZE, len(prototypes) - group * GROUP_SIZE)):
-            if screened and minima[member, lane] > limit:
-                continue
             candidate = group * GROUP_SIZE + member
+            if candidate == excluded or (screened and minima[member, lane] > limit):
+                continue
             distance = quick_distance(metric, x, prototypes[candidate])
             if winner < 0 or distance != distance:
                 closer = True
@@ -79,7 +81,9 @@ def _rank(ranking: Ranking, score: Vector, position: int) -> Ranking:
 
 
 @inline
-def _screen(term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array) -> Ranking:
+def _screen(
+    term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array
+) -> Ranking:
     """Score the panel of the first rows of X against every prototype.
 
     Think of the scores as a table of groups by members. The winner lies where the
@@ -118,8 +122,8 @@ def _screen(term: int, X: Array, panel: Array, groups: Array, bias: Array, minim
     return winner, by_group[1], simd.minimum(by_group[2], by_member[2])
 
 
-@inline
-def _measure(metric: int, X: Array, prototypes: Array, index: Array, distance: Array) -> float:
+@jit
+def measure(metric: int, X: Array, prototypes: Array, index: Array, distance: Array) -> float:
     """Give each row its distance from its winner. Return 0 if all are finite."""
     if metric == EUCLIDEAN and X.shape[1] <= FEW_FEATURES:
         # Scalars beat a vector that is mostly empty.
@@ -152,7 +156,7 @@ def _lengths(metric: int, panel: Array, n_features: int) -> Vector:
 
 
 @inline
-def _doubt(metric: int, length: Any, reach: Any, rounding: float, n_features: int) -> Any:
+def doubt(metric: int, length: Any, reach: Any, rounding: float, n_features: int) -> Any:
     """Bound what rounding adds to the difference of two scores.
 
     `length` is the row's and `reach` the prototypes', both from the centre. The
@@ -168,7 +172,7 @@ def _doubt(metric: int, length: Any, reach: Any, rounding: float, n_features: in
 
 
 @inline
-def _search_panel(
+def search_panel(
     metric: int,
     X: Array,
     prototypes: Array,
@@ -176,8 +180,13 @@ def _search_panel(
     panel: Array,
     minima: Array,
     index: Array,
-) -> None:
-    """Find the winners of as many of the first rows of X as a panel holds."""
+    runner_up: Array,
+) -> tuple[Vector, Vector, Vector]:
+    """Find the winners of as many of the first rows of X as a panel holds.
+
+    Unless `runner_up` is empty, fill it too. Return the rows' lengths from the
+    centre, and their lowest and next lowest scores.
+    """
     groups, bias, centre, scale, radius, rounding = screen
     n_features = X.shape[1]
     pack_panel(X, 0, centre, scale, panel)
@@ -187,28 +196,32 @@ def _search_panel(
     else:
         winner, best, second = _screen(PRODUCT, X, panel, groups, bias, minima)
     simd.store(index, 0, winner)
-    limit = best + _doubt(metric, length, radius, rounding, n_features)
-    if simd.count_true(second > limit) == simd.lanes(best):
-        return
+    limit = best + doubt(metric, length, radius, rounding, n_features)
+    if simd.count_true(second > limit) == simd.lanes(best) and len(runner_up) == 0:
+        return length, best, second
 
     lengths, bests, seconds = minima[-3], minima[-2], minima[-1]
     simd.store(lengths, 0, length)
     simd.store(bests, 0, best)
     simd.store(seconds, 0, second)
     for lane in range(simd.lanes(best)):
-        limit_here = bests[lane] + _doubt(metric, lengths[lane], radius, rounding, n_features)
-        if seconds[lane] > limit_here:
-            continue
-        if metric != COSINE:
-            # Whatever beats the screen's winner lies no farther from the row,
-            # so one stray prototype need not widen the doubt.
-            found = quick_distance(metric, X[lane], prototypes[index[lane]])
-            reach = lengths[lane] + scale * (math.sqrt(found) if metric == EUCLIDEAN else found)
-            if reach < radius:
-                limit_here = bests[lane] + _doubt(
-                    metric, lengths[lane], reach, rounding, n_features
-                )
-        index[lane] = settle(metric, X[lane], prototypes, minima, lane, limit_here)
+        widest = margin = doubt(metric, lengths[lane], radius, rounding, n_features)
+        if not seconds[lane] > bests[lane] + widest:
+            if metric != COSINE:
+                # Whatever beats the screen's winner lies no farther from the row,
+                # so one stray prototype need not widen the doubt.
+                found = quick_distance(metric, X[lane], prototypes[index[lane]])
+                reach = lengths[lane] + scale * (math.sqrt(found) if metric == EUCLIDEAN else found)
+                if reach < radius:
+                    margin = doubt(metric, lengths[lane], reach, rounding, n_features)
+            index[lane] = settle(
+                metric, X[lane], prototypes, minima, lane, bests[lane] + margin, len(prototypes)
+            )
+        if len(runner_up):
+            runner_up[lane] = settle(
+                metric, X[lane], prototypes, minima, lane, seconds[lane] + widest, index[lane]
+            )
+    return length, best, second
 
 
 @jit
@@ -221,9 +234,11 @@ def search_screened(
     minima: Array,
     index: Array,
     distance: Array,
+    runner_up: Array,
 ) -> bool:
-    """Fill `index` and `distance`. Tell whether all distances are finite.
+    """Fill `index`, `distance` and, unless it is empty, `runner_up`.
 
+    Tell whether all distances are finite.
     X fills at least one panel. `minima` has a row for each member of a group, one
     for each group, and three to spare.
     """
@@ -236,18 +251,33 @@ def search_screened(
         stop = min(start + run, len(X))
         for row in range(start, stop, width):
             first = min(row, len(X) - width)  # the last panel overlaps the one before
-            _search_panel(metric, X[first:], prototypes, screen, panel, minima, index[first:])
-        check += _measure(
-            metric, X[start:stop], prototypes, index[start:stop], distance[start:stop]
-        )
+            search_panel(
+                metric,
+                X[first:],
+                prototypes,
+                screen,
+                panel,
+                minima,
+                index[first:],
+                runner_up[first:],
+            )
+        check += measure(metric, X[start:stop], prototypes, index[start:stop], distance[start:stop])
     return check == 0
 
 
 @jit
 def search_directly(
-    metric: int, X: Array, prototypes: Array, no_minima: Array, index: Array, distance: Array
+    metric: int,
+    X: Array,
+    prototypes: Array,
+    no_minima: Array,
+    index: Array,
+    distance: Array,
+    runner_up: Array,
 ) -> bool:
     """Like `search_screened`, for jobs too small to repay a screen."""
     for row in range(len(X)):
-        index[row] = settle(metric, X[row], prototypes, no_minima, row, np.inf)
-    return _measure(metric, X, prototypes, index, distance) == 0
+        index[row] = settle(metric, X[row], prototypes, no_minima, row, np.inf, len(prototypes))
+        if len(runner_up):
+            runner_up[row] = settle(metric, X[row], prototypes, no_minima, row, np.inf, index[row])
+    return measure(metric, X, prototypes, index, distance) == 0

@@ -316,6 +316,24 @@ def total(_typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def totals(_typing: Any, square: Any) -> Any:
+    """The vector of the `total` of each of as many `registers` as they have lanes."""
+    size = square.dtype.lanes
+    evens, odds = list(range(0, 2 * size, 2)), list(range(1, 2 * size, 2))
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        rows = [builder.load(builder.gep(values[0], [INT32(row)])) for row in range(size)]
+        while len(rows) > 1:
+            rows = [
+                builder.fadd(shuffle(builder, *pair, evens), shuffle(builder, *pair, odds))
+                for pair in zip(rows[::2], rows[1::2], strict=True)
+            ]
+        return rows[0]
+
+    return square.dtype(square), emit
+
+
+@intrinsic
 def smallest(_typing: Any, vector: Any) -> Any:
     """The smallest lane."""
     return _reduction(_smaller, vector)
@@ -327,13 +345,23 @@ def largest(_typing: Any, vector: Any) -> Any:
     return _reduction(_larger, vector)
 
 
+def _mask_bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
 @intrinsic
 def count_true(_typing: Any, mask: Any) -> Any:
     """The number of lanes in which a comparison holds."""
+    return types.int64(mask), lambda _c, b, _s, values: b.ctpop(_mask_bits(b, values[0]))
 
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.zext(
-            builder.ctpop(builder.bitcast(values[0], ir.IntType(mask.lanes))), ir.IntType(64)
-        )
 
-    return types.int64(mask), emit
+@intrinsic
+def bits(_typing: Any, mask: Any) -> Any:
+    """An integer with a bit set for each lane in which a comparison holds."""
+    return types.int64(mask), lambda _c, b, _s, values: _mask_bits(b, values[0])
+
+
+@intrinsic
+def lowest_bit(_typing: Any, integer: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return integer(integer), lambda _c, b, _s, values: b.cttz(values[0], cgutils.false_bit)

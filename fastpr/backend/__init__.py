@@ -8,12 +8,19 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from ._assignment import WinnerSums as WinnerSums
+    from ._assignment import winner_sums as winner_sums
     from ._competitive import competitive_epoch as competitive_epoch
     from ._hebbian import hebbian_epoch as hebbian_epoch
     from ._nearest import nearest as nearest
     from ._ngrams import count_ngrams as count_ngrams
+    from ._pairwise import distances as distances
     from ._perceptron import PerceptronEpoch as PerceptronEpoch
     from ._perceptron import perceptron_epoch as perceptron_epoch
+    from ._prototypes import LVQEpoch as LVQEpoch
+    from ._prototypes import lvq_epoch as lvq_epoch
+    from ._prototypes import running_means_epoch as running_means_epoch
+    from ._seeding import kmeans_plus_plus as kmeans_plus_plus
     from ._svm import SVMSolution as SVMSolution
     from ._svm import solve_svm as solve_svm
 
@@ -26,6 +33,13 @@ _HOMES = {
     "nearest": "._nearest",
     "perceptron_epoch": "._perceptron",
     "solve_svm": "._svm",
+    "distances": "._pairwise",
+    "winner_sums": "._assignment",
+    "WinnerSums": "._assignment",
+    "lvq_epoch": "._prototypes",
+    "LVQEpoch": "._prototypes",
+    "running_means_epoch": "._prototypes",
+    "kmeans_plus_plus": "._seeding",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -14,6 +14,7 @@ from ._checks import (
     as_array,
     check_choice,
     check_finite,
+    check_flag,
     check_order,
     check_parameters,
     check_rows,
@@ -43,6 +44,7 @@ def competitive_epoch(
     radius: ArrayLike = 1.0,
     neighborhood: Neighborhood = "gaussian",
     period: ArrayLike | None = None,
+    ignore_nan: bool = False,
 ) -> Array:
     """Make one pass of online k-means or, given a grid, of a self-organising map.
 
@@ -73,6 +75,8 @@ def competitive_epoch(
     period : array_like of shape (n_axes,), optional
         The length at which each axis wraps round, for a ring or a torus. Infinity
         leaves an axis flat.
+    ignore_nan : bool, default=False
+        Take NaN in X as missing: a row competes and teaches on its other features.
 
     Returns
     -------
@@ -92,6 +96,7 @@ def competitive_epoch(
     """
     code = check_choice("metric", metric, METRICS)
     shape = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
+    ignore_nan = check_flag("ignore_nan", ignore_nan)
     rows = check_rows("X", X)
     start = check_parameters("prototypes", prototypes, rows.shape[1])
     n_units, n_features = start.shape
@@ -121,7 +126,16 @@ def competitive_epoch(
         pulls = padded(np.zeros(n_units), lanes, start.dtype)
         schedules = schedule_part(rates, steps), schedule_part(radii, steps)
         if not kernels.competitive_pass(
-            code, rows, visits[steps], scale, *schedules, grid, tiles, padding, (staged, pulls)
+            code,
+            rows,
+            visits[steps],
+            scale,
+            *schedules,
+            grid,
+            tiles,
+            padding,
+            (staged, pulls),
+            ignore_nan,
         ):
             refuse_non_finite(
                 rows, f"X has values too far from the prototypes for {start.dtype} distances"
@@ -154,6 +168,6 @@ def check_grid(
 
 def _power_of_two_scale(prototypes: Array, row: Array) -> float:
     """Return a factor that keeps squares within range, and rounds nothing."""
-    size = max(np.abs(prototypes).max(), np.abs(row).max())
+    size = np.fmax.reduce(np.abs(row), initial=np.abs(prototypes).max(), dtype=FLOAT64)
     exponent = math.frexp(size)[1]
     return 2.0 ** -max(exponent, -1000) if abs(exponent) > 16 else 1.0

@@ -24,6 +24,8 @@ from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 Metric = Literal["euclidean", "cosine", "manhattan"]
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
+# A mean is the best centre only for these.
+CLUSTER_METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE}
 
 # Multiply-adds for one block: under a millisecond, yet worth waking a thread for.
 BLOCK_WORK = 60_000_000
@@ -71,29 +73,50 @@ def nearest(
     """
     code = check_choice("metric", metric, METRICS)
     rows = check_rows("X", X)
+    exact = frozen(check_parameters("prototypes", prototypes, rows.shape[1]), FLOAT64)
+    index, distance, _ = search(code, rows, exact)
+    return index, distance
+
+
+def search(
+    metric: int, rows: Array, prototypes: Array, *, runner_up: bool = False
+) -> tuple[Array, Array, Array]:
+    """Return the winners of checked rows, their distances and, if asked, the runners-up."""
     n_rows, n_features = rows.shape
-    exact = frozen(check_parameters("prototypes", prototypes, n_features), FLOAT64)
     index, distance = np.empty(n_rows, np.intp), np.empty(n_rows)
-
-    direct_work = n_rows * len(exact) * (n_features + 32)
+    second = np.empty(n_rows * runner_up, np.intp)
+    direct_work = n_rows * len(prototypes) * (n_features + 32)
     if n_rows < WIDEST_PANEL or direct_work < LEAST_SCREENED_WORK:
-        finite = kernels.search_directly(code, rows, exact, _NO_MINIMA, index, distance)
+        finite = kernels.search_directly(
+            metric, rows, prototypes, _NO_MINIMA, index, distance, second
+        )
     else:
-        screen = _prepare_screen(code, exact, rows.dtype)
+        screen = prepare_screen(metric, prototypes, rows.dtype)
 
-        def search(block: slice) -> bool:
-            panel = empty_panel(n_features, FLOAT32)
-            minima = aligned_empty((GROUP_SIZE + len(screen[0]) + 3, panel.shape[1]), FLOAT32)
+        def search_block(block: slice) -> bool:
+            results = index[block], distance[block], second[block]
             return kernels.search_screened(
-                code, rows[block], exact, screen, panel, minima, index[block], distance[block]
+                metric, rows[block], prototypes, screen, *screen_scratch(screen), *results
             )
 
-        row_work = (len(exact) + 32) * (n_features + 4)
-        finite = all(map_threads(search, split_rows(n_rows, max(BLOCK_WORK // row_work, 128))))
+        finite = all(map_threads(search_block, search_blocks(n_rows, prototypes)))
 
-    if not finite or (code == EUCLIDEAN and _underflows(rows, exact, distance)):
+    if not finite or (metric == EUCLIDEAN and _underflows(rows, prototypes, distance)):
         refuse_non_finite(rows, OUT_OF_RANGE)
-    return index, distance
+    return index, distance, second
+
+
+def search_blocks(n_rows: int, prototypes: Array) -> list[slice]:
+    """Cut rows into blocks that are each worth a thread's while to search."""
+    row_work = (len(prototypes) + 32) * (prototypes.shape[1] + 4)
+    return split_rows(n_rows, max(BLOCK_WORK // row_work, 128))
+
+
+def screen_scratch(screen: kernels.Screen) -> tuple[Array, Array]:
+    """Return the `panel` and `minima` that one thread needs to use a screen."""
+    n_groups, n_features, _ = screen[0].shape
+    panel = empty_panel(n_features, FLOAT32)
+    return panel, aligned_empty((GROUP_SIZE + n_groups + 3, panel.shape[1]), FLOAT32)
 
 
 def _underflows(rows: Array, prototypes: Array, distance: Array) -> bool:
@@ -102,8 +125,15 @@ def _underflows(rows: Array, prototypes: Array, distance: Array) -> bool:
     return bool(0 < np.abs(prototypes).max() < SMALLEST_SCALE and distance.min() < SMALLEST_SCALE)
 
 
+def unit_rows(rows: Array) -> Array:
+    """Return the rows scaled to length 1 in float64. Rows of zeros stay so."""
+    largest = np.abs(rows).max(axis=1, keepdims=True).astype(FLOAT64)
+    scaled = rows / np.where(largest > 0, largest, 1)
+    return scaled / np.sqrt(np.maximum(np.einsum("ij,ij->i", scaled, scaled), 1))[:, None]
+
+
 @np.errstate(all="ignore")
-def _prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kernels.Screen:
+def prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kernels.Screen:
     """Turn prototypes into float32 weights whose lowest score marks the winner.
 
     Rounding grows with the distance from the origin, so they are centred, and
@@ -111,10 +141,8 @@ def _prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kerne
     """
     n_features = prototypes.shape[1]
     if metric == COSINE:
-        lengths = np.sqrt(np.einsum("ij,ij->i", prototypes, prototypes))
-        weights = prototypes / np.where(prototypes.any(axis=1), lengths, 1)[:, None]
+        weights = unit_rows(prototypes)
         weights -= weights.mean(axis=0)
-        weights[np.isinf(lengths)] = np.nan
         centre, scale = np.zeros(n_features, row_type), 1.0
     else:
         centre = prototypes.mean(axis=0).astype(row_type)

@@ -6,6 +6,9 @@ import numpy as np
 
 from ._checks import Array, check_rows, float_type, frozen, is_sparse
 
+# Sparse input with no more entries than this is faster dense.
+SMALL_SPARSE = 100_000
+
 
 def check_csr(name: str, matrix: Any) -> Any:
     """Return a sound float CSR array without duplicates, leaving `matrix` as it is."""
@@ -47,3 +50,15 @@ def csr_parts(csr: Any) -> tuple[Array, Array, Array]:
 def stored_values(matrix: Any) -> Array:
     """Return the numbers that a dense or CSR matrix holds."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def dense_rows(X: Any, rows: Any) -> Array:
+    """Return some rows of a dense or sparse matrix as a dense array."""
+    return X[rows].toarray() if is_sparse(X) else X[rows]
+
+
+def dense_if_cheap(X: Any) -> Any:
+    """Make sparse rows dense if they are few or mostly filled, for dense input's very bits."""
+    if is_sparse(X) and X.shape[0] * X.shape[1] <= max(SMALL_SPARSE, 2 * X.nnz):
+        return frozen(X.toarray())
+    return X

@@ -8,7 +8,7 @@ PART_WORK = 200_000_000
 
 def split_steps(n_steps: int, step_work: int) -> list[slice]:
     """Cut a pass into parts, given the multiply-adds of one step."""
-    length = max(PART_WORK // (step_work + 200), 16)
+    length = max(PART_WORK // (step_work + 200) // 16, 1) * 16  # whole batches of GMLVQ
     return [slice(first, first + length) for first in range(0, n_steps, length)]
 
 

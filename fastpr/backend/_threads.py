@@ -100,16 +100,21 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.renew)
 
 
+def serial_blas() -> contextlib.AbstractContextManager[None]:
+    """Hold BLAS to one thread. Its idle threads would otherwise spin on our cores."""
+    return _pool.serial_blas()
+
+
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return ``[function(item) for item in items]``, computed on several threads.
 
     The caller works too, so Ctrl-C is noticed after the item in hand. Calls
     nested inside `function` run serially.
     """
-    n_helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
-    if n_helpers == 0:
+    if len(items) < 2:
         return [function(item) for item in items]
 
+    n_helpers = min(thread_count(), len(items)) - 1
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()
     stopped = False
@@ -126,7 +131,7 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         finally:
             _requested.reset(token)
 
-    with _pool.serial_blas():
+    with serial_blas():
         helpers = []
         try:
             # Once the interpreter starts to exit, the executor refuses work.

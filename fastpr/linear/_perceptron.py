@@ -15,6 +15,7 @@ from .._estimator import (
     draw_seed,
     encode_labels,
     iterations,
+    known_classes,
     validate_rows,
     validate_weights,
 )
@@ -26,16 +27,13 @@ from ..backend._checks import (
     check_integer,
     check_number,
     frozen,
-    is_sparse,
 )
 from ..backend._moments import Moments, column_moments
 from ..backend._perceptron import IS_ONLINE, PerceptronTrainer, Rule, check_weights
+from ..backend._sparse import dense_if_cheap
 from ._base import LinearClassifier
 from ._trace import TraceStep, trace_pass
 from ._training import Progress, Scaling, bisector
-
-# Sparse input this small is faster dense, and then gives dense input's very bits.
-SMALL_SPARSE = 100_000
 
 
 class Perceptron(LinearClassifier):
@@ -208,11 +206,7 @@ class Perceptron(LinearClassifier):
             This estimator.
         """
         restart = not hasattr(self, "classes_")
-        known = None if classes is None else np.unique(np.asarray(classes))
-        if not restart:
-            if known is not None and not np.array_equal(known, self.classes_):
-                raise ValueError(f"classes={known} differs from the first call's, {self.classes_}")
-            known = self.classes_
+        known = known_classes(self, classes)
         make_pass = self._prepare(X, y, sample_weight, known, restart=restart, streaming=True)
         clean = make_pass() == 0
         self.coef_, self.intercept_ = self._scaling.fold(self._kept)
@@ -241,14 +235,9 @@ class Perceptron(LinearClassifier):
         average = check_flag("average", self.average) and not textbook
         standardize = check_flag("standardize", self.standardize) and not textbook
 
-        X = validate_rows(self, X, reset=restart, sparse=True)
+        X = dense_if_cheap(validate_rows(self, X, reset=restart, sparse=True))
         n_rows, n_features = X.shape
-        if is_sparse(X) and n_rows * n_features <= max(SMALL_SPARSE, 2 * X.nnz):
-            X = frozen(X.toarray())
-        self.classes_, labels = encode_labels(y, n_rows, classes)
-        if len(self.classes_) < 2:
-            hint = "; name them all in classes" if streaming else ""
-            raise ValueError(f"Perceptron needs at least 2 classes, but got 1 class{hint}")
+        self.classes_, labels = encode_labels(y, n_rows, classes, at_least=2)
         row_weights = validate_weights(sample_weight, n_rows)
         rows = np.flatnonzero(row_weights) if len(row_weights) else np.arange(n_rows)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..backend._checks import Array, frozen
 from ..backend._linear import linear_scores
 from ..backend._perceptron import PerceptronTrainer
-from ._training import dense_rows
+from ..backend._sparse import dense_rows
 
 # About a gigabyte, counting each step's Python objects as 100 numbers.
 MOST_NUMBERS = 100_000_000

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend._checks import FLOAT64, Array, is_sparse
+from ..backend._checks import FLOAT64, Array
 from ..backend._moments import Moments
+from ..backend._sparse import dense_rows
 
 # A feature that is rarely non-zero has a tiny deviation. Dividing by it would
 # give those few rows huge values, so no feature spans more than this many units.
@@ -53,11 +54,6 @@ class Scaling(NamedTuple):
                 "the weights overflowed: X is too small in scale, or learning_rate too large"
             )
         return coef.astype(weights.dtype, copy=False), intercept.astype(weights.dtype, copy=False)
-
-
-def dense_rows(X: Any, rows: Any) -> Array:
-    """Return some rows of a dense or sparse matrix as a dense array."""
-    return X[rows].toarray() if is_sparse(X) else X[rows]
 
 
 def bisector(

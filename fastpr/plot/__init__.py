@@ -8,8 +8,22 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_names
 
 if TYPE_CHECKING:
-    pass
+    from ._maps import component_planes as component_planes
+    from ._maps import hits as hits
+    from ._maps import label_map as label_map
+    from ._maps import path as path
+    from ._maps import u_matrix as u_matrix
+    from ._regions import decision_regions as decision_regions
+    from ._regions import prototypes as prototypes
 
-_HOMES = {}
+_HOMES = {
+    "u_matrix": "._maps",
+    "component_planes": "._maps",
+    "hits": "._maps",
+    "label_map": "._maps",
+    "path": "._maps",
+    "prototypes": "._regions",
+    "decision_regions": "._regions",
+}
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -9,13 +9,22 @@ from ._lists import Matrix, Vector, add_up, as_lists, dot, one_each, precision_o
 
 
 def dissimilarity(x: Vector, w: Vector, metric: str) -> float:
-    """Return the distance, but leave a Euclidean one squared."""
+    """Return the distance, but leave a Euclidean one squared. NaN in x is missing."""
+    if any(math.isnan(a) for a in x):
+        w = [b for a, b in zip(x, w, strict=True) if not math.isnan(a)]
+        x = [a for a in x if not math.isnan(a)]
     if metric == "euclidean":
         return add_up((a - b) * (a - b) for a, b in zip(x, w, strict=True))
     if metric == "manhattan":
         return add_up(abs(a - b) for a, b in zip(x, w, strict=True))
     lengths = math.sqrt(dot(x, x)) * math.sqrt(dot(w, w))
     return 1 - dot(x, w) / lengths if lengths else 1.0
+
+
+def distance(x: Vector, w: Vector, metric: str) -> float:
+    """Return the distance as it is reported."""
+    found = dissimilarity(x, w, metric)
+    return math.sqrt(found) if metric == "euclidean" else max(found, 0.0)
 
 
 def winner(x: Vector, prototypes: Matrix, metric: str) -> int:
@@ -33,12 +42,26 @@ def nearest(X: Any, prototypes: Any, *, metric: str = "euclidean") -> tuple[Any,
     (array([0, 1]), array([5., 1.]))
     """
     W = as_lists(prototypes)
-    winners, distances = [], []
-    for x in as_lists(X):
-        winners.append(winner(x, W, metric))
-        least = dissimilarity(x, W[winners[-1]], metric)
-        distances.append(math.sqrt(least) if metric == "euclidean" else max(least, 0.0))
-    return np.array(winners, np.intp), np.array(distances, float)
+    rows = as_lists(X)
+    winners = [winner(x, W, metric) for x in rows]
+    least = [distance(x, W[k], metric) for x, k in zip(rows, winners, strict=True)]
+    return np.array(winners, np.intp), np.array(least, float)
+
+
+def distances(
+    X: Any, prototypes: Any, *, metric: str = "euclidean", ignore_nan: bool = False
+) -> Any:
+    """Return the distance from every row to every prototype.
+
+    Examples
+    --------
+    >>> from fastpr.reference import distances
+    >>> distances([[3.0, 4.0]], [[0.0, 0.0], [3.0, 5.0]])
+    array([[5., 1.]])
+    """
+    W = as_lists(prototypes)
+    table = [[distance(x, w, metric) for w in W] for x in as_lists(X)]
+    return np.array(table, float).reshape(-1, len(W))
 
 
 def influence(a: Vector, b: Vector, period: Vector, radius: float, neighborhood: str) -> float:
@@ -62,6 +85,7 @@ def competitive_epoch(
     radius: Any = 1.0,
     neighborhood: str = "gaussian",
     period: Any = None,
+    ignore_nan: bool = False,
 ) -> Any:
     """Make one pass of w += η h (x - w), for each row x and every prototype w.
 
@@ -82,5 +106,8 @@ def competitive_epoch(
         for k in range(len(W)):
             h = influence(grid[m], grid[k], periods, size, neighborhood) if grid else k == m
             if h:
-                W[k] = [w + rate * h * (v - w) for w, v in zip(W[k], x, strict=True)]
+                W[k] = [
+                    w if math.isnan(v) else w + rate * h * (v - w)
+                    for w, v in zip(W[k], x, strict=True)
+                ]
     return np.array(W, precision_of(prototypes))

@@ -35,6 +35,9 @@ def draw_epoch(rng, dtype):
         "learning_rate": 0.5 if ties else schedule(rng, order, n_rows, 0, 0.3),
         "metric": pick(rng, *(METRICS[::2] if ties or n_features == 1 else METRICS)),
     }
+    if arguments["metric"] != "cosine" or n_features > 8:
+        arguments["ignore_nan"] = pick(rng, False, True)
+        arguments["X"][rng.random((n_rows, n_features)) < 0.1 * arguments["ignore_nan"]] = np.nan
     if pick(rng, False, True, True):
         n_axes = pick(rng, 1, 2, 3)
         arguments |= {

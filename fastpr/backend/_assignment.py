@@ -1,0 +1,218 @@
+"""Rows assigned to their winners, and summed: the statistics of k-means and batch maps."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import assignment as kernels
+from .._kernels.distances import COSINE, EUCLIDEAN, MANHATTAN
+from .._kernels.nearest import measure
+from .._kernels.tiles import GROUP_SIZE
+from ._checks import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    check_choice,
+    check_parameters,
+    check_sample_weight,
+    frozen,
+    is_sparse,
+)
+from ._layout import DOUBLE_LANES, aligned_empty, round_up
+from ._moments import column_moments
+from ._nearest import METRICS, Metric, prepare_screen, screen_scratch, search_blocks, unit_rows
+from ._pairwise import search_tables
+from ._sparse import check_matrix
+from ._threads import map_threads, split_rows, thread_count
+
+# Slack takes at most a quarter of the memory of float32 rows, and never a table's worth.
+FEATURES_PER_ZONE = 4
+MOST_ZONES = 32
+# Running sums are added up afresh once this many times their size has passed through them.
+MOST_TURNOVER = 1e4
+# Values that are worth a second thread to add up.
+SHARED_SUM_VALUES = 1_000_000
+
+
+class WinnerSums(NamedTuple):
+    """What `winner_sums` returns. Those of separate blocks of rows add up.
+
+    Attributes
+    ----------
+    sums : ndarray of float64, shape (n_prototypes, n_features)
+        The weighted sum of each prototype's rows.
+    weights : ndarray of float64, shape (n_prototypes,)
+        Their total weight.
+
+    Examples
+    --------
+    >>> from fastpr.backend import winner_sums
+    >>> winner_sums([[1.0], [2.0], [9.0]], [[0.0], [10.0]]).weights
+    array([2., 1.])
+    """
+
+    sums: Array
+    weights: Array
+
+
+def winner_sums(
+    X: Any,
+    prototypes: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    sample_weight: ArrayLike | None = None,
+) -> WinnerSums:
+    """Add up the rows that each prototype wins. Their means are a step of Lloyd's k-means.
+
+    Parameters
+    ----------
+    X : array_like or sparse array of shape (n_rows, n_features)
+        The rows.
+    prototypes : array_like of shape (n_prototypes, n_features)
+        At least one prototype.
+    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
+        As for `nearest`.
+    sample_weight : array_like of shape (n_rows,), optional
+        Each row's weight.
+
+    Returns
+    -------
+    WinnerSums
+        The `sums` and `weights` of each prototype's rows.
+
+    Examples
+    --------
+    >>> from fastpr.backend import winner_sums
+    >>> sums, weights = winner_sums([[1.0], [2.0], [9.0]], [[0.0], [10.0]])
+    >>> sums / weights[:, None]
+    array([[1.5],
+           [9. ]])
+    """
+    code = check_choice("metric", metric, METRICS)
+    rows = check_matrix("X", X)
+    exact = check_parameters("prototypes", prototypes, rows.shape[1])
+    weights = check_sample_weight(sample_weight, rows.shape[0])
+    if rows.shape[0]:
+        column_moments(rows, weights)  # refuses NaN and infinity
+    return Assignment(code, rows.shape[0], exact.shape, bounded=False).update(rows, weights, exact)
+
+
+class Assignment:
+    """The winners of one block of finite rows, kept up to date as the prototypes move.
+
+    If `bounded`, an update searches only the rows whose winner may have changed.
+    The result is the same. It does not hold the rows, so it is cheap to copy.
+    """
+
+    def __init__(self, metric: int, n_rows: int, shape: tuple[int, ...], *, bounded: bool) -> None:
+        n_prototypes, n_features = shape
+        self._metric = metric
+        self.labels = np.zeros(n_rows, np.int32)
+        self._summed_labels = np.full(n_rows, -1, np.int32)
+        self._totals = (
+            np.zeros((n_prototypes, round_up(n_features, DOUBLE_LANES))),
+            np.zeros((n_prototypes, 4)),
+        )
+        n_groups = -(-n_prototypes // GROUP_SIZE)
+        n_zones = min(max(n_features // FEATURES_PER_ZONE, 1), n_groups, MOST_ZONES)
+        n_zones *= bounded and metric != MANHATTAN
+        self._zone_starts = np.arange(n_zones) * n_groups // max(n_zones, 1) * GROUP_SIZE
+        self._slack = np.zeros((n_zones, n_rows), FLOAT32)
+        self._landmarks: Array | None = None
+        self._unit = 0.0
+
+    def update(self, X: Any, sample_weight: Array, prototypes: Array) -> WinnerSums:
+        """Relabel the rows for new prototypes, and return their sums."""
+        self.relabel(X, prototypes)
+        return self.add_up(X, sample_weight)
+
+    def relabel(self, X: Any, prototypes: Array) -> None:
+        """Bring `labels` up to date."""
+        exact = frozen(prototypes, FLOAT64)
+        if is_sparse(X):
+            self.labels[:] = search_tables(self._metric, X, exact)[0]
+            return
+        screen = prepare_screen(self._metric, exact, X.dtype)
+        bounds = self._charge_moves(exact, screen[3])
+
+        def relabel_block(rows: slice) -> None:
+            panel, minima = screen_scratch(screen)
+            width = panel.shape[1]
+            staged = aligned_empty((width, X.shape[1]), X.dtype)
+            staged[:] = X[:1] if len(X) else 0
+            queue = np.empty(kernels.RUN_ROWS + width, np.intp)
+            scratch = (
+                panel,
+                minima,
+                staged,
+                np.empty(width, np.intp),
+                np.zeros(kernels.RUN_ROWS, FLOAT32),
+                queue,
+            )
+            kernels.reassign(
+                self._metric, X, rows.start, rows.stop, exact, screen, bounds, scratch, self.labels
+            )
+
+        map_threads(relabel_block, search_blocks(len(X), exact))
+
+    @np.errstate(all="ignore")
+    def _charge_moves(self, prototypes: Array, scale: float) -> kernels.Bounds:
+        """Return the bounds, with each prototype's move since the last call rounded up."""
+        moves = np.zeros(len(prototypes), FLOAT32)
+        self._unit = self._unit or scale
+        if len(self._slack):
+            landmarks = unit_rows(prototypes) if self._metric == COSINE else prototypes.copy()
+            if self._landmarks is not None:
+                steps = (landmarks - self._landmarks) * self._unit
+                moves[:] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * kernels.GROW + 1e-30
+            self._landmarks = landmarks
+        return self._slack, moves, np.maximum.reduceat(moves, self._zone_starts), self._unit / scale
+
+    def add_up(self, X: Any, sample_weight: Array) -> WinnerSums:
+        """Return the sums for the present labels, reading only the rows that changed."""
+        sums, figures = self._totals
+        if is_sparse(X):
+            return _sparse_sums(X, sample_weight, self.labels, len(sums))
+        self._transfer(X, sample_weight)
+        empty = figures[:, kernels.COUNT] == 0
+        sums[empty], figures[empty] = 0, 0
+        if (figures[:, kernels.TURNOVER] > MOST_TURNOVER * figures[:, kernels.MASS]).any():
+            sums[:], figures[:], self._summed_labels[:] = 0, 0, -1
+            self._transfer(X, sample_weight)
+        return WinnerSums(sums[:, : X.shape[1]].copy(), figures[:, kernels.WEIGHT].copy())
+
+    def _transfer(self, X: Array, sample_weight: Array) -> None:
+        # Each prototype's rows are added in order by one thread, whichever that is.
+        n_prototypes = len(self._totals[0])
+        n_parts = min(thread_count(), n_prototypes) if X.size > SHARED_SUM_VALUES else 1
+        edges = [part * n_prototypes // n_parts for part in range(n_parts + 1)]
+        map_threads(
+            lambda span: kernels.transfer(
+                X, sample_weight, self._summed_labels, self.labels, *span, self._totals
+            ),
+            list(itertools.pairwise(edges)),
+        )
+        self._summed_labels[:] = self.labels
+
+    def costs(self, X: Any, prototypes: Array) -> Array:
+        """Return each row's distance from its winner, squared if Euclidean."""
+        exact = frozen(prototypes, FLOAT64)
+        if is_sparse(X):
+            distance = search_tables(self._metric, X, exact)[1]
+        else:
+            distance = np.empty(len(X))
+            map_threads(
+                lambda rows: measure(
+                    self._metric, X[rows], exact, self.labels[rows].astype(np.intp), distance[rows]
+                ),
+                split_rows(len(X), SHARED_SUM_VALUES // (X.shape[1] + 4)),
+            )
+        return np.square(distance, out=distance) if self._metric == EUCLIDEAN else distance
+
+
+def _sparse_sums(X: Any, sample_weight: Array, labels: Array, n_prototypes: int) -> WinnerSums:
+    weights = sample_weight if len(sample_weight) else np.ones(len(labels))
+    membership = type(X)((weights, labels, np.arange(len(labels) + 1)), (len(labels), n_prototypes))
+    return WinnerSums((membership.T.tocsr() @ X).toarray(), membership.sum(axis=0))

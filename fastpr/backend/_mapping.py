@@ -1,0 +1,82 @@
+"""Winners for any kind of rows, in pieces of bounded size."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._checks import FLOAT64, Array, check_parameters, check_rows, frozen, is_sparse
+from ._nearest import search
+from ._pairwise import search_tables
+from ._threads import split_rows
+
+# A piece has at most about this many rows, and this many values.
+PIECE_ROWS = 2**20
+PIECE_VALUES = 2**24
+
+
+class Winners(NamedTuple):
+    """The winners of some rows. A row with no known feature has the distance NaN."""
+
+    rows: slice
+    winner: Array
+    distance: Array
+    runner_up: Array
+
+
+def pieces(X: Any) -> Iterator[tuple[slice, Any]]:
+    """Yield consecutive rows as the kernels take them, converting no more than a piece."""
+    if is_sparse(X):
+        yield slice(0, X.shape[0]), X
+    else:
+        for rows in split_rows(len(X), min(PIECE_ROWS, PIECE_VALUES // X.shape[1])):
+            yield rows, check_rows("X", X[rows])
+
+
+def rows_with_gaps(X: Array) -> Array:
+    """Return the indices of the rows that hold NaN."""
+    if X.size == 0 or not np.isnan(X.max()):
+        return np.empty(0, np.intp)
+    return np.flatnonzero(np.isnan(X).any(axis=1))
+
+
+def find_winners(
+    metric: int, X: Any, prototypes: Array, *, ignore_nan: bool = False, runner_up: bool = False
+) -> Iterator[Winners]:
+    """Yield the winners of each piece. A row of only NaN goes to the most central prototype."""
+    exact = frozen(check_parameters("prototypes", prototypes, X.shape[1]), FLOAT64)
+    for rows, piece in pieces(X):
+        if is_sparse(piece):
+            yield Winners(rows, *search_tables(metric, piece, exact, runner_up=runner_up))
+        elif ignore_nan and len(gappy := rows_with_gaps(piece)):
+            yield Winners(rows, *_search_with_gaps(metric, piece, gappy, exact, runner_up))
+        else:
+            yield Winners(rows, *search(metric, piece, exact, runner_up=runner_up))
+
+
+def _search_with_gaps(
+    metric: int, X: Array, gappy: Array, prototypes: Array, runner_up: bool
+) -> tuple[Array, ...]:
+    found = np.empty(len(X), np.intp), np.empty(len(X)), np.empty(len(X) * runner_up, np.intp)
+    whole = np.delete(np.arange(len(X)), gappy)
+    incomplete = X[gappy]
+    blank = np.isnan(incomplete).all(axis=1)
+    incomplete[blank] = prototypes.mean(axis=0)
+    for rows, part in (
+        (whole, search(metric, frozen(X[whole]), prototypes, runner_up=runner_up)),
+        (gappy, search_tables(metric, incomplete, prototypes, has_gaps=True, runner_up=runner_up)),
+    ):
+        for array, values in zip(found[: 2 + runner_up], part, strict=False):
+            array[rows] = values
+    found[1][gappy[blank]] = np.nan
+    return found
+
+
+def winners_of(
+    metric: int, X: Any, prototypes: Array, *, ignore_nan: bool = False, dtype: Any = np.intp
+) -> Array:
+    """Return each row's winner."""
+    index = np.empty(X.shape[0], dtype)
+    for found in find_winners(metric, X, prototypes, ignore_nan=ignore_nan):
+        index[found.rows] = found.winner
+    return index

@@ -1,0 +1,203 @@
+"""Distances from every row to every prototype, a block at a time."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import pairwise as kernels
+from .._kernels.distances import COSINE, EUCLIDEAN, MANHATTAN
+from .._kernels.tiles import MOST_LANES
+from ._checks import (
+    FLOAT64,
+    Array,
+    check_choice,
+    check_flag,
+    check_parameters,
+    check_rows,
+    frozen,
+    is_sparse,
+    refuse_non_finite,
+)
+from ._layout import empty_panel, in_groups, padded
+from ._nearest import METRICS, OUT_OF_RANGE, Metric, unit_rows
+from ._sparse import check_matrix, stored_values
+from ._threads import WIDEST_PANEL, map_threads, split_rows
+
+Result = TypeVar("Result")
+
+# Entries in one block's table, which should stay in the second-level cache.
+TABLE_ENTRIES = 60_000
+
+
+def distances(
+    X: Any, prototypes: ArrayLike, *, metric: Metric = "euclidean", ignore_nan: bool = False
+) -> Array:
+    """Return the distance from every row to every prototype, by float64 differences.
+
+    Parameters
+    ----------
+    X : array_like or sparse array of shape (n_rows, n_features)
+        The rows. Sparse ones use products instead, and have no Manhattan distance.
+    prototypes : array_like of shape (n_prototypes, n_features)
+        At least one prototype.
+    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
+        As for `nearest`.
+    ignore_nan : bool, default=False
+        Take NaN in a dense X as missing, and compare a row on its other features.
+
+    Returns
+    -------
+    ndarray of float64, shape (n_rows, n_prototypes)
+        The distances, not squared.
+
+    Examples
+    --------
+    >>> from fastpr.backend import distances
+    >>> distances([[3.0, 4.0]], [[0.0, 0.0], [3.0, 5.0]])
+    array([[5., 1.]])
+    """
+    code = check_choice("metric", metric, METRICS)
+    rows = check_matrix("X", X)
+    exact = frozen(check_parameters("prototypes", prototypes, rows.shape[1]), FLOAT64)
+    return all_distances(code, rows, exact, FLOAT64, check_flag("ignore_nan", ignore_nan))
+
+
+def all_distances(
+    metric: int, X: Any, prototypes: Array, dtype: np.dtype, has_gaps: bool = False
+) -> Array:
+    """Return `distances` for checked arguments, in a given dtype."""
+    out = np.empty((X.shape[0], len(prototypes)), dtype)
+
+    def write(rows: slice, table: Array) -> None:
+        out[rows] = (np.sqrt(table, out=table) if metric == EUCLIDEAN else table).T
+
+    map_tables(write, metric, X, prototypes, has_gaps)
+    return out
+
+
+def map_tables(
+    function: Callable[[slice, Array], Result],
+    metric: int,
+    X: Any,
+    prototypes: Array,
+    has_gaps: bool = False,
+) -> list[Result]:
+    """Call `function` on blocks of rows and their tables, of shape (prototypes, rows).
+
+    Euclidean distances are left squared.
+    """
+    table_of = (
+        _sparse_tables(metric, X, prototypes)
+        if is_sparse(X)
+        else _dense_tables(metric, X, prototypes, has_gaps)
+    )
+
+    def visit(rows: slice) -> Result:
+        table = table_of(rows)
+        if not np.isfinite(table.max(initial=0)):
+            values = stored_values(X[rows])
+            refuse_non_finite(values[~np.isnan(values)] if has_gaps else values, OUT_OF_RANGE)
+        return function(rows, table)
+
+    return map_threads(visit, split_rows(X.shape[0], TABLE_ENTRIES // len(prototypes)))
+
+
+class DenseTables:
+    """Prototypes laid out for `_kernels.pairwise`, to measure rows in a given dtype."""
+
+    def __init__(
+        self,
+        metric: int,
+        prototypes: Array,
+        centre: Array,
+        scale: float,
+        dtype: np.dtype,
+        has_gaps: bool = False,
+    ) -> None:
+        self._kind = (metric, has_gaps)
+        weights = unit_rows(prototypes) if metric == COSINE else (prototypes - centre) * scale
+        self._operands = (
+            padded(centre, MOST_LANES, centre.dtype),
+            scale,
+            in_groups(weights, dtype),
+        )
+        self._dtype = dtype
+
+    def fill(self, X: Array, rows: slice, out: Array) -> None:
+        """Write some columns of `out`, which is at least a panel wide."""
+        if len(X) < WIDEST_PANEL:
+            X, rows = frozen(np.resize(X, (WIDEST_PANEL, X.shape[1]))), slice(0, WIDEST_PANEL)
+        panel = empty_panel(X.shape[1], self._dtype)
+        (metric, has_gaps), (centre, scale, groups) = self._kind, self._operands
+        kernels.distance_table(
+            metric, has_gaps, X, rows.start, rows.stop, centre, scale, groups, panel, out
+        )
+
+
+def _power_of_two(size: float) -> float:
+    return 2.0 ** -min(max(int(np.frexp(size)[1]), -1000), 1000)
+
+
+def _dense_tables(
+    metric: int, X: Array, prototypes: Array, has_gaps: bool
+) -> Callable[[slice], Array]:
+    size = np.abs(prototypes).max()
+    if metric == EUCLIDEAN and 0 < size < 1e-150:
+        raise ValueError(OUT_OF_RANGE)
+    scale = _power_of_two(size) if metric == COSINE else 1.0
+    tables = DenseTables(metric, prototypes, np.zeros(X.shape[1]), scale, FLOAT64, has_gaps)
+
+    def table_of(rows: slice) -> Array:
+        block = check_rows("X", X[rows])
+        table = np.empty((len(prototypes), max(len(block), WIDEST_PANEL)))
+        tables.fill(block, slice(0, len(block)), table)
+        return table[:, : len(block)]
+
+    return table_of
+
+
+def _sparse_tables(metric: int, X: Any, prototypes: Array) -> Callable[[slice], Array]:
+    if metric == MANHATTAN:
+        raise ValueError("metric='manhattan' needs a dense X")
+    # Only a column without zeros can lie far from the origin compared with its
+    # spread. Centring those keeps the products from cancelling.
+    full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+    centre = np.where(full & (metric == EUCLIDEAN), prototypes[0], 0)
+    weights = np.ascontiguousarray(
+        (unit_rows(prototypes) if metric == COSINE else prototypes - centre).T
+    )
+    weight_squares = np.einsum("ij,ij->j", weights, weights)[:, None]
+
+    @np.errstate(all="ignore")
+    def table_of(rows: slice) -> Array:
+        block = X[rows]
+        block = type(block)(
+            (block.data - centre[block.indices], block.indices, block.indptr), block.shape
+        )
+        products, squares = (block @ weights).T, block.power(2).sum(axis=1)
+        if metric == COSINE:
+            return np.maximum(1 - products / np.sqrt(np.where(squares == 0, 1, squares)), 0)
+        return np.maximum(squares - 2 * products + weight_squares, 0)
+
+    return table_of
+
+
+def search_tables(
+    metric: int, X: Any, prototypes: Array, *, has_gaps: bool = False, runner_up: bool = False
+) -> tuple[Array, Array, Array]:
+    """Like `_nearest.search`, for rows that its screen cannot take: sparse, or with gaps."""
+    index, distance = np.empty(X.shape[0], np.intp), np.empty(X.shape[0])
+    second = np.empty(X.shape[0] * runner_up, np.intp)
+
+    def rank(rows: slice, table: Array) -> None:
+        index[rows] = table.argmin(axis=0)
+        cells = index[rows], np.arange(table.shape[1])
+        distance[rows] = np.sqrt(table[cells]) if metric == EUCLIDEAN else table[cells]
+        if runner_up:
+            table[cells] = np.inf
+            second[rows] = table.argmin(axis=0)
+
+    map_tables(rank, metric, X, prototypes, has_gaps)
+    return index, distance, second

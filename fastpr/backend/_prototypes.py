@@ -1,0 +1,268 @@
+"""Learning vector quantisation, and k-means by running means."""
+
+from typing import Any, Literal, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import prototypes as kernels
+from ._checks import (
+    FLOAT64,
+    Array,
+    check_choice,
+    check_indices,
+    check_number,
+    check_order,
+    check_parameters,
+    check_rows,
+    check_schedule,
+    check_vector,
+    frozen,
+    refuse_non_finite,
+)
+from ._layout import DOUBLE_LANES, aligned_empty, padded, round_up
+from ._steps import schedule_part, split_steps
+
+LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
+RULES = {"glvq": kernels.GLVQ, "gmlvq": kernels.GLVQ, "lvq1": kernels.LVQ1, "olvq1": kernels.OLVQ1}
+MOST_CLASSES = 2**31
+
+
+class LVQEpoch(NamedTuple):
+    """What `lvq_epoch` returns.
+
+    Attributes
+    ----------
+    prototypes : ndarray of float64
+        The prototypes after the pass.
+    state : ndarray of float64, or None
+        For the next pass: OLVQ1's rates, or GMLVQ's Ω.
+
+    Examples
+    --------
+    >>> from fastpr.backend import lvq_epoch
+    >>> lvq_epoch([[1.0]], [0], [[0.0], [4.0]], [0, 1], rule="olvq1", learning_rate=0.25).state
+    array([0.2 , 0.25])
+    """
+
+    prototypes: Array
+    state: Any
+
+
+def lvq_epoch(
+    X: ArrayLike,
+    y: ArrayLike,
+    prototypes: ArrayLike,
+    prototype_labels: ArrayLike,
+    *,
+    learning_rate: ArrayLike,
+    rule: LVQRule = "glvq",
+    order: ArrayLike | None = None,
+    steepness: float = 0.0,
+    state: ArrayLike | None = None,
+    relevance_rate: ArrayLike = 0.0,
+) -> LVQEpoch:
+    """Make one pass of learning vector quantisation, in float64.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows.
+    y : array_like of int, shape (n_rows,)
+        Their classes, counted from 0.
+    prototypes : array_like of shape (n_prototypes, n_features)
+        The start; it is not changed.
+    prototype_labels : array_like of int, shape (n_prototypes,)
+        Their classes: at least two, and every one in `y`.
+    learning_rate : float or array_like of shape (n_steps,)
+        One value, or one for each step. For "olvq1" it is the ceiling of each
+        prototype's own rate. For "glvq" and "gmlvq" it multiplies the gradient, and so
+        has the units of a squared distance; no step goes more than half the way.
+    rule : {"glvq", "gmlvq", "lvq1", "olvq1"}, default="glvq"
+        "lvq1" moves the winner toward a row of its class and away from any other.
+        "glvq" descends on f((d⁺ - d⁻) / (d⁺ + d⁻)), the squared distances being to the
+        nearest prototypes of the right and of a wrong class. "gmlvq" does so with
+        d = |Ω(x - w)|², and updates Ω after every 16 rows, keeping trace(ΩᵀΩ) = 1.
+    order : array_like of int, shape (n_steps,), optional
+        The rows to visit, in turn. By default, all of them.
+    steepness : float, default=0.0
+        f is a sigmoid of this steepness, scaled to slope 1 at 0. 0 is the identity.
+    state : array_like, optional
+        From the last pass: the rates, of shape (n_prototypes,), or Ω, of shape
+        (n_components, n_features). By default `learning_rate`, or a scaled identity.
+    relevance_rate : float or array_like of shape (n_steps,), default=0.0
+        Multiplies the gradient in Ω.
+
+    Returns
+    -------
+    LVQEpoch
+        The new `prototypes` and `state`.
+
+    Examples
+    --------
+    >>> from fastpr.backend import lvq_epoch
+    >>> X, y = [[1.0], [3.0]], [0, 0]
+    >>> lvq_epoch(X, y, [[0.0], [4.0]], [0, 1], rule="lvq1", learning_rate=0.5).prototypes
+    array([[0.5],
+           [4.5]])
+    """
+    code = check_choice("rule", rule, RULES)
+    rows = check_rows("X", X)
+    n_features = rows.shape[1]
+    start = check_parameters("prototypes", prototypes, n_features)
+    classes = check_indices("prototype_labels", prototype_labels, MOST_CLASSES, len(start))
+    labels = check_indices("y", y, int(classes.max()) + 1, len(rows))
+    if classes.min() == classes.max() or not np.isin(labels, classes).all():
+        raise ValueError("prototype_labels must hold at least two classes, and every class in y")
+    visits = check_order(order, len(rows))
+    rates = check_schedule("learning_rate", learning_rate, len(visits))
+    omega_rates = check_schedule("relevance_rate", relevance_rate, len(visits))
+    steepness = check_number("steepness", steepness, 0)
+    if code != kernels.GLVQ and rates.max(initial=0) >= 1:
+        raise ValueError(f"learning_rate must be below 1 for {rule}, but holds {rates.max():g}")
+    lesson = rows, frozen(labels, FLOAT64), visits
+
+    if rule == "gmlvq":
+        omega = (
+            np.eye(n_features) / n_features**0.5
+            if state is None
+            else check_parameters("state", state, n_features)
+        )
+        return _relevance_epoch(*lesson, (rates, omega_rates), steepness, start, classes, omega)
+    own_rates = np.full(len(start), rates[0] if len(rates) else 0.0)
+    if rule == "olvq1" and state is not None:
+        own_rates = check_vector("state", state, len(start), lowest=0)
+        if own_rates.max() >= 1:
+            raise ValueError("state must hold rates below 1")
+    end, own_rates = _epoch(code, *lesson, rates, steepness, start, classes, own_rates)
+    return LVQEpoch(end, own_rates if rule == "olvq1" else None)
+
+
+def running_means_epoch(
+    X: ArrayLike,
+    centres: ArrayLike,
+    counts: ArrayLike,
+    *,
+    order: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> tuple[Array, Array]:
+    """Make one pass of MacQueen's k-means: each centre is the mean of the rows it has won.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows.
+    centres : array_like of shape (n_centres, n_features)
+        The start; it is not changed.
+    counts : array_like of shape (n_centres,)
+        The weight of the rows that each centre stands for so far.
+    order : array_like of int, optional
+        The rows to visit, in turn. By default, all of them.
+    sample_weight : array_like of shape (n_rows,), optional
+        Each row's weight.
+
+    Returns
+    -------
+    centres, counts : ndarray of float64
+        Both after the pass.
+
+    Examples
+    --------
+    >>> from fastpr.backend import running_means_epoch
+    >>> running_means_epoch([[1.0], [2.0], [6.0]], [[0.0]], [0])
+    (array([[3.]]), array([3.]))
+    """
+    rows = check_rows("X", X)
+    start = check_parameters("centres", centres, rows.shape[1])
+    weights = check_vector(
+        "sample_weight",
+        np.ones(len(rows)) if sample_weight is None else sample_weight,
+        len(rows),
+        lowest=0,
+    )
+    rates = frozen(np.zeros(1))
+    counts = check_vector("counts", counts, len(start), lowest=0)
+    return _epoch(
+        kernels.MEANS,
+        rows,
+        weights,
+        check_order(order, len(rows)),
+        rates,
+        0.0,
+        start,
+        np.zeros(len(start)),
+        counts,
+    )
+
+
+def _padded_rows(matrix: Array) -> Array:
+    copy = aligned_empty(tuple(round_up(length, DOUBLE_LANES) for length in matrix.shape), FLOAT64)
+    copy[:] = 0
+    copy[: len(matrix), : matrix.shape[1]] = matrix
+    return copy
+
+
+def _codebook(start: Array, classes: Array, figures: Array) -> kernels.Codebook:
+    return (
+        _padded_rows(start),
+        padded(classes, DOUBLE_LANES, FLOAT64, np.nan),
+        padded(figures, DOUBLE_LANES, FLOAT64),
+    )
+
+
+def _refuse(X: Array) -> NoReturn:
+    refuse_non_finite(
+        X, "the prototypes diverged, or X is too large: lower learning_rate, or rescale X"
+    )
+
+
+def _epoch(
+    rule: int,
+    X: Array,
+    y: Array,
+    order: Array,
+    rates: Array,
+    steepness: float,
+    start: Array,
+    classes: Array,
+    figures: Array,
+) -> tuple[Array, Array]:
+    codebook = working, _, own_figures = _codebook(start, classes, figures)
+    scratch = np.zeros(working.shape[1]), np.empty(len(working))
+    for steps in split_steps(len(order), working.size):
+        if not kernels.prototype_pass(
+            rule, X, y, order[steps], schedule_part(rates, steps), steepness, codebook, *scratch
+        ):
+            _refuse(X)
+    return working[: len(start), : X.shape[1]].copy(), own_figures[: len(start)].copy()
+
+
+def _relevance_epoch(
+    X: Array,
+    y: Array,
+    order: Array,
+    rates: tuple[Array, Array],
+    steepness: float,
+    start: Array,
+    classes: Array,
+    omega: Array,
+) -> LVQEpoch:
+    codebook = _codebook(start, classes, np.empty(0))
+    working, learning = codebook[0], _padded_rows(omega)
+    relevance = (
+        learning,
+        _padded_rows(np.zeros(omega.shape)),
+        aligned_empty((len(working), len(learning)), FLOAT64),
+    )
+    x, back = np.zeros((2, working.shape[1]))
+    scratch = x, back, np.empty(len(learning)), np.empty(len(working))
+    for steps in split_steps(len(order), learning.size * (8 + len(working) // 16)):
+        schedules = schedule_part(rates[0], steps), schedule_part(rates[1], steps)
+        finite = kernels.relevance_pass(
+            X, y, order[steps], schedules, steepness, codebook, relevance, scratch
+        )
+        if not (finite and np.isfinite(learning).all()):
+            _refuse(X)
+    return LVQEpoch(
+        working[: len(start), : X.shape[1]].copy(), learning[: len(omega), : X.shape[1]].copy()
+    )

@@ -1,0 +1,1 @@
+"""Competitive learning: k-means, LVQ and self-organising maps."""

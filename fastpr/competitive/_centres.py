@@ -1,0 +1,168 @@
+"""What batch and online k-means share: their starts, and the use of their centres."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+
+from .._estimator import draw_seed, validate_rows, validate_weights
+from ..backend._checks import (
+    FLOAT64,
+    Array,
+    check_choice,
+    check_integer,
+    check_number,
+    check_parameters,
+    frozen,
+)
+from ..backend._mapping import find_winners, winners_of
+from ..backend._moments import column_moments
+from ..backend._nearest import CLUSTER_METRICS
+from ..backend._pairwise import all_distances
+from ..backend._seeding import kmeans_plus_plus
+from ..backend._sparse import dense_if_cheap, dense_rows
+from ._scale import mean_variance
+
+# k-means++ looks at a random sample of larger data, which bounds its memory.
+SEEDING_ROWS = 1_000_000
+SEEDING_VALUES = 2**25
+
+
+class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """A model whose clusters are the rows nearest to each of `cluster_centers_`."""
+
+    n_clusters: int
+    init: Any
+    metric: Literal["euclidean", "cosine"]
+    cluster_centers_: Array
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of int32, shape (n_rows,)
+            Indices into `cluster_centers_`.
+        """
+        X = self._rows(X, reset=False)
+        return winners_of(self._metric(), X, self.cluster_centers_, dtype=np.int32)
+
+    def transform(self, X: Any) -> Array:
+        """Return each row's distance from each centre.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_clusters)
+            The distances, not squared.
+        """
+        X = self._rows(X, reset=False)
+        centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
+        return all_distances(self._metric(), X, frozen(centres, FLOAT64), X.dtype)
+
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Return minus the inertia of some rows, so that higher is better.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+        y : ignored
+            Present for scikit-learn's sake.
+        sample_weight : array_like of shape (n_rows,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        float
+            Minus the weighted sum of squared, or cosine, distances from the nearest centres.
+        """
+        X = self._rows(X, reset=False)
+        return -self._label(X, validate_weights(sample_weight, X.shape[0]))[1]
+
+    def _label(self, X: Any, weights: Array) -> tuple[Array, float]:
+        """Return the labels and the inertia of checked rows."""
+        labels, inertia = np.empty(X.shape[0], np.int32), 0.0
+        for rows, winner, distance, _ in find_winners(self._metric(), X, self.cluster_centers_):
+            labels[rows] = winner
+            costs = np.square(distance) if self.metric == "euclidean" else distance
+            inertia += float((costs * weights[rows] if len(weights) else costs).sum())
+        return labels, inertia
+
+    def _metric(self) -> int:
+        return check_choice("metric", self.metric, CLUSTER_METRICS)
+
+    def _tolerance(self, tol: object, X: Any, weights: Array) -> float:
+        """Return the sum of squared moves that counts as still. This also checks X's values."""
+        variance = mean_variance(column_moments(X, weights))
+        # Directions may all lie within a few degrees, so their spread is taken as small.
+        return check_number("tol", tol, 0) * (
+            variance if self.metric == "euclidean" else 0.01 / X.shape[1]
+        )
+
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        return dense_if_cheap(validate_rows(self, X, reset=reset, sparse=True))
+
+    def _start(self, X: Any, weights: Array, rng: np.random.Generator) -> Array:
+        """Return the first centres, as `init` says."""
+        n_rows, n_features = X.shape
+        n_clusters = check_integer("n_clusters", self.n_clusters, 1)
+        if not isinstance(self.init, str):
+            start = check_parameters("init", self.init, n_features)
+            if len(start) != n_clusters:
+                raise ValueError(f"init has {len(start)} rows, but n_clusters={n_clusters}")
+            return start
+        greedy = check_choice("init", self.init, {"k-means++": True, "random": False})
+        if n_rows < n_clusters:
+            raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}")
+        if not greedy:
+            return dense_rows(X, _draw_distinct(n_rows, weights, n_clusters, rng))
+        return seed_centres(self.metric, X, weights, n_clusters, rng)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def seed_centres(
+    metric: str, X: Any, weights: Array, n_clusters: int, rng: np.random.Generator
+) -> Array:
+    """Return the centres that k-means++ picks."""
+    n_rows = X.shape[0]
+    most_rows = max(min(SEEDING_ROWS, SEEDING_VALUES * n_rows // max(X.size, 1)), 20 * n_clusters)
+    if n_rows > most_rows:
+        eligible = np.flatnonzero(weights) if len(weights) else n_rows
+        sample = np.unique(rng.choice(eligible, most_rows))
+        X, weights = X[sample], weights[sample] if len(weights) else weights
+    seed, given = draw_seed(rng), weights if len(weights) else None
+    count = min(n_clusters, X.shape[0])
+    rows = kmeans_plus_plus(X, count, seed=seed, metric=metric, sample_weight=given)
+    return dense_rows(X, np.resize(rows, n_clusters))
+
+
+def _draw_distinct(n_rows: int, weights: Array, count: int, rng: np.random.Generator) -> Array:
+    if len(weights) == 0:
+        return rng.choice(n_rows, count, replace=False)
+    available = min(count, int(np.count_nonzero(weights)))
+    return np.resize(rng.choice(n_rows, available, replace=False, p=weights / weights.sum()), count)

@@ -1,0 +1,93 @@
+"""The geometry of a map."""
+
+import itertools
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..backend._checks import Array, check_choice, check_flag, check_integer
+
+MOST_UNITS = 2**22
+MOST_WEIGHTS = 2**28
+# An automatic map has about 5 √rows units, and no more than this.
+MOST_AUTOMATIC_UNITS = 2500
+MOST_ELONGATED = 3
+
+
+class Grid(NamedTuple):
+    """Units in rows and columns, numbered row by row. Odd hexagonal rows are shifted right."""
+
+    shape: tuple[int, ...]
+    hexagonal: bool
+    toroidal: bool
+
+    @classmethod
+    def checked(cls, shape: Any, topology: object, toroidal: object, n_features: int) -> "Grid":
+        """Return the grid that a map's parameters describe."""
+        hexagonal = check_choice("topology", topology, {"hexagonal": True, "rectangular": False})
+        sides = (shape,) if isinstance(shape, numbers.Integral) else shape
+        if not isinstance(sides, tuple | list | np.ndarray) or len(sides) not in (1, 2):
+            raise ValueError(f"shape must be a length or (rows, columns), not {shape!r}")
+        sides = tuple(check_integer("shape", side, 1) for side in sides)
+        if math.prod(sides) > min(MOST_UNITS, MOST_WEIGHTS // n_features):
+            raise ValueError(
+                f"shape={sides} is too large: "
+                f"the limit is {MOST_UNITS:,} units and {MOST_WEIGHTS:,} weights"
+            )
+        grid = cls(sides, hexagonal and len(sides) == 2, check_flag("toroidal", toroidal))
+        if grid.hexagonal and grid.toroidal and sides[0] % 2 and sides[0] > 1:
+            raise ValueError(f"a hexagonal torus needs an even number of rows, but shape={sides}")
+        return grid
+
+    @property
+    def n_units(self) -> int:
+        """The number of units."""
+        return math.prod(self.shape)
+
+    def _spacing(self) -> Array:
+        return np.array([math.sqrt(3) / 2, 1.0]) if self.hexagonal else np.ones(len(self.shape))
+
+    def positions(self) -> Array:
+        """Return each unit's (row, column) coordinates, in which neighbours are 1 apart."""
+        cells = np.indices(self.shape).reshape(len(self.shape), -1).T
+        places: Array = cells * self._spacing()
+        if self.hexagonal:
+            places[:, 1] += cells[:, 0] % 2 / 2
+        return places
+
+    def period(self) -> Array:
+        """Return the length at which each axis wraps round."""
+        return self._spacing() * self.shape * (1 if self.toroidal else np.inf)
+
+    def adjacent(self, first: Array, second: Array) -> Array:
+        """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
+        places = self.positions()
+        gaps = np.abs(places[first] - places[second])
+        gaps = np.minimum(gaps, self.period() - gaps)
+        return (np.square(gaps).sum(axis=1) < (1.5 if self.hexagonal else 2.5)) & (first != second)
+
+    def edges(self) -> tuple[Array, Array]:
+        """Return every ordered pair of adjacent units."""
+        cells = np.indices(self.shape).reshape(len(self.shape), -1)
+        steps = itertools.product((-1, 0, 1), repeat=len(self.shape))
+        near = [
+            np.ravel_multi_index(cells + np.array(step)[:, None], self.shape, mode="wrap")
+            for step in steps
+        ]
+        first, second = np.divmod(
+            np.unique(np.arange(self.n_units) * self.n_units + near), self.n_units
+        )
+        touching = self.adjacent(first, second)
+        return first[touching], second[touching]
+
+
+def automatic_shape(n_rows: int, deviations: Array) -> tuple[int, int]:
+    """Return sides in the ratio of the two principal deviations, with an even number of rows."""
+    n_units = min(5 * math.sqrt(n_rows), MOST_AUTOMATIC_UNITS)
+    ratio = (
+        min(deviations[0] / deviations[1], MOST_ELONGATED) if deviations[1] > 0 else MOST_ELONGATED
+    )
+    rows = 2 * max(round(math.sqrt(n_units / ratio) / 2), 1)
+    return rows, max(round(n_units / rows), 2)

@@ -1,0 +1,143 @@
+"""Batch k-means."""
+
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from .._estimator import Seed, atomic, draw_seed, iterations, validate_weights
+from ..backend._checks import check_choice, check_integer
+from ..backend._lloyd import lloyd
+from ._centres import CentreModel
+
+
+class KMeans(CentreModel):
+    """k-means clustering: Lloyd's answer, with bounds that skip most of the work.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of centres.
+    init : {"k-means++", "random"} or array_like, default="k-means++"
+        Greedy k-means++, random rows, or given centres.
+    n_init : int or "auto", default="auto"
+        Runs to keep the best of. "auto" is 10 for a random start, and otherwise 1.
+    max_iter : int, default=300
+        The most iterations of one run.
+    tol : float, default=1e-4
+        Stop when the centres' squared moves add up to no more than this times the
+        features' mean variance. 0 goes on until no row changes its cluster.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" clusters by direction, and keeps the centres at unit length.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the starts.
+    verbose : bool, default=False
+        Show a progress bar.
+    algorithm : {"lloyd", "elkan"}, default="lloyd"
+        Accepted as in scikit-learn. Both give Lloyd's answer by the same route.
+    copy_x : bool, default=True
+        Accepted as in scikit-learn. X is never changed.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres.
+    labels_ : ndarray of int32, shape (n_rows,)
+        Each training row's nearest centre.
+    inertia_ : float
+        The weighted sum of the rows' squared, or cosine, distances from their centres.
+    n_iter_ : int
+        The iterations of the best run.
+    converged_ : bool
+        False if `max_iter` ended it.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from fastpr import KMeans
+    >>> model = KMeans(2, random_state=0).fit([[0.0], [2.0], [10.0], [12.0]])
+    >>> sorted(model.cluster_centers_.ravel().tolist()), model.inertia_
+    ([1.0, 11.0], 4.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Literal["k-means++", "random"] | ArrayLike = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        metric: Literal["euclidean", "cosine"] = "euclidean",
+        random_state: Seed = None,
+        verbose: bool = False,
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        copy_x: bool = True,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+        self.verbose = verbose
+        self.algorithm = algorithm
+        self.copy_x = copy_x
+
+    @atomic
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the centres.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+        y : ignored
+            Present for scikit-learn's sake.
+        sample_weight : array_like of shape (n_rows,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        KMeans
+            This estimator.
+        """
+        metric, n_runs = self._metric(), self._count_runs()
+        max_iter = check_integer("max_iter", self.max_iter, 1)
+        check_choice("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
+        X = self._rows(X, reset=True)
+        weights = validate_weights(sample_weight, X.shape[0])
+        tol = self._tolerance(self.tol, X, weights)
+
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        runs = (
+            lloyd(
+                metric,
+                X,
+                weights,
+                self._start(X, weights, rng),
+                tol,
+                iterations(max_iter, self.verbose, "KMeans"),
+            )
+            for _ in range(n_runs)
+        )
+        best = min(runs, key=lambda run: run.inertia)
+        self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, self.converged_ = best
+        n_found = np.count_nonzero(np.bincount(self.labels_))
+        if n_found < self.n_clusters:
+            message = f"Only {n_found} of {self.n_clusters} clusters have rows; has X duplicates?"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _count_runs(self) -> int:
+        if isinstance(self.n_init, str):
+            check_choice("n_init", self.n_init, {"auto": None})
+            return 10 if isinstance(self.init, str) and self.init == "random" else 1
+        n_runs = check_integer("n_init", self.n_init, 1)
+        return n_runs if isinstance(self.init, str) else 1

@@ -1,0 +1,324 @@
+"""Learning vector quantisation."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+)
+
+from .._estimator import (
+    Seed,
+    atomic,
+    draw_seed,
+    encode_labels,
+    iterations,
+    known_classes,
+    validate_rows,
+)
+from ..backend._checks import Array, check_choice, check_integer, check_number, frozen
+from ..backend._linear import linear_scores
+from ..backend._mapping import pieces, winners_of
+from ..backend._moments import column_moments
+from ..backend._nearest import METRICS
+from ..backend._pairwise import map_tables
+from ..backend._prototypes import RULES, LVQRule, lvq_epoch
+from ._lvq_start import first_omega, first_prototypes, typical_distance
+from ._scale import mean_variance
+from ._schedule import Schedule
+
+EUCLIDEAN = METRICS["euclidean"]
+DEFAULT_RATES = {"glvq": (0.3, 0.01), "gmlvq": (0.3, 0.01), "lvq1": (0.03, 0.001), "olvq1": 0.1}
+# `partial_fit` gives its schedule at least this many rows an epoch.
+SHORTEST_EPOCH = 100
+# Rows that show the scale of the distances.
+SCALE_ROWS = 64
+
+
+class LVQ(ClassifierMixin, BaseEstimator):
+    """Learning vector quantisation: a row takes the class of its nearest prototype.
+
+    Parameters
+    ----------
+    prototypes_per_class : int, sequence of int or "auto", default="auto"
+        For every class, or for each in the order of `classes_`. "auto" is 3, but
+        `fit` gives fewer to a class of under 75 rows. Given prototypes are shared equally.
+    rule : {"glvq", "gmlvq", "lvq1", "olvq1"}, default="glvq"
+        Generalised LVQ; the same with a learned metric; Kohonen's first rule; or
+        that with a rate for each prototype.
+    n_epochs : int, default=30
+        Passes over the data. With 0, the start is kept.
+    init : {"kmeans", "random"} or array_like, default="kmeans"
+        Online k-means centres of each class, random rows of it, or given prototypes.
+    prototype_labels : array_like, optional
+        The classes of given prototypes. By default they come class by class.
+    learning_rate : float, (first, last) or None, default=None
+        It falls exponentially. None is (0.3, 0.01) for "glvq" and "gmlvq", where it is
+        relative to the data's scale; (0.03, 0.001) for "lvq1"; and 0.1 for "olvq1".
+    steepness : float, default=10.0
+        Of the sigmoid in the cost of "glvq" and "gmlvq". 0 makes it the identity.
+    relevance_rate : float, default=0.003
+        For "gmlvq": the rate of Ω, as a share of `learning_rate`.
+    n_components : int, optional
+        For "gmlvq": the number of rows of Ω. By default, one for each feature.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the start and the order of rows.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    prototypes_ : ndarray of float64, shape (n_prototypes, n_features)
+        The prototypes.
+    prototype_labels_ : ndarray of shape (n_prototypes,)
+        Their classes.
+    omega_ : ndarray of shape (n_components, n_features)
+        For "gmlvq": the projection Ω in the distance |Ω(x - w)|.
+    relevance_matrix_ : ndarray of shape (n_features, n_features)
+        For "gmlvq": ΩᵀΩ. Its diagonal, the features' relevances, adds up to 1.
+    n_iter_ : int
+        The passes made.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastpr import LVQ
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LVQ(1, rule="gmlvq", random_state=0).fit(X, y)
+    >>> model.score(X, y) > 0.95, model.project(X, 2).shape
+    (True, (150, 2))
+    """
+
+    def __init__(
+        self,
+        prototypes_per_class: int | ArrayLike | Literal["auto"] = "auto",
+        *,
+        rule: LVQRule = "glvq",
+        n_epochs: int = 30,
+        init: Literal["kmeans", "random"] | ArrayLike = "kmeans",
+        prototype_labels: ArrayLike | None = None,
+        learning_rate: float | tuple[float, float] | None = None,
+        steepness: float = 10.0,
+        relevance_rate: float = 0.003,
+        n_components: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.prototypes_per_class = prototypes_per_class
+        self.rule = rule
+        self.n_epochs = n_epochs
+        self.init = init
+        self.prototype_labels = prototype_labels
+        self.learning_rate = learning_rate
+        self.steepness = steepness
+        self.relevance_rate = relevance_rate
+        self.n_components = n_components
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Place the prototypes, and train them for `n_epochs`.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+        y : array_like of shape (n_rows,)
+            Their labels.
+
+        Returns
+        -------
+        LVQ
+            This estimator.
+        """
+        return self._train(X, y, None, restart=True, whole=True)
+
+    @atomic
+    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Make one pass over a batch, going on with the schedule of the rate.
+
+        A class that has not appeared yet gets its prototypes when it does.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The batch. The first sets the length of an epoch, which is at least 100 rows.
+        y : array_like of shape (n_rows,)
+            Its labels.
+        classes : array_like, optional
+            Every label that will occur. The first call needs it unless its batch has them all.
+
+        Returns
+        -------
+        LVQ
+            This estimator.
+        """
+        return self._train(
+            X, y, known_classes(self, classes), restart=not hasattr(self, "classes_"), whole=False
+        )
+
+    def _train(
+        self, X: Any, y: ArrayLike, classes: Array | None, *, restart: bool, whole: bool
+    ) -> Self:
+        check_choice("rule", self.rule, RULES)
+        n_epochs = check_integer("n_epochs", self.n_epochs, 0)
+        ends = DEFAULT_RATES[self.rule] if self.learning_rate is None else self.learning_rate
+        rates = Schedule.checked("learning_rate", ends, "exponential")
+        relevance_rate = check_number("relevance_rate", self.relevance_rate, 0)
+        X = validate_rows(self, X, reset=restart)
+        self.classes_, labels = encode_labels(y, len(X), classes, at_least=2)
+        mean_variance(column_moments(X, frozen(np.empty(0))))
+        if restart:
+            self._seed, self.n_iter_, self._rows_seen = draw_seed(self.random_state), 0, 0
+            self._epoch_rows = len(X) if whole else max(len(X), SHORTEST_EPOCH)
+            self.prototypes_, self._owners = np.empty((0, X.shape[1])), np.empty(0, np.intp)
+            self._state, self._typical = None, 0.0
+            if self.rule == "gmlvq":
+                self._state = first_omega(X, labels, self.n_components)
+        self._add_prototypes(X, labels, whole)
+        if self._owners.min() == self._owners.max():
+            return self
+
+        for epoch in iterations(n_epochs if whole else 1, self.verbose, "LVQ"):
+            rng = np.random.default_rng([self._seed, self.n_iter_])
+            order = rng.permutation(len(X))
+            rate = rates.at(
+                (self._rows_seen + np.arange(len(X))) / max(n_epochs * self._epoch_rows, 1)
+            )
+            self.prototypes_, self._state = lvq_epoch(
+                X,
+                labels,
+                self.prototypes_,
+                self._owners,
+                rule=self.rule,
+                order=order,
+                learning_rate=rate * self._rate_unit(X, order, epoch == 0),
+                steepness=self.steepness,
+                state=self._state,
+                relevance_rate=rate * relevance_rate if self.rule == "gmlvq" else 0,
+            )
+            self.n_iter_, self._rows_seen = self.n_iter_ + 1, self._rows_seen + len(X)
+        return self
+
+    def _add_prototypes(self, X: Array, labels: Array, whole: bool) -> None:
+        """Give prototypes to the classes that have rows but none yet."""
+        rng = np.random.default_rng([self._seed, self.n_iter_, 1])
+        added, owners = first_prototypes(self, X, labels, self._owners, whole, rng)
+        if self.rule == "olvq1" and self._state is not None:
+            self._state = np.append(self._state, np.full(len(added), self._state.max()))
+        self.prototypes_ = np.concatenate([self.prototypes_, added])
+        self._owners = np.concatenate([self._owners, owners])
+        self.prototype_labels_ = self.classes_[self._owners]
+
+    def _rate_unit(self, X: Array, order: Array, first_pass: bool) -> float:
+        """Return what makes GLVQ's rate about the share of the way that a step goes."""
+        if self.rule not in ("glvq", "gmlvq"):
+            return 1.0
+        if first_pass or self.rule == "gmlvq":
+            sample = X[order[:SCALE_ROWS]]
+            found = typical_distance(self._embed(sample), self._embed(self.prototypes_))
+            if self.rule == "gmlvq":
+                # ΩᵀΩ shortens a step by at most its own norm.
+                found /= np.linalg.norm(self.omega_ @ self.omega_.T)
+            self._typical += (found - self._typical) * (
+                len(sample) / SCALE_ROWS if self._typical else 1
+            )
+        return self._typical / 4
+
+    @property
+    def omega_(self) -> Array:
+        """GMLVQ's projection."""
+        if np.ndim(getattr(self, "_state", 0)) != 2:
+            raise AttributeError("only a model fitted with rule='gmlvq' has omega_")
+        return np.asarray(self._state)
+
+    @property
+    def relevance_matrix_(self) -> Array:
+        """GMLVQ's ΩᵀΩ."""
+        return self.omega_.T @ self.omega_
+
+    def _embed(self, X: Array) -> Array:
+        return frozen(linear_scores(X, self.omega_, np.zeros(1))) if hasattr(self, "omega_") else X
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of each row's nearest prototype.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from `classes_`.
+        """
+        X = validate_rows(self, X, reset=False)
+        by_class = np.argsort(self._owners, kind="stable")
+        prototypes = self._embed(self.prototypes_[by_class])
+        winners = [winners_of(EUCLIDEAN, self._embed(piece), prototypes) for _, piece in pieces(X)]
+        return self.prototype_labels_[by_class][np.concatenate(winners)]
+
+    def decision_function(self, X: Any) -> Array:
+        """Score each class by (d⁻ - d⁺) / (d⁻ + d⁺), from -1 to 1.
+
+        d⁺ and d⁻ are the squared distances to its nearest prototype and to any other class's.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            With two classes, the score of the second.
+        """
+        X = self._embed(validate_rows(self, X, reset=False))
+        by_class = np.argsort(self._owners, kind="stable")
+        present, starts = np.unique(self._owners[by_class], return_index=True)
+        scores = np.full((len(X), len(self.classes_)), -1.0)
+
+        def score(rows: slice, table: Array) -> None:
+            own = np.minimum.reduceat(table, starts)
+            best, second = (
+                np.partition(own, 1, axis=0)[:2] if len(own) > 1 else (own[0], own[0] * 3 + 1)
+            )
+            other = np.where(own == best, second, best)
+            scores[rows, present] = ((other - own) / np.maximum(other + own, 1e-308)).T
+
+        map_tables(score, EUCLIDEAN, X, self._embed(self.prototypes_[by_class]))
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    def project(self, X: Any, n_components: int | None = None) -> Array:
+        """Project rows on the most relevant axes of GMLVQ's metric, to look at them.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+        n_components : int, optional
+            The number of axes. With all of them, distances are the model's own.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+            The coordinates, most relevant first.
+        """
+        X = validate_rows(self, X, reset=False)
+        _, strengths, axes = np.linalg.svd(self.omega_, full_matrices=False)
+        count = (
+            len(axes)
+            if n_components is None
+            else check_integer("n_components", n_components, 1, len(axes))
+        )
+        return linear_scores(X, (strengths[:, None] * axes)[:count], np.zeros(1))

@@ -1,0 +1,196 @@
+"""The parameters and the training of a self-organising map."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from .._estimator import Seed, draw_seed, iterations
+from ..backend._checks import (
+    Array,
+    as_array,
+    check_choice,
+    check_integer,
+    check_parameters,
+    float_type,
+)
+from ..backend._competitive import NEIGHBORHOODS, Neighborhood, competitive_epoch
+from ..backend._mapping import pieces
+from ..backend._nearest import METRICS, Metric
+from ..backend._smoothing import Smoother, UnitSums, unit_sums
+from ._grid import Grid, automatic_shape
+from ._map_start import Sample, has_gaps
+from ._schedule import Schedule
+
+Ends = float | tuple[float, float]
+
+BATCH_EPOCHS = 30
+# Kohonen's rule of thumb is 500 steps a unit; a start on the principal plane needs fewer.
+ONLINE_STEPS_PER_UNIT = 200
+
+
+class Clock(NamedTuple):
+    """How far training has come."""
+
+    seed: int
+    n_epochs: int
+    epoch_rows: int
+    rows_seen: int
+
+
+class MapTraining(BaseEstimator):
+    """What `SOM` and `SOMClassifier` share of fitting. `SOM` describes the parameters."""
+
+    prototypes_: Array
+    _grid: Grid
+    _clock: Clock
+    _recent: UnitSums | None  # the batch rule's sums, for `partial_fit` to fade
+    _last_radius = 1.0
+
+    def __init__(
+        self,
+        shape: int | tuple[int, ...] | None = None,
+        *,
+        topology: Literal["hexagonal", "rectangular"] = "hexagonal",
+        toroidal: bool = False,
+        neighborhood: Neighborhood = "gaussian",
+        algorithm: Literal["batch", "online"] = "batch",
+        n_epochs: int | None = None,
+        radius: Ends | None = None,
+        learning_rate: Ends = (0.5, 0.02),
+        decay: Literal["inverse", "exponential", "linear"] = "inverse",
+        metric: Metric = "euclidean",
+        init: Literal["pca", "random"] | ArrayLike = "pca",
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.shape = shape
+        self.topology = topology
+        self.toroidal = toroidal
+        self.neighborhood = neighborhood
+        self.algorithm = algorithm
+        self.n_epochs = n_epochs
+        self.radius = radius
+        self.learning_rate = learning_rate
+        self.decay = decay
+        self.metric = metric
+        self.init = init
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _metric(self) -> int:
+        return check_choice("metric", self.metric, METRICS)
+
+    def _is_online(self) -> bool:
+        return check_choice("algorithm", self.algorithm, {"batch": False, "online": True})
+
+    def _train(self, X: Array, *, restart: bool, whole: bool) -> None:
+        """Run the `whole` schedule, or one more pass of it."""
+        metric, online = self._metric(), self._is_online()
+        neighborhood = check_choice("neighborhood", self.neighborhood, NEIGHBORHOODS)
+        rates = Schedule.checked("learning_rate", self.learning_rate, self.decay)
+        gaps = has_gaps(X)
+        if restart:
+            self._start(X, gaps, whole)
+        widest = max(max(self._grid.shape) / 2, self._last_radius)
+        ends = (widest, self._last_radius) if self.radius is None else self.radius
+        radii = Schedule.checked("radius", ends, self.decay)
+        smoother = Smoother(neighborhood, self.positions_, self._grid.period())
+        for _ in iterations(
+            self._clock.n_epochs if whole else 1, self.verbose, type(self).__name__
+        ):
+            if online:
+                self._online_pass(X, gaps, rates, radii)
+            else:
+                self._batch_pass(
+                    unit_sums(metric, X, self.prototypes_, gaps), len(X), smoother, radii
+                )
+            self.n_iter_ += 1
+
+    def _start(self, X: Array, gaps: bool, whole: bool) -> None:
+        n_rows, n_features = X.shape
+        seed = draw_seed(self.random_state)
+        rng = np.random.default_rng(seed)
+        shape: Any = self.shape
+        given = None if isinstance(self.init, str) else as_array("init", self.init, None)
+        if shape is None and given is not None:
+            if given.ndim != 3:
+                raise ValueError(
+                    "a given init needs a shape, unless it is (rows, columns, features)"
+                )
+            shape = given.shape[:2]
+        on_plane = given is None and check_choice("init", self.init, {"pca": True, "random": False})
+        sample = Sample.draw(X, 0, gaps, rng)
+        if on_plane or shape is None:
+            plane = sample.principal_plane()
+            shape = automatic_shape(n_rows, plane[0]) if shape is None else shape
+        grid = self._grid = Grid.checked(shape, self.topology, self.toroidal, n_features)
+
+        if given is not None:
+            if given.shape not in ((grid.n_units, n_features), (*grid.shape, n_features)):
+                raise ValueError(
+                    f"init must have shape {(grid.n_units, n_features)}, not {given.shape}"
+                )
+            start = check_parameters("init", given.reshape(-1, n_features), n_features)
+        elif on_plane:
+            start = sample.sheet(grid, plane)
+        else:
+            start = np.resize(
+                Sample.draw(X, grid.n_units, gaps, rng).rows, (grid.n_units, n_features)
+            )
+        self.prototypes_ = start.astype(sample.precision(float_type(X.dtype)))
+        self.shape_, self.positions_ = grid.shape, grid.positions()
+
+        # A stream of tiny batches must not use up the schedule before the map is ordered.
+        epoch_rows = n_rows if whole else max(n_rows, grid.n_units)
+        automatic = (
+            -(-ONLINE_STEPS_PER_UNIT * grid.n_units // epoch_rows)
+            if self._is_online()
+            else BATCH_EPOCHS
+        )
+        n_epochs = (
+            automatic if self.n_epochs is None else check_integer("n_epochs", self.n_epochs, 0)
+        )
+        self._clock, self._recent, self.n_iter_ = Clock(seed, n_epochs, epoch_rows, 0), None, 0
+
+    def _online_pass(self, X: Array, gaps: bool, rates: Schedule, radii: Schedule) -> None:
+        seed, n_epochs, epoch_rows, rows_seen = self._clock
+        order = np.random.default_rng([seed, self.n_iter_]).permutation(len(X))
+        for steps, _ in pieces(X):
+            progress = np.arange(rows_seen + steps.start, rows_seen + steps.stop) / max(
+                n_epochs * epoch_rows - 1, 1
+            )
+            self.prototypes_ = competitive_epoch(
+                X,
+                self.prototypes_,
+                order=order[steps],
+                learning_rate=rates.at(progress),
+                radius=radii.at(progress),
+                positions=self.positions_,
+                period=self._grid.period(),
+                neighborhood=self.neighborhood,
+                metric=self.metric,
+                ignore_nan=gaps,
+            )
+        self._clock = self._clock._replace(rows_seen=rows_seen + len(X))
+
+    def _batch_pass(
+        self, totals: UnitSums, n_rows: int, smoother: Smoother, radii: Schedule
+    ) -> None:
+        _, n_epochs, epoch_rows, rows_seen = self._clock
+        # The sums remember about one epoch, and ever more once the schedule has ended.
+        memory = epoch_rows + max(rows_seen - n_epochs * epoch_rows, 0) / 2
+        if self._recent is not None and n_rows < memory:
+            totals = totals.merge(
+                UnitSums(*(part * (1 - n_rows / memory) for part in self._recent))
+            )
+        progress = rows_seen / ((n_epochs - 1) * epoch_rows) if n_epochs > 1 else 1
+        means = smoother.means(totals, float(radii.at(progress)), self.prototypes_)
+        self.prototypes_, self._recent = means.astype(self.prototypes_.dtype, copy=False), totals
+        self._clock = self._clock._replace(rows_seen=rows_seen + n_rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,200 @@
+"""k-means, one row at a time."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._estimator import Seed, atomic, draw_seed, iterations, validate_weights
+from ..backend._checks import FLOAT64, Array, check_flag, check_integer, check_number, is_sparse
+from ..backend._competitive import competitive_epoch
+from ..backend._nearest import unit_rows
+from ..backend._prototypes import running_means_epoch
+from ..backend._sparse import dense_rows
+from ..backend._threads import split_rows
+from ._centres import CentreModel
+
+# Values in a run of rows that must be made dense or of unit length first.
+RUN_VALUES = 1_000_000
+
+
+class OnlineKMeans(CentreModel):
+    """Competitive learning in its plainest form: only the winner moves, by η (x - w).
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of centres. The first batch needs as many rows, unless `init` is given.
+    init : {"k-means++", "random"} or array_like, default="k-means++"
+        Greedy k-means++, random rows, or given centres.
+    learning_rate : float or "auto", default="auto"
+        η, up to 1. "auto" makes each centre the mean of the rows that it has won:
+        in this pass of `fit`, or in all calls of `partial_fit`. A constant follows
+        data that drifts.
+    max_iter : int, default=20
+        The most passes of `fit`.
+    tol : float, default=1e-4
+        Stop when a pass's squared moves add up to no more than this times the
+        features' mean variance.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" learns from rows scaled to unit length.
+    shuffle : bool, default=True
+        Visit the rows of each pass in a random order.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the start and the order.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of float64, shape (n_clusters, n_features)
+        The centres.
+    counts_ : ndarray of shape (n_clusters,)
+        With the automatic rate, the weight that each centre stands for.
+    labels_ : ndarray of int32, shape (n_rows,)
+        The nearest centre of each of the last rows seen.
+    inertia_ : float
+        The weighted sum of their squared, or cosine, distances.
+    n_iter_ : int
+        The passes made.
+    converged_ : bool
+        Whether the last pass of `fit` met `tol`.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from fastpr import OnlineKMeans
+    >>> model = OnlineKMeans(2, init=[[0.0], [10.0]])
+    >>> for batch in ([[1.0], [9.0]], [[3.0]]):
+    ...     _ = model.partial_fit(batch)
+    >>> model.cluster_centers_.ravel()
+    array([2., 9.])
+    """
+
+    counts_: Array
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Literal["k-means++", "random"] | ArrayLike = "k-means++",
+        learning_rate: float | Literal["auto"] = "auto",
+        max_iter: int = 20,
+        tol: float = 1e-4,
+        metric: Literal["euclidean", "cosine"] = "euclidean",
+        shuffle: bool = True,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the centres by passes over the rows.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+        y : ignored
+            Present for scikit-learn's sake.
+        sample_weight : array_like of shape (n_rows,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        OnlineKMeans
+            This estimator.
+        """
+        max_iter = check_integer("max_iter", self.max_iter, 1)
+        X, weights, tol = self._prepare(X, sample_weight, restart=True)
+        for _ in iterations(max_iter, self.verbose, "OnlineKMeans"):
+            before = self.cluster_centers_
+            # Old counts steady a new pass, but must not outweigh it.
+            self.counts_ = self.counts_ / 4
+            self._pass(X, weights)
+            self.converged_ = bool(np.square(self.cluster_centers_ - before).sum() <= tol)
+            if self.converged_:
+                break
+        self.labels_, self.inertia_ = self._label(X, weights)
+        return self
+
+    @atomic
+    def partial_fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Make one pass over a batch.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The batch.
+        y : ignored
+            Present for scikit-learn's sake.
+        sample_weight : array_like of shape (n_rows,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        OnlineKMeans
+            This estimator.
+        """
+        X, weights, _ = self._prepare(X, sample_weight, restart=not hasattr(self, "counts_"))
+        self._pass(X, weights)
+        self.labels_, self.inertia_ = self._label(X, weights)
+        return self
+
+    def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array, float]:
+        self._metric()
+        X = self._rows(X, reset=restart)
+        weights = validate_weights(sample_weight, X.shape[0])
+        tol = self._tolerance(self.tol, X, weights)
+        if restart:
+            self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
+            start = self._start(X, weights, np.random.default_rng(self._seed))
+            self.cluster_centers_ = (
+                unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
+            )
+            self.counts_ = np.zeros(len(start))
+        return X, weights, tol
+
+    def _pass(self, X: Any, weights: Array) -> None:
+        order = np.arange(X.shape[0])
+        if check_flag("shuffle", self.shuffle):
+            np.random.default_rng([self._seed, self.n_iter_]).shuffle(order)
+        if self.metric == "euclidean" and not is_sparse(X):
+            self._learn(X, weights, order)
+        else:
+            for steps in split_rows(len(order), RUN_VALUES // X.shape[1]):
+                rows = dense_rows(X, order[steps])
+                rows = unit_rows(rows) if self.metric == "cosine" else rows
+                self._learn(
+                    rows, weights[order[steps]] if len(weights) else weights, np.arange(len(rows))
+                )
+        self.n_iter_ += 1
+
+    def _learn(self, X: Array, weights: Array, order: Array) -> None:
+        if isinstance(self.learning_rate, str) and self.learning_rate == "auto":
+            self.cluster_centers_, self.counts_ = running_means_epoch(
+                X,
+                self.cluster_centers_,
+                self.counts_,
+                order=order,
+                sample_weight=weights if len(weights) else None,
+            )
+            return
+        rate: Any = check_number("learning_rate", self.learning_rate, 0, strict=True)
+        if len(weights) and rate <= 1:
+            rate = 1 - (1 - rate) ** weights[order]  # as if the row came that many times
+        self.cluster_centers_ = competitive_epoch(
+            X, self.cluster_centers_, order=order, learning_rate=rate, metric=self.metric
+        )

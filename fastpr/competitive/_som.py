@@ -1,0 +1,157 @@
+"""The self-organising map."""
+
+from typing import Any, Self
+
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from .._estimator import atomic, validate_rows
+from ..backend._checks import Array
+from ._map import Map
+
+
+class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
+    """Kohonen's self-organising map: prototypes on a grid, on which near means alike.
+
+    NaN marks a missing value. Such a row trains and is mapped on its known features.
+
+    Parameters
+    ----------
+    shape : int, (int, int) or None, default=None
+        The length of a chain, or rows and columns. None picks about 5 √n_rows
+        units, at most 2,500, with sides in proportion to the data's spread.
+    topology : {"hexagonal", "rectangular"}, default="hexagonal"
+        The lattice of a 2-D map.
+    toroidal : bool, default=False
+        Join opposite edges. A hexagonal torus needs an even number of rows.
+    neighborhood : {"gaussian", "bubble", "square"}, default="gaussian"
+        A Gaussian whose σ is the radius, a round patch, or a square one.
+    algorithm : {"batch", "online"}, default="batch"
+        Set each unit to a weighted mean of the rows once an epoch, or move the
+        units after every row, in a random order.
+    n_epochs : int or None, default=None
+        Passes over the data. None is 30 for "batch", and 200 steps a unit for "online".
+    radius : float, (first, last) or None, default=None
+        In units of the grid. None goes from half the longer side to 1.
+    learning_rate : float or (first, last), default=(0.5, 0.02)
+        For "online" only.
+    decay : {"inverse", "exponential", "linear"}, default="inverse"
+        How radius and rate go from first to last. "inverse" is a / (1 + b t).
+        A schedule that starts or ends at 0 is always linear.
+    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
+        Picks winners and measures errors, in every method.
+    init : {"pca", "random"} or array_like, default="pca"
+        A sheet on the principal plane, random rows, or given prototypes.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the start and the order of rows.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    prototypes_ : ndarray of shape (n_units, n_features)
+        Row after row of the map. They are float32 if X is, unless it lies far from the origin.
+    positions_ : ndarray of shape (n_units, 1 or 2)
+        Each unit's (row, column) coordinates. Adjacent hexagons are 1 apart.
+    shape_ : tuple of int
+        The shape of the map.
+    n_iter_ : int
+        The passes made.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastpr import SOM
+    >>> X = load_iris().data
+    >>> som = SOM(random_state=0).fit(X)
+    >>> som.shape_, som.topographic_error(X) < 0.1
+    ((4, 15), True)
+    """
+
+    @atomic
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Train from the start, through the whole schedule.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+        y : ignored
+            Present for scikit-learn's sake.
+
+        Returns
+        -------
+        SOM
+            This estimator.
+        """
+        self._train(validate_rows(self, X, reset=True), restart=True, whole=True)
+        return self
+
+    @atomic
+    def partial_fit(self, X: Any, y: object = None) -> Self:
+        """Make one pass over a batch, going on with the schedule.
+
+        The first batch sets the length of an epoch, which is at least one row for
+        each unit. After `n_epochs` such epochs, radius and rate keep their last values.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The batch.
+        y : ignored
+            Present for scikit-learn's sake.
+
+        Returns
+        -------
+        SOM
+            This estimator.
+        """
+        restart = not hasattr(self, "prototypes_")
+        self._train(validate_rows(self, X, reset=restart), restart=restart, whole=False)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's nearest unit.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of int, shape (n_rows,)
+            Indices into `prototypes_` and `positions_`.
+        """
+        return self.winners(X)
+
+    def fit_predict(self, X: Any, y: object = None) -> Array:
+        """Call `fit`, and then `predict` on the same rows."""
+        return self.fit(X).predict(X)
+
+    def transform(self, X: Any) -> Array:
+        """Return each row's place on the grid: that of its nearest unit.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 1 or 2)
+            Rows of `positions_`.
+        """
+        winners = self.winners(X)
+        return self.positions_[winners]
+
+    def score(self, X: Any, y: object = None) -> float:
+        """Return minus the `quantization_error`, so that higher is better."""
+        return -self.quantization_error(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.shape_)
