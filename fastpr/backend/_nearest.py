@@ -27,8 +27,10 @@ METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
 # A mean is the best centre only for these.
 CLUSTER_METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE}
 
-# Multiply-adds for one block: under a millisecond, yet worth waking a thread for.
-BLOCK_WORK = 60_000_000
+# Multiply-adds for one block: a fifth of a millisecond, yet worth waking a thread for.
+BLOCK_WORK = 30_000_000
+# Large jobs get larger blocks, but none that would keep Ctrl-C waiting.
+MOST_BLOCK_WORK = 1_000_000_000
 # Below this, preparing the screen takes longer than searching without it.
 LEAST_SCREENED_WORK = 300_000
 # Squares of smaller numbers underflow.
@@ -109,7 +111,9 @@ def search(
 def search_blocks(n_rows: int, prototypes: Array) -> list[slice]:
     """Cut rows into blocks that are each worth a thread's while to search."""
     row_work = (len(prototypes) + 32) * (prototypes.shape[1] + 4)
-    return split_rows(n_rows, max(BLOCK_WORK // row_work, 128))
+    return split_rows(
+        n_rows, max(BLOCK_WORK // row_work, min(n_rows // 16, MOST_BLOCK_WORK // row_work), 128)
+    )
 
 
 def screen_scratch(screen: kernels.Screen) -> tuple[Array, Array]:

@@ -25,7 +25,7 @@ from ._steps import schedule_part, split_steps
 
 LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
 RULES = {"glvq": kernels.GLVQ, "gmlvq": kernels.GLVQ, "lvq1": kernels.LVQ1, "olvq1": kernels.OLVQ1}
-MOST_CLASSES = 2**31
+MOST_CLASSES = 2**24
 
 
 class LVQEpoch(NamedTuple):
@@ -112,7 +112,8 @@ def lvq_epoch(
     start = check_parameters("prototypes", prototypes, n_features)
     classes = check_indices("prototype_labels", prototype_labels, MOST_CLASSES, len(start))
     labels = check_indices("y", y, int(classes.max()) + 1, len(rows))
-    if classes.min() == classes.max() or not np.isin(labels, classes).all():
+    served = np.bincount(classes) > 0
+    if np.count_nonzero(served) < 2 or not (served.all() or served[labels].all()):
         raise ValueError("prototype_labels must hold at least two classes, and every class in y")
     visits = check_order(order, len(rows))
     rates = check_schedule("learning_rate", learning_rate, len(visits))

@@ -25,7 +25,7 @@ from ._sparse import check_matrix, dense_rows, stored_values
 from ._threads import map_threads
 
 # The candidates' table of distances may hold this many entries, or an eighth of X's.
-TABLE_ENTRIES = 400_000
+TABLE_ENTRIES = 1_000_000
 
 
 def kmeans_plus_plus(
@@ -77,7 +77,7 @@ def kmeans_plus_plus(
     if len(weights) and not weights.any():
         raise ValueError("sample_weight must hold at least one weight above zero")
     if pool is None:
-        pool = min(max(TABLE_ENTRIES // max(n_rows, 1), n_features // 8, 8), 64) // 8 * 8
+        pool = min(max(TABLE_ENTRIES // max(n_rows, 1), n_features // 8, 16), 64) // 8 * 8
     rng = np.random.default_rng(check_integer("seed", seed, 0))
     return _pick(
         code,

@@ -34,7 +34,8 @@ def _cells(som: Any, ax: Any, *, sizes: ArrayLike = 1, **style: Any) -> Any:
         2 * math.cos(math.pi / n_corners)
     )
     corners = centres[:, None] + np.reshape(sizes, (-1, 1, 1)) * outline
-    style = {"edgecolors": "face", "linewidths": 0.3} | style
+    style.setdefault("edgecolors", "face")
+    style.setdefault("linewidths", 0.3)
     cells = ax.add_collection(PolyCollection(list(corners), **style))
     low, high = centres.min(axis=0) - 0.65, centres.max(axis=0) + 0.65
     ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
