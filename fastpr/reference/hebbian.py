@@ -30,3 +30,23 @@ def hebbian_epoch(
             unexplained = [r - y[j] * w for r, w in zip(unexplained, W[j], strict=True)]
             W[j] = [w + rate * y[j] * r for w, r in zip(W[j], unexplained, strict=True)]
     return np.array(W, precision_of(weights))
+
+
+def hebbian_sums(X: Any, weights: Any, *, mean: Any = None) -> Any:
+    """Add up Hebb's term y_j x over the rows, where y = W x.
+
+    Examples
+    --------
+    >>> from fastpr.reference import hebbian_sums
+    >>> hebbian_sums([[3.0, 4.0], [-3.0, -4.0]], [[1.0, 0.0]])
+    array([[18., 24.]])
+    """
+    W = as_lists(weights)
+    centre = one_each(0 if mean is None else mean, len(W[0]))
+    sums = [[0.0] * len(w) for w in W]
+    for row in as_lists(X):
+        x = [v - m for v, m in zip(row, centre, strict=True)]
+        for j, w in enumerate(W):
+            y = dot(w, x)
+            sums[j] = [s + y * v for s, v in zip(sums[j], x, strict=True)]
+    return np.array(sums)

@@ -13,4 +13,17 @@ def draw_hebbian(rng, dtype):
     }
 
 
-TWINS = {"hebbian_epoch": (draw_hebbian, lambda ours, theirs, _: assert_close(ours, theirs))}
+def draw_sums(rng, dtype):
+    n_features, offset = size(rng), pick(rng, 0, 1000)
+    return {
+        "X": values(rng, (size(rng, 0), n_features), dtype) + offset,
+        "weights": values(rng, (pick(rng, 1, 5, 6, 7, 13), n_features), pick(rng, dtype, float)),
+        "mean": rng.normal(offset, 0.1, n_features) if offset else None,
+    }
+
+
+def close(ours, theirs, _):
+    assert_close(ours, theirs)
+
+
+TWINS = {"hebbian_epoch": (draw_hebbian, close), "hebbian_sums": (draw_sums, close)}

@@ -1,0 +1,195 @@
+"""Principal components by Hebbian learning."""
+
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows
+from ..backend._checks import check_choice, check_integer, check_number
+from ..backend._moments import Moments
+from ..backend._threads import _pool
+from ._hebbian_projection import Projection
+from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_units, take_in
+from ._sanger import learn_fixed, small_units, stream_fixed
+
+MOST_EPOCHS = 1000
+# A random start cannot be blind to any direction, but needs this many passes to catch up
+# with a streamed one.
+FEW_EPOCHS = 6
+
+
+class HebbianPCA(Projection):
+    """Principal components by Hebbian learning, with no covariance matrix.
+
+    Memory is a few times that of the weights, so 100,000 features are no trouble.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        The number of components.
+    learning_rate : "auto" or float, default="auto"
+        "auto" solves for the step that captures the most variance, at any scale of X.
+        A number means Sanger's rule, row by row, at that fixed rate. It must be well
+        below one over the largest squared length of a centred row.
+    n_epochs : int, optional
+        The most passes that `fit` makes. By default it goes on until it converges,
+        and warns if 1,000 are not enough.
+    tol : float, default=0.01
+        Training has converged when each component's estimated angle to its
+        eigenvector is below this, in radians.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the start, and the order of the rows under a fixed rate.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_features)
+        Unit axes, largest variance first. Each one's largest entry is positive.
+    explained_variance_ : ndarray of shape (n_components,)
+        The variance along each, with divisor n - 1. After `partial_fit` it is an estimate.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        The same as shares of the total variance.
+    mean_ : ndarray of shape (n_features,)
+        The mean of all rows seen.
+    n_components_, n_samples_seen_, n_iter_ : int
+        The numbers of components, of rows, and of passes or batches.
+    converged_ : bool
+        Whether `fit` met `tol`. False after `partial_fit`, which cannot tell.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from fastpr import HebbianPCA
+    >>> model = HebbianPCA(1).fit([[1, 0], [1, 1], [2, 0], [4, 3], [5, 2]])
+    >>> model.components_.round(2), model.explained_variance_.round(2)
+    (array([[0.84, 0.55]]), array([4.52]))
+    """
+
+    n_iter_: int
+    _units: Units
+    _moments: Moments
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        learning_rate: Literal["auto"] | float = "auto",
+        n_epochs: int | None = None,
+        tol: float = 0.01,
+        random_state: Seed = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.learning_rate = learning_rate
+        self.n_epochs = n_epochs
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Learn from the start, passing over X until the components converge.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        HebbianPCA
+            This estimator.
+        """
+        limit = MOST_EPOCHS if self.n_epochs is None else self.n_epochs
+        limit, tol = check_integer("n_epochs", limit, 1), check_number("tol", self.tol, 0)
+        rate, X = self._rate(), validate_rows(self, X, reset=True)
+        with _pool.serial_blas():
+            self._start(rate)
+            if rate is None and limit < FEW_EPOCHS:
+                self._units, self._moments = learn_stream(self._units, None, X)
+                self.n_iter_ = 1
+            else:
+                self._moments = take_in(None, X)[0]
+            passes = (
+                learn_batch(self._units.weights, X, self._moments, self.n_components_, tol)
+                if rate is None
+                else learn_fixed(self._units.weights, X, self._moments, rate, tol, self._seed)
+            )
+            for _ in iterations(limit - self.n_iter_, self.verbose, "HebbianPCA"):
+                self._units, self.converged_ = next(passes)
+                self.n_iter_ += 1
+                if self.converged_:
+                    break
+            del passes
+        self._units = Units(self._units.weights.copy(), self._units.shares)
+        if self.n_epochs is None and not self.converged_:
+            remedy = "raise n_epochs or tol" if rate is None else 'try learning_rate="auto"'
+            message = f"HebbianPCA did not converge in {limit} epochs; {remedy}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self._publish()
+
+    @atomic
+    def partial_fit(self, X: Any, y: None = None) -> Self:
+        """Learn from a batch of any size, going on from the present weights and mean.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The batch.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        HebbianPCA
+            This estimator.
+        """
+        restart = not hasattr(self, "components_")
+        rate, X = self._rate(), validate_rows(self, X, reset=restart)
+        if not restart and (self.n_components, rate is None) != (self.n_components_, self._auto):
+            raise ValueError(
+                'n_components, and whether learning_rate is "auto", cannot change between '
+                "batches; call fit to start again"
+            )
+        with _pool.serial_blas():
+            if restart:
+                self._start(rate)
+            moments = None if restart else self._moments
+            self._units, self._moments = (
+                learn_stream(self._units, moments, X)
+                if rate is None
+                else stream_fixed(self._units, moments, X, rate)
+            )
+        self.n_iter_, self.converged_ = self.n_iter_ + 1, False
+        return self._publish()
+
+    def _rate(self) -> float | None:
+        if isinstance(self.learning_rate, str):
+            return check_choice("learning_rate", self.learning_rate, {"auto": None})
+        return check_number("learning_rate", self.learning_rate, 0, strict=True)
+
+    def _start(self, rate: float | None) -> None:
+        count, n_features = check_integer("n_components", self.n_components, 1), self.n_features_in_
+        if count > n_features:
+            raise ValueError(f"n_components={count} is more than n_features={n_features}")
+        self.n_components_, self.n_iter_, self.converged_ = count, 0, False
+        self._seed, self._auto = draw_seed(self.random_state), rate is None
+        rng = np.random.default_rng(self._seed)
+        self._units = (random_units if self._auto else small_units)(count, n_features, rng)
+
+    def _publish(self) -> Self:
+        weights, shares = (part[: self.n_components_] for part in self._units)
+        largest = weights[np.arange(len(weights)), np.abs(weights).argmax(axis=1)]
+        self.components_ = weights / np.copysign(lengths(weights), largest)[:, None]
+        self.mean_, self.n_samples_seen_ = self._moments.mean, int(self._moments.weight)
+        variance = self._moments.scatter.sum() / max(self.n_samples_seen_ - 1, 1)
+        self.explained_variance_, self.explained_variance_ratio_ = shares * variance, shares.copy()
+        return self
