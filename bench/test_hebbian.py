@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 from sklearn.decomposition import IncrementalPCA
 
-from fastpr import backend
+from fastpr import HebbianPCA, backend
 
 from .race import OURS, Race, as_test
 from .workloads import DTYPES, table, title
@@ -20,7 +20,7 @@ def captured_variance(X):
     return quality
 
 
-def ours(data):
+def one_epoch(data):
     X = data[0]
 
     def train():
@@ -36,18 +36,24 @@ def ours(data):
     return train, captured_variance(X)
 
 
-def incremental(data):
-    return lambda: IncrementalPCA(N_COMPONENTS).fit(data[0]).components_, captured_variance(data[0])
+def fitting(model, data):
+    return lambda: model.fit(data[0]).components_, captured_variance(data[0])
 
 
+OUR_ENTRANTS = {
+    "`hebbian_epoch`": one_epoch,
+    "`HebbianPCA`": partial(fitting, HebbianPCA(N_COMPONENTS)),
+    "`HebbianPCA` one epoch,": partial(fitting, HebbianPCA(N_COMPONENTS, n_epochs=1)),
+}
 test_hebbian = as_test(
     *(
         Race(
-            f"`hebbian_epoch` {title('fashion')}, 16 components, {dtype}",
+            f"{name} {title('fashion')}, 16 components, {dtype}",
             20,
             partial(table, "fashion", dtype),
-            {OURS: ours, "IncrementalPCA": incremental},
+            {OURS: ours, "IncrementalPCA": partial(fitting, IncrementalPCA(N_COMPONENTS))},
         )
+        for name, ours in OUR_ENTRANTS.items()
         for dtype in DTYPES
     )
 )

@@ -156,8 +156,9 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
     def _boost(
         self, learn: Learner, labels: Array, weights: Array, n_rounds: int, rate: float
     ) -> tuple[Any, list[float], list[float]]:
-        members, errors = [], []
+        members: list[Any] = []
         votes: list[float] = []
+        errors: list[float] = []
         for _ in iterations(n_rounds, self.verbose, "AdaBoost"):
             member, guesses = learn(weights)
             on_errors = weights * (guesses != labels)
@@ -232,7 +233,8 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
         return totals / (totals.sum() or 1)
 
     def _rows(self, X: Any) -> Any:
-        return validate_rows(self, X, reset=False, sparse=self.estimator is not None)
+        copies = isinstance(getattr(self, "_members", None), list)
+        return validate_rows(self, X, reset=False, sparse=copies)
 
     def _staged_totals(self, rows: Any) -> Iterator[Array]:
         """Yield one array of votes for each row and class, updated after each round."""

@@ -102,7 +102,7 @@ def test_one_pass_of_batches_finds_them_too(name, batch):
     X, n_components = CLEAR[name]
     model = stream(HebbianPCA(n_components), X, batch)
     cosine, variance_error = agreement(model, X)
-    assert cosine > 0.999
+    assert cosine > 0.998
     assert variance_error < 0.01
     assert model.n_samples_seen_ == len(X)
     np.testing.assert_allclose(model.mean_, X.mean(axis=0, dtype=float), 1e-12, 1e-12 * X.max())

@@ -5,12 +5,16 @@ adds up the weight of each run, and then looks only at runs. A run is stored as
 the position of its end, negated unless a cut may follow it. NaN comes last.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .jit import Array, inline, jit
 
 # Of the total weight. Closer stumps tie, so that rounding does not choose between them.
 TIE = 1e-12
+
+_signed: Any = np.intp
 
 
 @jit
@@ -57,6 +61,10 @@ def arrange_runs(
 def _weigh_runs(
     order: Array, runs: Array, labels: Array, weights: Array, sums: Array, classes: Array
 ) -> None:
+    if len(runs) == len(order):
+        for run in range(len(runs)):
+            sums[run], classes[run] = weights[order[run]], labels[order[run]]
+        return
     at = 0
     for run in range(len(runs)):
         end = abs(runs[run])
@@ -75,6 +83,11 @@ def _weigh_runs(
 
 
 @inline
+def _round_from(first: int, step: int, n_runs: int) -> Any:
+    return np.uintp(first + step - n_runs if first + step >= n_runs else first + step)
+
+
+@inline
 def _best_cut(
     runs: Array, first: int, gini: bool, sums: Array, classes: Array, later: Array, side: Array
 ) -> tuple[float, int]:
@@ -89,8 +102,7 @@ def _best_cut(
             side[label] = 0.0
         total = squares = purity = 0.0
         for step in range(n_runs - 1):
-            run = first + (step if sweep else n_runs - 1 - step)
-            run = np.uintp(run - n_runs if run >= n_runs else run)
+            run = _round_from(first, step if sweep else n_runs - 1 - step, n_runs)
             weight, before = sums[run], side[classes[run]]
             side[classes[run]] = before + weight
             if gini:
@@ -102,8 +114,24 @@ def _best_cut(
             if not sweep:
                 later[np.uintp(n_runs - 2 - step)] = purity
             elif purity + later[step] > best + TIE and runs[run] > 0:
-                best, best_run = purity + later[step], np.intp(run)
+                best, best_run = purity + later[step], _signed(run)
     return best, best_run
+
+
+@inline
+def _best_cut_of_two(runs: Array, first: int, sums: Array, classes: Array) -> tuple[float, int]:
+    """Like `_best_cut` for the error on two classes, where a side needs only its balance."""
+    n_runs, best, best_run = len(runs), -3.0, -1
+    balance = left = 0.0
+    for run in range(n_runs):
+        balance += sums[run] * (2.0 * classes[run] - 1)
+    for step in range(n_runs - 1):
+        at = _round_from(first, step, n_runs)
+        left += sums[at] * (2.0 * classes[at] - 1)
+        lead = abs(left) + abs(balance - left)
+        if lead > best + 2 * TIE and runs[at] > 0:
+            best, best_run = lead, _signed(at)
+    return (1 + best) / 2, best_run
 
 
 @jit
@@ -118,25 +146,33 @@ def search_stumps(
     """Return the best stump's purity, feature, cut, and whether NaN is on its left.
 
     The cut is a position in the feature's order, or 0 if no feature can be cut.
-    `sides` gets the weight of each class on the left and on the right.
+    `weights` add up to 1. `sides` gets the weight of each class on the left and on the right.
     """
     orders, all_runs, bounds = index
     sums, later, classes = scratch
-    best, best_feature, best_cut, best_turned = -1.0, 0, 0, False
-    for feature in range(len(orders)):
+    best, best_feature, best_last, best_turned = -1.0, 0, -1, False
+    for step in range(len(orders) + 1):
+        # The last step weighs the winner's runs again, for `sides`.
+        feature = step if step < len(orders) else best_feature
         runs = all_runs[bounds[feature, 0] : bounds[feature, 2]]
         n_present = bounds[feature, 1] - bounds[feature, 0]
         _weigh_runs(orders[feature], runs, labels, weights, sums, classes)
+        if step == len(orders):
+            break
         for turned in range(2 if 0 < n_present < len(runs) else 1):
-            purity, last = _best_cut(runs, turned * n_present, gini, sums, classes, later, sides[2])
+            first = turned * n_present
+            if sides.shape[1] == 2 and not gini:
+                purity, last = _best_cut_of_two(runs, first, sums, classes)
+            else:
+                purity, last = _best_cut(runs, first, gini, sums, classes, later, sides[0])
             if purity > best + TIE:
-                best, best_feature, best_cut, best_turned = purity, feature, runs[last], turned > 0
-                for label in range(sides.shape[1]):
-                    sides[0, label] = sides[1, label] = 0.0
-                for run in range(len(runs)):
-                    left = run <= last or (best_turned and run >= n_present)
-                    sides[1 - left, classes[run]] += sums[run]
-    return best, best_feature, best_cut, best_turned
+                best, best_feature, best_last, best_turned = purity, feature, last, turned > 0
+    for label in range(sides.shape[1]):
+        sides[0, label] = sides[1, label] = 0.0
+    for run in range(len(runs)):
+        left = run <= best_last or (best_turned and run >= n_present)
+        sides[1 - left, classes[run]] += sums[run]
+    return best, best_feature, runs[best_last] if best_last >= 0 else 0, best_turned
 
 
 @inline

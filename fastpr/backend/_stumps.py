@@ -24,8 +24,8 @@ from ._threads import map_threads, split_rows
 Criterion = Literal["error", "gini"]
 IS_GINI = {"error": False, "gini": True}
 
-# Values in a block of features. With fewer, waking a thread costs more than it saves.
-BLOCK_ELEMENTS = 300_000
+# Values in a block of features. With under half as many in all, waking a thread does not pay.
+BLOCK_ELEMENTS = 150_000
 # Rows times stumps in a block of votes.
 BLOCK_VOTES = 500_000
 # Positions in a feature's order take four bytes.
@@ -191,7 +191,9 @@ class StumpSearch:
         self._labels, self._n_classes = frozen(labels, np.uint32), int(labels.max()) + 1
         narrow = labels.astype(np.min_scalar_type(self._n_classes))  # for a radix sort
         self._by_class = np.argsort(narrow, kind="stable")
-        self._width = max(BLOCK_ELEMENTS // n_rows, 1)
+        n_blocks = 2 * -(-n_rows * X.shape[1] // (2 * BLOCK_ELEMENTS))
+        small = n_rows * X.shape[1] < BLOCK_ELEMENTS // 2
+        self._width = X.shape[1] if small else -(-X.shape[1] // n_blocks)
         self._blocks = map_threads(self._sort, range(0, X.shape[1], self._width))
 
     def _sort(self, first: int) -> tuple[Array, Array, Array]:
@@ -207,10 +209,10 @@ class StumpSearch:
         weights = frozen(weights)
 
         def search(index: tuple[Array, Array, Array]) -> tuple[Any, ...]:
-            size, sides = min(len(weights), len(index[1])), np.empty((3, self._n_classes))
+            size, sides = min(len(weights), len(index[1])), np.empty((2, self._n_classes))
             scratch = (np.empty(size), np.empty(size), np.empty(size, np.uint32))
             found = kernels.search_stumps(index, self._labels, weights, self._gini, scratch, sides)
-            return *found, sides[:2]
+            return *found, sides
 
         results = map_threads(search, self._blocks)
         block = _first_best(np.array([result[0] for result in results]))

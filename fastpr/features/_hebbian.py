@@ -15,6 +15,8 @@ from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_un
 from ._sanger import learn_fixed, small_units, stream_fixed
 
 MOST_EPOCHS = 1000
+# A fixed rate may jitter for ever, so it gets only the epochs for about this many steps.
+FIXED_RATE_STEPS = 1_000_000
 # A random start cannot be blind to any direction, but needs this many passes to catch up
 # with a streamed one.
 FEW_EPOCHS = 6
@@ -35,7 +37,7 @@ class HebbianPCA(Projection):
         below one over the largest squared length of a centred row.
     n_epochs : int, optional
         The most passes that `fit` makes. By default it goes on until it converges,
-        and warns if 1,000 are not enough.
+        and warns if 1,000 are not enough, or at a fixed rate a million steps.
     tol : float, default=0.01
         Training has converged when each component's estimated angle to its
         eigenvector is below this, in radians.
@@ -72,6 +74,7 @@ class HebbianPCA(Projection):
     """
 
     n_iter_: int
+    _seed: int
     _units: Units
     _moments: Moments
 
@@ -108,9 +111,11 @@ class HebbianPCA(Projection):
         HebbianPCA
             This estimator.
         """
-        limit = MOST_EPOCHS if self.n_epochs is None else self.n_epochs
-        limit, tol = check_integer("n_epochs", limit, 1), check_number("tol", self.tol, 0)
-        rate, X = self._rate(), validate_rows(self, X, reset=True)
+        rate, tol = self._rate(), check_number("tol", self.tol, 0)
+        X = validate_rows(self, X, reset=True)
+        limit = MOST_EPOCHS if rate is None else min(MOST_EPOCHS, 1 + FIXED_RATE_STEPS // len(X))
+        if self.n_epochs is not None:
+            limit = check_integer("n_epochs", self.n_epochs, 1)
         with _pool.serial_blas():
             self._start(rate)
             if rate is None and limit < FEW_EPOCHS:

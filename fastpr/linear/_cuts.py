@@ -15,8 +15,10 @@ import numpy as np
 from scipy.optimize import nnls
 
 from ..backend._checks import FLOAT64, Array
+from ..backend._linear import BLOCK_ELEMENTS
 from ..backend._stumps import halfway
 from ..backend._svm import solve_svm
+from ..backend._threads import split_rows
 from ..backend._threshold_units import unit_scores
 
 # Rows of each side that a linear machine is trained on: more where there are more features.
@@ -51,19 +53,18 @@ def majority_rows(X: Array, labels: Array, rng: np.random.Generator) -> tuple[Ar
     keys = unit_scores(X, rows, X[0], rng.uniform(0.25, 0.5, X.shape[1]) / X.shape[1])
     if not np.isfinite(keys).all():
         raise ValueError("X has values too large to subtract in float64")
-    # Equal rows have equal keys, so only rows that share a key need comparing.
-    _, key_of, repeats = np.unique(keys, return_inverse=True, return_counts=True)
-    shared = repeats[key_of] > 1
-    if not shared.any():
+    # Equal rows have equal keys, so only rows that differ from their key's first need sorting.
+    _, firsts, point_of = np.unique(keys, return_index=True, return_inverse=True)
+    if len(firsts) == len(X):
         return rows, 0
-    suspects = rows[shared]
-    point_of = np.unique(X[suspects], axis=0, return_inverse=True)[1].ravel()
-    pairs = point_of * (labels.max() + 1) + labels[suspects]
+    blocks = split_rows(len(X), BLOCK_ELEMENTS // X.shape[1])
+    odd = np.concatenate([(X[part] != X[firsts[point_of[part]]]).any(axis=1) for part in blocks])
+    point_of[odd] = len(firsts) + np.unique(X[odd], axis=0, return_inverse=True)[1].ravel()
+    pairs = point_of * (labels.max() + 1) + labels
     _, firsts, votes = np.unique(pairs, return_index=True, return_counts=True)
     ranked = np.argsort(-votes, kind="stable")
     winners = ranked[np.unique(point_of[firsts[ranked]], return_index=True)[1]]
-    kept = np.sort(np.concatenate([rows[~shared], suspects[firsts[winners]]]))
-    return kept, len(suspects) - int(votes[winners].sum())
+    return np.sort(firsts[winners]), len(X) - int(votes[winners].sum())
 
 
 def _spread(count: int, size: int) -> Array:

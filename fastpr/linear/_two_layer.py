@@ -102,7 +102,7 @@ class TwoLayerPerceptron(ClassifierMixin, BaseEstimator):
             np.reshape([unit[field] for unit in units], (-1, X.shape[1])) for field in (0, 1)
         )
         self.hidden_thresholds_ = np.array([unit[2] for unit in units])
-        self.output_classes_ = self.classes_[[*(unit[3] for unit in units), left.argmax()]]
+        self.output_classes_ = self.classes_[[unit[3] for unit in units] + [int(left.argmax())]]
         n_wrong = int(left.sum() - left.max())
         self.converged_ = n_wrong == 0 and n_outvoted == 0
         if n_wrong:
