@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import reference as reference
     from .backend._threads import threads as threads
+    from .boosting import AdaBoost as AdaBoost
     from .competitive._image import ImageQuantizer as ImageQuantizer
     from .competitive._kmeans import KMeans as KMeans
     from .competitive._lvq import LVQ as LVQ
     from .competitive._online_kmeans import OnlineKMeans as OnlineKMeans
     from .competitive._som import SOM as SOM
     from .competitive._som_classifier import SOMClassifier as SOMClassifier
+    from .features._hebbian import HebbianPCA as HebbianPCA
     from .linear._perceptron import Perceptron as Perceptron
+    from .linear._two_layer import TwoLayerPerceptron as TwoLayerPerceptron
 
 __version__ = "0.1.0"
 
@@ -35,6 +38,9 @@ _HOMES = {
     "SOM": ".competitive._som",
     "SOMClassifier": ".competitive._som_classifier",
     "ImageQuantizer": ".competitive._image",
+    "HebbianPCA": ".features._hebbian",
+    "TwoLayerPerceptron": ".linear._two_layer",
+    "AdaBoost": ".boosting",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._assignment import winner_sums as winner_sums
     from ._competitive import competitive_epoch as competitive_epoch
     from ._hebbian import hebbian_epoch as hebbian_epoch
+    from ._hebbian import hebbian_sums as hebbian_sums
     from ._nearest import nearest as nearest
     from ._ngrams import count_ngrams as count_ngrams
     from ._pairwise import distances as distances
@@ -21,8 +22,12 @@ if TYPE_CHECKING:
     from ._prototypes import lvq_epoch as lvq_epoch
     from ._prototypes import running_means_epoch as running_means_epoch
     from ._seeding import kmeans_plus_plus as kmeans_plus_plus
+    from ._stumps import Stump as Stump
+    from ._stumps import best_stump as best_stump
+    from ._stumps import stump_votes as stump_votes
     from ._svm import SVMSolution as SVMSolution
     from ._svm import solve_svm as solve_svm
+    from ._threshold_units import first_firing as first_firing
 
 _HOMES = {
     "PerceptronEpoch": "._perceptron",
@@ -40,6 +45,11 @@ _HOMES = {
     "LVQEpoch": "._prototypes",
     "running_means_epoch": "._prototypes",
     "kmeans_plus_plus": "._seeding",
+    "hebbian_sums": "._hebbian",
+    "best_stump": "._stumps",
+    "stump_votes": "._stumps",
+    "Stump": "._stumps",
+    "first_firing": "._threshold_units",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

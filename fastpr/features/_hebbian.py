@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows
 from ..backend._checks import check_choice, check_integer, check_number
 from ..backend._moments import Moments
-from ..backend._threads import _pool
+from ..backend._threads import serial_blas
 from ._hebbian_projection import Projection
 from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_units, take_in
 from ._sanger import learn_fixed, small_units, stream_fixed
@@ -116,7 +116,7 @@ class HebbianPCA(Projection):
         limit = MOST_EPOCHS if rate is None else min(MOST_EPOCHS, 1 + FIXED_RATE_STEPS // len(X))
         if self.n_epochs is not None:
             limit = check_integer("n_epochs", self.n_epochs, 1)
-        with _pool.serial_blas():
+        with serial_blas():
             self._start(rate)
             if rate is None and limit < FEW_EPOCHS:
                 self._units, self._moments = learn_stream(self._units, None, X)
@@ -164,7 +164,7 @@ class HebbianPCA(Projection):
                 'n_components, and whether learning_rate is "auto", cannot change between '
                 "batches; call fit to start again"
             )
-        with _pool.serial_blas():
+        with serial_blas():
             if restart:
                 self._start(rate)
             moments = None if restart else self._moments

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._estimator import Seed, atomic, draw_seed, encode_labels, iterations, validate_rows
 from ..backend._checks import Array, check_finite, check_integer
-from ..backend._threads import _pool
+from ..backend._threads import serial_blas
 from ..backend._threshold_units import first_firing
 from ._cuts import Cutter, majority_rows
 
@@ -92,7 +92,7 @@ class TwoLayerPerceptron(ClassifierMixin, BaseEstimator):
         rng = np.random.default_rng(draw_seed(self.random_state))
         rows, n_outvoted = majority_rows(X, labels, rng)
         cutter = Cutter(X, labels, rows, rng)
-        with _pool.serial_blas():
+        with serial_blas():
             turns = zip(iterations(max_hidden, self.verbose, "Hidden"), cutter.cuts(), strict=False)
             units = [(cut.weights, cut.origin, cut.threshold, cut.label) for _, cut in turns]
 

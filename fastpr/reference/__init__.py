@@ -6,23 +6,29 @@ NumPy only carries numbers in and out.
 """
 
 from .competitive import competitive_epoch, distances, nearest
-from .hebbian import hebbian_epoch
+from .hebbian import hebbian_epoch, hebbian_sums
 from .kmeans import kmeans_plus_plus, running_means_epoch, winner_sums
 from .lvq import lvq_epoch
 from .ngrams import count_ngrams
 from .perceptron import perceptron_epoch
+from .stumps import best_stump, stump_votes
 from .svm import solve_svm
+from .threshold_units import first_firing
 
 __all__ = [
+    "best_stump",
     "competitive_epoch",
     "count_ngrams",
     "distances",
+    "first_firing",
     "hebbian_epoch",
+    "hebbian_sums",
     "kmeans_plus_plus",
     "lvq_epoch",
     "nearest",
     "perceptron_epoch",
     "running_means_epoch",
     "solve_svm",
+    "stump_votes",
     "winner_sums",
 ]
