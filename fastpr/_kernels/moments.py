@@ -1,50 +1,162 @@
-"""Weighted sums and extremes of columns."""
+"""Weighted sums, extremes and products of columns, class by class.
+
+`sample_weight` is empty for all ones, and `labels` for a single class.
+"""
+
+import math
 
 import numpy as np
 
 from . import simd
-from .jit import Array, jit
+from .jit import Array, inline, jit
+from .tiles import GROUP_SIZE, PANEL_REGISTERS, PRODUCT, accumulate_tile
 
 # Rows that share one trip of the running figures to memory and back.
 ROWS_AT_ONCE = 8
 
+ORIGIN, SUMS, SQUARES, LOWEST, HIGHEST, PRESENT = range(6)
+
 
 @jit
-def dense_moments(X: Array, sample_weight: Array, origin: Array, out: Array) -> None:
-    """Update `out`: the sums of w * (x - origin) and of its square, minima, maxima.
+def group_rows(labels: Array, sample_weight: Array, order: Array, ends: Array) -> None:
+    """Sort row numbers by class into `order`, each class starting with its heaviest row.
 
-    `sample_weight` is empty for all ones. `origin` and `out` are padded to whole vectors.
+    `ends` comes in as zeros, and leaves with the end of each class in `order`.
+    """
+    for label in labels:
+        ends[label] += 1
+    start = 0
+    for label in range(len(ends)):
+        start, ends[label] = start + ends[label], start
+    for row in range(len(labels)):
+        order[ends[labels[row]]] = row
+        ends[labels[row]] += 1
+    if len(labels) == 0:
+        for label in range(len(ends)):
+            ends[label] = len(order)
+        for row in range(len(order)):
+            order[row] = row
+    start = 0
+    for end in ends:
+        for at in range(start, end if len(sample_weight) else 0):
+            if sample_weight[order[at]] > sample_weight[order[start]]:
+                order[at], order[start] = order[start], order[at]
+        start = end
+
+
+@jit
+def dense_moments(
+    X: Array, order: Array, ends: Array, sample_weight: Array, skip_missing: bool, out: Array
+) -> None:
+    """Update out[figure, class], which is padded to whole vectors.
+
+    An ORIGIN of NaN becomes the first value met: measured from one of the rows,
+    squares do not cancel far from zero.
     """
     like = simd.zeros(np.float64, 1)
-    n_rows, n_features = X.shape
-    for first in range(0, n_rows, ROWS_AT_ONCE):
-        for at in range(0, n_features, simd.lanes(like)):
-            centre = simd.load(origin, at, like)
-            sums, squares = simd.load(out, (0, at), like), simd.load(out, (1, at), like)
-            lowest, highest = simd.load(out, (2, at), like), simd.load(out, (3, at), like)
-            for row in range(first, min(first + ROWS_AT_ONCE, n_rows)):
-                simd.prefetch(X, (row + ROWS_AT_ONCE, at))
-                weight = sample_weight[row] if len(sample_weight) else 1.0
-                x = simd.load(X, (row, at), like, n_features - at)
-                deviation = x - centre
-                weighted = deviation * weight
-                sums += weighted
-                squares = simd.fma(weighted, deviation, squares)
-                if weight > 0:
-                    lowest, highest = simd.minimum(x, lowest), simd.maximum(x, highest)
-            simd.store(out, (0, at), sums)
-            simd.store(out, (1, at), squares)
-            simd.store(out, (2, at), lowest)
-            simd.store(out, (3, at), highest)
+    n_features, last = X.shape[1], len(order) - 1
+    for k in range(len(ends)):
+        for first in range(ends[k - 1] if k else 0, ends[k], ROWS_AT_ONCE):
+            for at in range(0, n_features, simd.lanes(like)):
+                origin = simd.load(out, (ORIGIN, k, at), like)
+                sums = simd.load(out, (SUMS, k, at), like)
+                squares = simd.load(out, (SQUARES, k, at), like)
+                lowest = simd.load(out, (LOWEST, k, at), like)
+                highest = simd.load(out, (HIGHEST, k, at), like)
+                present = simd.load(out, (PRESENT, k, at), like)
+                for step in range(first, min(first + ROWS_AT_ONCE, ends[k])):
+                    simd.prefetch(X, (order[min(step + ROWS_AT_ONCE, last)], at))
+                    weight = sample_weight[order[step]] if len(sample_weight) else 1.0
+                    x = simd.load(X, (order[step], at), like, n_features - at)
+                    origin = simd.where(origin == origin, origin, x)
+                    deviation = x - origin
+                    if skip_missing:
+                        deviation = simd.where(x == x, deviation, 0.0)
+                        present += simd.where(x == x, simd.splat(weight, like), 0.0)
+                    weighted = deviation * weight
+                    sums += weighted
+                    squares = simd.fma(weighted, deviation, squares)
+                    if weight > 0:
+                        lowest, highest = simd.minimum(x, lowest), simd.maximum(x, highest)
+                simd.store(out, (ORIGIN, k, at), origin)
+                simd.store(out, (SUMS, k, at), sums)
+                simd.store(out, (SQUARES, k, at), squares)
+                simd.store(out, (LOWEST, k, at), lowest)
+                simd.store(out, (HIGHEST, k, at), highest)
+                simd.store(out, (PRESENT, k, at), present)
+
+
+@inline
+def _pack_residuals(x: Array, mean: Array, root: float, step: int, tiles: Array) -> None:
+    """Spread (x - mean) * root over tiles[:, step], and leave the last one's gaps alone."""
+    like = simd.zeros(np.float64, 1)
+    width = tiles.shape[2]
+    for tile in range(len(tiles)):
+        first = tile * width
+        count = min(width, len(x) - first)
+        for lane in range(0, count, simd.lanes(like)):
+            at, left = first + lane, count - lane
+            residual = simd.load(x, at, like, left) - simd.load(mean, at, like, left)
+            simd.store(tiles, (tile, step, lane), residual * root, width - lane)
+
+
+@jit
+def add_products(
+    X: Array,
+    rows: Array,
+    labels: Array,
+    sample_weight: Array,
+    means: Array,
+    panels: Array,
+    groups: Array,
+    out: Array,
+) -> None:
+    """Add w (x - mean)(x - mean)ᵀ for each of `rows` to the symmetric matrix `out`.
+
+    `panels` and `groups` have zeros in their gaps. Each holds a few centred rows, cut
+    into strips of features: (n_strips, n_rows_at_once, strip_width). Their
+    dtype is that of the products; `out` is float64.
+    """
+    zero = simd.zeros(panels, PANEL_REGISTERS)
+    sums = simd.registers(GROUP_SIZE, zero)
+    n_features, depth = X.shape[1], panels.shape[1]
+    for first in range(0, len(rows), depth):
+        for step in range(depth):
+            # The last rows are filled up with weightless copies.
+            row = rows[min(first + step, len(rows) - 1)]
+            root = math.sqrt(sample_weight[row]) if len(sample_weight) else 1.0
+            root = root if first + step < len(rows) else 0.0
+            mean = means[labels[row] if len(labels) else 0]
+            _pack_residuals(X[row], mean, root, step, panels)
+            _pack_residuals(X[row], mean, root, step, groups)
+        for panel in range(len(panels)):
+            at = panel * simd.lanes(zero)
+            for group in range(at // GROUP_SIZE, len(groups)):
+                for member in range(GROUP_SIZE):
+                    for lane in range(0, simd.lanes(zero) + 1, simd.CACHE_LINE_BYTES // 8):
+                        simd.prefetch(out, (group * GROUP_SIZE + member, at + lane))
+                    sums[member] = zero
+                accumulate_tile(PRODUCT, panels[panel], groups, group, sums)
+                for member in range(GROUP_SIZE):
+                    where = (group * GROUP_SIZE + member, at)
+                    if where[0] < n_features:
+                        total = simd.convert(sums[member], out)
+                        total += simd.load(out, where, total, n_features - at)
+                        simd.store(out, where, total, n_features - at)
+    for first in range(0, n_features, ROWS_AT_ONCE):
+        for lower in range(first, n_features):
+            for upper in range(first, min(first + ROWS_AT_ONCE, lower)):
+                out[upper, lower] = out[lower, upper]
 
 
 @jit
 def sparse_moments(
     X: tuple[Array, Array, Array], sample_weight: Array, origin: Array, out: Array
 ) -> None:
-    """Like `dense_moments` on stored values, with a row of `out` for each column.
+    """Update a row of `out` for each column, from its stored values.
 
-    Two more figures follow the four: the weight and the number of those values.
+    A row has the sums of w * (x - origin) and of its square, the minimum, the
+    maximum, and the weight and the number of those values.
     """
     data, indices, indptr = X
     for row in range(len(indptr) - 1):

@@ -1,31 +1,76 @@
-"""The scores of a linear model."""
+"""Linear maps of rows: the scores of a linear model, and projections."""
 
 from typing import Any
 
 import numpy as np
 
-from ._checks import FLOAT64, Array, is_sparse, refuse_non_finite
-from ._sparse import stored_values
+from ._checks import FLOAT32, FLOAT64, Array, is_sparse, refuse_non_finite
 from ._threads import map_threads, split_rows
 
-# A block of float32 rows, once widened, stays in the second-level cache.
+# A block of rows, once widened or centred, stays in the second-level cache.
 BLOCK_ELEMENTS = 100_000
 
 
 @np.errstate(all="ignore")
-def linear_scores(X: Any, coef: Array, intercept: Array) -> Array:
-    """Return ``X @ coef.T + intercept`` in float64, without a widened copy of X."""
-    weights = coef.T.astype(FLOAT64, copy=False)
+def linear_scores(
+    X: Any,
+    coef: Array,
+    intercept: Array | None,
+    *,
+    centre: Array | None = None,
+    dtype: np.dtype[Any] = FLOAT64,
+) -> Array:
+    """Return ``(X - centre) @ coef.T + intercept``, converting X a block at a time.
+
+    X is of any real type, and may be sparse if there is no `centre`.
+    """
     if is_sparse(X) or X.size <= BLOCK_ELEMENTS:
-        scores = X @ weights
-    else:
-        scores = np.empty((len(X), len(coef)))
-        blocks = split_rows(len(X), BLOCK_ELEMENTS // X.shape[1])
-        multiply = np.errstate(all="ignore")(
-            lambda rows: np.dot(X[rows], weights, out=scores[rows])
-        )
-        map_threads(multiply, blocks)
-    scores += intercept
-    if not np.isfinite(scores).all():
-        refuse_non_finite(stored_values(X), "X has values too large to score in float64")
+        scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
+        return _finish(X, scores.astype(dtype, copy=False), intercept)
+
+    weights = np.ascontiguousarray(coef.T, dtype)
+    if centre is not None and dtype == FLOAT32:
+        # What rounding takes off the centre can be more than the rows' spread.
+        rounded = centre.astype(FLOAT32)
+        shift = coef @ (rounded - centre)
+        centre, intercept = rounded, shift if intercept is None else shift + intercept
+    offset = None if intercept is None else intercept.astype(dtype)
+    scores = np.empty((len(X), len(coef)), dtype)
+
+    @np.errstate(all="ignore")
+    def score(rows: slice) -> None:
+        block = X[rows] if centre is None else X[rows] - centre
+        np.matmul(block.astype(dtype, copy=False), weights, out=scores[rows])
+        _finish(X[rows], scores[rows], offset)
+
+    # BLAS copies the weights for each block, so many outputs need many rows.
+    block_rows = max(BLOCK_ELEMENTS // max(coef.shape), min(2 * min(coef.shape), 1024))
+    map_threads(score, split_rows(len(X), block_rows))
     return scores
+
+
+def _finish(X: Any, scores: Array, intercept: Array | None) -> Array:
+    if intercept is not None:
+        scores += intercept
+    if not np.isfinite(scores).all():
+        values = X.data if is_sparse(X) else X
+        refuse_non_finite(values, f"X has values too large to score in {scores.dtype}")
+    return scores
+
+
+def softmax(scores: Array) -> Array:
+    """Turn rows of log-scores, each with a finite maximum, into probabilities."""
+    # NumPy reduces short rows slowly, and whole columns fast.
+    columns = np.array(scores.T, order="C")
+    columns -= columns.max(axis=0)
+    np.exp(columns, out=columns)
+    columns /= columns.sum(axis=0)
+    return np.ascontiguousarray(columns.T)
+
+
+def log_softmax(scores: Array) -> Array:
+    """Return the logarithm of `softmax`, which stays finite where that underflows."""
+    columns = np.array(scores.T, order="C")
+    columns -= columns.max(axis=0)
+    columns -= np.log(np.exp(columns).sum(axis=0))
+    return np.ascontiguousarray(columns.T)

@@ -1,17 +1,45 @@
-"""Column statistics that add up over blocks of rows."""
+"""The moments of each class, which add up over blocks of rows."""
 
-import functools
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._kernels import moments as kernels
-from ._checks import FLOAT64, Array, frozen, is_sparse, refuse_non_finite
-from ._layout import DOUBLE_LANES, padded
-from ._sparse import csr_parts, stored_values
-from ._threads import map_threads, split_rows
+from .._kernels.tiles import GROUP_SIZE, PANEL_BYTES
+from ._blocks import BLOCK_ELEMENTS, check_labels, check_table, float_block, fold_blocks
+from ._checks import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    check_choice,
+    check_flag,
+    check_sample_weight,
+    frozen,
+    is_sparse,
+    refuse_non_finite,
+)
+from ._layout import DOUBLE_LANES, aligned_empty, round_up
+from ._sparse import csr_parts
+from ._threads import split_rows
 
-BLOCK_ELEMENTS = 1_000_000
+Products = Literal["none", "pooled", "each"]
+
+# 1.8 GB of float64, of which a fit holds a few copies.
+LARGEST_SIDE = 15_000
+# Keeps the row numbers of a block of narrow rows in the cache.
+MOST_BLOCK_ROWS = 65_536
+# Enough rows that adding up two matrices of products costs little beside forming them,
+# unless that is more multiply-adds than Ctrl-C should wait for.
+PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK = 8_192, 40_000_000_000
+# A panel this deep stays in the first-level cache.
+PRODUCT_DEPTH_BYTES = 1024
+# Squares of smaller numbers underflow.
+SMALLEST_SPAN = 1e-145
+TOO_LARGE = "X has values too large to add up in float64"
+
+_UNSEEN = np.array([np.nan, 0, 0, np.inf, -np.inf, 0])[:, None, None]
 
 
 class Moments(NamedTuple):
@@ -23,53 +51,275 @@ class Moments(NamedTuple):
     lowest: Array
     highest: Array
 
-    @np.errstate(all="ignore")
     def merge(self, other: "Moments") -> "Moments":
-        """Return the moments of both sets of rows (Chan, Golub and LeVeque)."""
-        if self.weight == 0 or other.weight == 0:
-            return self if other.weight == 0 else other
-        weight = self.weight + other.weight
-        gap = other.mean - self.mean
-        return Moments(
-            weight,
-            self.mean + gap * (other.weight / weight),
-            self.scatter + other.scatter + gap * gap * (self.weight * other.weight / weight),
-            np.minimum(self.lowest, other.lowest),
-            np.maximum(self.highest, other.highest),
+        """Return the moments of both sets of rows."""
+        figures, _ = _combine(self, self.weight, other, other.weight)
+        return Moments(self.weight + other.weight, *figures)
+
+
+class ClassMoments(NamedTuple):
+    """The result of `class_moments`, all in float64.
+
+    Attributes
+    ----------
+    weight : ndarray of shape (n_classes,)
+        The total weight of each class's rows.
+    present : ndarray of shape (n_classes, n_features)
+        The weight of the values that are not missing.
+    mean, scatter, lowest, highest : ndarray of shape (n_classes, n_features)
+        Weighted means, weighted sums of squared deviations from them (which may
+        overflow), and extremes. With no values they are 0, 0, inf and -inf.
+    products : ndarray of shape (0, 1 or n_classes, n_features, n_features)
+        Weighted sums of the outer products of those deviations.
+
+    Examples
+    --------
+    >>> from fastpr.backend import class_moments
+    >>> both = class_moments([[1.0]]).merge(class_moments([[5.0]]))
+    >>> both.mean, both.variance
+    (array([[3.]]), array([[4.]]))
+    """
+
+    weight: Array
+    present: Array
+    mean: Array
+    scatter: Array
+    lowest: Array
+    highest: Array
+    products: Array
+
+    @property
+    def variance(self) -> Array:
+        """The variance of each feature within each class, with divisor n."""
+        return _share(self.scatter, self.present)
+
+    @np.errstate(all="ignore")
+    def merge(self, other: "ClassMoments") -> "ClassMoments":
+        """Return the moments of both sets of rows."""
+        figures, gaps = _combine(self, self.present, other, other.present)
+        products = self.products
+        if len(products):
+            gaps = gaps.reshape(len(products), -1, gaps.shape[1])
+            # The copy avoids NumPy's symmetric product, which is slow for so few rows.
+            products = gaps.transpose(0, 2, 1) @ gaps.copy()
+            products += self.products
+            products += other.products
+        return ClassMoments(
+            self.weight + other.weight, self.present + other.present, *figures, products
         )
+
+    def faded(self, factor: float) -> "ClassMoments":
+        """Return the moments with every row's weight multiplied by `factor`."""
+        sums = ("weight", "present", "scatter", "products")
+        return self._replace(**{name: getattr(self, name) * factor for name in sums})
+
+    def relabelled(self, places: Array, n_classes: int) -> "ClassMoments":
+        """Return the moments with class k at places[k] among more. Products stay pooled."""
+        fills = (0, 0, 0, 0, np.inf, -np.inf)
+        moved = [spread_out(*pair, places, n_classes) for pair in zip(self, fills, strict=False)]
+        return self._make([*moved, self.products])
+
+    @np.errstate(all="ignore")
+    def overall(self) -> tuple[Array, Array]:
+        """Return each feature's mean and variance over all classes."""
+        shares = _share(self.present, self.present.sum(axis=0))
+        # Measured from one class, a constant feature has no variance at all.
+        origin = self.mean[shares.argmax(axis=0), np.arange(shares.shape[1])]
+        mean = origin + (shares * (self.mean - origin)).sum(axis=0)
+        gaps = np.where(shares > 0, self.mean - mean, 0)
+        return mean, (shares * (self.variance + gaps * gaps)).sum(axis=0)
+
+    @np.errstate(all="ignore")
+    def check_squares(self, *, each_feature: bool = True) -> None:
+        """Refuse features whose squares overflow or underflow: any one, or all together."""
+        spans = self.highest.max(axis=0) - self.lowest.min(axis=0)
+        widest = max(spans.max(), 0)
+        if not np.isfinite(widest * widest * len(spans) + self.scatter.sum()):
+            raise ValueError("X has values too large to square in float64; rescale it")
+        spans = spans if each_feature else widest
+        if np.any((spans > 0) & (spans < SMALLEST_SPAN)):
+            raise ValueError("X has values too small to square in float64; rescale it")
+
+
+def spread_out(values: Array, fill: float, places: Array, length: int) -> Array:
+    """Return `length` rows of `fill`, with those of `values` at `places`."""
+    result = np.full((length, *values.shape[1:]), fill, FLOAT64)
+    result[places] = values
+    return result
+
+
+def _share(part: Any, whole: Any) -> Array:
+    return part / np.where(whole > 0, whole, 1)
+
+
+@np.errstate(all="ignore")
+def _combine(
+    a: Moments | ClassMoments, a_weight: Any, b: Moments | ClassMoments, b_weight: Any
+) -> tuple[tuple[Array, Array, Array, Array], Array]:
+    """Merge by Chan, Golub and LeVeque. Also return the gaps whose squares join the scatter."""
+    a_share, b_share = _share(a_weight, a_weight + b_weight), _share(b_weight, a_weight + b_weight)
+    gap = b.mean - a.mean
+    mean = np.where(a_share < b_share, b.mean - gap * a_share, a.mean + gap * b_share)
+    gap *= np.sqrt(a_weight * b_share)
+    scatter = a.scatter + b.scatter + gap * gap
+    return (mean, scatter, np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest)), gap
+
+
+def check_side(side: int, count: int = 1) -> None:
+    """Refuse `count` square matrices that would not fit in memory."""
+    if count * side * side > LARGEST_SIDE**2:
+        raise ValueError(
+            f"X is too large: it needs {count:,} matrix(es) of {side:,} × {side:,}, "
+            f"and the limit is one of {LARGEST_SIDE:,} × {LARGEST_SIDE:,}"
+        )
+
+
+def class_moments(
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    n_classes: int | None = None,
+    products: Products = "none",
+    skip_missing: bool = False,
+    single_precision: bool = False,
+) -> ClassMoments:
+    """Find the weight, mean, scatter and extremes of each class, in one pass.
+
+    The sums are float64 and do not cancel far from the origin. The results for
+    separate blocks of rows combine with `ClassMoments.merge`.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows, of any real type and layout. They are converted a block at a time.
+    y : array_like of int, shape (n_rows,), optional
+        Each row's class, counted from 0. By default all are in class 0.
+    sample_weight : array_like of shape (n_rows,), optional
+        Non-negative weights.
+    n_classes : int, optional
+        By default, one more than the highest class.
+    products : {"none", "pooled", "each"}, default="none"
+        Also find scatter matrices: their sum over the classes, or one for each.
+    skip_missing : bool, default=False
+        Leave out NaN values instead of refusing them. It rules out `products`.
+    single_precision : bool, default=False
+        Allow unweighted `products` to be multiplied in float32, twice as fast. Each
+        is then off by up to about 1e-6 of the two features' own scatter.
+
+    Returns
+    -------
+    ClassMoments
+        The figures.
+
+    Examples
+    --------
+    >>> from fastpr.backend import class_moments
+    >>> moments = class_moments([[1.0], [3.0], [7.0]], [0, 0, 1])
+    >>> moments.weight, moments.mean.ravel(), moments.variance.ravel()
+    (array([2., 1.]), array([2., 7.]), array([1., 0.]))
+    """
+    table = check_table("X", X)
+    n_rows, n_features = table.shape
+    labels, n_groups = check_labels(y, n_rows, n_classes, n_features)
+    weights = check_sample_weight(sample_weight, n_rows)
+    n_matrices = check_choice("products", products, {"none": 0, "pooled": 1, "each": n_groups})
+    skip = check_flag("skip_missing", skip_missing)
+    single = check_flag("single_precision", single_precision)
+    if skip and n_matrices:
+        raise ValueError("products cannot be found with skip_missing=True")
+    check_side(n_features, n_matrices)
+
+    block_rows = max(min(BLOCK_ELEMENTS // n_features, MOST_BLOCK_ROWS), 16 * n_groups)
+    if n_matrices:
+        worthwhile = min(PRODUCT_BLOCK_ROWS, 8 * n_features, PRODUCT_BLOCK_WORK // n_features**2)
+        block_rows = max(block_rows, worthwhile)
+
+    def summarise(rows: slice) -> ClassMoments:
+        block = float_block(table[rows])
+        return _block_moments(
+            block, labels[rows], weights[rows], n_groups, n_matrices, skip, single
+        )
+
+    moments = fold_blocks(summarise, split_rows(n_rows, block_rows), ClassMoments.merge)
+    if not np.isfinite(moments.weight).all():
+        raise ValueError("sample_weight is too large to add up in float64")
+    if not np.isfinite(moments.mean).all():
+        raise ValueError(TOO_LARGE)
+    return moments
 
 
 def column_moments(X: Any, sample_weight: Array) -> Moments:
     """Return the moments of checked rows and weights, refusing NaN and infinity."""
     if is_sparse(X):
-        parts = [_sparse_moments(X, sample_weight)]
-    else:
-        blocks = split_rows(len(X), max(BLOCK_ELEMENTS // X.shape[1], 256))
-        parts = map_threads(lambda rows: _dense_moments(X[rows], sample_weight[rows]), blocks)
-    moments = functools.reduce(Moments.merge, parts)
-    if not all(np.isfinite(part.mean).all() for part in (moments, *parts)):
-        refuse_non_finite(stored_values(X), "X has values too large to add up in float64")
-    return moments
+        moments = _sparse_moments(X, sample_weight)
+        if not np.isfinite(moments.mean).all():
+            refuse_non_finite(X.data, TOO_LARGE)
+        return moments
+    one = class_moments(X, None, sample_weight if len(sample_weight) else None)
+    return Moments(float(one.weight[0]), one.mean[0], one.scatter[0], one.lowest[0], one.highest[0])
+
+
+def _centre(weight: Any, origin: Array, sums: Array, squares: Array) -> tuple[Array, Array]:
+    gap = _share(sums, weight)
+    return np.where(weight > 0, origin + gap, 0), np.maximum(squares - sums * gap, 0)
 
 
 @np.errstate(all="ignore")
-def _centre(
-    weight: float, origin: Array, sums: Array, squares: Array, lowest: Array, highest: Array
-) -> Moments:
-    gap = sums / (weight or 1)
-    return Moments(weight, origin + gap, np.maximum(squares - sums * gap, 0), lowest, highest)
+def _block_moments(
+    X: Array,
+    labels: Array,
+    weights: Array,
+    n_classes: int,
+    n_matrices: int,
+    skip_missing: bool,
+    single_precision: bool,
+) -> ClassMoments:
+    n_rows, n_features = X.shape
+    order, ends = np.empty(n_rows, np.intp), np.zeros(n_classes, np.intp)
+    kernels.group_rows(labels, weights, order, ends)
+    out = aligned_empty((len(_UNSEEN), n_classes, round_up(n_features, DOUBLE_LANES)), FLOAT64)
+    out[:] = _UNSEEN
+    kernels.dense_moments(X, order, ends, weights, skip_missing, out)
+    origin, sums, squares, lowest, highest, present = out[..., :n_features]
+    if not np.isfinite(sums).all():
+        if skip_missing:
+            raise ValueError("X contains infinity" if np.isinf(X).any() else TOO_LARGE)
+        refuse_non_finite(X, TOO_LARGE)
+
+    weight = ends.astype(FLOAT64)
+    if len(weights) == 0:
+        weight[1:] -= ends[:-1]
+    else:
+        weight = np.bincount(labels if len(labels) else np.zeros_like(order), weights, n_classes)
+    if not skip_missing:
+        present[:] = weight[:, None]
+    mean, scatter = _centre(present, origin, sums, squares)
+
+    products = np.zeros((n_matrices, n_features, n_features))
+    if n_matrices:
+        narrow = single_precision and len(weights) == 0 and _fit_float32(highest - lowest)
+        panels, groups = _strips(n_rows // n_matrices, n_features, FLOAT32 if narrow else FLOAT64)
+        members = np.split(order, ends[:-1]) if n_matrices > 1 else [order]
+        for rows, matrix in zip(members, products, strict=True):
+            kernels.add_products(X, rows, labels, weights, mean, panels, groups, matrix)
+    return ClassMoments(
+        weight, present.copy(), mean, scatter, lowest.copy(), highest.copy(), products
+    )
 
 
-def _dense_moments(X: Array, sample_weight: Array) -> Moments:
-    n_features = X.shape[1]
-    weighted = len(sample_weight) > 0
-    # Measured from one of the rows, squares do not cancel far from the origin.
-    origin = padded(X[sample_weight.argmax() if weighted else 0], DOUBLE_LANES, FLOAT64)
-    out = np.empty((4, len(origin)))
-    out[:2], out[2], out[3] = 0, np.inf, -np.inf
-    kernels.dense_moments(X, sample_weight, origin, out)
-    weight = float(sample_weight.sum()) if weighted else len(X)
-    return _centre(weight, origin[:n_features], *out[:, :n_features])
+def _fit_float32(spans: Array) -> bool:
+    return bool(np.all((spans <= 0) | ((spans > 1e-12) & (spans < 1e12))))
+
+
+def _strips(n_rows: int, n_features: int, dtype: np.dtype[Any]) -> Iterator[Array]:
+    """Yield the panels and the groups of `kernels.add_products`."""
+    # An odd depth keeps the strips out of each other's cache sets.
+    depth = min(n_rows, PRODUCT_DEPTH_BYTES // dtype.itemsize) | 1
+    for width in (PANEL_BYTES // dtype.itemsize, GROUP_SIZE):
+        strips = aligned_empty((-(-n_features // width), depth, width), dtype)
+        strips[-1] = 0
+        yield strips
 
 
 @np.errstate(all="ignore")
@@ -84,11 +334,10 @@ def _sparse_moments(X: Any, sample_weight: Array) -> Moments:
     sums, squares, lowest, highest, stored_weight, n_stored = out.T
     has_zeros = n_stored < n_counted
     zeros_weight = np.where(has_zeros, weight - stored_weight, 0)
-    return _centre(
+    sums, squares = sums - zeros_weight * origin, squares + zeros_weight * origin * origin
+    return Moments(
         weight,
-        origin,
-        sums - zeros_weight * origin,
-        squares + zeros_weight * origin * origin,
+        *_centre(weight, origin, sums, squares),
         np.where(has_zeros, np.minimum(lowest, 0), lowest),
         np.where(has_zeros, np.maximum(highest, 0), highest),
     )

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from .._estimator import validate_rows
+from .._streaming import validate_table
 from ..backend._checks import Array
 from ..backend._linear import linear_scores
+
+# The intercept of a class that must never win. It is finite, as scores have to be.
+NEVER = -1e300
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -30,7 +33,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows,) or (n_rows, n_classes)
             With two classes, a positive score means the second.
         """
-        rows = validate_rows(self, X, reset=False, sparse=True)
+        rows = validate_table(self, X, reset=False, sparse=True)
         scores = linear_scores(rows, self.coef_, self.intercept_)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
@@ -50,6 +53,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         scores = self.decision_function(X)
         index = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
         return self.classes_[index]
+
+    def _set_scores(self, coef: Array, intercept: Array) -> None:
+        """Keep a score for each class, or for up to two classes their difference."""
+        if len(coef) <= 2:
+            coef, intercept = coef[-1:] - coef[:1], intercept[-1:] - intercept[:1]
+        self.coef_, self.intercept_ = np.ascontiguousarray(coef), intercept
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

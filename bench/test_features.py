@@ -1,0 +1,69 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn import decomposition, naive_bayes
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import NearestCentroid
+
+from fastpr import LDA, PCA, MinimumDistanceClassifier, NaiveBayes
+
+from .race import OURS, Race, as_test
+from .workloads import DTYPES, table, title
+
+
+def categories():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=550_000)
+    X = rng.integers(9, size=(len(y), 20)) + (rng.integers(3, size=(len(y), 20)) < y[:, None])
+    return X[:500_000], y[:500_000], X[500_000:], y[500_000:]
+
+
+def describe(model, X_test, y_test):
+    if hasattr(model, "predict"):
+        return f"{model.score(X_test, y_test):.1%}"
+    return f"{model.explained_variance_ratio_.sum():.3%} of the variance"
+
+
+def calling(method, make, data):
+    X, y, *held_out = data
+    model = make().fit(X, y)
+    call = partial(model.fit, X, y) if method == "fit" else partial(getattr(model, method), X)
+    return call, lambda _: describe(model, *held_out)
+
+
+def intel_pca(n_components):
+    return pytest.importorskip("sklearnex.decomposition").PCA(n_components)
+
+
+def contests(name, data, targets, makers):
+    for method, target in targets.items():
+        entrants = {entrant: partial(calling, method, make) for entrant, make in makers.items()}
+        yield Race(name.format(method), target, data, entrants)
+
+
+def races(dtype):
+    data, on = partial(table, "fashion", dtype), f"{title('fashion')}, {dtype}"
+    for count in (16, None):
+        makers = {OURS: PCA, "sklearn": decomposition.PCA, "sklearnex": intel_pca}
+        makers = {entrant: partial(make, count) for entrant, make in makers.items()}
+        name = f"`PCA` {{}}, {count or 'all'} components, {on}"
+        yield from contests(name, data, {"fit": 1, "transform": 1}, makers)
+    makers = {OURS: LDA, "sklearn": partial(LinearDiscriminantAnalysis, solver="eigen")}
+    yield from contests(f"`LDA` {{}}, {on}", data, {"fit": 2, "predict": 1}, makers)
+    makers = {OURS: MinimumDistanceClassifier, "sklearn": NearestCentroid}
+    name = f"`MinimumDistanceClassifier` {{}}, {on}"
+    yield from contests(name, data, {"fit": 1, "predict": 1}, makers)
+    makers = {OURS: NaiveBayes, "sklearn": naive_bayes.GaussianNB}
+    yield from contests(f"`NaiveBayes` {{}}, {on}", data, {"fit": 8, "predict": 4}, makers)
+
+
+test_numbers = as_test(*(race for dtype in DTYPES for race in races(dtype)))
+test_categories = as_test(
+    *contests(
+        "`NaiveBayes` {}, 500k×20 categories",
+        categories,
+        {"fit": 8, "predict": 4},
+        {OURS: partial(NaiveBayes, categorical="all"), "sklearn": naive_bayes.CategoricalNB},
+    )
+)

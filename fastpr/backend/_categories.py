@@ -1,0 +1,264 @@
+"""Categorical columns: counts that add up over blocks of rows, and scores by look-up."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import bayes as kernels
+from ._blocks import BLOCK_ELEMENTS, check_cells, check_labels, fold_blocks, map_blocks
+from ._checks import FLOAT64, Array, as_array, check_sample_weight, frozen
+from ._columns import Category, Columns
+from ._threads import split_rows
+
+# Whole numbers up to here index a table directly, if they lie close together.
+LARGEST_CODE = 2**31
+# Enough rows to pay for the Python that each column of a block costs.
+FEWEST_BLOCK_ROWS = 4096
+
+
+class CategoryCounts(NamedTuple):
+    """The result of `count_categories`.
+
+    Attributes
+    ----------
+    categories : list of lists
+        Each column's values that have any weight, sorted, numbers before strings.
+    counts : list of ndarray of shape (n_categories, n_classes)
+        The weight of the rows that have each value and class.
+
+    Examples
+    --------
+    >>> from fastpr.backend import count_categories
+    >>> count_categories([["b"]]).merge(count_categories([["a"]])).categories
+    [['a', 'b']]
+    """
+
+    categories: list[list[Category]]
+    counts: list[Array]
+
+    def merge(self, other: "CategoryCounts") -> "CategoryCounts":
+        """Return the counts of both sets of rows."""
+        merged = CategoryCounts([], [])
+        for ours, a, theirs, b in zip(*self, *other, strict=True):
+            pair = (ours, a + b) if ours == theirs else _tidy(ours + theirs, np.vstack([a, b]))
+            merged.categories.append(pair[0])
+            merged.counts.append(pair[1])
+        check_cells("the categories and classes", sum(counts.size for counts in merged.counts))
+        return merged
+
+
+def _tidy(values: Sequence[Category | None], counts: Array) -> tuple[list[Category], Array]:
+    """Sort values, add up equal ones, and drop those that are missing or weightless."""
+    rows = [row for row in np.flatnonzero(counts.any(axis=1)).tolist() if values[row] is not None]
+    present: list[Any] = [values[row] for row in rows]
+    categories = sorted(dict.fromkeys(present), key=lambda value: (isinstance(value, str), value))
+    places = dict(zip(categories, itertools.count()))
+    sums = np.zeros((len(categories), counts.shape[1]))
+    np.add.at(sums, [places[value] for value in present], counts[rows])
+    return categories, sums
+
+
+def block_rows(n_columns: int) -> int:
+    """Return how many rows of a table with categories to take at once."""
+    return max(BLOCK_ELEMENTS // (n_columns + 8), FEWEST_BLOCK_ROWS)
+
+
+def _as_codes(block: Array) -> Array:
+    dtype = block.dtype
+    return frozen(block, dtype if dtype.isnative and dtype.char not in "?eg" else FLOAT64)
+
+
+def count_categories(
+    X: Any,
+    y: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    n_classes: int | None = None,
+) -> CategoryCounts:
+    """Count how often each value of each column occurs in each class.
+
+    Parameters
+    ----------
+    X : array_like or DataFrame of shape (n_rows, n_columns)
+        Strings, booleans or numbers. None and NaN are missing, and are not counted.
+    y : array_like of int, shape (n_rows,), optional
+        Each row's class, counted from 0. By default all are in class 0.
+    sample_weight : array_like of shape (n_rows,), optional
+        Non-negative weights.
+    n_classes : int, optional
+        By default, one more than the highest class.
+
+    Returns
+    -------
+    CategoryCounts
+        The counts. Those of separate blocks of rows combine with its `merge`.
+
+    Examples
+    --------
+    >>> from fastpr.backend import count_categories
+    >>> categories, counts = count_categories([["x"], ["y"], ["y"], [None]], [0, 0, 1, 1])
+    >>> categories[0], counts[0].tolist()
+    (['x', 'y'], [[1.0, 0.0], [1.0, 1.0]])
+    """
+    columns = Columns.of(X)
+    n_rows, n_columns = columns.shape
+    labels, n_groups = check_labels(y, n_rows, n_classes, n_columns)
+    weights = check_sample_weight(sample_weight, n_rows)
+
+    def summarise(rows: slice) -> CategoryCounts:
+        def count(codes: Array, lowest: int, sizes: list[int]) -> tuple[Array, bool]:
+            check_cells("the categories and classes", sum(sizes) * n_groups)
+            counts = np.zeros((sum(sizes), n_groups))
+            ranges = frozen(np.full(n_columns, lowest), np.intp), frozen(np.array(sizes), np.intp)
+            return counts, kernels.count_codes(codes, *ranges, labels[rows], weights[rows], counts)
+
+        if columns.is_numeric and n_rows:
+            direct = _count_directly(_as_codes(columns.numbers(rows)), n_groups, count)
+            if direct is not None:
+                return direct
+        codes, values = zip(*(columns.factorize(j, rows) for j in columns.which), strict=True)
+        sizes = list(map(len, values))
+        counts, _ = count(frozen(np.array(codes, np.int32).T), 0, sizes)
+        tidied = list(map(_tidy, values, np.split(counts, np.cumsum(sizes[:-1], dtype=np.intp))))
+        return CategoryCounts([pair[0] for pair in tidied], [pair[1] for pair in tidied])
+
+    return fold_blocks(summarise, split_rows(n_rows, block_rows(n_columns)), CategoryCounts.merge)
+
+
+def _count_directly(
+    block: Array, n_classes: int, count: Callable[[Array, int, list[int]], tuple[Array, bool]]
+) -> CategoryCounts | None:
+    """Count a block that holds only whole numbers of a narrow range, or return None."""
+    lowest, highest = float(np.fmin.reduce(block, None)), float(np.fmax.reduce(block, None))
+    if not -LARGEST_CODE <= lowest <= highest <= LARGEST_CODE:
+        return None
+    size, n_columns = int(highest - lowest) + 1, block.shape[1]
+    if size * n_classes > max(len(block), 256):
+        return None
+    counts, complete = count(block, int(lowest), [size] * n_columns)
+    if not complete:
+        return None
+    counts = counts.reshape(n_columns, size, n_classes)
+    values, seen = np.arange(size) + int(lowest), counts.any(axis=2)
+    return CategoryCounts(
+        [values[kept].tolist() for kept in seen],
+        [table[kept] for table, kept in zip(counts, seen, strict=True)],
+    )
+
+
+class Lookup(NamedTuple):
+    """The score tables of several columns, end to end, with sizes[j] rows for column j.
+
+    Those rows stand for its categories or, if `lowest` is not empty, for the whole
+    numbers from lowest[j] on.
+    """
+
+    table: Array
+    sizes: Array
+    lowest: Array
+
+    @classmethod
+    def build(cls, categories: Sequence[Sequence[Any]], table: Array) -> "Lookup":
+        """Lay out `table`, which has a row for each category of each column in turn."""
+        lengths = np.array([len(values) for values in categories], np.intp)
+        values = list(itertools.chain.from_iterable(categories))
+        if lengths.all() and all(map(_is_code, values)):
+            codes, starts = np.array(values, np.intp), np.cumsum(lengths) - lengths
+            lowest = np.minimum.reduceat(codes, starts)
+            sizes = np.maximum.reduceat(codes, starts) - lowest + 1
+            if sizes.sum() <= 4 * len(values) + 256 * len(lengths):
+                spaced = np.zeros((sizes.sum(), table.shape[1]))
+                spaced[codes + np.repeat(np.cumsum(sizes) - sizes - lowest, lengths)] = table
+                return cls(spaced, sizes, lowest)
+        return cls(table, lengths, np.empty(0, np.intp))
+
+    def scorer(
+        self, columns: Columns, categories: Sequence[Sequence[Any]]
+    ) -> Callable[[slice], Array]:
+        """Return a function that sums the table's rows for the values in a block of rows."""
+        table = frozen(self.table, FLOAT64)
+        sizes, lowest = frozen(self.sizes, np.intp), frozen(self.lowest, np.intp)
+        lengths, firsts = sizes.tolist(), lowest.tolist()
+        if not (
+            table.ndim == 2
+            and sizes.shape == (columns.shape[1],)
+            and lowest.shape in ((0,), sizes.shape)
+            and min(lengths) >= 0
+            and sum(lengths) == len(table)
+            and max(map(abs, firsts), default=0) <= LARGEST_CODE
+        ):
+            raise ValueError("the tables of categories do not fit together")
+
+        def add_up(codes: Array, origin: Array) -> Array:
+            scores = np.empty((len(codes), table.shape[1]))
+            kernels.code_scores(codes, origin, sizes, table, scores)
+            return scores
+
+        def by_number(rows: slice) -> Array:
+            block = _as_codes(columns.numbers(rows))
+            if block.dtype.kind == "f" and np.isinf(block).any():
+                raise ValueError("X contains infinity")
+            return add_up(block, lowest)
+
+        if firsts and columns.is_numeric:
+            return by_number
+        if firsts:
+            categories = [range(a, a + n) for a, n in zip(firsts, lengths, strict=True)]
+        slots = [dict(zip(values, itertools.count())) for values in categories]
+
+        def by_name(rows: slice) -> Array:
+            found = []
+            for index, slot in zip(columns.which, slots, strict=True):
+                codes, values = columns.factorize(index, rows)
+                # The last entry serves the code -1.
+                found.append(np.array([slot.get(v, -1) for v in [*values, None]], np.int32)[codes])
+            return add_up(frozen(np.array(found).T), frozen(np.zeros_like(sizes)))
+
+        return by_name
+
+
+def _is_code(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) <= LARGEST_CODE and value == int(value)
+
+
+def category_scores(
+    X: Any, categories: Sequence[Sequence[Any]], tables: Sequence[ArrayLike]
+) -> Array:
+    """Sum, over the columns, the scores that each row's values have in some tables.
+
+    Parameters
+    ----------
+    X : array_like or DataFrame of shape (n_rows, n_columns)
+        Strings, booleans or numbers. A missing or unlisted value adds nothing.
+    categories : list of lists
+        The distinct values of each column.
+    tables : list of array_like of shape (n_categories, n_classes)
+        Their scores, such as logarithms of probabilities: finite, or minus infinity.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_classes)
+        The sums.
+
+    Examples
+    --------
+    >>> from fastpr.backend import category_scores
+    >>> category_scores([["x", 7], ["z", 7]], [["x"], [7]], [[[1.0, 2.0]], [[10.0, 20.0]]])
+    array([[11., 22.],
+           [10., 20.]])
+    """
+    columns = Columns.of(X)
+    parts = [as_array("tables", table, 2) for table in tables]
+    if not len(categories) == len(parts) == columns.shape[1]:
+        raise ValueError("categories and tables must have an entry for each column of X")
+    for values, part in zip(categories, parts, strict=True):
+        if part.shape != (len(set(values)), parts[0].shape[1]) or len(values) != len(part):
+            raise ValueError("tables must have a row for each of the distinct categories")
+    table = np.concatenate(parts, dtype=FLOAT64)
+    if not (table < 1e300 / len(parts)).all():
+        raise ValueError("tables contains NaN, infinity or values too large to add up")
+    score = Lookup.build(categories, table).scorer(columns, categories)
+    return map_blocks(score, columns.shape[0], block_rows(columns.shape[1]))

@@ -1,0 +1,60 @@
+"""Log-densities of independent Gaussian features, some of which may be missing."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import bayes as kernels
+from ._blocks import BLOCK_ELEMENTS, check_table, float_block, map_blocks
+from ._checks import FLOAT64, Array, check_parameters, frozen
+
+
+def make_bells(means: Array, variances: Array) -> Array:
+    """Return what `score_bells` takes, from arrays of shape (n_classes, n_features)."""
+    deviations = np.sqrt(variances.T, dtype=FLOAT64)
+    heights = -np.log(deviations * math.sqrt(2 * math.pi))
+    return np.ascontiguousarray(np.stack([means.T, math.sqrt(0.5) / deviations, heights], axis=1))
+
+
+def score_bells(block: Array, bells: Array) -> Array:
+    """Return the log-density of each row of a block in each class."""
+    if bells.ndim != 3 or bells.shape[:2] != (block.shape[1], 3):
+        raise ValueError("the Gaussian tables do not fit the columns of X")
+    scores = np.empty((len(block), bells.shape[2]))
+    kernels.gaussian_scores(float_block(block), frozen(bells, FLOAT64), scores)
+    if not np.isfinite(scores).all():
+        problem = "infinity" if np.isinf(block).any() else "values too large to score in float64"
+        raise ValueError(f"X contains {problem}")
+    return scores
+
+
+def gaussian_scores(X: ArrayLike, means: ArrayLike, variances: ArrayLike) -> Array:
+    """Find each row's log-density under several Gaussians with independent features.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows. A NaN is missing, and adds nothing.
+    means, variances : array_like of shape (n_classes, n_features)
+        The Gaussians. Variances are above zero.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_classes)
+        The log-densities, in float64.
+
+    Examples
+    --------
+    >>> from fastpr.backend import gaussian_scores
+    >>> gaussian_scores([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
+    array([[-0.919, -2.919]])
+    """
+    table = check_table("X", X)
+    centres = check_parameters("means", means, table.shape[1])
+    spreads = check_parameters("variances", variances, table.shape[1])
+    if spreads.shape != centres.shape or spreads.min() <= 0:
+        raise ValueError("variances must be above 0, and have the shape of means")
+    bells = make_bells(centres, spreads)
+    block_rows = BLOCK_ELEMENTS // max(centres.shape)
+    return map_blocks(lambda rows: score_bells(table[rows], bells), len(table), block_rows)

@@ -1,0 +1,119 @@
+"""The linear algebra of PCA and LDA on a `Scatter`, by LAPACK."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from .._streaming import BlockLearner
+from ..backend._blocks import BLOCK_ELEMENTS
+from ..backend._checks import Array
+from ..backend._scatter import Scatter
+
+EPSILON = float(np.finfo(np.float64).eps)
+# An eigenvalue this far below the largest has lost half its digits.
+WEAK = 1e-8
+# Finding some eigenvectors beats finding all of them up to about this share.
+FEW = 0.1
+
+
+class ScatterLearner(BlockLearner):
+    """A `BlockLearner` whose statistics are a `Scatter`."""
+
+    def _retained(self, statistics: Scatter, streaming: bool) -> Scatter:
+        return statistics.detached(math.inf if streaming else BLOCK_ELEMENTS // 10)
+
+
+def orient(axes: Array) -> Array:
+    """Flip rows in place, so that the largest entry of each is positive."""
+    axes *= np.where(axes.max(axis=1) >= -axes.min(axis=1), 1.0, -1.0)[:, None]
+    return axes
+
+
+def leading_pairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """Return a symmetric matrix's `count` or more largest eigenvalues, and vectors as rows."""
+    side = len(matrix)
+    if count <= FEW * side:
+        values, vectors = linalg.eigh(
+            matrix, subset_by_index=(side - count, side - 1), check_finite=False
+        )
+        # LAPACK can return too few of them from a cluster of equal eigenvalues.
+        if len(values) == count and values[0] > WEAK * values[-1]:
+            return values[::-1], vectors.T[::-1]
+    values, vectors = np.linalg.eigh(matrix)
+    return np.maximum(values[::-1], 0), vectors.T[::-1]
+
+
+def principal_axes(
+    scatter: Scatter, most: int, choose: Callable[[Array], int]
+) -> tuple[Array, Array]:
+    """Return the leading eigenvalues of a scatter, and unit eigenvectors as rows.
+
+    Given `most` eigenvalues, `choose` says how many to keep. Those that cannot be
+    told from rounding are exactly 0.
+    """
+    matrix = scatter.smaller_square()
+    values, vectors = leading_pairs(matrix, most)
+    values = np.append(values, np.zeros(max(most - len(values), 0)))
+    count = choose(values[:most])
+    n_strong = np.count_nonzero(values > WEAK * values[0])
+    if scatter.is_wide:
+        values, axes = _wide_axes(scatter, values, vectors, count, n_strong)
+    else:
+        if count > n_strong:
+            # Features of very different scales: look again without the large ones.
+            weak = np.ascontiguousarray(vectors[n_strong:])
+            values[n_strong:], turn = leading_pairs(weak @ matrix @ weak.T, len(weak))
+            vectors[n_strong:] = turn @ weak
+        values, axes = values[:count].copy(), vectors[:count].copy()
+        if count > n_strong:
+            noise = 16 * EPSILON * (np.abs(axes) @ np.sqrt(matrix.diagonal())) ** 2
+            values[values <= noise + (16 * EPSILON) ** 2 * len(matrix) * values[0]] = 0
+    if count > n_strong:
+        order = np.argsort(-values, kind="stable")
+        if (order != np.arange(count)).any():
+            values, axes = values[order], axes[order]
+    return values, orient(axes)
+
+
+def _wide_axes(
+    scatter: Scatter, values: Array, vectors: Array, count: int, n_strong: int
+) -> tuple[Array, Array]:
+    """Turn eigenvectors of ZZᵀ into those of ZᵀZ."""
+    if count <= n_strong:
+        return values[:count], scatter.mix_rows(vectors[:count] / np.sqrt(values[:count, None]))
+    n_rows = len(vectors)
+    shares = np.zeros((max(count, n_rows), n_rows))
+    shares[:n_rows] = vectors
+    shares[:n_strong] /= np.sqrt(values[:n_strong, None])
+    axes = scatter.mix_rows(shares)
+    strong, weak = axes[:n_strong], axes[n_strong:]
+    # What the strong axes leave of the rows, without squaring it.
+    weak -= (weak @ strong.T) @ strong
+    _, singular, weak[:] = np.linalg.svd(weak, full_matrices=False)
+    is_null = singular <= 16 * EPSILON * math.sqrt(n_rows * values[0])
+    values[n_strong:] = np.where(is_null, 0, singular**2)
+    # Any directions will do for no variance, if they are orthogonal to the others.
+    weak[is_null] = np.random.default_rng(0).normal(size=(is_null.sum(), axes.shape[1]))
+    for _ in range(2):
+        weak -= (weak @ strong.T) @ strong
+    weak[:] = np.linalg.qr(weak.T)[0].T
+    return values[:count], axes if count == len(axes) else axes[:count].copy()
+
+
+def solve_scatter(scatter: Scatter, factor: float, diagonal: Array, vectors: Array) -> Array:
+    """Return ``vectors @ inv(factor * ZᵀZ + diag(diagonal))``, for a positive diagonal."""
+    scale = 1 / np.sqrt(diagonal)
+    matrix = scatter.smaller_square(scale * math.sqrt(factor))
+    matrix.flat[:: len(matrix) + 1] += 1
+    cholesky = linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+
+    def solve(rows: Array) -> Array:
+        return linalg.cho_solve(cholesky, rows.T, check_finite=False).T
+
+    if not scatter.is_wide:
+        return solve(vectors * scale) * scale
+    # Woodbury's identity keeps the work as small as the number of rows.
+    shares = factor * solve(scatter.project_rows(vectors / diagonal))
+    return (vectors - scatter.mix_rows(shares)) / diagonal

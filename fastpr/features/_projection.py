@@ -1,0 +1,106 @@
+"""What follows from `components_` and `mean_`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._streaming import validate_table
+from ..backend._blocks import check_table, map_blocks
+from ..backend._checks import FLOAT32, FLOAT64, Array, check_flag, refuse_non_finite
+from ..backend._linear import BLOCK_ELEMENTS, linear_scores
+
+
+def _result_type(table: Array) -> np.dtype[Any]:
+    return FLOAT32 if table.dtype.char == "f" else FLOAT64
+
+
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A transformer that centres rows and multiplies them by `components_`."""
+
+    components_: Array
+    mean_: Array
+    # If set, each output is measured in this unit. A unit of 0 gives outputs of 0.
+    _units: Array | None = None
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def transform(self, X: Any) -> Array:
+        """Project rows on the components.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows. They are centred a block at a time.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+            In float32 if X is, and in float64 otherwise.
+        """
+        table = validate_table(self, X, reset=False)
+        axes = self.components_
+        if self._units is not None:
+            axes = axes * (1 / np.where(self._units > 0, self._units, np.inf))[:, None]
+        return linear_scores(table, axes, None, centre=self.mean_, dtype=_result_type(table))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class OrthogonalProjection(Projection):
+    """A projection on orthonormal components, which can therefore be undone."""
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Map projected rows back to the features.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_components)
+            What `transform` returned.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            The original rows, less what the components do not capture.
+        """
+        check_is_fitted(self)
+        table, axes = check_table("X", X), self.components_
+        if table.shape[1] != len(axes):
+            raise ValueError(f"X has {table.shape[1]} columns for {len(axes)} component(s)")
+        if self._units is not None:
+            axes = axes * self._units[:, None]
+        return linear_scores(table, axes.T, self.mean_, dtype=_result_type(table))
+
+    def reconstruction_error(self, X: Any, *, per_row: bool = False) -> Any:
+        """Return the mean squared distance from rows to their reconstructions.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+        per_row : bool, default=False
+            Return each row's squared distance instead, as for finding outliers.
+
+        Returns
+        -------
+        float or ndarray of shape (n_rows,)
+            On the training rows, the mean is the variance (divisor n) that is left out.
+        """
+        table, axes = validate_table(self, X, reset=False), self.components_
+
+        @np.errstate(all="ignore")
+        def measure(rows: slice) -> Array:
+            rest = np.subtract(table[rows], self.mean_, dtype=FLOAT64)
+            rest -= (rest @ axes.T) @ axes
+            return np.einsum("ij,ij->i", rest, rest)
+
+        errors = map_blocks(measure, len(table), max(BLOCK_ELEMENTS // axes.shape[1], len(axes)))
+        if not np.isfinite(errors).all():
+            refuse_non_finite(table, "X has values too large to square in float64")
+        return errors if check_flag("per_row", per_row) else float((errors / len(errors)).sum())

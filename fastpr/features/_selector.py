@@ -1,0 +1,185 @@
+"""Feature selection by stability, separability and similarity."""
+
+import functools
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._estimator import atomic, encode_labels
+from .._streaming import validate_table
+from ..backend._checks import Array, check_choice, check_flag, check_integer, check_number
+from ..backend._moments import ClassMoments, class_moments
+from ._analysis import check_bounds, correlate, group_names, separation, variation
+
+
+class FeatureSelector(SelectorMixin, BaseEstimator):
+    """Keep the features that are stable, separate the classes and do not repeat each other.
+
+    Features are taken in order of falling separability. If the limits would leave
+    none, the first is kept all the same.
+
+    Parameters
+    ----------
+    min_separability : float, default=0.3
+        Drop a feature that separates no pair of classes this well.
+    max_similarity : float or None, default=0.95
+        Drop a feature whose correlation within classes with one already kept is
+        larger than this in size. None skips the test, and its matrix.
+    use_stability : bool or "auto", default="auto"
+        Drop a feature that is very unstable in every class. "auto" spares those
+        that take both signs, as standardised ones do, since they have no true zero.
+    stability_bounds : pair of floats, default=(0.1, 0.9)
+        A feature is stable below the first, and very unstable above the second.
+    max_features : int, optional
+        Keep no more than this many.
+
+    Attributes
+    ----------
+    verdicts_ : ndarray of str, shape (n_features,)
+        "kept", "constant", "inseparable", "unstable", "redundant" or "surplus".
+    reasons_ : dict
+        A sentence for each dropped feature, under its name, or its number if it has none.
+    stability_, stability_groups_ : ndarray of shape (n_features,)
+        Each feature's σ / |μ| in its steadiest class, and the group of that value.
+    separability_ : ndarray of shape (n_features,)
+        Its separability for the pair of classes that it parts best.
+    similarity_ : ndarray of shape (n_features, n_features), or None
+        Correlations within classes, pooled over the classes.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from fastpr import FeatureSelector
+    >>> X = [[10, 20, 5], [12, 24, 7], [20, 39, 7], [22, 43, 5]]
+    >>> selector = FeatureSelector().fit(X, ["a", "a", "b", "b"])
+    >>> selector.verdicts_.tolist()
+    ['kept', 'redundant', 'inseparable']
+    >>> selector.reasons_[1]
+    'redundant: its similarity to feature 0 is 1, beyond 0.95'
+    """
+
+    def __init__(
+        self,
+        *,
+        min_separability: float = 0.3,
+        max_similarity: float | None = 0.95,
+        use_stability: bool | Literal["auto"] = "auto",
+        stability_bounds: tuple[float, float] = (0.1, 0.9),
+        max_features: int | None = None,
+    ) -> None:
+        self.min_separability = min_separability
+        self.max_similarity = max_similarity
+        self.use_stability = use_stability
+        self.stability_bounds = stability_bounds
+        self.max_features = max_features
+
+    @atomic
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Analyse the features in one pass, and choose among them.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+        y : array_like of shape (n_rows,)
+            Their labels, of at least two classes.
+
+        Returns
+        -------
+        FeatureSelector
+            This estimator.
+        """
+        bounds = check_bounds("stability_bounds", self.stability_bounds)
+        check_number("min_separability", self.min_separability, 0)
+        compare = self.max_similarity is not None
+        if compare and check_number("max_similarity", self.max_similarity, 0) > 1:
+            raise ValueError(f"max_similarity must be at most 1, not {self.max_similarity}")
+        if self.max_features is not None:
+            check_integer("max_features", self.max_features, 1)
+        table = validate_table(self, X, reset=True)
+        self.classes_, labels = encode_labels(y, len(table))
+        if len(self.classes_) < 2:
+            raise ValueError("FeatureSelector needs at least 2 classes, but got 1 class")
+        moments = class_moments(table, labels, products="pooled" if compare else "none")
+        moments.check_squares()
+
+        self.stability_ = variation(moments).min(axis=0)
+        self.stability_groups_ = group_names(self.stability_, bounds)
+        against = functools.partial(separation, moments.mean, moments.variance)
+        self.separability_ = functools.reduce(
+            np.maximum, (against(k).max(axis=0) for k in range(len(self.classes_)))
+        )
+        self.similarity_ = _pooled_similarity(moments) if compare else None
+        lowest, highest = moments.lowest.min(axis=0), moments.highest.max(axis=0)
+        unstable = (self.stability_ > bounds[1]) & self._has_true_zero(lowest, highest)
+        self._choose(lowest == highest, unstable, bounds[1])
+        return self
+
+    def _has_true_zero(self, lowest: Array, highest: Array) -> Array | bool:
+        if not isinstance(self.use_stability, str):
+            return check_flag("use_stability", self.use_stability)
+        check_choice("use_stability", self.use_stability, {"auto": None})
+        return (lowest >= 0) | (highest <= 0)
+
+    def _choose(self, constant: Array, unstable: Array, bound: float) -> None:
+        n_features = len(constant)
+        names = list(getattr(self, "feature_names_in_", range(n_features)))
+        order = np.lexsort((constant, -self.separability_)).tolist()
+        kept, n_kept = np.empty(n_features, np.intp), 0
+
+        def objection(j: int) -> str | None:
+            if constant[j]:
+                return "constant: it has one value in all rows"
+            if (best := self.separability_[j]) < self.min_separability:
+                limit = self.min_separability
+                return f"inseparable: its separability is at most {best:.3g}, below {limit:g}"
+            if unstable[j]:
+                return f"unstable: its σ/|μ| is at least {self.stability_[j]:.3g}, above {bound:g}"
+            if self.similarity_ is not None and n_kept:
+                twin = kept[np.abs(self.similarity_[j, kept[:n_kept]]).argmax()]
+                if abs(alike := self.similarity_[j, twin]) > self.max_similarity:
+                    return (
+                        f"redundant: its similarity to feature {names[twin]!r} is {alike:.3g}, "
+                        f"beyond {self.max_similarity:g}"
+                    )
+            if n_kept == self.max_features:
+                return f"surplus: {n_kept} feature(s) separate the classes at least as well"
+            return None
+
+        reasons: list[str | None] = [None] * n_features
+        for j in order:
+            reasons[j] = objection(j)
+            if reasons[j] is None:
+                kept[n_kept] = j
+                n_kept += 1
+        if n_kept == 0:
+            reasons[order[0]] = None
+        self.verdicts_ = np.array([(reason or "kept").partition(":")[0] for reason in reasons])
+        self.reasons_ = {name: why for name, why in zip(names, reasons, strict=True) if why}
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.verdicts_ == "kept"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _pooled_similarity(moments: ClassMoments) -> Array:
+    """Features that vary only between classes are compared by their class means."""
+    steady = np.flatnonzero(~moments.scatter.any(axis=0))
+    gaps = (moments.mean - moments.overall()[0])[:, steady]
+    moments.products[0][np.ix_(steady, steady)] = np.einsum("ki,kj->ij", gaps, gaps)
+    return correlate(moments.products)[0]

@@ -1,0 +1,108 @@
+"""The minimum distance classifier."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._streaming import BlockClassifier, Summariser, validate_table
+from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
+from ..backend._checks import FLOAT64, Array, check_parameters
+from ..backend._moments import ClassMoments, class_moments
+from ..backend._nearest import nearest
+from ._base import NEVER, LinearClassifier
+
+# Prototypes this many times their spread from the origin make |v|² lose eight digits.
+FAR = 1e4
+
+
+class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
+    """Give each row the class whose prototype is nearest.
+
+    The nearest prototype v has the largest v·x - |v|²/2, so the classifier is linear.
+
+    Parameters
+    ----------
+    prototypes : array_like of shape (n_classes, n_features), optional
+        One for each class, in the order of the sorted labels. By default, the class means.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    prototypes_ : ndarray of shape (n_classes, n_features)
+        The prototypes. A class without rows has zeros, and is never predicted.
+    coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
+        Each v, or for two classes the second less the first. Far from the origin,
+        where |v|² would round the differences away, each less the first.
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+        Likewise -|v|²/2.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from fastpr import MinimumDistanceClassifier
+    >>> model = MinimumDistanceClassifier().fit([[0], [2], [6], [8]], ["a", "a", "b", "b"])
+    >>> model.predict([[3.9]]).tolist(), model.coef_, model.intercept_
+    (['a'], array([[6.]]), array([-24.]))
+    """
+
+    n_features_in_: int
+
+    def __init__(self, prototypes: ArrayLike | None = None) -> None:
+        self.prototypes = prototypes
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of the nearest prototype, or the first of those that tie.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from `classes_`.
+        """
+        table = validate_table(self, X, reset=False)
+        labels, prototypes = self.classes_[self._in_use], self.prototypes_[self._in_use]
+        block_rows = max(BLOCK_ELEMENTS // (table.shape[1] + 8), 8 * len(labels))
+        return map_blocks(
+            lambda rows: labels[nearest(table[rows], prototypes)[0]], len(table), block_rows
+        )
+
+    def _summariser(self) -> Summariser:
+        return functools.partial(class_moments, n_classes=len(self.classes_))
+
+    @np.errstate(all="ignore")
+    def _update(self, statistics: ClassMoments) -> None:
+        prototypes, in_use = statistics.mean, statistics.weight > 0
+        if self.prototypes is not None:
+            prototypes = check_parameters("prototypes", self.prototypes, self.n_features_in_)
+            if len(prototypes) != len(in_use):
+                raise ValueError(
+                    f"prototypes must have a row for each of {len(in_use)} classes, "
+                    f"not {len(prototypes)}"
+                )
+            in_use[:] = True
+        self.prototypes_, self._in_use = prototypes.astype(FLOAT64), in_use
+
+        first = self.prototypes_[in_use.argmax()]
+        spread = np.abs(self.prototypes_[in_use] - first).max()
+        relative = len(in_use) == 2 or np.abs(first).max() > FAR * spread
+        origin = first if relative else 0
+        coef = np.where(in_use[:, None], self.prototypes_ - origin, 0)
+        intercept = -np.einsum("kj,kj->k", coef, self.prototypes_ + origin) / 2
+        if not np.isfinite(intercept).all() or 0 < spread < 1e-150:
+            raise ValueError("the prototypes are too large or too small to square; rescale X")
+        self._set_scores(coef, np.where(in_use, intercept, NEVER))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
