@@ -237,16 +237,15 @@ class NaiveBayes(BlockClassifier):
     def _fit_gaussians(self, moments: ClassMoments) -> Array:
         moments.check_squares()
         mean, variance = moments.overall()
-        # A class that has no values in a column borrows those of all classes.
-        seen = moments.present > 0
-        self.theta_ = np.where(seen, moments.mean, mean)
-        self.var_ = np.where(seen, moments.variance, variance) + self.var_smoothing * variance
-        varies = variance > 0
-        if self.var_smoothing == 0 and not self.var_[:, varies].all():
-            raise ValueError("a column is constant within a class; set var_smoothing above 0")
+        # A class with no values in a column borrows those of all classes. One that has
+        # shown a single value has not shown that there are no others: it is given the
+        # variance that one more row, as scattered as the whole column, would bring.
+        self.theta_ = np.where(moments.present > 0, moments.mean, mean)
+        own = np.where(moments.scatter > 0, moments.variance, variance / (moments.present + 1))
+        self.var_ = own + self.var_smoothing * variance
         bells = make_bells(self.theta_, np.maximum(self.var_, np.finfo(float).tiny))
         # A constant column says nothing of the class.
-        bells[~varies] = 0
+        bells[variance == 0] = 0
         return bells
 
     def _possible(self, scores: Array) -> Array:

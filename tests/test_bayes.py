@@ -55,7 +55,7 @@ def test_gaussians_agree_with_scikit_learn(load):
 def test_columns_that_are_constant_in_a_class():
     X, y = load_digits(return_X_y=True)
     theirs = GaussianNB().fit(X[::2], y[::2]).score(X[1::2], y[1::2])
-    assert NaiveBayes().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > theirs - 0.01
+    assert NaiveBayes().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > theirs
 
 
 def test_gaussian_columns_ignore_units_and_offsets():

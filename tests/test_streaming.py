@@ -125,7 +125,7 @@ def test_failed_partial_fit_changes_nothing(model):
     fitted = clone(model).fit(X, y)
     before = pickle.dumps(fitted)
     failures = [
-        ((np.where(X == X.max(), np.inf, X), y), "infinity"),
+        ((np.where(y[:, None] == 1, np.inf, X), y), "infinity"),
         ((X * 1e300, y), "too large"),
         ((X[:, 1:], y), "features"),
         ((X[:0], y[:0]), "0 (sample|row)"),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._checks import Array, as_array, check_indices, check_integer, float_type, frozen
-from ._threads import _pool, map_threads, split_rows, thread_count
+from ._threads import WIDEST_PANEL, _pool, map_threads, split_rows, thread_count
 
 Statistics = TypeVar("Statistics")
 
@@ -83,9 +83,17 @@ def fold_blocks(
     return total
 
 
+def even_blocks(n_rows: int, most_rows: int) -> list[slice]:
+    """Cut rows as `split_rows` does, but into blocks as small as very wide rows need."""
+    if most_rows >= 2 * WIDEST_PANEL or n_rows <= 1:
+        return split_rows(n_rows, most_rows)
+    step = max(most_rows, 1)
+    return [slice(first, first + step) for first in range(0, n_rows, step)]
+
+
 def map_blocks(function: Callable[[slice], Array], n_rows: int, block_rows: int) -> Array:
     """Return the results for each block of rows, end to end in one array."""
-    blocks = split_rows(n_rows, block_rows)
+    blocks = even_blocks(n_rows, block_rows)
     if len(blocks) == 1:
         return function(blocks[0])
     like = function(slice(0, 1))

@@ -142,7 +142,7 @@ def _count_directly(
     if not complete:
         return None
     counts = counts.reshape(n_columns, size, n_classes)
-    values, seen = np.arange(size) + int(lowest), counts.any(axis=2)
+    values, seen = np.arange(size) + int(lowest), np.asarray(counts.any(axis=2))
     return CategoryCounts(
         [values[kept].tolist() for kept in seen],
         [table[kept] for table, kept in zip(counts, seen, strict=True)],

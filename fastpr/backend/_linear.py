@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ._blocks import even_blocks
 from ._checks import FLOAT32, FLOAT64, Array, is_sparse, refuse_non_finite
-from ._threads import map_threads, split_rows
+from ._threads import map_threads
 
 # A block of rows, once widened or centred, stays in the second-level cache.
 BLOCK_ELEMENTS = 100_000
@@ -45,7 +46,7 @@ def linear_scores(
 
     # BLAS copies the weights for each block, so many outputs need many rows.
     block_rows = max(BLOCK_ELEMENTS // max(coef.shape), min(2 * min(coef.shape), 1024))
-    map_threads(score, split_rows(len(X), block_rows))
+    map_threads(score, even_blocks(len(X), block_rows))
     return scores
 
 

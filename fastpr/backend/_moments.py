@@ -117,7 +117,7 @@ class ClassMoments(NamedTuple):
         """Return the moments with class k at places[k] among more. Products stay pooled."""
         fills = (0, 0, 0, 0, np.inf, -np.inf)
         moved = [spread_out(*pair, places, n_classes) for pair in zip(self, fills, strict=False)]
-        return self._make([*moved, self.products])
+        return self._replace(**dict(zip(self._fields, moved, strict=False)))
 
     @np.errstate(all="ignore")
     def overall(self) -> tuple[Array, Array]:
@@ -287,7 +287,7 @@ def _block_moments(
             raise ValueError("X contains infinity" if np.isinf(X).any() else TOO_LARGE)
         refuse_non_finite(X, TOO_LARGE)
 
-    weight = ends.astype(FLOAT64)
+    weight: Array = ends.astype(FLOAT64)
     if len(weights) == 0:
         weight[1:] -= ends[:-1]
     else:

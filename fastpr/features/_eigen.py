@@ -16,6 +16,9 @@ EPSILON = float(np.finfo(np.float64).eps)
 WEAK = 1e-8
 # Finding some eigenvectors beats finding all of them up to about this share.
 FEW = 0.1
+# For features of unit variance: a direction with less than the first is taken to have
+# none, and is given the second. If classes differ along it, that then all but decides.
+NULL_LIMIT, NULL_VARIANCE = 1e-10, 1e-4
 
 
 class ScatterLearner(BlockLearner):
@@ -57,7 +60,7 @@ def principal_axes(
     values, vectors = leading_pairs(matrix, most)
     values = np.append(values, np.zeros(max(most - len(values), 0)))
     count = choose(values[:most])
-    n_strong = np.count_nonzero(values > WEAK * values[0])
+    n_strong = int(np.count_nonzero(values > WEAK * values[0]))
     if scatter.is_wide:
         values, axes = _wide_axes(scatter, values, vectors, count, n_strong)
     else:
@@ -102,18 +105,20 @@ def _wide_axes(
     return values[:count], axes if count == len(axes) else axes[:count].copy()
 
 
-def solve_scatter(scatter: Scatter, factor: float, diagonal: Array, vectors: Array) -> Array:
-    """Return ``vectors @ inv(factor * ZᵀZ + diag(diagonal))``, for a positive diagonal."""
-    scale = 1 / np.sqrt(diagonal)
-    matrix = scatter.smaller_square(scale * math.sqrt(factor))
-    matrix.flat[:: len(matrix) + 1] += 1
-    cholesky = linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+def solve_scatter(
+    scatter: Scatter, scale: Array, factor: float, shift: float, vectors: Array
+) -> Array:
+    """Return ``vectors @ S @ inv(factor * S @ ZᵀZ @ S + shift * I) @ S``, with S = diag(scale).
 
-    def solve(rows: Array) -> Array:
-        return linalg.cho_solve(cholesky, rows.T, check_finite=False).T
-
+    With no shift, a direction that has no variance is given `NULL_VARIANCE`.
+    """
+    values, axes = np.linalg.eigh(scatter.smaller_square(scale * math.sqrt(factor)))
+    varies = values > max(NULL_LIMIT, 16 * EPSILON * values[-1])
+    null = shift or NULL_VARIANCE
+    gains = 1 / np.where(varies, values + shift, null)
     if not scatter.is_wide:
-        return solve(vectors * scale) * scale
-    # Woodbury's identity keeps the work as small as the number of rows.
-    shares = factor * solve(scatter.project_rows(vectors / diagonal))
-    return (vectors - scatter.mix_rows(shares)) / diagonal
+        return (((vectors * scale) @ axes * gains) @ axes.T) * scale
+    # Treat all directions as null, then correct the few that the rows span.
+    corrections = factor * (gains - 1 / null) / np.where(varies, values, 1)
+    shares = (scatter.project_rows(vectors * scale * scale) @ axes * corrections) @ axes.T
+    return (vectors / null + scatter.mix_rows(shares)) * scale * scale

@@ -12,12 +12,16 @@ from ..backend._checks import Array, check_choice, check_integer, check_number, 
 from ..backend._linear import log_softmax, softmax
 from ..backend._scatter import Scatter, class_scatter
 from ..linear._base import NEVER, LinearClassifier
-from ._eigen import EPSILON, ScatterLearner, leading_pairs, orient, solve_scatter
+from ._eigen import (
+    EPSILON,
+    NULL_LIMIT,
+    NULL_VARIANCE,
+    ScatterLearner,
+    leading_pairs,
+    orient,
+    solve_scatter,
+)
 from ._projection import Projection
-
-# Shares of each feature's variance, within classes and in all, that are added to the
-# first. They outweigh rounding, and make a singular scatter regular.
-WITHIN_RIDGE, TOTAL_RIDGE = 1e-10, 1e-12
 
 
 class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
@@ -162,18 +166,22 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         intercept = np.log(shares, out=np.full(len(shares), NEVER), where=shares > 0)
         self._set_scores(coef, intercept - np.einsum("kj,kj->k", coef, self.mean_ + gaps / 2))
 
-    def _covariance(self, statistics: Scatter) -> tuple[float, Array]:
-        """Return a and d such that the covariance is a * scatter + diag(d)."""
+    def _covariance(self, statistics: Scatter) -> tuple[Array, float, float]:
+        """Return the covariance as the scale, factor and shift of `solve_scatter`."""
         moments = statistics.moments
-        weight = float(moments.weight.sum())
+        weight, total = float(moments.weight.sum()), moments.overall()[1]
         within = moments.scatter.sum(axis=0) / weight
         if isinstance(self.shrinkage, str):
             self.shrinkage_, target = _oracle_shrinkage(statistics), within
         else:
             self.shrinkage_, target = float(self.shrinkage or 0), within.mean()
-        ridge = WITHIN_RIDGE * within + TOTAL_RIDGE * moments.overall()[1]
-        diagonal = self.shrinkage_ * target + ridge
-        return (1 - self.shrinkage_) / weight, np.where(diagonal > 0, diagonal, 1)
+        shift = self.shrinkage_ if self.shrinkage_ > NULL_LIMIT else 0
+        units = target if shift else within
+        # A feature that is constant within classes is measured by its variance over all.
+        units = np.where(
+            units > EPSILON * total, units, total * (NULL_VARIANCE / shift if shift else 1)
+        )
+        return 1 / np.sqrt(np.where(units > 0, units, np.inf)), (1 - shift) / weight, shift
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
