@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from ._estimator import atomic, encode_labels, validate_rows, validate_weights
 from .backend._blocks import check_table
-from .backend._checks import Array, is_sparse
+from .backend._checks import Array
 
 # From rows, their class numbers and their weights to statistics. Either of the last may be None.
 Summariser = Callable[[Any, Array | None, Array | None], Any]
@@ -25,7 +25,7 @@ def validate_table(estimator: Any, X: Any, *, reset: bool, sparse: bool = False)
         validate_rows(estimator, np.asarray(X[:1]), reset=reset)
         return np.asarray(X)
     fitted = reset or "n_features_in_" in estimator.__dict__
-    if fitted and hasattr(X, "iloc") and not is_sparse(X):
+    if fitted and hasattr(X, "iloc"):
         return check_table("X", validate_data(estimator, X, reset=reset, ensure_all_finite=False))
     return validate_rows(estimator, X, reset=reset, sparse=sparse)
 

@@ -199,7 +199,7 @@ class NaiveBayes(BlockClassifier):
         kept: Any = 1 if self.forgetting is None else self.forgetting
         if check_number("forgetting", kept, 0, strict=True) > 1:
             raise ValueError(f"forgetting must be at most 1, not {kept}")
-        self._m = check_number("m", self.m, 0)
+        check_number("m", self.m, 0)
         check_number("var_smoothing", self.var_smoothing, 0)
         summarise: Any = bayes_statistics
         return functools.partial(
@@ -214,6 +214,7 @@ class NaiveBayes(BlockClassifier):
         weight, (categories, counts), moments, _ = statistics
         if not 0 < weight.sum() < np.inf:
             raise ValueError("sample_weight is too large or too small to add up in float64")
+        self._m = float(self.m)
         smoothed = weight + (self._m > 0)
         self.class_count_, self.class_prior_ = weight, smoothed / smoothed.sum()
         # A class without rows has no Gaussians to score with.

@@ -1,5 +1,6 @@
 """Tables whose columns differ in type, read a block of rows at a time."""
 
+import contextlib
 import numbers
 import sys
 from collections.abc import Sequence
@@ -74,12 +75,18 @@ class Columns:
 
     def numbers(self, rows: slice) -> Array:
         """Return some rows as a matrix of real numbers, with NaN for missing values."""
-        if not self.is_numeric:
-            return np.stack([self._floats(index, rows) for index in self.which], axis=1)
-        if isinstance(self._source, list):
+        if isinstance(self._source, np.ndarray):
+            block = self._source[rows]
+            block = block if len(self.which) == block.shape[1] else block[:, self.which]
+            if self.is_numeric:
+                return block
+            # On failure, the slower way below finds pandas' NA or names the column.
+            with contextlib.suppress(TypeError, ValueError, OverflowError):
+                if block.dtype == object:
+                    return block.astype(FLOAT64)
+        elif self.is_numeric:
             return np.array([self._source[index][rows] for index in self.which]).T
-        block = self._source[rows]
-        return block if len(self.which) == block.shape[1] else block[:, self.which]
+        return np.stack([self._floats(index, rows) for index in self.which], axis=1)
 
     def _floats(self, index: int, rows: slice) -> Array:
         values = self._column(index)[rows]
@@ -91,8 +98,9 @@ class Columns:
             if (pandas := sys.modules.get("pandas")) and values.dtype == object:
                 values = np.where(pandas.isna(values), np.nan, values)
             return values.astype(FLOAT64)
-        except (ValueError, OverflowError) as error:
-            raise ValueError(f"column {index} of X must hold numbers: {error}") from None
+        except (TypeError, ValueError, OverflowError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"column {index} of X must hold numbers: {error}") from None
 
     def factorize(self, index: int, rows: slice) -> tuple[Array, list[Category | None]]:
         """Return codes for part of a column, and the category of each code.

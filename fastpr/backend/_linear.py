@@ -10,6 +10,7 @@ from ._threads import map_threads
 
 # A block of rows, once widened or centred, stays in the second-level cache.
 BLOCK_ELEMENTS = 100_000
+SHORT_ROW = 16
 
 
 @np.errstate(all="ignore")
@@ -19,35 +20,48 @@ def linear_scores(
     intercept: Array | None,
     *,
     centre: Array | None = None,
+    scale: Array | None = None,
     dtype: np.dtype[Any] = FLOAT64,
 ) -> Array:
-    """Return ``(X - centre) @ coef.T + intercept``, converting X a block at a time.
+    """Return ``(X - centre) @ coef.T * scale + intercept``, converting X a block at a time.
 
     X is of any real type, and may be sparse if there is no `centre`.
     """
     if is_sparse(X) or X.size <= BLOCK_ELEMENTS:
         scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
+        if scale is not None:
+            scores *= scale
         return _finish(X, scores.astype(dtype, copy=False), intercept)
 
+    coef = coef if scale is None else coef * scale[:, None]
     weights = np.ascontiguousarray(coef.T, dtype)
     if centre is not None and dtype == FLOAT32:
-        # What rounding takes off the centre can be more than the rows' spread.
+        # Far from the origin, what rounding takes off the centre shows in the scores.
         rounded = centre.astype(FLOAT32)
-        shift = coef @ (rounded - centre)
+        shift = np.einsum("kj,j->k", coef, rounded - centre)
         centre, intercept = rounded, shift if intercept is None else shift + intercept
-    offset = None if intercept is None else intercept.astype(dtype)
+    # BLAS copies the weights for each block, so many outputs need many rows.
+    block_rows = max(BLOCK_ELEMENTS // max(coef.shape), min(2 * min(coef.shape), 1024))
+    blocks = even_blocks(len(X), block_rows)
+    longest = max(rows.stop - rows.start for rows in blocks)
+    centres = None if centre is None else _repeated(centre, longest)
+    offsets = None if intercept is None else _repeated(intercept.astype(dtype), longest)
     scores = np.empty((len(X), len(coef)), dtype)
 
     @np.errstate(all="ignore")
     def score(rows: slice) -> None:
-        block = X[rows] if centre is None else X[rows] - centre
-        np.matmul(block.astype(dtype, copy=False), weights, out=scores[rows])
-        _finish(X[rows], scores[rows], offset)
+        block = X[rows]
+        centred = block if centres is None else block - centres[: len(block)]
+        np.matmul(centred.astype(dtype, copy=False), weights, out=scores[rows])
+        _finish(block, scores[rows], None if offsets is None else offsets[: len(block)])
 
-    # BLAS copies the weights for each block, so many outputs need many rows.
-    block_rows = max(BLOCK_ELEMENTS // max(coef.shape), min(2 * min(coef.shape), 1024))
-    map_threads(score, even_blocks(len(X), block_rows))
+    map_threads(score, blocks)
     return scores
+
+
+def _repeated(row: Array, count: int) -> Array:
+    """NumPy broadcasts a short row slowly, so that one is written out."""
+    return np.tile(row, (count, 1)) if len(row) < SHORT_ROW else row[None]
 
 
 def _finish(X: Any, scores: Array, intercept: Array | None) -> Array:

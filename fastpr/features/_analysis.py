@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 
 from .._estimator import encode_labels
 from ..backend._blocks import check_cells, check_table
@@ -113,7 +114,7 @@ def similarity(X: ArrayLike, y: ArrayLike | None = None) -> Array:
 
 
 def _measure(X: ArrayLike, y: ArrayLike | None, products: Products) -> ClassMoments:
-    table = check_table("X", X)
+    table = check_table("X", check_array(X) if hasattr(X, "iloc") else X)
     if len(table) == 0:
         raise ValueError("X must have at least one row")
     labels = None if y is None else encode_labels(y, len(table))[1]

@@ -1,15 +1,16 @@
 """Linear discriminant analysis."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._streaming import BlockClassifier, Summariser
-from ..backend._blocks import serial_blas
+from .._streaming import BlockClassifier, Summariser, validate_table
+from ..backend._blocks import BLOCK_ELEMENTS, map_blocks, serial_blas
 from ..backend._checks import Array, check_choice, check_integer, check_number, check_vector
-from ..backend._linear import log_softmax, softmax
+from ..backend._linear import linear_scores, log_softmax, softmax
 from ..backend._scatter import Scatter, class_scatter
 from ..linear._base import NEVER, LinearClassifier
 from ._eigen import (
@@ -83,6 +84,21 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         self.priors = priors
         self.shrinkage = shrinkage
 
+    def predict(self, X: Any) -> Array:
+        """Return the most probable class, or the first of those that tie.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from `classes_`.
+        """
+        return self._map(X, lambda scores: self.classes_[scores.argmax(axis=1)])
+
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability.
 
@@ -96,11 +112,11 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         ndarray of shape (n_rows, n_classes)
             In the order of `classes_`.
         """
-        return softmax(self._scores(X))
+        return self._map(X, softmax)
 
     def predict_log_proba(self, X: Any) -> Array:
         """Return the logarithms of `predict_proba`, which stay finite where that gives 0."""
-        return log_softmax(self._scores(X))
+        return self._map(X, log_softmax)
 
     @property
     def scalings_(self) -> Array:
@@ -112,11 +128,17 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         """`mean_`, under scikit-learn's name."""
         return self.mean_
 
-    def _scores(self, X: Any) -> Array:
-        scores = self.decision_function(X)
-        if scores.ndim == 2:
-            return scores
-        return np.array([np.zeros(len(scores)), scores][: len(self.classes_)]).T
+    def _map(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+        """Apply `finish` to every class's scores for each block of rows."""
+        table, n_classes = validate_table(self, X, reset=False), len(self.classes_)
+
+        def score(rows: slice) -> Array:
+            scores = linear_scores(table[rows], self.coef_, self.intercept_)
+            if n_classes == 2:
+                scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
+            return finish(scores)
+
+        return map_blocks(score, len(table), BLOCK_ELEMENTS // (table.shape[1] + 8 * n_classes))
 
     def _summariser(self) -> Summariser:
         if isinstance(self.shrinkage, str):

@@ -42,10 +42,11 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             In float32 if X is, and in float64 otherwise.
         """
         table = validate_table(self, X, reset=False)
-        axes = self.components_
-        if self._units is not None:
-            axes = axes * (1 / np.where(self._units > 0, self._units, np.inf))[:, None]
-        return linear_scores(table, axes, None, centre=self.mean_, dtype=_result_type(table))
+        units, dtype = self._units, _result_type(table)
+        scale = None if units is None else 1 / np.where(units > 0, units, np.inf)
+        return linear_scores(
+            table, self.components_, None, centre=self.mean_, scale=scale, dtype=dtype
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
