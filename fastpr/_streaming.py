@@ -143,3 +143,8 @@ class BlockClassifier(ClassifierMixin, BlockLearner):
     def _summarise(self, table: Any, labels: Array, sample_weight: Any) -> Any:
         weights = validate_weights(sample_weight, len(labels))
         return self._summariser()(table, labels, weights if len(weights) else None)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags

@@ -93,6 +93,15 @@ def test_every_form_of_category_gives_the_same_scores(form):
     assert_allclose(model.class_scores(form(queries[:1])), expected[:1])
 
 
+def test_counts_of_many_blocks_with_ever_new_values():
+    ids = np.arange(30_000)[::-1] // 2
+    X, y = np.column_stack([ids, *[ids % 3] * 250]), np.arange(len(ids)) % 2
+    model = NaiveBayes(categorical="all").fit(X, y)
+    assert model.categories_[:2] == [list(range(15_000)), [0, 1, 2]]
+    assert_array_equal(model.category_count_[0], 1)
+    assert_array_equal(model.category_count_[-1], 5_000)
+
+
 def test_mixed_table():
     X, y = codes()
     size = np.random.default_rng(1).normal(y)

@@ -87,6 +87,16 @@ def test_many_more_features_than_rows(shrinkage):
     assert LDA(shrinkage=shrinkage).fit(X[:60], y[:60]).score(X[60:], y[60:]) == 1
 
 
+@pytest.mark.parametrize("n_rows", [100, 400])
+def test_too_few_rows_do_no_worse_than_with_scikit_learn(n_rows):
+    X, y, X_test, y_test = load_table("fashion")
+    ours, theirs = (
+        model.fit(X[:n_rows], y[:n_rows]).score(X_test, y_test)
+        for model in (LDA(), LinearDiscriminantAnalysis())
+    )
+    assert ours >= theirs
+
+
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 2e4), (np.float64, 1e9)])
 def test_far_from_the_origin(dtype, offset):
     X, y = load_iris(return_X_y=True)

@@ -1,5 +1,6 @@
 """Categorical columns: counts that add up over blocks of rows, and scores by look-up."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -39,6 +40,11 @@ class CategoryCounts(NamedTuple):
     categories: list[list[Category]]
     counts: list[Array]
 
+    @property
+    def size(self) -> int:
+        """The number of counts in all columns."""
+        return sum(table.size for table in self.counts)
+
     def merge(self, other: "CategoryCounts") -> "CategoryCounts":
         """Return the counts of both sets of rows."""
         merged = CategoryCounts([], [])
@@ -46,7 +52,7 @@ class CategoryCounts(NamedTuple):
             pair = (ours, a + b) if ours == theirs else _tidy(ours + theirs, np.vstack([a, b]))
             merged.categories.append(pair[0])
             merged.counts.append(pair[1])
-        check_cells("the categories and classes", sum(counts.size for counts in merged.counts))
+        check_cells("the categories and classes", merged.size)
         return merged
 
 
@@ -54,7 +60,9 @@ def _tidy(values: Sequence[Category | None], counts: Array) -> tuple[list[Catego
     """Sort values, add up equal ones, and drop those that are missing or weightless."""
     rows = [row for row in np.flatnonzero(counts.any(axis=1)).tolist() if values[row] is not None]
     present: list[Any] = [values[row] for row in rows]
-    categories = sorted(dict.fromkeys(present), key=lambda value: (isinstance(value, str), value))
+    distinct = dict.fromkeys(present)
+    categories = sorted(value for value in distinct if not isinstance(value, str))
+    categories += sorted(value for value in distinct if isinstance(value, str))
     places = dict(zip(categories, itertools.count()))
     sums = np.zeros((len(categories), counts.shape[1]))
     np.add.at(sums, [places[value] for value in present], counts[rows])
@@ -125,7 +133,17 @@ def count_categories(
         tidied = list(map(_tidy, values, np.split(counts, np.cumsum(sizes[:-1], dtype=np.intp))))
         return CategoryCounts([pair[0] for pair in tidied], [pair[1] for pair in tidied])
 
-    return fold_blocks(summarise, split_rows(n_rows, block_rows(n_columns)), CategoryCounts.merge)
+    blocks = split_rows(n_rows, block_rows(n_columns))
+    stack = fold_blocks(lambda rows: [summarise(rows)], blocks, _merge_equals)
+    return functools.reduce(lambda later, earlier: earlier.merge(later), reversed(stack))
+
+
+def _merge_equals(stack: list[CategoryCounts], new: list[CategoryCounts]) -> list[CategoryCounts]:
+    """Merge only tables of about one size, lest ever new values take quadratic time."""
+    stack = stack + new
+    while len(stack) > 1 and stack[-2].size < 1.5 * stack[-1].size + 1:
+        stack[-2:] = [stack[-2].merge(stack[-1])]
+    return stack
 
 
 def _count_directly(

@@ -16,9 +16,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 WEAK = 1e-8
 # Finding some eigenvectors beats finding all of them up to about this share.
 FEW = 0.1
-# For features of unit variance: a direction with less than the first is taken to have
-# none, and is given the second. If classes differ along it, that then all but decides.
-NULL_LIMIT, NULL_VARIANCE = 1e-10, 1e-4
+# Among features of unit variance, a direction with less than this is taken to have none.
+NULL_LIMIT = 1e-10
 
 
 class ScatterLearner(BlockLearner):
@@ -106,15 +105,14 @@ def _wide_axes(
 
 
 def solve_scatter(
-    scatter: Scatter, scale: Array, factor: float, shift: float, vectors: Array
+    scatter: Scatter, scale: Array, factor: float, shift: float, null: float, vectors: Array
 ) -> Array:
     """Return ``vectors @ S @ inv(factor * S @ ZᵀZ @ S + shift * I) @ S``, with S = diag(scale).
 
-    With no shift, a direction that has no variance is given `NULL_VARIANCE`.
+    A direction in which Z does not vary has the eigenvalue `null` instead of `shift`.
     """
     values, axes = np.linalg.eigh(scatter.smaller_square(scale * math.sqrt(factor)))
     varies = values > max(NULL_LIMIT, 16 * EPSILON * values[-1])
-    null = shift or NULL_VARIANCE
     gains = 1 / np.where(varies, values + shift, null)
     if not scatter.is_wide:
         return (((vectors * scale) @ axes * gains) @ axes.T) * scale

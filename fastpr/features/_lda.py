@@ -13,23 +13,19 @@ from ..backend._checks import Array, check_choice, check_integer, check_number, 
 from ..backend._linear import linear_scores, log_softmax, softmax
 from ..backend._scatter import Scatter, class_scatter
 from ..linear._base import NEVER, LinearClassifier
-from ._eigen import (
-    EPSILON,
-    NULL_LIMIT,
-    NULL_VARIANCE,
-    ScatterLearner,
-    leading_pairs,
-    orient,
-    solve_scatter,
-)
+from ._eigen import EPSILON, NULL_LIMIT, ScatterLearner, leading_pairs, orient, solve_scatter
 from ._projection import Projection
+
+# The variance, in standardised units, of a direction in which no class varies. If the
+# classes differ along it, that then all but decides.
+NULL_VARIANCE = 1e-4
 
 
 class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     """Fisher's linear discriminant analysis, as a projection and as a classifier.
 
     Singular scatter is fine, and so are more features than rows, though `shrinkage`
-    then classifies better.
+    then often classifies better.
 
     Parameters
     ----------
@@ -188,8 +184,8 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         intercept = np.log(shares, out=np.full(len(shares), NEVER), where=shares > 0)
         self._set_scores(coef, intercept - np.einsum("kj,kj->k", coef, self.mean_ + gaps / 2))
 
-    def _covariance(self, statistics: Scatter) -> tuple[Array, float, float]:
-        """Return the covariance as the scale, factor and shift of `solve_scatter`."""
+    def _covariance(self, statistics: Scatter) -> tuple[Array, float, float, float]:
+        """Return the covariance as the scale, factor, shift and null of `solve_scatter`."""
         moments = statistics.moments
         weight, total = float(moments.weight.sum()), moments.overall()[1]
         within = moments.scatter.sum(axis=0) / weight
@@ -198,17 +194,18 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         else:
             self.shrinkage_, target = float(self.shrinkage or 0), within.mean()
         shift = self.shrinkage_ if self.shrinkage_ > NULL_LIMIT else 0
+        # With too few rows, most directions show no variance only for lack of data.
+        # They are given the average of those that do show some.
+        n_varying, freedom = np.count_nonzero(within), _freedom(statistics)
+        null = shift or (n_varying / max(freedom, 1) if freedom < n_varying else NULL_VARIANCE)
         units = target if shift else within
-        # A feature that is constant within classes is measured by its variance over all.
-        units = np.where(
-            units > EPSILON * total, units, total * (NULL_VARIANCE / shift if shift else 1)
-        )
-        return 1 / np.sqrt(np.where(units > 0, units, np.inf)), (1 - shift) / weight, shift
+        units = np.where(units > EPSILON * total, units, total * (NULL_VARIANCE / null))
+        return 1 / np.sqrt(np.where(units > 0, units, np.inf)), (1 - shift) / weight, shift, null
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
+
+def _freedom(statistics: Scatter) -> float:
+    weight = statistics.moments.weight
+    return max(float(weight.sum() - np.count_nonzero(weight)), 0)
 
 
 def _oracle_shrinkage(statistics: Scatter) -> float:
@@ -217,6 +214,5 @@ def _oracle_shrinkage(statistics: Scatter) -> float:
     scatter = moments.scatter.sum(axis=0)
     correlations = statistics.smaller_square(1 / np.sqrt(np.where(scatter > 0, scatter, np.inf)))
     squares, n_varying = np.vdot(correlations, correlations), np.count_nonzero(scatter)
-    freedom = max(moments.weight.sum() - np.count_nonzero(moments.weight), 0)
-    excess = (freedom + 1) * (squares - n_varying)
+    excess = (_freedom(statistics) + 1) * (squares - n_varying)
     return min(float((squares + n_varying**2) / excess), 1.0) if excess > 0 else 1.0

@@ -101,8 +101,3 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
         if not np.isfinite(intercept).all() or 0 < spread < 1e-150:
             raise ValueError("the prototypes are too large or too small to square; rescale X")
         self._set_scores(coef, np.where(in_use, intercept, NEVER))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
