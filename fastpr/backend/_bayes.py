@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._blocks import BLOCK_ELEMENTS, fold_blocks
+from ._blocks import fold_blocks
 from ._categories import CategoryCounts, count_categories
 from ._checks import FLOAT64, Array
 from ._columns import Columns
-from ._moments import ClassMoments, class_moments, spread_out
+from ._moments import ClassMoments, class_moments, moment_rows, spread_out
 from ._threads import split_rows
 
 
@@ -71,7 +71,7 @@ def bayes_statistics(
     if named.which:
         counts = count_categories(named, y, weights, n_classes=n_classes)
     if measured.which:
-        blocks = split_rows(n_rows, max(BLOCK_ELEMENTS // measured.shape[1], 16 * n_classes))
+        blocks = split_rows(n_rows, moment_rows(measured.shape[1], n_classes))
         moments = fold_blocks(measure, blocks, ClassMoments.merge)
     weight = moments.weight if moments else np.bincount(y, weights, n_classes).astype(FLOAT64)
     return BayesStatistics(weight, counts, moments, forgetting**n_rows)

@@ -174,6 +174,12 @@ def check_side(side: int, count: int = 1) -> None:
         )
 
 
+def moment_rows(n_features: int, n_classes: int) -> int:
+    """Return the rows of a block: enough for each class to pay for merging its figures."""
+    usual = BLOCK_ELEMENTS // n_features
+    return max(min(usual, MOST_BLOCK_ROWS), min(400 * n_classes, 4 * usual), 16 * n_classes)
+
+
 def class_moments(
     X: ArrayLike,
     y: ArrayLike | None = None,
@@ -230,7 +236,7 @@ def class_moments(
         raise ValueError("products cannot be found with skip_missing=True")
     check_side(n_features, n_matrices)
 
-    block_rows = max(min(BLOCK_ELEMENTS // n_features, MOST_BLOCK_ROWS), 16 * n_groups)
+    block_rows = moment_rows(n_features, n_groups)
     if n_matrices:
         worthwhile = min(PRODUCT_BLOCK_ROWS, 8 * n_features, PRODUCT_BLOCK_WORK // n_features**2)
         block_rows = max(block_rows, worthwhile)
