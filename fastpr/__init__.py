@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import reference as reference
     from .backend._threads import threads as threads
+    from .bayes import NaiveBayes as NaiveBayes
     from .boosting import AdaBoost as AdaBoost
     from .competitive._image import ImageQuantizer as ImageQuantizer
     from .competitive._kmeans import KMeans as KMeans
@@ -20,7 +21,14 @@ if TYPE_CHECKING:
     from .competitive._online_kmeans import OnlineKMeans as OnlineKMeans
     from .competitive._som import SOM as SOM
     from .competitive._som_classifier import SOMClassifier as SOMClassifier
+    from .features._analysis import separability as separability
+    from .features._analysis import similarity as similarity
+    from .features._analysis import stability as stability
     from .features._hebbian import HebbianPCA as HebbianPCA
+    from .features._lda import LDA as LDA
+    from .features._pca import PCA as PCA
+    from .features._selector import FeatureSelector as FeatureSelector
+    from .linear._minimum_distance import MinimumDistanceClassifier as MinimumDistanceClassifier
     from .linear._perceptron import Perceptron as Perceptron
     from .linear._two_layer import TwoLayerPerceptron as TwoLayerPerceptron
 
@@ -41,6 +49,14 @@ _HOMES = {
     "HebbianPCA": ".features._hebbian",
     "TwoLayerPerceptron": ".linear._two_layer",
     "AdaBoost": ".boosting",
+    "stability": ".features._analysis",
+    "separability": ".features._analysis",
+    "similarity": ".features._analysis",
+    "FeatureSelector": ".features._selector",
+    "PCA": ".features._pca",
+    "LDA": ".features._lda",
+    "MinimumDistanceClassifier": ".linear._minimum_distance",
+    "NaiveBayes": ".bayes",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

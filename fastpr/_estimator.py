@@ -71,12 +71,11 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) 
     return X if is_sparse(X) else check_matrix("X", X)
 
 
-def encode_labels(
-    y: Any, n_rows: int, classes: Array | None = None, *, at_least: int = 1
-) -> tuple[Array, Array]:
-    """Return the sorted classes, or those given, and each row's index among them."""
+def check_labels(y: Any, n_rows: int) -> Array:
+    """Return class labels, one for each row, as a flat array."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None")
+    y = np.asarray(y) if type(y) is np.memmap else y
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"):
         y = column_or_1d(y, warn=True)
         if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
@@ -86,10 +85,23 @@ def encode_labels(
         check_classification_targets(y)
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}")
-    if y.dtype.kind in "iu" and y.min() >= 0 and y.max() < n_rows:
-        present = np.flatnonzero(np.bincount(y.astype(np.intp, copy=False))).astype(y.dtype)
-    else:
-        present = np.unique(y)
+    return y
+
+
+def _are_small_integers(y: Array) -> bool:
+    """Tell whether counting or looking up these labels is quicker than sorting them."""
+    return y.dtype.kind in "iu" and y.min() >= 0 and y.max() < len(y)
+
+
+def classes_in(y: Array) -> Array:
+    """Return the sorted distinct values of checked labels."""
+    if _are_small_integers(y):
+        return np.flatnonzero(np.bincount(y.astype(np.intp, copy=False))).astype(y.dtype)
+    return np.unique(y)
+
+
+def check_classes(present: Array, classes: Array | None, at_least: int = 1) -> Array:
+    """Return the classes that were named, if any, or else those present."""
     if classes is None:
         classes = present
     elif unknown := set(present.tolist()) - set(classes.tolist()):
@@ -99,7 +111,27 @@ def encode_labels(
             f"At least {at_least} classes are needed, but there is only 1 class"
             " (for partial_fit, name them all in classes)"
         )
-    return classes, frozen(np.searchsorted(classes, y))
+    return classes
+
+
+def class_numbers(y: Array, classes: Array) -> Array:
+    """Return the index of each label among sorted classes that hold them all."""
+    if _are_small_integers(y):
+        return frozen(
+            np.searchsorted(classes, np.arange(int(y.max()) + 1)).take(
+                y.astype(np.intp, copy=False)
+            )
+        )
+    return frozen(np.searchsorted(classes, y))
+
+
+def encode_labels(
+    y: Any, n_rows: int, classes: Array | None = None, *, at_least: int = 1
+) -> tuple[Array, Array]:
+    """Return the sorted classes, or those given, and each row's index among them."""
+    labels = check_labels(y, n_rows)
+    classes = check_classes(classes_in(labels), classes, at_least)
+    return classes, class_numbers(labels, classes)
 
 
 def known_classes(estimator: Any, classes: Any) -> Array | None:

@@ -6,34 +6,48 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import validate_data
 
-from ._estimator import atomic, encode_labels, validate_rows, validate_weights
-from .backend._blocks import check_table
+from ._estimator import (
+    atomic,
+    check_classes,
+    check_labels,
+    class_numbers,
+    classes_in,
+    encode_labels,
+)
+from ._tables import validate_parts, validate_table
 from .backend._checks import Array
+from .backend._parts import Part, Parts
 
 # From rows, their class numbers and their weights to statistics. Either of the last may be None.
 Summariser = Callable[[Any, Array | None, Array | None], Any]
 
 
-def validate_table(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:
-    """Check X as `validate_rows` does, but leave a dense X in its own type and layout.
+def summarise_parts(parts: Parts, summariser: Summariser, classes: Array | None = None) -> Any:
+    """Return the merged statistics of all parts."""
+    return parts.reduce(_summarise_part, _merge, summariser, classes)
 
-    A memory map can then be converted a block at a time.
-    """
-    if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind in "fiub":
-        validate_rows(estimator, np.asarray(X[:1]), reset=reset)
-        return np.asarray(X)
-    fitted = reset or "n_features_in_" in estimator.__dict__
-    if fitted and hasattr(X, "iloc"):
-        return check_table("X", validate_data(estimator, X, reset=reset, ensure_all_finite=False))
-    return validate_rows(estimator, X, reset=reset, sparse=sparse)
+
+def _summarise_part(part: Part, summariser: Summariser, classes: Array | None) -> Any:
+    labels = None if classes is None else class_numbers(part.y, classes)
+    return summariser(part.table, labels, part.weights if len(part.weights) else None)
+
+
+def _merge(earlier: Any, later: Any) -> Any:
+    return earlier.merge(later)
+
+
+def _classes_of(part: Part) -> Array:
+    return classes_in(check_labels(part.y, part.table.shape[0]))
 
 
 class BlockLearner(BaseEstimator):
     """Block of rows → float64 statistics → `merge` → update, for `fit` and `partial_fit` alike."""
 
     _statistics: Any
+
+    def _validate_table(self, X: Any, *, reset: bool) -> Any:
+        return validate_table(self, X, reset=reset)
 
     def _summariser(self) -> Summariser:
         """Check the parameters, and return a picklable function that summarises a block."""
@@ -61,9 +75,6 @@ class BlockClassifier(ClassifierMixin, BlockLearner):
     classes_: Array
     _fewest_classes = 2
 
-    def _validate_table(self, X: Any, *, reset: bool) -> Any:
-        return validate_table(self, X, reset=reset)
-
     @atomic
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the start.
@@ -71,7 +82,7 @@ class BlockClassifier(ClassifierMixin, BlockLearner):
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
-            The rows. A memory map is read a block at a time.
+            The rows. A memory map or a Dask array is read a block at a time.
         y : array_like of shape (n_rows,)
             Their labels.
         sample_weight : array_like of shape (n_rows,), optional
@@ -82,12 +93,12 @@ class BlockClassifier(ClassifierMixin, BlockLearner):
         self
             This estimator.
         """
-        table = self._validate_table(X, reset=True)
-        self.classes_, labels = encode_labels(y, table.shape[0])
+        parts = validate_parts(self._validate_table, X, sample_weight, y, reset=True)
+        self.classes_ = check_classes(
+            parts.reduce(_classes_of, np.union1d), None, self._fewest_classes
+        )
         self._more_classes = False
-        if len(self.classes_) < self._fewest_classes:
-            raise ValueError(f"{type(self).__name__} needs at least 2 classes, but got 1 class")
-        statistics = self._summarise(table, labels, sample_weight)
+        statistics = summarise_parts(parts, self._summariser(), self.classes_)
         return self._learn(statistics, restart=True, streaming=False)
 
     @atomic
@@ -118,17 +129,17 @@ class BlockClassifier(ClassifierMixin, BlockLearner):
             This estimator.
         """
         restart = not hasattr(self, "classes_")
-        table = self._validate_table(X, reset=restart)
+        parts = validate_parts(self._validate_table, X, sample_weight, y, reset=restart)
+        present = parts.reduce(_classes_of, np.union1d)
         named = None if classes is None else encode_labels(classes, np.size(classes))[0]
         if restart:
             self._more_classes = named is None
         elif self._more_classes:
-            self._add_classes(encode_labels(y, table.shape[0])[0] if named is None else named)
+            self._add_classes(present if named is None else named)
         elif named is not None and not np.array_equal(named, self.classes_):
             raise ValueError(f"classes={named} is not the same as before, {self.classes_}")
-        known = named if restart else self.classes_
-        self.classes_, labels = encode_labels(y, table.shape[0], known)
-        statistics = self._summarise(table, labels, sample_weight)
+        self.classes_ = check_classes(present, named if restart else self.classes_)
+        statistics = summarise_parts(parts, self._summariser(), self.classes_)
         return self._learn(statistics, restart=restart, streaming=True)
 
     def _add_classes(self, labels: Array) -> None:
@@ -139,10 +150,6 @@ class BlockClassifier(ClassifierMixin, BlockLearner):
             places = np.searchsorted(classes, self.classes_)
             self._statistics = self._statistics.relabelled(places, len(classes))
             self.classes_ = classes
-
-    def _summarise(self, table: Any, labels: Array, sample_weight: Any) -> Any:
-        weights = validate_weights(sample_weight, len(labels))
-        return self._summariser()(table, labels, weights if len(weights) else None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

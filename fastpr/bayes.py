@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._streaming import BlockClassifier, Summariser
+from ._tables import blockwise
 from .backend._bayes import BayesStatistics, bayes_statistics
 from .backend._blocks import BLOCK_ELEMENTS, map_blocks
 from .backend._categories import Lookup, block_rows
@@ -85,6 +86,7 @@ class NaiveBayes(BlockClassifier):
         self.forgetting = forgetting
         self.var_smoothing = var_smoothing
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """Return the class that scores highest, or the first of those that tie.
 
@@ -100,14 +102,17 @@ class NaiveBayes(BlockClassifier):
         """
         return self._map(X, lambda scores: self.classes_[self._possible(scores).argmax(axis=1)])
 
+    @blockwise
     def predict_proba(self, X: Any) -> Array:
         """Return `class_scores` scaled to sum to one, or the priors where all are 0."""
         return self._map(X, lambda scores: softmax(self._possible(scores)))
 
+    @blockwise
     def predict_log_proba(self, X: Any) -> Array:
         """Return the logarithms of `predict_proba`, without its underflow."""
         return self._map(X, lambda scores: log_softmax(self._possible(scores)))
 
+    @blockwise
     def class_scores(self, X: Any) -> Array:
         """Return P(i) · Π P(i|v) / P(i), not normalised.
 

@@ -10,9 +10,15 @@ from .._lazy import lazy_names
 if TYPE_CHECKING:
     from ._assignment import WinnerSums as WinnerSums
     from ._assignment import winner_sums as winner_sums
+    from ._categories import CategoryCounts as CategoryCounts
+    from ._categories import category_scores as category_scores
+    from ._categories import count_categories as count_categories
     from ._competitive import competitive_epoch as competitive_epoch
+    from ._gaussian_scores import gaussian_scores as gaussian_scores
     from ._hebbian import hebbian_epoch as hebbian_epoch
     from ._hebbian import hebbian_sums as hebbian_sums
+    from ._moments import ClassMoments as ClassMoments
+    from ._moments import class_moments as class_moments
     from ._nearest import nearest as nearest
     from ._ngrams import count_ngrams as count_ngrams
     from ._pairwise import distances as distances
@@ -50,6 +56,12 @@ _HOMES = {
     "stump_votes": "._stumps",
     "Stump": "._stumps",
     "first_firing": "._threshold_units",
+    "class_moments": "._moments",
+    "ClassMoments": "._moments",
+    "count_categories": "._categories",
+    "CategoryCounts": "._categories",
+    "category_scores": "._categories",
+    "gaussian_scores": "._gaussian_scores",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

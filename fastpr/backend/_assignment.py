@@ -56,6 +56,10 @@ class WinnerSums(NamedTuple):
     sums: Array
     weights: Array
 
+    def merge(self, other: "WinnerSums") -> "WinnerSums":
+        """Return the sums of both blocks of rows."""
+        return WinnerSums(self.sums + other.sums, self.weights + other.weights)
+
 
 def winner_sums(
     X: Any,
@@ -103,7 +107,7 @@ class Assignment:
     """The winners of one block of finite rows, kept up to date as the prototypes move.
 
     If `bounded`, an update searches only the rows whose winner may have changed.
-    The result is the same. It does not hold the rows, so it is cheap to copy.
+    The result is the same.
     """
 
     def __init__(self, metric: int, n_rows: int, shape: tuple[int, ...], *, bounded: bool) -> None:
@@ -121,6 +125,7 @@ class Assignment:
         self._zone_starts = np.arange(n_zones) * n_groups // max(n_zones, 1) * GROUP_SIZE
         self._slack = np.zeros((n_zones, n_rows), FLOAT32)
         self._landmarks: Array | None = None
+        self._labelled_for: Array | None = None
         self._unit = 0.0
 
     def update(self, X: Any, sample_weight: Array, prototypes: Array) -> WinnerSums:
@@ -130,7 +135,9 @@ class Assignment:
 
     def relabel(self, X: Any, prototypes: Array) -> None:
         """Bring `labels` up to date."""
-        exact = frozen(prototypes, FLOAT64)
+        if self._labelled_for is not None and np.array_equal(self._labelled_for, prototypes):
+            return
+        exact = self._labelled_for = frozen(prototypes.astype(FLOAT64))
         if is_sparse(X):
             self.labels[:] = search_tables(self._metric, X, exact)[0]
             return
@@ -163,7 +170,7 @@ class Assignment:
         moves = np.zeros(len(prototypes), FLOAT32)
         self._unit = self._unit or scale
         if len(self._slack):
-            landmarks = unit_rows(prototypes) if self._metric == COSINE else prototypes.copy()
+            landmarks = unit_rows(prototypes) if self._metric == COSINE else prototypes
             if self._landmarks is not None:
                 steps = (landmarks - self._landmarks) * self._unit
                 moves[:] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * kernels.GROW + 1e-30

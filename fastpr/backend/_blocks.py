@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._checks import Array, as_array, check_indices, check_integer, float_type, frozen
-from ._threads import WIDEST_PANEL, _pool, map_threads, split_rows, thread_count
+from ._threads import WIDEST_PANEL, map_threads, split_rows, thread_count
 
 Statistics = TypeVar("Statistics")
 
@@ -17,9 +17,6 @@ BLOCK_ELEMENTS = 1_000_000
 MOST_CELLS = 250_000_000
 
 NO_LABELS = frozen(np.empty(0, np.intp))
-
-# LAPACK rounds differently on different numbers of threads.
-serial_blas = _pool.serial_blas
 
 
 def check_table(name: str, value: ArrayLike) -> Array:

@@ -53,6 +53,11 @@ class Columns:
                 raise ValueError("Complex data not supported: X must hold real numbers")
         return cls(source, range(shape[1]), shape[0])
 
+    def __getitem__(self, rows: slice) -> "Columns":
+        source = self._source
+        part = [column[rows] for column in source] if isinstance(source, list) else source[rows]
+        return Columns(part, self.which, len(range(self.shape[0])[rows]))
+
     def select(self, which: Sequence[int]) -> "Columns":
         """Return the columns of the whole table that have these rising numbers."""
         return Columns(self._source, which, self.shape[0])

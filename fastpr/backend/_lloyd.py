@@ -1,7 +1,7 @@
 """Lloyd's iteration for k-means."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from .._kernels.distances import COSINE
 from ._assignment import Assignment, WinnerSums
 from ._checks import FLOAT64, Array, frozen, is_sparse
 from ._nearest import OUT_OF_RANGE, unit_rows
+from ._parts import Part, Parts, Result
 from ._sparse import dense_rows
 
 
@@ -17,8 +18,8 @@ class Clustering(NamedTuple):
     """The end of one run of k-means."""
 
     centres: Array
-    labels: Array
     inertia: float
+    n_found: int  # the clusters that have rows
     n_iter: int
     converged: bool
 
@@ -31,6 +32,17 @@ class Strays(NamedTuple):
     labels: Array
     pulls: Array
     rows: Array
+    sizes: Array  # of all clusters
+
+    def merge(self, other: "Strays") -> "Strays":
+        """Return those of both blocks, but no more than a refill can use."""
+        kept = np.argsort(-np.append(self.costs, other.costs), kind="stable")[: 2 * len(self.sizes)]
+        costs, labels, pulls, rows = (
+            np.concatenate(pair)[kept] for pair in zip(self[1:5], other[1:5], strict=True)
+        )
+        return Strays(
+            self.inertia + other.inertia, costs, labels, pulls, rows, self.sizes + other.sizes
+        )
 
 
 class Block:
@@ -54,7 +66,8 @@ class Block:
         return self._assignment.update(X, self._pulls, centres)
 
     def strays(self, X: Any, centres: Array, count: int) -> Strays:
-        """Measure the rows against the centres that they were last assigned to."""
+        """Measure the rows against their nearest centres."""
+        labels = self.labels(X, centres)
         costs = self._assignment.costs(X, centres)
         inertia = float(
             np.einsum("i,i", costs, self._weights) if len(self._weights) else costs.sum()
@@ -65,29 +78,41 @@ class Block:
         rows = np.argpartition(-costs, count - 1)[:count] if count else np.empty(0, np.intp)
         rows = rows[np.lexsort((rows, -costs[rows]))]
         pulls = self._pulls[rows] if len(self._pulls) else np.ones(count)
-        return Strays(
-            inertia, costs[rows], self._assignment.labels[rows], pulls, dense_rows(X, rows)
-        )
+        sizes = np.bincount(labels, minlength=len(centres))
+        return Strays(inertia, costs[rows], labels[rows], pulls, dense_rows(X, rows), sizes)
 
-    def finish(self, X: Any, centres: Array) -> tuple[Array, float]:
-        """Return the labels and the inertia for these centres."""
+    def labels(self, X: Any, centres: Array) -> Array:
+        """Return each row's nearest centre."""
         self._assignment.relabel(X, centres)
-        return self._assignment.labels, self.strays(X, centres, 0).inertia
+        return self._assignment.labels
 
 
-def lloyd(
-    metric: int, X: Any, sample_weight: Array, start: Array, tol: float, rounds: Iterable[int]
-) -> Clustering:
+def _ask(
+    part: Part, question: Callable[..., Result], metric: int, centres: Array, *args: Any
+) -> Result:
+    """Put a question to the `Block` that a part remembers, or to a new one."""
+    X = part.floats()
+    block = part.memory.take() or Block(metric, X, part.weights, centres.shape)
+    answer = question(block, X, centres, *args)
+    part.memory.put(block)
+    return answer
+
+
+def lloyd_labels(metric: int, parts: Parts, centres: Array, dtype: Any) -> Any:
+    """Return each row's nearest centre, which costs little straight after `lloyd`."""
+    return parts.join(_ask, dtype, Block.labels, metric, centres)
+
+
+def lloyd(metric: int, parts: Parts, start: Array, tol: float, rounds: Iterable[int]) -> Clustering:
     """Iterate on finite rows until the centres' squared moves add up to `tol` or less."""
-    block = Block(metric, X, sample_weight, start.shape)
     centres = unit_rows(start) if metric == COSINE else start.astype(FLOAT64)
     n_iter, converged, last_refill = 0, False, math.inf
     for _ in rounds:
         n_iter += 1
-        sums, weights = block.sums(X, centres)
+        sums, weights = parts.reduce(_ask, WinnerSums.merge, Block.sums, metric, centres)
         refilled = False
         if len(empty := np.flatnonzero(weights == 0)):
-            strays = block.strays(X, centres, 2 * len(empty))
+            strays = parts.reduce(_ask, Strays.merge, Block.strays, metric, centres, 2 * len(empty))
             # A refill must gain. Otherwise rounding alone could pass rows round for ever.
             if strays.inertia < last_refill * (1 - 1e-12):
                 refilled, last_refill = _refill(sums, weights, empty, strays), strays.inertia
@@ -98,17 +123,17 @@ def lloyd(
         if not refilled and np.einsum("ij,ij->", steps, steps) <= tol:
             converged = True
             break
-    centres = centres.astype(X.dtype)
-    labels, inertia = block.finish(X, centres)
-    if not math.isfinite(inertia):
+    centres = centres.astype(parts.dtype)
+    last = parts.reduce(_ask, Strays.merge, Block.strays, metric, centres, 0)
+    if not math.isfinite(last.inertia):
         raise ValueError(OUT_OF_RANGE)
-    return Clustering(centres, labels, inertia, n_iter, converged)
+    return Clustering(centres, last.inertia, int(np.count_nonzero(last.sizes)), n_iter, converged)
 
 
 def _refill(sums: Array, weights: Array, empty: Array, strays: Strays) -> bool:
     """Give each empty cluster one of the strays, but never another cluster's only row."""
     waiting = empty.tolist()
-    for cost, donor, pull, row in zip(*strays[1:], strict=True):
+    for cost, donor, pull, row in zip(*strays[1:5], strict=True):
         if waiting and cost > 0 and weights[donor] > pull * (1 + 1e-9):
             taker = waiting.pop(0)
             sums[taker], weights[taker] = pull * row.astype(FLOAT64), pull

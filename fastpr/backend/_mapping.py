@@ -1,4 +1,4 @@
-"""Winners for any kind of rows, in pieces of bounded size."""
+"""Winners for any kind of rows, in parts of bounded size."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -8,11 +8,7 @@ import numpy as np
 from ._checks import FLOAT64, Array, check_parameters, check_rows, frozen, is_sparse
 from ._nearest import search
 from ._pairwise import search_tables
-from ._threads import split_rows
-
-# A piece has at most about this many rows, and this many values.
-PIECE_ROWS = 2**20
-PIECE_VALUES = 2**24
+from ._parts import part_rows
 
 
 class Winners(NamedTuple):
@@ -26,11 +22,8 @@ class Winners(NamedTuple):
 
 def pieces(X: Any) -> Iterator[tuple[slice, Any]]:
     """Yield consecutive rows as the kernels take them, converting no more than a piece."""
-    if is_sparse(X):
-        yield slice(0, X.shape[0]), X
-    else:
-        for rows in split_rows(len(X), min(PIECE_ROWS, PIECE_VALUES // X.shape[1])):
-            yield rows, check_rows("X", X[rows])
+    for rows in part_rows(X):
+        yield rows, X if is_sparse(X) else check_rows("X", X[rows])
 
 
 def rows_with_gaps(X: Array) -> Array:

@@ -21,6 +21,7 @@ from ._checks import (
     refuse_non_finite,
 )
 from ._layout import DOUBLE_LANES, aligned_empty, round_up
+from ._parts import Part, Parts
 from ._sparse import csr_parts
 from ._threads import split_rows
 
@@ -253,6 +254,18 @@ def class_moments(
     if not np.isfinite(moments.mean).all():
         raise ValueError(TOO_LARGE)
     return moments
+
+
+def table_moments(parts: Parts) -> Moments:
+    """Return `column_moments` of all parts."""
+    moments = parts.reduce(_part_moments, Moments.merge)
+    if moments.weight == 0:
+        raise ValueError("sample_weight must hold at least one weight above zero")
+    return moments
+
+
+def _part_moments(part: Part) -> Moments:
+    return column_moments(part.table, part.weights)
 
 
 def column_moments(X: Any, sample_weight: Array) -> Moments:

@@ -1,8 +1,7 @@
 """The batch form of the self-organising map."""
 
 import copy
-import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from ._assignment import Assignment
 from ._checks import FLOAT64, Array, frozen
 from ._competitive import check_grid
 from ._layout import DOUBLE_LANES, padded
-from ._mapping import pieces, rows_with_gaps, winners_of
+from ._mapping import rows_with_gaps, winners_of
+from ._parts import UNWEIGHTED, Part
 from ._threads import map_threads, split_rows
 
 # Multiply-adds worth a thread, and the most neighbourhood weights that one block holds.
@@ -30,23 +30,18 @@ class UnitSums(NamedTuple):
         return UnitSums(self.sums + other.sums, self.counts + other.counts)
 
 
-def unit_sums(metric: int, X: Any, prototypes: Array, has_gaps: bool) -> UnitSums:
+def unit_sums(part: Part, metric: int, prototypes: Array, has_gaps: bool) -> UnitSums:
     """Add up the rows that each unit wins. They are finite, but for NaN if `has_gaps`."""
-    parts = (_piece_sums(metric, piece, prototypes, has_gaps) for _, piece in pieces(X))
-    return functools.reduce(UnitSums.merge, parts)
-
-
-def _piece_sums(metric: int, X: Array, prototypes: Array, has_gaps: bool) -> UnitSums:
-    unweighted = frozen(np.empty(0))
+    X = part.floats()
     assignment = Assignment(metric, len(X), prototypes.shape, bounded=False)
     if not (has_gaps and len(rows_with_gaps(X))):
-        sums, counts = assignment.update(X, unweighted, prototypes)
+        sums, counts = assignment.update(X, UNWEIGHTED, prototypes)
         return UnitSums(sums, counts[:, None])
     assignment.labels[:] = winners_of(metric, X, prototypes, ignore_nan=True)
     counting, known = copy.deepcopy(assignment), ~np.isnan(X)
     return UnitSums(
-        assignment.add_up(frozen(np.where(known, X, 0)), unweighted).sums,
-        counting.add_up(frozen(known, X.dtype), unweighted).sums,
+        assignment.add_up(frozen(np.where(known, X, 0)), UNWEIGHTED).sums,
+        counting.add_up(frozen(known, X.dtype), UNWEIGHTED).sums,
     )
 
 

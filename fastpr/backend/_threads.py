@@ -2,8 +2,10 @@
 
 import contextlib
 import contextvars
+import functools
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -60,11 +62,18 @@ def thread_count() -> int:
     return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
 
 
+@functools.cache
+def _blas_libraries(_with_scipy: bool) -> Any:
+    """Find the loaded BLAS libraries. That is slow, so only SciPy's arrival repeats it."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _Pool:
     """The helper threads, and the limit on BLAS while any of them works."""
 
     def __init__(self) -> None:
-        self._blas: Any = None
         self._blas_limit: Any = None
         self.renew()
 
@@ -78,12 +87,8 @@ class _Pool:
     def serial_blas(self) -> Iterator[None]:
         """Hold BLAS to one thread until the last of any concurrent callers leaves."""
         with self._lock:
-            if self._blas is None:
-                from threadpoolctl import ThreadpoolController
-
-                self._blas = ThreadpoolController().select(user_api="blas")
             if self._blas_limit is None:
-                self._blas_limit = self._blas.limit(limits=1)
+                self._blas_limit = _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
             self._users += 1
         try:
             yield
@@ -101,7 +106,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def serial_blas() -> contextlib.AbstractContextManager[None]:
-    """Hold BLAS to one thread. Its idle threads would otherwise spin on our cores."""
+    """Hold BLAS to one thread: on more it rounds differently, and then spins on our cores."""
     return _pool.serial_blas()
 
 

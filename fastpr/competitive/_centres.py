@@ -1,5 +1,6 @@
 """What batch and online k-means share: their starts, and the use of their centres."""
 
+import operator
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from .._estimator import draw_seed, validate_rows, validate_weights
+from .._estimator import draw_seed
+from .._tables import blockwise, validate_for_passes, validate_parts
 from ..backend._checks import (
     FLOAT64,
     Array,
@@ -19,14 +21,16 @@ from ..backend._checks import (
     check_integer,
     check_number,
     check_parameters,
+    float_type,
     frozen,
 )
 from ..backend._mapping import find_winners, winners_of
-from ..backend._moments import column_moments
+from ..backend._moments import table_moments
 from ..backend._nearest import CLUSTER_METRICS
 from ..backend._pairwise import all_distances
+from ..backend._parts import Part, Parts
 from ..backend._seeding import kmeans_plus_plus
-from ..backend._sparse import dense_if_cheap, dense_rows
+from ..backend._sparse import dense_rows
 from ._scale import mean_variance
 
 # k-means++ looks at a random sample of larger data, which bounds its memory.
@@ -42,6 +46,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     metric: Literal["euclidean", "cosine"]
     cluster_centers_: Array
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """Return each row's nearest centre.
 
@@ -58,6 +63,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         X = self._rows(X, reset=False)
         return winners_of(self._metric(), X, self.cluster_centers_, dtype=np.int32)
 
+    @blockwise
     def transform(self, X: Any) -> Array:
         """Return each row's distance from each centre.
 
@@ -73,7 +79,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         X = self._rows(X, reset=False)
         centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
-        return all_distances(self._metric(), X, frozen(centres, FLOAT64), X.dtype)
+        return all_distances(self._metric(), X, frozen(centres, FLOAT64), float_type(X.dtype))
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the inertia of some rows, so that higher is better.
@@ -92,35 +98,26 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         float
             Minus the weighted sum of squared, or cosine, distances from the nearest centres.
         """
-        X = self._rows(X, reset=False)
-        return -self._label(X, validate_weights(sample_weight, X.shape[0]))[1]
-
-    def _label(self, X: Any, weights: Array) -> tuple[Array, float]:
-        """Return the labels and the inertia of checked rows."""
-        labels, inertia = np.empty(X.shape[0], np.int32), 0.0
-        for rows, winner, distance, _ in find_winners(self._metric(), X, self.cluster_centers_):
-            labels[rows] = winner
-            costs = np.square(distance) if self.metric == "euclidean" else distance
-            inertia += float((costs * weights[rows] if len(weights) else costs).sum())
-        return labels, inertia
+        parts = validate_parts(self._rows, X, sample_weight, reset=False)
+        return -parts.reduce(_part_inertia, operator.add, self._metric(), self.cluster_centers_)
 
     def _metric(self) -> int:
         return check_choice("metric", self.metric, CLUSTER_METRICS)
 
-    def _tolerance(self, tol: object, X: Any, weights: Array) -> float:
+    def _tolerance(self, tol: object, parts: Parts) -> float:
         """Return the sum of squared moves that counts as still. This also checks X's values."""
-        variance = mean_variance(column_moments(X, weights))
+        variance = mean_variance(table_moments(parts))
         # Directions may all lie within a few degrees, so their spread is taken as small.
         return check_number("tol", tol, 0) * (
-            variance if self.metric == "euclidean" else 0.01 / X.shape[1]
+            variance if self.metric == "euclidean" else 0.01 / parts.shape[1]
         )
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
-        return dense_if_cheap(validate_rows(self, X, reset=reset, sparse=True))
+        return validate_for_passes(self, X, reset=reset, sparse=True)
 
-    def _start(self, X: Any, weights: Array, rng: np.random.Generator) -> Array:
+    def _start(self, parts: Parts, rng: np.random.Generator) -> Array:
         """Return the first centres, as `init` says."""
-        n_rows, n_features = X.shape
+        n_rows, n_features = parts.shape
         n_clusters = check_integer("n_clusters", self.n_clusters, 1)
         if not isinstance(self.init, str):
             start = check_parameters("init", self.init, n_features)
@@ -131,8 +128,8 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if n_rows < n_clusters:
             raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}")
         if not greedy:
-            return dense_rows(X, _draw_distinct(n_rows, weights, n_clusters, rng))
-        return seed_centres(self.metric, X, weights, n_clusters, rng)
+            return parts.dense(_draw_distinct(n_rows, parts.weights(), n_clusters, rng))
+        return seed_centres(self.metric, parts, n_clusters, rng)
 
     @property
     def _n_features_out(self) -> int:
@@ -145,16 +142,32 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return tags
 
 
-def seed_centres(
-    metric: str, X: Any, weights: Array, n_clusters: int, rng: np.random.Generator
-) -> Array:
+def label_rows(metric: int, X: Any, weights: Array, centres: Array) -> tuple[Array, float]:
+    """Return the labels and the inertia of checked rows."""
+    labels, inertia = np.empty(X.shape[0], np.int32), 0.0
+    for rows, winner, distance, _ in find_winners(metric, X, centres):
+        labels[rows] = winner
+        costs = np.square(distance) if metric == CLUSTER_METRICS["euclidean"] else distance
+        inertia += float((costs * weights[rows] if len(weights) else costs).sum())
+    return labels, inertia
+
+
+def _part_inertia(part: Part, metric: int, centres: Array) -> float:
+    return label_rows(metric, part.table, part.weights, centres)[1]
+
+
+def seed_centres(metric: str, parts: Parts, n_clusters: int, rng: np.random.Generator) -> Array:
     """Return the centres that k-means++ picks."""
-    n_rows = X.shape[0]
-    most_rows = max(min(SEEDING_ROWS, SEEDING_VALUES * n_rows // max(X.size, 1)), 20 * n_clusters)
+    n_rows = parts.shape[0]
+    most_rows = max(
+        min(SEEDING_ROWS, SEEDING_VALUES * n_rows // max(parts.table.size, 1)), 20 * n_clusters
+    )
     if n_rows > most_rows:
-        eligible = np.flatnonzero(weights) if len(weights) else n_rows
-        sample = np.unique(rng.choice(eligible, most_rows))
-        X, weights = X[sample], weights[sample] if len(weights) else weights
+        all_weights = parts.weights()
+        eligible = np.flatnonzero(all_weights) if len(all_weights) else n_rows
+        X, weights = parts.take(np.unique(rng.choice(eligible, most_rows)))
+    else:
+        X, weights = parts.take()
     seed, given = draw_seed(rng), weights if len(weights) else None
     count = min(n_clusters, X.shape[0])
     rows = kmeans_plus_plus(X, count, seed=seed, metric=metric, sample_weight=given)

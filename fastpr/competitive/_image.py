@@ -18,12 +18,12 @@ from ..backend._checks import (
     check_indices,
     check_integer,
     check_rows,
-    frozen,
 )
 from ..backend._lloyd import lloyd
 from ..backend._mapping import winners_of
-from ..backend._moments import column_moments
+from ..backend._moments import table_moments
 from ..backend._nearest import METRICS
+from ..backend._parts import Parts
 from ._centres import seed_centres
 from ._scale import mean_variance
 
@@ -112,15 +112,15 @@ class ImageQuantizer(BaseEstimator):
             check_integer("max_iter", self.max_iter, 1), self.verbose, "ImageQuantizer"
         )
         pixels = _check_image(image)
-        X, unweighted = _cut(pixels, height, width), frozen(np.empty(0))
-        n_codes = min(check_integer("n_codes", self.n_codes, 1), len(X))
-        tol = 1e-4 * mean_variance(column_moments(X, unweighted))
+        blocks = Parts(_cut(pixels, height, width))
+        n_codes = min(check_integer("n_codes", self.n_codes, 1), blocks.shape[0])
+        tol = 1e-4 * mean_variance(table_moments(blocks))
         start = seed_centres(
-            "euclidean", X, unweighted, n_codes, np.random.default_rng(draw_seed(self.random_state))
+            "euclidean", blocks, n_codes, np.random.default_rng(draw_seed(self.random_state))
         )
-        centres, _, _, self.n_iter_, _ = lloyd(EUCLIDEAN, X, unweighted, start, tol, rounds)
-        blocks = centres if pixels.dtype.kind == "f" else np.rint(centres)
-        self.codebook_ = blocks.astype(pixels.dtype).reshape(-1, height, width, *pixels.shape[2:])
+        centres, _, _, self.n_iter_, _ = lloyd(EUCLIDEAN, blocks, start, tol, rounds)
+        book = centres if pixels.dtype.kind == "f" else np.rint(centres)
+        self.codebook_ = book.astype(pixels.dtype).reshape(-1, height, width, *pixels.shape[2:])
         self._fitted_size = pixels.shape[:2]
         return self
 

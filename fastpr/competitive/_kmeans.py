@@ -7,10 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import Seed, atomic, draw_seed, iterations, validate_weights
+from .._estimator import Seed, atomic, draw_seed, iterations
+from .._tables import validate_parts
 from ..backend._checks import check_choice, check_integer
-from ..backend._lloyd import lloyd
+from ..backend._lloyd import lloyd, lloyd_labels
 from ._centres import CentreModel
+
+# With more rows, `labels_` takes the smallest type that holds them.
+MOST_WIDE_LABELS = 2**24
 
 
 class KMeans(CentreModel):
@@ -45,7 +49,8 @@ class KMeans(CentreModel):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres.
     labels_ : ndarray of int32, shape (n_rows,)
-        Each training row's nearest centre.
+        Each training row's nearest centre. Past 2**24 rows it has the smallest type
+        that will do, and for a Dask array it is lazy.
     inertia_ : float
         The weighted sum of the rows' squared, or cosine, distances from their centres.
     n_iter_ : int
@@ -97,7 +102,7 @@ class KMeans(CentreModel):
         Parameters
         ----------
         X : array_like or sparse array of shape (n_rows, n_features)
-            The rows.
+            The rows. A memory map or a Dask array is read a block at a time.
         y : ignored
             Present for scikit-learn's sake.
         sample_weight : array_like of shape (n_rows,), optional
@@ -111,25 +116,20 @@ class KMeans(CentreModel):
         metric, n_runs = self._metric(), self._count_runs()
         max_iter = check_integer("max_iter", self.max_iter, 1)
         check_choice("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
-        X = self._rows(X, reset=True)
-        weights = validate_weights(sample_weight, X.shape[0])
-        tol = self._tolerance(self.tol, X, weights)
+        parts = validate_parts(self._rows, X, sample_weight, reset=True, revisited=True)
+        tol = self._tolerance(self.tol, parts)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
+        starts = (self._start(parts, rng) for _ in range(n_runs))
         runs = (
-            lloyd(
-                metric,
-                X,
-                weights,
-                self._start(X, weights, rng),
-                tol,
-                iterations(max_iter, self.verbose, "KMeans"),
-            )
-            for _ in range(n_runs)
+            lloyd(metric, parts, start, tol, iterations(max_iter, self.verbose, "KMeans"))
+            for start in starts
         )
         best = min(runs, key=lambda run: run.inertia)
-        self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, self.converged_ = best
-        n_found = np.count_nonzero(np.bincount(self.labels_))
+        self.cluster_centers_, self.inertia_, n_found, self.n_iter_, self.converged_ = best
+        many = parts.shape[0] > MOST_WIDE_LABELS
+        label_type = np.min_scalar_type(self.n_clusters - 1) if many else np.int32
+        self.labels_ = lloyd_labels(metric, parts, best.centres, label_type)
         if n_found < self.n_clusters:
             message = f"Only {n_found} of {self.n_clusters} clusters have rows; has X duplicates?"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

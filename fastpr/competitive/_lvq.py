@@ -24,6 +24,7 @@ from ..backend._mapping import pieces, winners_of
 from ..backend._moments import column_moments
 from ..backend._nearest import METRICS
 from ..backend._pairwise import map_tables
+from ..backend._parts import UNWEIGHTED
 from ..backend._prototypes import RULES, LVQRule, lvq_epoch
 from ._lvq_start import first_omega, first_prototypes, typical_distance
 from ._scale import mean_variance
@@ -176,7 +177,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
         relevance_rate = check_number("relevance_rate", self.relevance_rate, 0)
         X = validate_rows(self, X, reset=restart)
         self.classes_, labels = encode_labels(y, len(X), classes, at_least=2)
-        mean_variance(column_moments(X, frozen(np.empty(0))))
+        mean_variance(column_moments(X, UNWEIGHTED))
         if restart:
             self._seed, self.n_iter_, self._rows_seen = draw_seed(self.random_state), 0, 0
             self._epoch_rows = len(X) if whole else max(len(X), SHORTEST_EPOCH)

@@ -1,15 +1,19 @@
 """What a trained map can tell."""
 
-from collections.abc import Iterator
-from typing import Any
+import functools
+import operator
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import validate_rows
+from .._tables import blockwise, validate_parts, validate_table
 from ..backend._checks import FLOAT64, Array
 from ..backend._mapping import Winners, find_winners, rows_with_gaps, winners_of
 from ..backend._nearest import unit_rows
+from ..backend._parts import Part
+from ._grid import Grid
 from ._map_training import MapTraining
 
 PAIRS_AT_ONCE = 4096
@@ -18,12 +22,12 @@ PAIRS_AT_ONCE = 4096
 class Map(MapTraining):
     """The measures of `SOM` and `SOMClassifier`. All use the metric that trained the map."""
 
-    def _find(self, X: Any, *, runner_up: bool = False) -> Iterator[Winners]:
-        rows = validate_rows(self, X, reset=False)
-        return find_winners(
-            self._metric(), rows, self.prototypes_, ignore_nan=True, runner_up=runner_up
-        )
+    def _tally(self, X: Any, *, with_order: bool = False) -> "Tally":
+        parts = validate_parts(functools.partial(validate_table, self), X, reset=False)
+        grid = self._grid if with_order else None
+        return parts.reduce(_tally_part, Tally.merge, self._metric(), self.prototypes_, grid)
 
+    @blockwise
     def winners(self, X: Any) -> Array:
         """Return each row's nearest unit, judged on its known features.
 
@@ -37,7 +41,7 @@ class Map(MapTraining):
         ndarray of int, shape (n_rows,)
             Indices into `prototypes_` and `positions_`.
         """
-        rows = validate_rows(self, X, reset=False)
+        rows = validate_table(self, X, reset=False)
         return winners_of(self._metric(), rows, self.prototypes_, ignore_nan=True)
 
     def hits(self, X: Any) -> Array:
@@ -53,10 +57,7 @@ class Map(MapTraining):
         ndarray of int, in the shape of the map
             The counts.
         """
-        counts = [
-            np.bincount(found.winner, minlength=len(self.prototypes_)) for found in self._find(X)
-        ]
-        return np.sum(counts, axis=0).reshape(self.shape_)
+        return self._tally(X).hits.reshape(self.shape_)
 
     def quantization_error(self, X: Any) -> float:
         """Return the mean distance from a row to its winner, over its known features.
@@ -71,7 +72,8 @@ class Map(MapTraining):
         float
             The mean distance, not squared.
         """
-        return _mean_over_rows((found.distance, found) for found in self._find(X))
+        tally = self._tally(X)
+        return tally.mean_of(tally.distance)
 
     def topographic_error(self, X: Any) -> float:
         """Return the share of rows whose two nearest units are not adjacent.
@@ -92,10 +94,8 @@ class Map(MapTraining):
         check_is_fitted(self)
         if len(self.prototypes_) < 2:
             raise ValueError("the topographic error needs a map of at least 2 units")
-        return _mean_over_rows(
-            (~self._grid.adjacent(found.winner, found.runner_up), found)
-            for found in self._find(X, runner_up=True)
-        )
+        tally = self._tally(X, with_order=True)
+        return tally.mean_of(tally.n_apart)
 
     def u_matrix(self) -> Array:
         """Return each unit's mean distance from the adjacent ones. Ridges part clusters.
@@ -125,6 +125,7 @@ class Map(MapTraining):
         counts = np.maximum(np.bincount(first, minlength=len(units)), 1)
         return (np.bincount(first, lengths, len(units)) / counts).reshape(self.shape_)
 
+    @blockwise
     def impute(self, X: Any) -> Any:
         """Fill each NaN from the row's winner, which a cosine map scales to fit the row.
 
@@ -154,11 +155,36 @@ class Map(MapTraining):
         return filled
 
 
-def _mean_over_rows(parts: Iterator[tuple[Array, Winners]]) -> float:
-    total = count = 0.0
-    for values, found in parts:
+class Tally(NamedTuple):
+    """Sums over rows. All but the hits leave out rows that are all NaN."""
+
+    hits: Array
+    n_rows: int
+    distance: float
+    n_apart: int
+
+    def merge(self, other: "Tally") -> "Tally":
+        """Return the sums of both sets of rows."""
+        return Tally(*map(operator.add, self, other))
+
+    def mean_of(self, total: float) -> float:
+        """Return one of the sums, for each row."""
+        if self.n_rows == 0:
+            raise ValueError("X has only NaN")
+        return float(total / self.n_rows)
+
+
+def _tally_part(part: Part, metric: int, prototypes: Array, grid: Grid | None) -> Tally:
+    def tally(found: Winners) -> Tally:
         known = ~np.isnan(found.distance)
-        total, count = total + values.sum(where=known), count + np.count_nonzero(known)
-    if count == 0:
-        raise ValueError("X has only NaN")
-    return float(total / count)
+        apart = known & ~grid.adjacent(found.winner, found.runner_up) if grid else False
+        hits = np.bincount(found.winner, minlength=len(prototypes))
+        return Tally(
+            hits,
+            int(np.count_nonzero(known)),
+            found.distance.sum(where=known),
+            int(np.count_nonzero(apart)),
+        )
+
+    pieces = find_winners(metric, part.table, prototypes, ignore_nan=True, runner_up=bool(grid))
+    return functools.reduce(Tally.merge, map(tally, pieces))

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from ..backend._checks import FLOAT32, FLOAT64, Array, check_finite
-from ..backend._mapping import pieces
+from ..backend._moments import ClassMoments, class_moments
+from ..backend._parts import Part, Parts
 from ..backend._threads import serial_blas
 from ._grid import Grid
 from ._scale import check_size
@@ -18,20 +19,28 @@ SAMPLE_VALUES = 400_000
 FLOAT32_OFFSET = 100
 
 
-def has_gaps(X: Array) -> bool:
+def has_gaps(parts: Parts) -> bool:
     """Tell whether X holds NaN. Refuse infinity, and sizes whose squares float64 cannot hold."""
-    found, size = False, 0.0
-    for _, piece in pieces(X):
-        ends = np.array([piece.min(), piece.max()])
-        if np.isnan(ends[0]):
-            found = True
-            ends = np.array(
-                [extreme.reduce(piece, axis=None, initial=0) for extreme in (np.fmin, np.fmax)]
-            )
-        check_finite("X", ends)
-        size = max(size, float(np.abs(ends).max()))
+    found, size = parts.reduce(_gaps_and_size, _larger)
     check_size(size)
-    return found
+    return bool(found)
+
+
+def _larger(first: Array, second: Array) -> Array:
+    return np.maximum(first, second)
+
+
+def _gaps_and_size(part: Part) -> Array:
+    X = part.floats()
+    ends = np.array([X.min(), X.max()], FLOAT64)
+    if found := np.isnan(ends[0]):
+        ends[:] = [extreme.reduce(X, axis=None, initial=0) for extreme in (np.fmin, np.fmax)]
+    check_finite("X", ends)
+    return np.array([found, np.abs(ends).max()])
+
+
+def _known_moments(part: Part) -> ClassMoments:
+    return class_moments(part.table, skip_missing=True)
 
 
 class Sample(NamedTuple):
@@ -41,18 +50,17 @@ class Sample(NamedTuple):
     mean: Array
 
     @classmethod
-    def draw(cls, X: Array, at_least: int, gaps: bool, rng: np.random.Generator) -> "Sample":
+    def draw(cls, parts: Parts, at_least: int, gaps: bool, rng: np.random.Generator) -> "Sample":
         """Return a sample that is large enough to show the data's shape."""
-        count = min(len(X), max(min(SAMPLE_ROWS, SAMPLE_VALUES // X.shape[1]), at_least, 50))
-        rows = X[rng.choice(len(X), count, replace=False)].astype(FLOAT64)
+        n_rows, n_features = parts.shape
+        count = min(n_rows, max(min(SAMPLE_ROWS, SAMPLE_VALUES // n_features), at_least, 50))
+        rows = parts.dense(rng.choice(n_rows, count, replace=False)).astype(FLOAT64)
         if not gaps:
             return cls(rows, rows.mean(axis=0))
-        counts = sum((~np.isnan(piece)).sum(axis=0) for _, piece in pieces(X))
-        if not np.all(counts):
-            raise ValueError(f"X has only NaN in column {np.argmin(counts)}")
-        mean = sum(np.nansum(piece, axis=0, dtype=FLOAT64) for _, piece in pieces(X)) / np.asarray(
-            counts
-        )
+        moments = parts.reduce(_known_moments, ClassMoments.merge)
+        if not moments.present.all():
+            raise ValueError(f"X has only NaN in column {moments.present.argmin()}")
+        mean = moments.mean[0]
         return cls(np.where(np.isnan(rows), mean, rows), mean)
 
     def precision(self, dtype: np.dtype) -> np.dtype:

@@ -7,17 +7,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._estimator import Seed, draw_seed, iterations
+from .._tables import is_dask, validate_for_passes
 from ..backend._checks import (
     Array,
     as_array,
     check_choice,
     check_integer,
     check_parameters,
-    float_type,
+    check_rows,
 )
 from ..backend._competitive import NEIGHBORHOODS, Neighborhood, competitive_epoch
-from ..backend._mapping import pieces
 from ..backend._nearest import METRICS, Metric
+from ..backend._parts import Parts, part_rows
 from ..backend._smoothing import Smoother, UnitSums, unit_sums
 from ._grid import Grid, automatic_shape
 from ._map_start import Sample, has_gaps
@@ -85,14 +86,21 @@ class MapTraining(BaseEstimator):
     def _is_online(self) -> bool:
         return check_choice("algorithm", self.algorithm, {"batch": False, "online": True})
 
-    def _train(self, X: Array, *, restart: bool, whole: bool) -> None:
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        return validate_for_passes(self, X, reset=reset)
+
+    def _train(self, parts: Parts, *, restart: bool, whole: bool) -> None:
         """Run the `whole` schedule, or one more pass of it."""
         metric, online = self._metric(), self._is_online()
         neighborhood = check_choice("neighborhood", self.neighborhood, NEIGHBORHOODS)
         rates = Schedule.checked("learning_rate", self.learning_rate, self.decay)
-        gaps = has_gaps(X)
+        if online and is_dask(parts.table):
+            raise ValueError(
+                "a Dask array needs algorithm='batch'; or pass its blocks to partial_fit"
+            )
+        gaps = has_gaps(parts)
         if restart:
-            self._start(X, gaps, whole)
+            self._start(parts, gaps, whole)
         widest = max(max(self._grid.shape) / 2, self._last_radius)
         ends = (widest, self._last_radius) if self.radius is None else self.radius
         radii = Schedule.checked("radius", ends, self.decay)
@@ -101,15 +109,14 @@ class MapTraining(BaseEstimator):
             self._clock.n_epochs if whole else 1, self.verbose, type(self).__name__
         ):
             if online:
-                self._online_pass(X, gaps, rates, radii)
+                self._online_pass(check_rows("X", parts.table), gaps, rates, radii)
             else:
-                self._batch_pass(
-                    unit_sums(metric, X, self.prototypes_, gaps), len(X), smoother, radii
-                )
+                totals = parts.reduce(unit_sums, UnitSums.merge, metric, self.prototypes_, gaps)
+                self._batch_pass(totals, parts.shape[0], smoother, radii)
             self.n_iter_ += 1
 
-    def _start(self, X: Array, gaps: bool, whole: bool) -> None:
-        n_rows, n_features = X.shape
+    def _start(self, parts: Parts, gaps: bool, whole: bool) -> None:
+        n_rows, n_features = parts.shape
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
         shape: Any = self.shape
@@ -121,7 +128,7 @@ class MapTraining(BaseEstimator):
                 )
             shape = given.shape[:2]
         on_plane = given is None and check_choice("init", self.init, {"pca": True, "random": False})
-        sample = Sample.draw(X, 0, gaps, rng)
+        sample = Sample.draw(parts, 0, gaps, rng)
         if on_plane or shape is None:
             plane = sample.principal_plane()
             shape = automatic_shape(n_rows, plane[0]) if shape is None else shape
@@ -137,9 +144,9 @@ class MapTraining(BaseEstimator):
             start = sample.sheet(grid, plane)
         else:
             start = np.resize(
-                Sample.draw(X, grid.n_units, gaps, rng).rows, (grid.n_units, n_features)
+                Sample.draw(parts, grid.n_units, gaps, rng).rows, (grid.n_units, n_features)
             )
-        self.prototypes_ = start.astype(sample.precision(float_type(X.dtype)))
+        self.prototypes_ = start.astype(sample.precision(parts.dtype))
         self.shape_, self.positions_ = grid.shape, grid.positions()
 
         # A stream of tiny batches must not use up the schedule before the map is ordered.
@@ -157,7 +164,7 @@ class MapTraining(BaseEstimator):
     def _online_pass(self, X: Array, gaps: bool, rates: Schedule, radii: Schedule) -> None:
         seed, n_epochs, epoch_rows, rows_seen = self._clock
         order = np.random.default_rng([seed, self.n_iter_]).permutation(len(X))
-        for steps, _ in pieces(X):
+        for steps in part_rows(X):
             progress = np.arange(rows_seen + steps.start, rows_seen + steps.stop) / max(
                 n_epochs * epoch_rows - 1, 1
             )

@@ -5,14 +5,15 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimator import Seed, atomic, draw_seed, iterations, validate_weights
+from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows, validate_weights
 from ..backend._checks import FLOAT64, Array, check_flag, check_integer, check_number, is_sparse
 from ..backend._competitive import competitive_epoch
 from ..backend._nearest import unit_rows
+from ..backend._parts import Parts
 from ..backend._prototypes import running_means_epoch
-from ..backend._sparse import dense_rows
+from ..backend._sparse import dense_if_cheap, dense_rows
 from ..backend._threads import split_rows
-from ._centres import CentreModel
+from ._centres import CentreModel, label_rows
 
 # Values in a run of rows that must be made dense or of unit length first.
 RUN_VALUES = 1_000_000
@@ -127,7 +128,7 @@ class OnlineKMeans(CentreModel):
             self.converged_ = bool(np.square(self.cluster_centers_ - before).sum() <= tol)
             if self.converged_:
                 break
-        self.labels_, self.inertia_ = self._label(X, weights)
+        self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
         return self
 
     @atomic
@@ -150,17 +151,17 @@ class OnlineKMeans(CentreModel):
         """
         X, weights, _ = self._prepare(X, sample_weight, restart=not hasattr(self, "counts_"))
         self._pass(X, weights)
-        self.labels_, self.inertia_ = self._label(X, weights)
+        self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
         return self
 
     def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array, float]:
         self._metric()
-        X = self._rows(X, reset=restart)
+        X = dense_if_cheap(validate_rows(self, X, reset=restart, sparse=True))
         weights = validate_weights(sample_weight, X.shape[0])
-        tol = self._tolerance(self.tol, X, weights)
+        tol = self._tolerance(self.tol, Parts(X, weights))
         if restart:
             self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
-            start = self._start(X, weights, np.random.default_rng(self._seed))
+            start = self._start(Parts(X, weights), np.random.default_rng(self._seed))
             self.cluster_centers_ = (
                 unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
             )

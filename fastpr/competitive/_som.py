@@ -4,7 +4,8 @@ from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._estimator import atomic, validate_rows
+from .._estimator import atomic
+from .._tables import blockwise, validate_parts
 from ..backend._checks import Array
 from ._map import Map
 
@@ -78,7 +79,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
-            The rows.
+            The rows. The batch rule reads a memory map or a Dask array a block at a time.
         y : ignored
             Present for scikit-learn's sake.
 
@@ -87,7 +88,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
         SOM
             This estimator.
         """
-        self._train(validate_rows(self, X, reset=True), restart=True, whole=True)
+        self._train(
+            validate_parts(self._rows, X, reset=True, revisited=True), restart=True, whole=True
+        )
         return self
 
     @atomic
@@ -110,7 +113,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
             This estimator.
         """
         restart = not hasattr(self, "prototypes_")
-        self._train(validate_rows(self, X, reset=restart), restart=restart, whole=False)
+        self._train(validate_parts(self._rows, X, reset=restart), restart=restart, whole=False)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -132,6 +135,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
         """Call `fit`, and then `predict` on the same rows."""
         return self.fit(X).predict(X)
 
+    @blockwise
     def transform(self, X: Any) -> Array:
         """Return each row's place on the grid: that of its nearest unit.
 

@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from .._estimator import atomic, encode_labels, validate_rows
+from .._tables import blockwise
 from ..backend._checks import Array
 from ..backend._mapping import winners_of
+from ..backend._parts import Parts
 from ._map import Map
 
 
@@ -57,7 +59,7 @@ class SOMClassifier(ClassifierMixin, Map):
         """
         X = validate_rows(self, X, reset=True)
         self.classes_, labels = encode_labels(y, len(X))
-        self._train(X, restart=True, whole=True)
+        self._train(Parts(X), restart=True, whole=True)
         units, n_classes = self.prototypes_, len(self.classes_)
         cells = winners_of(self._metric(), X, units, ignore_nan=True) * n_classes + labels
         votes = np.bincount(cells, minlength=len(units) * n_classes).reshape(-1, n_classes)
@@ -67,6 +69,7 @@ class SOMClassifier(ClassifierMixin, Map):
         self.unit_labels_ = self.classes_[votes.argmax(axis=1)]
         return self
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """Return the label of each row's nearest unit.
 
@@ -83,6 +86,7 @@ class SOMClassifier(ClassifierMixin, Map):
         winners = self.winners(X)
         return self.unit_labels_[winners]
 
+    @blockwise
     def predict_proba(self, X: Any) -> Array:
         """Return the share of each class among the training rows of each row's unit.
 

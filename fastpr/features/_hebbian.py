@@ -10,8 +10,8 @@ from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows
 from ..backend._checks import check_choice, check_integer, check_number
 from ..backend._moments import Moments
 from ..backend._threads import serial_blas
-from ._hebbian_projection import Projection
 from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_units, take_in
+from ._projection import OrthogonalProjection
 from ._sanger import learn_fixed, small_units, stream_fixed
 
 MOST_EPOCHS = 1000
@@ -22,7 +22,7 @@ FIXED_RATE_STEPS = 1_000_000
 FEW_EPOCHS = 6
 
 
-class HebbianPCA(Projection):
+class HebbianPCA(OrthogonalProjection):
     """Principal components by Hebbian learning, with no covariance matrix.
 
     Memory is a few times that of the weights, so 100,000 features are no trouble.

@@ -7,11 +7,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._streaming import BlockClassifier, Summariser, validate_table
-from ..backend._blocks import BLOCK_ELEMENTS, map_blocks, serial_blas
+from .._streaming import BlockClassifier, Summariser
+from .._tables import blockwise, validate_table
+from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
 from ..backend._checks import Array, check_choice, check_integer, check_number, check_vector
 from ..backend._linear import linear_scores, log_softmax, softmax
 from ..backend._scatter import Scatter, class_scatter
+from ..backend._threads import serial_blas
 from ..linear._base import NEVER, LinearClassifier
 from ._eigen import EPSILON, NULL_LIMIT, ScatterLearner, leading_pairs, orient, solve_scatter
 from ._projection import Projection
@@ -80,6 +82,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         self.priors = priors
         self.shrinkage = shrinkage
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """Return the most probable class, or the first of those that tie.
 
@@ -95,6 +98,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         """
         return self._map(X, lambda scores: self.classes_[scores.argmax(axis=1)])
 
+    @blockwise
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability.
 
@@ -110,6 +114,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         """
         return self._map(X, softmax)
 
+    @blockwise
     def predict_log_proba(self, X: Any) -> Array:
         """Return the logarithms of `predict_proba`, which stay finite where that gives 0."""
         return self._map(X, log_softmax)

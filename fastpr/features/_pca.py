@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from .._estimator import atomic
-from .._streaming import Summariser, validate_table
-from ..backend._blocks import serial_blas
+from .._streaming import Summariser, summarise_parts
+from .._tables import validate_parts
 from ..backend._checks import Array, check_flag, check_integer
 from ..backend._scatter import Scatter, class_scatter
+from ..backend._threads import serial_blas
 from ._eigen import ScatterLearner, principal_axes
 from ._projection import OrthogonalProjection
 
@@ -72,7 +73,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
-            The rows. A memory map is read a block at a time.
+            The rows. A memory map or a Dask array is read a block at a time.
         y : ignored
             For pipelines.
 
@@ -81,12 +82,12 @@ class PCA(OrthogonalProjection, ScatterLearner):
         PCA
             This estimator.
         """
-        table = validate_table(self, X, reset=True)
-        n_rows, n_features = table.shape
+        parts = validate_parts(self._validate_table, X, reset=True)
+        n_rows, n_features = parts.shape
         self._wanted(min(n_rows, n_features))
-        large = n_rows >= n_features and table.size * n_features >= SINGLE_PRECISION_WORK
-        for single in (True, False) if large and table.dtype.char == "f" else (False,):
-            statistics = self._summariser(single)(table, None, None)
+        large = n_rows >= n_features and n_rows * n_features**2 >= SINGLE_PRECISION_WORK
+        for single in (True, False) if large and parts.table.dtype.char == "f" else (False,):
+            statistics = summarise_parts(parts, self._summariser(single))
             self._learn(statistics, restart=True, streaming=False)
             if single and self._resolved(statistics):
                 break
@@ -109,8 +110,10 @@ class PCA(OrthogonalProjection, ScatterLearner):
             This estimator.
         """
         restart = not hasattr(self, "components_")
-        table = validate_table(self, X, reset=restart)
-        return self._learn(self._summariser()(table, None, None), restart=restart, streaming=True)
+        parts = validate_parts(self._validate_table, X, reset=restart)
+        return self._learn(
+            summarise_parts(parts, self._summariser()), restart=restart, streaming=True
+        )
 
     @property
     def n_samples_seen_(self) -> int:
@@ -160,4 +163,4 @@ class PCA(OrthogonalProjection, ScatterLearner):
         self.explained_variance_ratio_ = values / (total or 1)
         n_left, left = rank - len(values), max(total - float(values.sum()), 0)
         self.noise_variance_ = left / divisor / n_left if n_left > 0 else 0.0
-        self._units = np.sqrt(self.explained_variance_) if self.whiten else None
+        self._output_units = np.sqrt(self.explained_variance_) if self.whiten else None

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._streaming import validate_table
+from .._tables import blockwise, validate_table
 from ..backend._blocks import check_table, map_blocks
 from ..backend._checks import FLOAT32, FLOAT64, Array, check_flag, refuse_non_finite
 from ..backend._linear import BLOCK_ELEMENTS, linear_scores
@@ -22,12 +22,13 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     components_: Array
     mean_: Array
     # If set, each output is measured in this unit. A unit of 0 gives outputs of 0.
-    _units: Array | None = None
+    _output_units: Array | None = None
 
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
 
+    @blockwise
     def transform(self, X: Any) -> Array:
         """Project rows on the components.
 
@@ -42,7 +43,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             In float32 if X is, and in float64 otherwise.
         """
         table = validate_table(self, X, reset=False)
-        units, dtype = self._units, _result_type(table)
+        units, dtype = self._output_units, _result_type(table)
         scale = None if units is None else 1 / np.where(units > 0, units, np.inf)
         return linear_scores(
             table, self.components_, None, centre=self.mean_, scale=scale, dtype=dtype
@@ -57,6 +58,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 class OrthogonalProjection(Projection):
     """A projection on orthonormal components, which can therefore be undone."""
 
+    @blockwise
     def inverse_transform(self, X: Any) -> Array:
         """Map projected rows back to the features.
 
@@ -74,8 +76,8 @@ class OrthogonalProjection(Projection):
         table, axes = check_table("X", X), self.components_
         if table.shape[1] != len(axes):
             raise ValueError(f"X has {table.shape[1]} columns for {len(axes)} component(s)")
-        if self._units is not None:
-            axes = axes * self._units[:, None]
+        if self._output_units is not None:
+            axes = axes * self._output_units[:, None]
         return linear_scores(table, axes.T, self.mean_, dtype=_result_type(table))
 
     def reconstruction_error(self, X: Any, *, per_row: bool = False) -> Any:

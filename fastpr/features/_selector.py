@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import atomic, encode_labels
-from .._streaming import validate_table
+from .._tables import validate_table
 from ..backend._checks import Array, check_choice, check_flag, check_integer, check_number
 from ..backend._moments import ClassMoments, class_moments
 from ._analysis import check_bounds, correlate, group_names, separation, variation

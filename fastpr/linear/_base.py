@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from .._streaming import validate_table
+from .._tables import blockwise, validate_table
 from ..backend._checks import Array
 from ..backend._linear import linear_scores
 
@@ -20,6 +20,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     coef_: Array
     intercept_: Array
 
+    @blockwise
     def decision_function(self, X: Any) -> Array:
         """Score rows.
 
@@ -37,6 +38,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         scores = linear_scores(rows, self.coef_, self.intercept_)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """Return the class that scores highest, or the first of those that tie.
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._streaming import BlockClassifier, Summariser, validate_table
+from .._streaming import BlockClassifier, Summariser
+from .._tables import blockwise, validate_table
 from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
 from ..backend._checks import FLOAT64, Array, check_parameters
 from ..backend._moments import ClassMoments, class_moments
@@ -56,6 +57,7 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
     def __init__(self, prototypes: ArrayLike | None = None) -> None:
         self.prototypes = prototypes
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """Return the class of the nearest prototype, or the first of those that tie.
 

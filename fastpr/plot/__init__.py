@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from ._features import feature_analysis as feature_analysis
     from ._maps import component_planes as component_planes
     from ._maps import hits as hits
     from ._maps import label_map as label_map
@@ -24,6 +25,7 @@ _HOMES = {
     "path": "._maps",
     "prototypes": "._regions",
     "decision_regions": "._regions",
+    "feature_analysis": "._features",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

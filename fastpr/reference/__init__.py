@@ -5,10 +5,12 @@ These versions share no code with it, do not check their arguments, and are slow
 NumPy only carries numbers in and out.
 """
 
+from .bayes import category_scores, count_categories, gaussian_scores
 from .competitive import competitive_epoch, distances, nearest
 from .hebbian import hebbian_epoch, hebbian_sums
 from .kmeans import kmeans_plus_plus, running_means_epoch, winner_sums
 from .lvq import lvq_epoch
+from .moments import class_moments
 from .ngrams import count_ngrams
 from .perceptron import perceptron_epoch
 from .stumps import best_stump, stump_votes
@@ -17,10 +19,14 @@ from .threshold_units import first_firing
 
 __all__ = [
     "best_stump",
+    "category_scores",
+    "class_moments",
     "competitive_epoch",
+    "count_categories",
     "count_ngrams",
     "distances",
     "first_firing",
+    "gaussian_scores",
     "hebbian_epoch",
     "hebbian_sums",
     "kmeans_plus_plus",
