@@ -42,16 +42,22 @@ def test_calls_from_eight_threads_at_once():
         np.testing.assert_equal(list(callers.map(job, range(16))), [job(0)] * 16)
 
 
-def test_thread_count(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1,4")
-    assert thread_count() == 1
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
+@pytest.mark.parametrize(("setting", "limit"), [("1,4", 1), ("", 10**6), ("9999", 9999)])
+def test_the_default_stays_within_omp_num_threads(setting, limit):
+    code = "from fastpr.backend._threads import thread_count; print(thread_count())"
+    assert int(run_python(code, OMP_NUM_THREADS=setting)) == min(
+        limit, len(os.sched_getaffinity(0))
+    )
+
+
+def test_thread_count():
+    default = thread_count()
     with fastpr.threads(3):
         assert thread_count() == 3
         assert map_threads(lambda _: thread_count(), range(4)) == [1] * 4
         with fastpr.threads(None):
-            assert thread_count() == 1
-    monkeypatch.setenv("OMP_NUM_THREADS", "")
-    assert 1 <= thread_count() <= os.cpu_count()
+            assert thread_count() == default
     with pytest.raises(ValueError, match="n must be at least 1"), fastpr.threads(0):
         pass
 

@@ -14,6 +14,7 @@ from .jit import Array, inline, jit
 from .nearest import Screen, doubt, search_panel
 from .simd import Vector
 from .tiles import GROUP_SIZE
+from .vector_math import prefetch_row, rows_ahead
 
 # The slack as (zones, rows); how far each prototype, and each zone's fastest, has
 # moved; and the factor that turns the screen's units into theirs.
@@ -106,6 +107,7 @@ def reassign(
     panel, minima, staged, winners, loss, queue = scratch
     like = simd.zeros(X, 1)
     width, n_features, n_queued = panel.shape[1], X.shape[1], 0
+    ahead = 3 * rows_ahead(X)
     for run in range(start, stop, RUN_ROWS):
         n_queued = _queue_stale(
             bounds, labels, run, min(run + RUN_ROWS, stop), loss, queue, n_queued
@@ -117,7 +119,8 @@ def reassign(
             if len(rows) < width or rows[-1] - rows[0] >= width:
                 source = staged
                 for lane in range(len(rows)):
-                    later = queue[min(first + lane + 4, n_queued - 1)]
+                    later = queue[min(first + lane + ahead, n_queued - 1)]
+                    simd.prefetch(X, (later, n_features - 1))
                     for at in range(0, n_features, simd.lanes(like)):
                         simd.prefetch(X, (later, at))
                         x = simd.load(X, (rows[lane], at), like, n_features - at)
@@ -154,19 +157,29 @@ def transfer(
     sample_weight: Array,
     before: Array,
     labels: Array,
-    lowest: int,
-    stop: int,
+    span: tuple[int, int],
     totals: Totals,
+    queue: Array,
 ) -> None:
-    """Move rows whose label has changed between the totals, for one range of labels."""
-    like = simd.zeros(np.float64, 2)
-    for first in range(0, len(X), simd.lanes(like)):
-        count = min(simd.lanes(like), len(X) - first)
-        same = simd.load(before, first, like, count) == simd.load(labels, first, like, count)
-        changed = ~simd.bits(same) & ((1 << count) - 1)
-        while changed:
-            row = np.uintp(first + simd.lowest_bit(changed))
-            changed &= changed - 1
+    """Move rows whose label has changed between the totals, for one span of labels."""
+    like = simd.zeros(np.float32, 1)
+    (lowest, stop), ahead = span, rows_ahead(X)
+    for run in range(0, len(X), len(queue)):
+        n_queued = 0
+        for first in range(run, min(run + len(queue), len(X)), simd.lanes(like)):
+            count = min(simd.lanes(like), len(X) - first)
+            old, new = simd.load(before, first, like, count), simd.load(labels, first, like, count)
+            ours = ((old >= lowest) & (old < stop)) | ((new >= lowest) & (new < stop))
+            changed = simd.bits(ours) & ~simd.bits(old == new)
+            while changed:
+                queue[n_queued] = first + simd.lowest_bit(changed)
+                changed &= changed - 1
+                n_queued += 1
+        for turn in range(min(ahead, n_queued)):
+            prefetch_row(X, queue[turn])
+        for turn in range(n_queued):
+            prefetch_row(X, queue[min(turn + ahead, n_queued - 1)])
+            row = queue[turn]
             weight = sample_weight[row] if len(sample_weight) else 1.0
             if weight > 0 and lowest <= before[row] < stop:
                 _add_row(totals, before[row], X[row], -weight)

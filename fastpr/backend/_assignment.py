@@ -20,6 +20,7 @@ from ._checks import (
     frozen,
     is_sparse,
 )
+from ._competitive import MOST_PROTOTYPES
 from ._layout import DOUBLE_LANES, aligned_empty, round_up
 from ._moments import column_moments
 from ._nearest import METRICS, Metric, prepare_screen, screen_scratch, search_blocks, unit_rows
@@ -27,8 +28,8 @@ from ._pairwise import search_tables
 from ._sparse import check_matrix
 from ._threads import map_threads, split_rows, thread_count
 
-# Slack takes at most a quarter of the memory of float32 rows, and never a table's worth.
-FEATURES_PER_ZONE = 4
+# Slack takes at most an eighth of the memory of float32 rows, and never a table's worth.
+FEATURES_PER_ZONE = 8
 MOST_ZONES = 32
 # Running sums are added up afresh once this many times their size has passed through them.
 MOST_TURNOVER = 1e4
@@ -112,6 +113,8 @@ class Assignment:
 
     def __init__(self, metric: int, n_rows: int, shape: tuple[int, ...], *, bounded: bool) -> None:
         n_prototypes, n_features = shape
+        if n_prototypes > MOST_PROTOTYPES:
+            raise ValueError(f"there may be at most {MOST_PROTOTYPES:,} prototypes")
         self._metric = metric
         self.labels = np.zeros(n_rows, np.int32)
         self._summed_labels = np.full(n_rows, -1, np.int32)
@@ -197,7 +200,13 @@ class Assignment:
         edges = [part * n_prototypes // n_parts for part in range(n_parts + 1)]
         map_threads(
             lambda span: kernels.transfer(
-                X, sample_weight, self._summed_labels, self.labels, *span, self._totals
+                X,
+                sample_weight,
+                self._summed_labels,
+                self.labels,
+                span,
+                self._totals,
+                np.empty(4 * kernels.RUN_ROWS, np.intp),
             ),
             list(itertools.pairwise(edges)),
         )

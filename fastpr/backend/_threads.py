@@ -20,6 +20,10 @@ MOST_THREADS = 1024
 # Rows in a panel of `_kernels.tiles`, on the CPU with the most.
 WIDEST_PANEL = 32
 
+# Read once, as OpenMP does: Dask later sets it to 1 in the client, for its workers' sake.
+_OPENMP_SETTING = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+_OPENMP_LIMIT = int(_OPENMP_SETTING) if _OPENMP_SETTING.isdecimal() else 0
+
 _requested: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
 
 
@@ -58,8 +62,7 @@ def thread_count() -> int:
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+    return min(cores, _OPENMP_LIMIT or cores)
 
 
 @functools.cache
