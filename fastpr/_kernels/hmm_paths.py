@@ -1,0 +1,97 @@
+"""Paths through a chain: the likeliest one (Viterbi, 1967), and random ones."""
+
+import numpy as np
+
+from . import simd
+from .hmm_scaled import row_maximum
+from .hmm_simd import Width, doubles, element
+from .jit import Array, jit
+
+# Scores this low would start to round away the differences between paths.
+RECENTRE_BELOW = -(2.0**30)
+
+
+@jit
+def best_paths(
+    width: Width,
+    log_transmat: Array,
+    logs: Array,
+    index: Array,
+    edges: Array,
+    log_start: Array,
+    continues: bool,
+    best: Array,
+    origins: Array,
+    scores: Array,
+    states: Array,
+) -> None:
+    """Extend the best path into each state through a block, laid out as in `hmm_scaled`.
+
+    `origins[t, j]` gets the state before j; a tie goes to the highest. best[0] carries
+    the paths' scores to a block that `continues` the sequence, and best[1:] is scratch.
+    A piece's best path ends in states[last], and scores the sum of scores[:, piece].
+    """
+    zero = doubles(width)
+    n_lanes = best.shape[1]
+    for piece in range(len(edges) - 1):
+        first, last = edges[piece], edges[piece + 1] - 1
+        now = 0
+        for t in range(first, last + 1):
+            before, now = now, 1 - now
+            row, highest = index[t], zero - np.inf
+            for at in range(0, n_lanes, len(width)):
+                if t == first and not continues:
+                    top = simd.load(log_start, at, zero)
+                else:
+                    top = simd.load(log_transmat, (0, at), zero) + element(best, (before, 0))
+                    origin = state = zero
+                    for i in range(1, len(log_transmat)):
+                        state += 1.0
+                        path = simd.load(log_transmat, (i, at), zero) + element(best, (before, i))
+                        origin = simd.where(path >= top, state, origin)
+                        top = simd.maximum(path, top)
+                    simd.store(origins, (t, at), simd.convert(origin, np.int32))
+                simd.store(best, (2, at), top)
+                top += simd.load(logs, (row, at), zero)
+                simd.store(best, (now, at), top)
+                highest = simd.maximum(top, highest)
+            if simd.count_true(highest > RECENTRE_BELOW) == 0:
+                offset = row_maximum(logs, row, zero)
+                for at in range(0, n_lanes, len(width)):
+                    relative = simd.load(logs, (row, at), zero) - offset
+                    simd.store(best, (now, at), simd.load(best, (2, at), zero) + relative)
+                shift = row_maximum(best, now, zero)
+                for at in range(0, n_lanes, len(width)):
+                    simd.store(best, (now, at), simd.load(best, (now, at), zero) - shift)
+                scores[0, piece] += offset + shift
+        winner = 0
+        for j in range(n_lanes):
+            best[0, j] = best[now, j]
+            if best[0, j] > best[0, winner]:
+                winner = j
+        states[last], scores[1, piece] = winner, best[0, winner]
+
+
+@jit
+def trace_back(origins: Array, edges: Array, states: Array) -> None:
+    """Fill in each sequence's `states`, backward from its last."""
+    for piece in range(len(edges) - 1):
+        state = states[edges[piece + 1] - 1]
+        for t in range(edges[piece + 1] - 1, edges[piece], -1):
+            state = element(origins, (t, state))
+            states[t - 1] = state
+
+
+@jit
+def draw_columns(cumulative: Array, rows: Array, uniforms: Array, out: Array) -> None:
+    """Set out[t] to the first column of cumulative[rows[t]] that is above uniforms[t].
+
+    If `out` is `rows` shifted by one, each draw picks the next row: a walk on a chain.
+    """
+    for t in range(len(uniforms)):
+        row, low, count = rows[t], 0, cumulative.shape[1]
+        while count > 1:
+            half = count // 2
+            low += half * (element(cumulative, (row, low + half - 1)) <= uniforms[t])
+            count -= half
+        out[t] = low

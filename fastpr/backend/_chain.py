@@ -1,0 +1,97 @@
+"""Checks and random draws for Markov chains, hidden or not."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels.hmm_paths import draw_columns
+from ._checks import FLOAT64, Array, as_array, check_finite, frozen
+from ._steps import split_steps
+
+# Probabilities rounded to float32 or to six digits pass.
+SUM_TOLERANCE = 1e-5
+
+
+def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> Array:
+    """Return float64 probabilities that sum to one along the last axis. None is any length."""
+    array = frozen(as_array(name, value, len(shape)), FLOAT64)
+    if array.shape != shape:
+        wanted = tuple(size or found or 1 for size, found in zip(shape, array.shape, strict=True))
+        if array.shape != wanted:
+            raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
+    if not 0 <= np.minimum.reduce(array, None) <= np.maximum.reduce(array, None) <= 2:
+        check_finite(name, array)
+        raise ValueError(
+            f"{name} must hold probabilities that sum to 1 and are not negative, "
+            f"but spans {array.min():g} to {array.max():g}"
+        )
+    for row, total in enumerate(np.add.reduce(array, -1, keepdims=True).ravel().tolist()):
+        if abs(total - 1) > SUM_TOLERANCE:
+            which = name if array.ndim == 1 else f"row {row} of {name}"
+            raise ValueError(f"{which} must sum to 1, but sums to {total:.8g}")
+    return array
+
+
+def check_chain(
+    startprob: ArrayLike, transmat: ArrayLike, n_states: int | None = None
+) -> tuple[Array, Array]:
+    """Return the start and transition probabilities of one chain."""
+    startprob = check_distributions("startprob", startprob, (n_states,))
+    return startprob, check_distributions("transmat", transmat, (len(startprob),) * 2)
+
+
+def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
+    """Return where each sequence starts, and then where the last one ends."""
+    if n_steps == 0:
+        raise ValueError("X must hold at least one step")
+    if lengths is None:
+        return np.array([0, n_steps], np.intp)
+    lengths = as_array("lengths", lengths, 1, "iu")
+    if len(lengths) and lengths.min() < 1:
+        raise ValueError(
+            f"lengths must be at least 1, but sequence {lengths.argmin()} has {lengths.min()} steps"
+        )
+    # Floats do not wrap around.
+    if (total := lengths.sum(dtype=FLOAT64)) != n_steps:
+        raise ValueError(f"lengths add up to {total:.0f}, but X has {n_steps} steps")
+    edges = np.zeros(len(lengths) + 1, np.intp)
+    np.cumsum(lengths, dtype=np.intp, out=edges[1:])
+    return edges
+
+
+def log_of(probabilities: Array) -> Array:
+    """Return logarithms, with -inf for zero."""
+    if probabilities.all():
+        return np.log(probabilities)
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
+
+
+def _draw(distributions: Array, rows: Array, uniforms: Array, out: Array) -> None:
+    cumulative = np.cumsum(distributions, axis=1)
+    # Each row then ends at exactly 1, so no draw can reach an outcome of probability zero.
+    cumulative /= cumulative[:, -1:].copy()
+    for part in split_steps(len(uniforms), 1):
+        draw_columns(cumulative, rows[part], uniforms[part], out[part])
+
+
+def draw_outcomes(distributions: Array, rows: Array, rng: np.random.Generator) -> Array:
+    """Return a draw from each of the given `rows` of checked distributions."""
+    out = np.empty_like(rows)
+    _draw(distributions, rows, rng.random(len(rows)), out)
+    return out
+
+
+def draw_walk(startprob: Array, transmat: Array, n_steps: int, rng: np.random.Generator) -> Array:
+    """Return the states of a random walk on a checked chain."""
+    states = np.empty(n_steps, np.intp)
+    states[:1] = draw_outcomes(startprob[None], np.zeros(1, np.intp), rng)
+    _draw(transmat, states[:-1], rng.random(n_steps - 1), states[1:])
+    return states
+
+
+def count_moves(states: Array, edges: Array, n_states: int) -> tuple[Array, Array]:
+    """Return how often sequences of known states start in each, and move between each pair."""
+    moves = states[:-1] * n_states + states[1:]
+    counts = np.bincount(moves, minlength=n_states**2)
+    np.subtract.at(counts, moves[edges[1:-1] - 1], 1)
+    return np.bincount(states[edges[:-1]], minlength=n_states), counts.reshape(n_states, n_states)

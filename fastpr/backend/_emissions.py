@@ -1,0 +1,115 @@
+"""Observations as the hidden Markov recursions see them: log-likelihoods, a block at a time."""
+
+import abc
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels.hmm_scaled import UNROLL, add_rows
+from ._chain import log_of
+from ._checks import FLOAT64, Array, as_array, check_integer, frozen
+from ._layout import DOUBLE_LANES, aligned_empty, padded, round_up
+
+# The transition matrix is dense: this many states take 128 MB for each copy.
+MOST_STATES = 4096
+# Keeps a block's arrays, of this many numbers each, near the second-level cache.
+BLOCK_NUMBERS = 2**16
+# Multiply-adds in a block: a few hundredths of a second.
+BLOCK_WORK = 2**26
+
+
+class Emissions(abc.ABC):
+    """The observations of `n_steps` steps, and each state's likelihood of them."""
+
+    def __init__(self, n_steps: int, n_states: int, step_work: int = 0) -> None:
+        self.n_steps = n_steps
+        self.n_states = check_integer("the number of states", n_states, 1, MOST_STATES)
+        lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), 2 * DOUBLE_LANES)
+        self.width = (0,) * lanes
+        self.n_lanes = round_up(n_states, lanes)
+        affordable = BLOCK_WORK // (n_states * self.n_lanes + step_work)
+        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, max(affordable, 32), n_steps)
+
+    @abc.abstractmethod
+    def block(self, steps: slice) -> tuple[Array, Array]:
+        """Return a table of log-likelihoods, padded with -inf, and each step's row in it.
+
+        Blocks that share a table return the same object, which is then converted once.
+        """
+
+    def empty_statistics(self) -> tuple[Array, ...]:
+        """Return zeros for `add_statistics`. Those of different blocks add up."""
+        return ()
+
+    def add_statistics(  # noqa: B027
+        self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
+    ) -> None:
+        """Add what a block says about the parameters, given its padded posteriors."""
+
+
+class GivenEmissions(Emissions):
+    """Log-likelihoods that the caller has worked out, for any kind of observation."""
+
+    def __init__(self, log_emissions: ArrayLike) -> None:
+        self._logs = as_array("log_emissions", log_emissions, 2)
+        super().__init__(*self._logs.shape)
+
+    def block(self, steps: slice) -> tuple[Array, Array]:
+        """Return the block's own rows."""
+        logs = self._logs[steps]
+        if not logs.max() < np.inf:
+            raise ValueError("log_emissions contains NaN or +infinity")
+        return padded(logs, self.n_lanes, FLOAT64, -np.inf), frozen(np.arange(len(logs)))
+
+
+def symbol_range(symbols: Array) -> tuple[int, bool]:
+    """Check symbols. Return the highest, or -1 if there is none, and whether any is NaN."""
+    known: Any = symbols
+    if symbols.dtype.kind == "f":
+        known = symbols[symbols == symbols]
+        if len(known) == 0:
+            return -1, True
+        if (odd := (known != np.floor(known)) | np.isinf(known)).any():
+            raise ValueError(f"symbols must be whole numbers, but X holds {known[odd][0]}")
+    if (lowest := np.minimum.reduce(known)) < 0:
+        raise ValueError(
+            f"symbols must not be negative, but X holds {int(lowest)}; mark a missing one with NaN"
+        )
+    return int(np.maximum.reduce(known)), len(known) < len(symbols)
+
+
+class SymbolEmissions(Emissions):
+    """Symbols, of which NaN is a missing one, under checked emission probabilities."""
+
+    def __init__(self, symbols: Array, emissionprob: Array) -> None:
+        super().__init__(len(symbols), len(emissionprob))
+        self._symbols, self.n_symbols = symbols, emissionprob.shape[1]
+        # The last row serves missing symbols, which every state explains alike.
+        self._logs = aligned_empty((self.n_symbols + 1, self.n_lanes), FLOAT64)
+        self._logs[:, self.n_states :] = -np.inf
+        self._logs[:-1, : self.n_states] = log_of(emissionprob).T
+        self._logs[-1, : self.n_states] = 0
+
+    def block(self, steps: slice) -> tuple[Array, Array]:
+        """Return the one table of all symbols."""
+        symbols = self._symbols[steps]
+        highest, any_missing = symbol_range(symbols)
+        if highest >= self.n_symbols:
+            raise ValueError(
+                f"X holds the symbol {highest}, but the model has only 0 to {self.n_symbols - 1}; "
+                "set n_features to the size of the alphabet"
+            )
+        if any_missing:
+            symbols = np.where(symbols == symbols, symbols, np.intp(self.n_symbols))
+        return self._logs, frozen(symbols, np.intp)
+
+    def empty_statistics(self) -> tuple[Array, ...]:
+        """Return room for counts by symbol and state, padded as the table is."""
+        return (np.zeros(self._logs.shape),)
+
+    def add_statistics(
+        self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
+    ) -> None:
+        """Count the block's symbols."""
+        add_rows(self.width, posteriors, index, statistics[0])

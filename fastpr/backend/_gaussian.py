@@ -1,0 +1,164 @@
+"""Gaussian observations, of which any feature may be missing."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels import gaussian as kernels
+from ._checks import FLOAT64, Array, as_array, check_finite, check_parameters, check_rows, frozen
+from ._emissions import Emissions
+from ._layout import DOUBLE_LANES, aligned_empty
+from ._threads import map_threads
+
+LOG_ROOT_2PI = math.log(2 * math.pi) / 2
+PANEL_ROWS = kernels.REGISTERS * DOUBLE_LANES
+# Rows that share one sum across the lanes.
+TILE_ROWS = 256
+# Numbers in each temporary array for rows with missing features.
+GAP_NUMBERS = 2**20
+
+
+def _whiten(covars: Array) -> tuple[Array, Array]:
+    """Return the matrices that turn deviations into standard normals, and their diagonals."""
+    if covars.ndim == 2:
+        if not 0 < np.minimum.reduce(covars, None) <= np.maximum.reduce(covars, None) < np.inf:
+            check_finite("covars", covars)
+            raise ValueError(f"covars must be positive, but holds {covars.min():g}")
+        inverse = covars**-0.5
+        return inverse[:, :, None], inverse
+    try:
+        # Factors of the correlations are accurate whatever the features' units.
+        scale = _whiten(covars.diagonal(0, 1, 2))[0]
+        correlations = covars * scale * scale.mT
+        if not np.abs(correlations - correlations.mT).max() < 1e-6:
+            raise np.linalg.LinAlgError
+        inverse = np.linalg.inv(np.linalg.cholesky(correlations)) * scale.mT
+    except np.linalg.LinAlgError:
+        raise ValueError("covars must be finite, symmetric and positive definite") from None
+    return inverse, inverse.diagonal(0, 1, 2)
+
+
+class GaussianEmissions(Emissions):
+    """Checked rows, under means and either variances or covariance matrices."""
+
+    def __init__(self, X: Array, means: ArrayLike, covars: ArrayLike) -> None:
+        self._X, n_features = X, X.shape[1]
+        self._means = frozen(check_parameters("means", means, n_features), FLOAT64)
+        covars = np.asarray(as_array("covars", covars, None), FLOAT64)
+        shapes = self._means.shape, (*self._means.shape, n_features)
+        if covars.shape not in shapes:
+            raise ValueError(f"covars must have shape {shapes[0]} or {shapes[1]}: {covars.shape}")
+        super().__init__(len(X), len(self._means), covars.size)
+        whitening, diagonals = _whiten(covars)
+        self._whitening = frozen(whitening)
+        self._log_norms = frozen(np.log(diagonals) - LOG_ROOT_2PI)
+        self._correlated = whitening.shape[2] > 1
+
+    def block(self, steps: slice) -> tuple[Array, Array]:
+        """Return the log-density of each row's observed features."""
+        X = self._X[steps]
+        logs = np.empty((len(X), self.n_lanes))
+        logs[:, self.n_states :] = -np.inf
+        panels = aligned_empty((2, X.shape[1], PANEL_ROWS), FLOAT64)
+        if not kernels.log_densities(
+            X, self._means, self._whitening, self._log_norms, panels, logs
+        ):
+            if np.isinf(X).any():
+                raise ValueError("X contains infinity; mark a missing value with NaN")
+            if self._correlated:
+                self._mend_densities(X, logs[:, : self.n_states])
+        return logs, frozen(np.arange(len(X)))
+
+    def empty_statistics(self) -> tuple[Array, ...]:
+        """Return room for the weights, sums and lower triangle of products of X - means."""
+        shape = self._means.shape
+        return np.zeros(shape), np.zeros(shape), np.zeros(self._whitening.shape)
+
+    def add_statistics(
+        self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
+    ) -> None:
+        """Add the block's moments about each state's mean."""
+        X = self._X[steps]
+        if self._correlated and math.isnan(X.min()):
+            self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
+            posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)
+        panels = aligned_empty((3, X.shape[1], TILE_ROWS), FLOAT64)
+        shares = aligned_empty((self.n_states, TILE_ROWS), FLOAT64)
+        kernels.add_moments(X, posteriors, self._means, panels, shares, *statistics)
+
+    def _completions(self, X: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """Yield batches of rows that lack equally many features, but not all.
+
+        Each is the rows, their missing features, and for each state the deviations
+        with their expected values filled in, and the covariance of what was filled in.
+        """
+        missing = np.isnan(X)
+        n_missing, n_features = missing.sum(axis=1), X.shape[1]
+        precisions = self._whitening.mT @ self._whitening
+        for count in np.unique(n_missing[(n_missing > 0) & (n_missing < n_features)]):
+            alike = np.flatnonzero(n_missing == count)
+            numbers = len(alike) * self.n_states * (n_features + count**2)
+            for rows in np.array_split(alike, min(numbers // GAP_NUMBERS + 1, len(alike))):
+                gaps = np.nonzero(missing[rows])[1].reshape(len(rows), count)
+                deviations = np.where(missing[rows], 0, X[rows] - self._means[:, None])
+                spread = np.linalg.inv(precisions[:, gaps[:, :, None], gaps[:, None, :]])
+                pull = np.take_along_axis(deviations @ precisions, gaps[None], 2)
+                np.put_along_axis(deviations, gaps[None], -(spread @ pull[..., None])[..., 0], 2)
+                yield rows, gaps, deviations, spread
+
+    @np.errstate(all="ignore")
+    def _mend_densities(self, X: Array, logs: Array) -> None:
+        """Use p(observed) = p(observed, filled in) / p(filled in | observed)."""
+        logs[np.isnan(X).all(axis=1)] = 0
+        for rows, gaps, deviations, spread in self._completions(X):
+            squares = np.square(deviations @ self._whitening.mT).sum(axis=2)
+            norms = self._log_norms.sum(axis=1, keepdims=True) + gaps.shape[1] * LOG_ROOT_2PI
+            logs[rows] = np.fmax(norms + (np.linalg.slogdet(spread)[1] - squares) / 2, -np.inf).T
+
+    @np.errstate(all="ignore")
+    def _add_expected_moments(
+        self, X: Array, posteriors: Array, weights: Array, sums: Array, squares: Array
+    ) -> None:
+        for rows, gaps, deviations, spread in self._completions(X):
+            shares = posteriors[rows].T[:, :, None]
+            weights += shares.sum(axis=1)
+            sums += (shares * deviations).sum(axis=1)
+            squares += np.einsum("srf,srg->sfg", shares * deviations, deviations)
+            cells = (slice(None), gaps[:, :, None], gaps[:, None, :])
+            np.add.at(squares, cells, shares[..., None] * spread)
+
+
+def gaussian_log_density(X: ArrayLike, means: ArrayLike, covars: ArrayLike) -> Array:
+    """Return the log-density of each row under each of several Gaussians.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        NaN marks a missing value, and a row gets the density of its other features.
+    means : array_like of shape (n_states, n_features)
+        The centres.
+    covars : array_like of shape (n_states, n_features) or (n_states, n_features, n_features)
+        Variances, or covariance matrices.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_states)
+        In float64.
+
+    Examples
+    --------
+    >>> from fastpr.backend._gaussian import gaussian_log_density
+    >>> gaussian_log_density([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
+    array([[-0.919, -2.919]])
+    """
+    emissions = GaussianEmissions(check_rows("X", X), means, covars)
+    out = np.empty((emissions.n_steps, emissions.n_states))
+
+    def fill(first: int) -> None:
+        steps = slice(first, first + emissions.block_steps)
+        out[steps] = emissions.block(steps)[0][:, : emissions.n_states]
+
+    map_threads(fill, range(0, len(out), emissions.block_steps or 1))
+    return out

@@ -1,0 +1,206 @@
+"""Forward and backward passes over one block of steps, in either of two arithmetics.
+
+An object holds one thread's scratch space, and the transitions that it has counted.
+"""
+
+import abc
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._kernels import hmm_extended, hmm_scaled
+from ._chain import log_of
+from ._checks import FLOAT64, Array
+from ._emissions import Emissions
+from ._layout import aligned_empty, round_up
+
+
+class Block(NamedTuple):
+    """Some whole sequences, or a part of a long one."""
+
+    steps: slice
+    sequences: slice
+    edges: Array  # counted from the block's first step
+
+
+class Underflow(Exception):
+    """Plain floats may have lost a path that matters."""
+
+
+class Recursion(abc.ABC):
+    """What both arithmetics share. `forward` comes first, and the rest refer to its block."""
+
+    _kernels: Any
+    _parts: tuple[int, ...]  # the leading axes of an array of numbers
+    _transmat: Array
+    _trail: Array  # what `backward` needs beside the weights
+
+    def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
+        self._emissions, self._given = emissions, transmat
+        self._logs: Array | None = None
+        self._shape = (emissions.block_steps + 1, emissions.n_lanes)
+        self._weights = aligned_empty(self._parts + self._shape, FLOAT64)
+        table, offsets = self._exponentiate(log_start[None])
+        # Its highest entry is 1, so scores that start from it lack `start_offset`.
+        self.start, self.start_offset = table.reshape(*self._parts, -1), offsets[0]
+
+    def _exponentiate(self, logs: Array) -> tuple[Array, Array]:
+        table, offsets = np.empty(self._parts + logs.shape), np.empty(len(logs))
+        self._kernels.exponentiate(self._emissions.width, logs, table, offsets)
+        return table, offsets
+
+    def forward(self, block: Block, prior: Array) -> tuple[Array, Array]:
+        """Return the log-likelihood of each piece, and the prior of the step that follows."""
+        logs, self.index = self._emissions.block(block.steps)
+        if logs is not self._logs:
+            self._logs, (self._table, self._offsets) = logs, self._exponentiate(logs)
+        scores, following = np.empty(len(block.edges) - 1), np.empty(prior.shape)
+        if not self._kernels.forward(
+            self._emissions.width,
+            self._transmat,
+            self._table,
+            self._offsets,
+            self.index,
+            block.edges,
+            prior,
+            self._weights,
+            self._trail,
+            scores,
+            following,
+        ):
+            raise Underflow
+        return scores, following
+
+    @functools.cached_property
+    def _posteriors(self) -> Array:
+        return aligned_empty(self._shape, FLOAT64)
+
+    @abc.abstractmethod
+    def backward(self, block: Block, following: Array | None) -> Array:
+        """Return padded posteriors. Give `following` if the last call had the next block."""
+
+    @abc.abstractmethod
+    def filtered(self) -> Array:
+        """Return weights that are proportional to each step's filtered probabilities."""
+
+    @abc.abstractmethod
+    def logarithms(self, prior: Array) -> Array:
+        """Return the log-probabilities that a prior stands for."""
+
+    @abc.abstractmethod
+    def transitions(self) -> Array:
+        """Return the expected number of moves between each pair of states so far."""
+
+
+class Scaled(Recursion):
+    """Plain floats, with one scale for all states: fast, but it may raise `Underflow`."""
+
+    _kernels, _parts = hmm_scaled, ()
+
+    def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
+        super().__init__(emissions, transmat, log_start)
+        self._transmat, self._trail = self._padded(transmat), np.empty(self._shape[0])
+
+    def _padded(self, matrix: Array) -> Array:
+        n_states = len(matrix)
+        copy = aligned_empty((round_up(n_states, hmm_scaled.UNROLL), self._shape[1]), FLOAT64)
+        copy.fill(1)
+        copy[:n_states, :n_states] = matrix
+        return copy
+
+    @functools.cached_property
+    def _backward_space(self) -> tuple[Array, Array, Array]:
+        pairs = self._padded(np.zeros_like(self._given))
+        return self._padded(self._given.T), aligned_empty(self._shape, FLOAT64), pairs
+
+    def backward(self, block: Block, following: Array | None) -> Array:
+        """Return padded posteriors, and count the block's moves."""
+        transposed, ratios, pairs = self._backward_space
+        width, n_steps = self._emissions.width, len(self.index)
+        if following is not None:
+            # The divisor is 1 but for rounding, which would build up over millions of steps.
+            ratios[n_steps] = ratios[0] / (ratios[0] * following).sum()
+        hmm_scaled.backward(
+            width,
+            transposed,
+            self._table,
+            self.index,
+            block.edges,
+            following is not None,
+            self._weights,
+            self._trail,
+            ratios,
+            self._posteriors,
+        )
+        hmm_scaled.add_pairs(width, n_steps, self._weights, ratios, pairs)
+        return self._posteriors[:n_steps]
+
+    def filtered(self) -> Array:
+        """Return the weights as they are."""
+        return self._weights[: len(self.index), : len(self._given)]
+
+    def logarithms(self, prior: Array) -> Array:
+        """Return the prior's logarithms."""
+        return log_of(prior[: len(self._given)])
+
+    def transitions(self) -> Array:
+        """Apply the one factor that `add_pairs` leaves out."""
+        n_states = len(self._given)
+        return self._backward_space[2][:n_states, :n_states] * self._given
+
+
+class Extended(Recursion):
+    """An exponent for each state, so that none is ever lost."""
+
+    _kernels, _parts = hmm_extended, (2,)
+
+    def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
+        super().__init__(emissions, transmat, log_start)
+        self._transmat = self._split(transmat)
+        self._trail = aligned_empty(self._weights.shape, FLOAT64)
+
+    def _split(self, matrix: Array) -> Array:
+        mantissas, exponents = np.frexp(matrix)
+        parts = aligned_empty((2, len(matrix), self._shape[1]), FLOAT64)
+        parts[0], parts[1] = 0, -np.inf
+        parts[:, :, : len(matrix)] = mantissas, np.where(matrix > 0, exponents, -np.inf)
+        return parts
+
+    @functools.cached_property
+    def _backward_space(self) -> tuple[Array, Array]:
+        return self._split(self._given.T), np.zeros(self._transmat.shape[1:])
+
+    def backward(self, block: Block, following: Array | None) -> Array:
+        """Return padded posteriors, and count the block's moves."""
+        transposed, counts = self._backward_space
+        posteriors, n_steps = self._posteriors, len(self.index)
+        if following is not None:
+            self._trail[:, n_steps] = following
+            posteriors[n_steps] = posteriors[0] / posteriors[0].sum()
+        hmm_extended.backward(
+            self._emissions.width,
+            transposed,
+            block.edges,
+            following is not None,
+            self._weights,
+            self._trail,
+            posteriors,
+            counts,
+        )
+        return posteriors[:n_steps]
+
+    def filtered(self) -> Array:
+        """Return the weights as plain floats."""
+        mantissas, exponents = self._weights[:, : len(self.index), : len(self._given)]
+        with np.errstate(under="ignore"):
+            return mantissas * np.exp2(exponents - exponents.max(axis=1, keepdims=True))
+
+    def logarithms(self, prior: Array) -> Array:
+        """Return logarithms, which have the range to hold the prior."""
+        mantissas, exponents = prior[:, : len(self._given)]
+        return log_of(mantissas) + exponents * hmm_extended.LN2
+
+    def transitions(self) -> Array:
+        """Return the kernel's counts, the usual way round."""
+        return self._backward_space[1][:, : len(self._given)].T

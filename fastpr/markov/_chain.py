@@ -1,0 +1,216 @@
+"""The Markov chain, whose states are seen."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from .._estimator import Seed, atomic, draw_seed
+from ..backend._chain import check_chain, count_moves, draw_walk, log_of, sequence_edges
+from ..backend._checks import FLOAT64, Array, as_array, check_number
+from ._sequences import join_sequences, one_column, refuse_lengths_as_y
+from ._transitions import check_steps, long_run, normalized, propagate
+
+# The transition matrix is dense, and then takes 512 MB.
+MOST_STATES = 8192
+
+
+def _labels(X: Any) -> Array:
+    """Return a flat array of labels that can be sorted."""
+    labels = one_column("labels", as_array("X", X, None, "fiubUSOMm"))
+    # NumPy would turn a number among strings into a string.
+    if labels.dtype == object or (labels.dtype.kind == "U" and not isinstance(X, np.ndarray)):
+        kinds = set(map(type, np.asarray(X, object).flat))
+        if type(None) in kinds or len({issubclass(kind, str) for kind in kinds}) > 1:
+            raise ValueError("X mixes its labels with missing values or labels of another type")
+        labels = labels.astype(str) if kinds and issubclass(kinds.pop(), str) else labels
+    if labels.dtype.kind in "fOMm" and np.any(labels != labels):
+        raise ValueError("X has missing labels, which only a hidden Markov model can take")
+    return labels
+
+
+def _encode(labels: Array) -> tuple[Array, Array]:
+    """Return the distinct labels, sorted, and each step's place among them."""
+    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < len(labels):
+        present = np.bincount(labels.astype(np.intp, copy=False)) > 0
+        return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1)[labels]
+    return np.unique(labels, return_inverse=True)
+
+
+class MarkovChain(BaseEstimator):
+    """A first-order Markov chain over any labels.
+
+    Parameters
+    ----------
+    smoothing : float, default=0.0
+        Added to the count of every start and every move. Without it, a move that
+        was never seen is impossible.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds `sample`.
+
+    Attributes
+    ----------
+    states_ : ndarray of shape (n_states,)
+        The labels: sorted, if they come from `fit`. There are at most 8,192.
+    startprob_ : ndarray of shape (n_states,)
+        The probabilities of the first state.
+    transmat_ : ndarray of shape (n_states, n_states)
+        Row i has the probabilities of the state after i. They are equal for a state
+        that training saw only at the end of a sequence.
+
+    Examples
+    --------
+    >>> from fastpr import MarkovChain
+    >>> chain = MarkovChain().fit(["sun", "sun", "rain", "sun", "sun", "sun"])
+    >>> chain.states_.tolist(), chain.forecast(["sun"]).tolist()
+    (['rain', 'sun'], [[0.25, 0.75]])
+    """
+
+    states_: Array
+    startprob_: Array
+    transmat_: Array
+
+    def __init__(self, *, smoothing: float = 0.0, random_state: Seed = None) -> None:
+        self.smoothing = smoothing
+        self.random_state = random_state
+
+    @classmethod
+    def from_parameters(
+        cls,
+        transmat: ArrayLike,
+        startprob: ArrayLike | None = None,
+        *,
+        states: ArrayLike | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Return a chain that is ready to use.
+
+        Parameters
+        ----------
+        transmat : array_like of shape (n_states, n_states)
+            Row i has the probabilities of the state after i.
+        startprob : array_like of shape (n_states,), optional
+            The probabilities of the first state. By default they are equal.
+        states : array_like of shape (n_states,), optional
+            The labels. By default 0, 1, 2, ...
+        **settings
+            Any arguments of the constructor.
+
+        Examples
+        --------
+        >>> from fastpr import MarkovChain
+        >>> MarkovChain.from_parameters([[0, 1], [1, 0]], [1, 0]).sample(4)
+        array([0, 1, 0, 1])
+        """
+        chain = cls(**settings)
+        chain.transmat_ = as_array("transmat", transmat, 2).astype(FLOAT64)
+        n_states = len(chain.transmat_)
+        start = np.ones(n_states) / n_states if startprob is None else startprob
+        chain.startprob_ = as_array("startprob", start, 1).astype(FLOAT64)
+        chain.states_ = np.arange(n_states) if states is None else _labels(states).copy()
+        if not len(chain.states_) == len(np.unique(chain.states_)) == n_states:
+            raise ValueError(f"states must hold {n_states} distinct labels")
+        chain._chain()
+        return chain
+
+    def _chain(self) -> tuple[Array, Array]:
+        if "states_" not in self.__dict__:
+            check_is_fitted(self, "states_")
+        return check_chain(self.startprob_, self.transmat_, len(self.states_))
+
+    def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array, Array]:
+        """Return the distinct labels, each step's place among them, and the sequences' edges."""
+        X, lengths = join_sequences(list(X) if isinstance(X, str) else X, lengths, 1)
+        labels = _labels(X)
+        edges = sequence_edges(lengths, len(labels))
+        refuse_lengths_as_y(y, len(labels))
+        return *_encode(labels), edges
+
+    def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
+        """Return each step's state, and the sequences' edges."""
+        labels, places, edges = self._read(X, y, lengths)
+        numbers = {label: state for state, label in enumerate(np.asarray(self.states_).tolist())}
+        if unknown := [label for label in labels.tolist() if label not in numbers]:
+            raise ValueError(f"X has labels that are not among states_: {unknown[:5]}")
+        return np.array([numbers[label] for label in labels.tolist()])[places], edges
+
+    @atomic
+    def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
+        """Count the starts and the moves.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_steps,), str, or list of sequences
+            The labels. A string is the sequence of its characters.
+        y : None
+            Not used.
+        lengths : array_like of shape (n_sequences,), optional
+            The lengths of sequences laid end to end in X. By default there is one.
+
+        Returns
+        -------
+        MarkovChain
+            This estimator.
+        """
+        smoothing = check_number("smoothing", self.smoothing, 0)
+        self.states_, states, edges = self._read(X, y, lengths)
+        if (n_states := len(self.states_)) > MOST_STATES:
+            raise ValueError(f"X has {n_states:,} distinct labels; the limit is {MOST_STATES:,}")
+        self.startprob_, self.transmat_ = (
+            normalized((counts + smoothing) / (1 + smoothing), 1 / n_states)
+            for counts in count_moves(states, edges, n_states)
+        )
+        return self
+
+    def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
+        """Return the log-probability of the sequences, given as to `fit`: -inf if impossible."""
+        return float(self._score(X, y, lengths).sum())
+
+    def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> Array:
+        """Return the log-probability of each sequence."""
+        return self._score(X, None, lengths)
+
+    def _score(self, X: Any, y: Any, lengths: ArrayLike | None) -> Array:
+        startprob, transmat = self._chain()
+        states, edges = self._states(X, y, lengths)
+        chances = transmat[np.roll(states, 1), states]
+        chances[edges[:-1]] = startprob[states[edges[:-1]]]
+        return np.add.reduceat(log_of(chances), edges[:-1])
+
+    def forecast(self, X: Any, n_steps: int = 1) -> Array:
+        """Return the probabilities of `states_` in each of the steps after one sequence.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_past,)
+            The sequence so far. Only its last state matters.
+        n_steps : int, default=1
+            How far to look ahead.
+
+        Returns
+        -------
+        ndarray of shape (n_steps, n_states)
+            Rows that sum to one.
+        """
+        _, transmat = self._chain()
+        states, edges = self._states(X, None, None)
+        if len(edges) > 2:
+            raise ValueError(f"a forecast takes one sequence, not {len(edges) - 1}")
+        return propagate(transmat[states[-1]], transmat, n_steps)
+
+    def get_stationary_distribution(self) -> Array:
+        """Return the share of time spent in each state in the long run.
+
+        If the chain has several stationary distributions, `startprob_` decides.
+        """
+        return long_run(*self._chain())
+
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Array:
+        """Draw a sequence of `n_samples` labels. `random_state` overrides the chain's own."""
+        startprob, transmat = self._chain()
+        seed = draw_seed(self.random_state if random_state is None else random_state)
+        n_samples = check_steps("n_samples", n_samples, 1)
+        walk = draw_walk(startprob, transmat, n_samples, np.random.default_rng(seed))
+        return np.asarray(self.states_)[walk]

@@ -1,0 +1,115 @@
+"""The four kinds of covariance: their shapes, their floors and their estimates."""
+
+from typing import Any
+
+import numpy as np
+
+from ..backend._checks import FLOAT64, Array, as_array, check_choice
+
+# The default floor on a variance, as a share of its feature's own.
+RELATIVE_FLOOR = 1e-6
+# Correlation matrices with smaller eigenvalues have no reliable Cholesky factor.
+LEAST_EIGENVALUE = 1e-12
+
+
+def compact_shape(kind: str, n_states: int, n_features: int) -> tuple[int, ...]:
+    """Return the shape in which covariances of a kind are given and kept."""
+    shapes = {
+        "diag": (n_states, n_features),
+        "full": (n_states, n_features, n_features),
+        "spherical": (n_states,),
+        "tied": (n_features, n_features),
+    }
+    return check_choice("covariance_type", kind, shapes)
+
+
+def is_matrix(kind: str) -> bool:
+    """Tell whether features may be correlated."""
+    return kind in ("full", "tied")
+
+
+def as_matrices(covars: Array) -> Array:
+    """Return a matrix for each state, from `expand`'s result."""
+    return covars[:, :, None] * np.eye(covars.shape[1]) if covars.ndim == 2 else covars.copy()
+
+
+def expand(kind: str, value: Any, n_states: int, n_features: int) -> Array:
+    """Return variances or a matrix for each state.
+
+    Beside the compact shape, this takes the matrices that `covars_` gives.
+    """
+    covars = np.asarray(as_array("covars", value, None), FLOAT64)
+    shape, full = compact_shape(kind, n_states, n_features), (n_states, n_features, n_features)
+    if covars.shape == shape:
+        if kind == "spherical":
+            return np.repeat(covars[:, None], n_features, axis=1)
+        return np.repeat(covars[None], n_states, axis=0) if kind == "tied" else covars
+    if covars.shape == full or (kind == "spherical" and covars.shape == full[:2]):
+        matrices = as_matrices(covars)
+        each = matrices if is_matrix(kind) else matrices.diagonal(0, 1, 2)
+        each = expand(kind, compact(kind, each), n_states, n_features)
+        if np.array_equal(as_matrices(each), matrices):
+            return each
+    raise ValueError(
+        f"covars must have shape {shape} for covariance_type={kind!r}, not {covars.shape}"
+    )
+
+
+def compact(kind: str, covars: Array) -> Array:
+    """Undo `expand`."""
+    return covars[0] if kind == "tied" else covars[:, 0] if kind == "spherical" else covars
+
+
+def count_values(kind: str, n_states: int, n_features: int) -> int:
+    """Return the number of free values in the covariances."""
+    size = int(np.prod(compact_shape(kind, n_states, n_features)))
+    return size // n_features * (n_features + 1) // 2 if is_matrix(kind) else size
+
+
+def default_floor(pairs: Array, variances: Array) -> Array:
+    """Return each feature's least variance, given some differences between successive rows.
+
+    One outlier, or states far apart, inflate a feature's variance but few of its steps.
+    """
+    squares = np.sort(np.where(pairs * pairs > 0, pairs * pairs, np.inf), axis=0)
+    quartile = np.isfinite(squares).sum(axis=0) // 4
+    small_step = np.take_along_axis(squares, quartile[None], 0)[0]
+    # Steps that are only rounding noise say nothing of the scale.
+    scale = np.clip(small_step, variances * 1e-18, variances)
+    return np.maximum(RELATIVE_FLOOR * np.where(variances > 0, scale, 1), np.finfo(float).tiny)
+
+
+def _raise_eigenvalues(matrices: Array, floor: Array) -> Array:
+    """Return the likeliest matrices that exceed diag(floor) in every direction."""
+    diagonal = np.arange(matrices.shape[-1])
+    matrices = matrices.copy()
+    # Both floors can be met without the eigenvalues of a badly scaled matrix.
+    floor = np.maximum(floor, LEAST_EIGENVALUE * matrices[..., diagonal, diagonal])
+    scale = np.sqrt(floor)[..., None]
+    values, vectors = np.linalg.eigh(matrices / scale / scale.mT)
+    lift = scale * vectors * np.sqrt(np.maximum(1 - values, 0))[..., None, :]
+    matrices += lift @ lift.mT
+    matrices[..., diagonal, diagonal] = np.maximum(matrices[..., diagonal, diagonal], floor)
+    return (matrices + matrices.mT) / 2
+
+
+def floored(kind: str, covars: Array, floor: Array) -> Array:
+    """Return compact covariances that are no smaller than the features' floors."""
+    if is_matrix(kind):
+        return _raise_eigenvalues(covars, floor)
+    return np.maximum(covars, floor.min() if kind == "spherical" else floor)
+
+
+def estimate(
+    kind: str, scatter: Array, weights: Array, prior: Array, prior_weight: float, old: Array
+) -> Array:
+    """Return compact covariances from each state's scatter. One with no weight stays `old`."""
+    if is_matrix(kind):
+        weights, extra = weights[:, :1, None], max(prior_weight - weights.shape[1], 0)
+        if kind == "tied":
+            scatter, weights = scatter.sum(axis=0), weights.sum(axis=0)
+    else:
+        extra = max(prior_weight - 1, 0)
+        if kind == "spherical":
+            scatter, weights = scatter.mean(axis=1), weights.mean(axis=1)
+    return np.divide(prior + scatter, weights + extra, out=old.copy(), where=weights > 0)

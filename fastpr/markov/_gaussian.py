@@ -1,0 +1,283 @@
+"""The hidden Markov model of real vectors."""
+
+import math
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._estimator import Seed, validate_rows
+from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_number, frozen
+from ..backend._gaussian import GaussianEmissions
+from ..backend._trellis import labelled_statistics
+from . import _covariance as covariance
+from ._gaussian_start import Survey, cluster_rows, survey_rows
+from ._training import TrainableHMM
+from ._transitions import check_prior
+
+# States times squared features. Full covariances then take 512 MB.
+MOST_COVARIANCES = 2**26
+
+
+class GaussianHMM(TrainableHMM):
+    """A hidden Markov model whose states emit Gaussian vectors.
+
+    Parameters
+    ----------
+    n_components : int, default=1
+        The number of states, at most 4,096.
+    covariance_type : {"diag", "full", "spherical", "tied"}, default="diag"
+        For each state a variance for each feature, a matrix, or one variance;
+        or one matrix for all states.
+    min_covar : float, optional
+        The least variance of a fitted state, in any direction. By default it is a
+        millionth of each feature's variance, and less where outliers inflate that.
+    startprob_prior, transmat_prior : float or array_like, default=1.0
+        Dirichlet priors. A prior of p adds p - 1 to each count, so 1 adds nothing.
+    means_prior, means_weight : float or array_like, default=0
+        The means are drawn toward `means_prior`, as if by `means_weight` rows.
+    covars_prior, covars_weight : float or array_like, default=0 and 1
+        An inverse-gamma or inverse-Wishart prior: `covars_prior` is added to a state's
+        scatter. The defaults add nothing.
+    topology, algorithm, n_iter, tol, n_init, implementation, random_state, verbose
+        As for `CategoricalHMM`.
+    params : str, default="stmc"
+        What `fit` updates: s for the start, t for transitions, m for means and c for
+        covariances.
+    init_params : str, default="stmc"
+        What `fit` starts afresh. The rest start from the attributes, if those are set.
+
+    Attributes
+    ----------
+    means_ : ndarray of shape (n_components, n_features)
+        The states' means.
+    covars_ : ndarray of shape (n_components, n_features, n_features)
+        Their covariance matrices.
+    startprob_, transmat_, n_iter_, converged_, monitor_
+        As for `CategoricalHMM`.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from fastpr import GaussianHMM
+    >>> model = GaussianHMM(2, topology="left-right").fit([0.1, -0.1, 0.0, 5.1, 4.9])
+    >>> model.predict([0.0, 0.1, 5.0]).tolist()
+    [0, 0, 1]
+    """
+
+    _attributes = {"s": "startprob_", "t": "transmat_", "m": "means_", "c": "_covars"}  # noqa: RUF012
+    means_: Array
+    _covars: Array  # in the shape that `covariance_type` gives
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        covariance_type: Literal["diag", "full", "spherical", "tied"] = "diag",
+        min_covar: float | None = None,
+        *,
+        startprob_prior: ArrayLike = 1.0,
+        transmat_prior: ArrayLike = 1.0,
+        means_prior: ArrayLike = 0,
+        means_weight: ArrayLike = 0,
+        covars_prior: ArrayLike = 0,
+        covars_weight: float = 1,
+        topology: Literal["ergodic", "left-right"] = "ergodic",
+        algorithm: Literal["viterbi", "map"] = "viterbi",
+        n_iter: int = 100,
+        tol: float | None = 1e-2,
+        n_init: int = 1,
+        params: str = "stmc",
+        init_params: str = "stmc",
+        implementation: str = "log",
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.min_covar = min_covar
+        self.startprob_prior = startprob_prior
+        self.transmat_prior = transmat_prior
+        self.means_prior = means_prior
+        self.means_weight = means_weight
+        self.covars_prior = covars_prior
+        self.covars_weight = covars_weight
+        self.topology = topology
+        self.algorithm = algorithm
+        self.n_iter = n_iter
+        self.tol = tol
+        self.n_init = n_init
+        self.params = params
+        self.init_params = init_params
+        self.implementation = implementation
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_parameters(
+        cls,
+        startprob: ArrayLike,
+        transmat: ArrayLike,
+        means: ArrayLike,
+        covars: ArrayLike,
+        **settings: Any,
+    ) -> Self:
+        """Return a model that is ready to use, and whose `fit` goes on from these parameters.
+
+        Parameters
+        ----------
+        startprob, transmat, means : array_like
+            The attributes of the same names. Flat means are one feature.
+        covars : array_like
+            Of shape (n_components, n_features) for "diag", (n_components,) for
+            "spherical", (n_features, n_features) for "tied", and a matrix for each state
+            for "full". Without a `covariance_type`, matrices mean "full".
+        **settings
+            Any arguments of the constructor.
+
+        Examples
+        --------
+        >>> from fastpr import GaussianHMM
+        >>> round(GaussianHMM.from_parameters([1], [[1]], [0], [1]).score([0.0]), 4)
+        -0.9189
+        """
+        means = as_array("means", means, None).astype(FLOAT64)
+        covars = as_array("covars", covars, None).astype(FLOAT64)
+        means = means[:, None] if means.ndim == 1 else means
+        flat = covars.ndim == 1 and means.shape[1:] != (1,)
+        usual = "full" if covars.ndim == 3 else "spherical" if flat else "diag"
+        model = cls._with_chain(startprob, transmat, **{"covariance_type": usual, **settings})
+        if covars.ndim == 1 and model.covariance_type == "diag":
+            covars = covars[:, None]
+        model.means_, model.covars_ = means, covars
+        model._chain()
+        model._check_gaussians()
+        model.n_features_in_ = means.shape[1]
+        return model
+
+    @property
+    def covars_(self) -> Array:
+        """A copy of each state's matrix. Assign these, or the shape of `from_parameters`."""
+        if "_covars" not in self.__dict__ or "means_" not in self.__dict__:
+            raise AttributeError("covars_ needs a fit, or both means_ and covars_ assigned")
+        return covariance.as_matrices(self._gaussians()[1])
+
+    @covars_.setter
+    def covars_(self, value: ArrayLike) -> None:
+        self._covars = as_array("covars", value, None).astype(FLOAT64)
+
+    def _gaussians(self) -> tuple[Array, Array]:
+        means = as_array("means", self.means_, 2)
+        if len(means) != self.n_components or means.size == 0:
+            raise ValueError(
+                f"means must have shape ({self.n_components}, n_features), not {means.shape}"
+            )
+        return means, covariance.expand(self.covariance_type, self._covars, *means.shape)
+
+    def _check_gaussians(self) -> None:
+        means = self._gaussians()[0]
+        self._emissions(frozen(means[:0], FLOAT64))
+
+    def _n_columns(self, reset: bool) -> int | None:
+        if reset and ("m" in self.init_params or "means_" not in self.__dict__):
+            return None
+        return as_array("means", self.means_, 2).shape[1]
+
+    def _observations(self, X: Any, reset: bool) -> Array:
+        if not hasattr(X, "columns"):
+            X = as_array("X", X, None, "fiubO")
+            X = X[:, None] if X.ndim == 1 else X
+        if not reset and "n_features_in_" not in self.__dict__:
+            # The parameters were assigned, so there is no record of features to check.
+            return validate_rows(GaussianHMM(), X, reset=True)
+        return validate_rows(self, X, reset=reset)
+
+    def _emissions(self, X: Array) -> GaussianEmissions:
+        return GaussianEmissions(X, *self._gaussians())
+
+    def _emit(self, states: Array, rng: np.random.Generator) -> Array:
+        self._check_gaussians()
+        means, covars = self._gaussians()
+        noise = rng.standard_normal((len(states), means.shape[1]))
+        if covars.ndim == 2:
+            return means[states] + noise * np.sqrt(covars)[states]
+        for state, factor in enumerate(np.linalg.cholesky(covars)):
+            noise[states == state] = np.einsum("tg,fg->tf", noise[states == state], factor)
+        return means[states] + noise
+
+    def _count_emission_parameters(self) -> dict[str, int]:
+        means = self._gaussians()[0]
+        return {"m": means.size, "c": covariance.count_values(self.covariance_type, *means.shape)}
+
+    def _survey(self, X: Array, fresh: set[str]) -> Survey:
+        kind, (n_states, n_features) = self.covariance_type, (self.n_components, X.shape[1])
+        covariance.compact_shape(kind, n_states, n_features)
+        if (size := n_states * n_features ** (1 + covariance.is_matrix(kind))) > MOST_COVARIANCES:
+            raise ValueError(
+                f"{n_states} states of {n_features} features need {size:,} covariances, above "
+                f"the limit of {MOST_COVARIANCES:,}; use fewer, or covariance_type='diag'"
+            )
+        floor = None if self.min_covar is None else check_number("min_covar", self.min_covar, 0)
+        return survey_rows(X, floor)
+
+    def _start_emissions(
+        self,
+        X: Array,
+        survey: Survey,
+        fresh: set[str],
+        states: Array | None,
+        rng: np.random.Generator,
+    ) -> None:
+        kind, n_states, variances = self.covariance_type, self.n_components, survey.variance
+        if "m" in fresh and states is None:
+            self.means_, variances = cluster_rows(X, survey, n_states, rng)
+        elif "m" in fresh:
+            self.means_ = np.tile(survey.mean, (n_states, 1))
+        if "c" in fresh:
+            variances = np.maximum(variances, survey.floor)
+            each = np.tile(variances.mean() if kind == "spherical" else variances, (n_states, 1))
+            matrices = covariance.is_matrix(kind)
+            self._covars = covariance.compact(
+                kind, covariance.as_matrices(each) if matrices else each
+            )
+        emissions = self._emissions(X)
+        means, covars = self._gaussians()
+        self.means_, self._covars = means.astype(FLOAT64), covariance.compact(kind, covars)
+        if "c" in self.params:
+            # A start below the floor could be likelier than any update.
+            self._covars = covariance.floored(kind, self._covars, survey.floor)
+        if states is not None and "m" in fresh:
+            self._update_emissions(labelled_statistics(emissions, states), survey, "m")
+
+    def _update_emissions(
+        self, statistics: tuple[Array, ...], survey: Survey, letters: str
+    ) -> None:
+        kind, old = self.covariance_type, self.means_
+        weights, sums, squares = statistics
+        pull = check_prior("means_weight", self.means_weight, old.shape)
+        target = check_prior("means_prior", self.means_prior, old.shape, -math.inf) - old
+        shift = np.zeros(old.shape)
+        if "m" in letters:
+            np.divide(sums + pull * target, weights + pull, out=shift, where=weights + pull > 0)
+            self.means_ = old + shift
+        if "c" not in letters:
+            return
+        # The statistics are about the old means, and the scatter is about the new.
+        gap, rest = np.sqrt(pull) * (shift - target), sums - weights * shift
+        if covariance.is_matrix(kind):
+            scatter = np.tril(squares) + np.tril(squares, -1).mT + _outer(gap, gap)
+            scatter -= _outer(sums, shift) + _outer(shift, rest)
+        else:
+            scatter = squares[:, :, 0] + gap * gap - shift * (sums + rest)
+        check_finite("the scatter of X around means_", scatter)
+        lowest = -math.inf if covariance.is_matrix(kind) else 0
+        prior = check_prior("covars_prior", self.covars_prior, self._covars.shape, lowest)
+        prior_weight = check_number("covars_weight", self.covars_weight, 0)
+        covars = covariance.estimate(kind, scatter, weights, prior, prior_weight, self._covars)
+        self._covars = covariance.floored(kind, covars, survey.floor)
+
+
+def _outer(left: Array, right: Array) -> Array:
+    return left[:, :, None] * right[:, None, :]

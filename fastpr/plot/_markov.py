@@ -1,0 +1,88 @@
+"""Pictures of hidden Markov models."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._canvas import axes, literal, plt
+
+# More entries than this would make a legend taller than the figure.
+MOST_IN_LEGEND = 12
+SHADE = 0.3
+
+
+def decoded_states(
+    model: Any,
+    X: Any,
+    *,
+    lengths: ArrayLike | None = None,
+    state_names: Sequence[object] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw a series over bands in the colours of its decoded states.
+
+    Parameters
+    ----------
+    model : CategoricalHMM or GaussianHMM
+        A fitted model.
+    X, lengths : array_like
+        The sequences, as for the model's `predict`. Dotted lines part them.
+    state_names : sequence, optional
+        A name for each state, for the legend.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    Examples
+    --------
+    >>> from fastpr import GaussianHMM, plot
+    >>> X = [0.1, -0.1, 0.0, 5.1, 4.9]
+    >>> ax = plot.decoded_states(GaussianHMM(2).fit(X), X, state_names=["one", "other"])
+    """
+    states = model.predict(X, lengths)
+    steps, edges = model._read(X, lengths)
+    n_states = model.n_components
+    names = [f"state {state}" for state in range(n_states)] if state_names is None else state_names
+    if len(names) != n_states:
+        raise ValueError(f"state_names must have {n_states} names, not {len(names)}")
+
+    ax = axes(ax, (9, 3.2))
+    colours = plt.get_cmap("tab10") if n_states <= 10 else plt.get_cmap("turbo", n_states)
+    changes = np.flatnonzero(np.diff(states, prepend=-1, append=-1))
+    spans = np.column_stack([changes[:-1] - 0.5, np.diff(changes)])
+    whole_height = {"transform": ax.get_xaxis_transform()}
+    entries = {}
+    for state in np.unique(states):
+        own = spans[states[changes[:-1]] == state]
+        style = {"facecolor": colours(state), "alpha": SHADE, "linewidth": 0}
+        entries[ax.broken_barh(own, (0, 1), **style, **whole_height)] = names[state]
+    ax.vlines(edges[1:-1] - 0.5, 0, 1, colors="0.3", linestyles="dotted", **whole_height)
+
+    if steps.ndim == 1:
+        ax.plot(steps, ".", color="0.15")
+        ax.yaxis.get_major_locator().set_params(integer=True)
+        ax.set_ylabel("symbol")
+    else:
+        # NaN between sequences breaks the lines there.
+        times = np.insert(np.arange(len(steps)), edges[1:-1], edges[1:-1])
+        values = np.insert(steps, edges[1:-1], np.nan, axis=0)
+        features = getattr(model, "feature_names_in_", None)
+        for feature, line in enumerate(ax.plot(times, values, linewidth=1)):
+            line.set_color(str(0.1 + 0.55 * feature / steps.shape[1]))
+            line.set_linestyle(("-", "--", "-.")[feature % 3])
+            if steps.shape[1] > 1:
+                entries[line] = f"feature {feature}" if features is None else features[feature]
+        ax.set_ylabel(
+            literal(features[0]) if features is not None and len(features) == 1 else "value"
+        )
+    ax.set(xlabel="step", xlim=(-0.5, len(steps) - 0.5))
+    shown = list(entries)[:MOST_IN_LEGEND]
+    labels = [literal(entries[artist]) for artist in shown]
+    ax.legend(shown, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
