@@ -72,7 +72,9 @@ def refuse_impossible(scores: Array, first: int = 0) -> None:
 class Trellis:
     """Checked parameters and sequences, and all that can be inferred from them."""
 
-    def __init__(self, emissions: Emissions, log_start: Array, transmat: Array, edges: Array):
+    def __init__(
+        self, emissions: Emissions, log_start: Array, transmat: Array, edges: Array
+    ) -> None:
         self.emissions, self.edges, self._transmat = emissions, edges, transmat
         self._log_start = np.full(emissions.n_lanes, -np.inf)
         self._log_start[: len(log_start)] = log_start

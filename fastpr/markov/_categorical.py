@@ -156,7 +156,11 @@ class CategoricalHMM(TrainableHMM):
         return 1
 
     def _observations(self, X: Any, reset: bool) -> Array:
-        return one_column("symbols", as_array("X", X, None))
+        symbols = as_array("X", X, None, "fiubO")
+        if symbols.dtype == object:
+            # None becomes NaN.
+            symbols = symbols.astype(FLOAT64)
+        return one_column("symbols", symbols)
 
     def _emissions(self, X: Array) -> SymbolEmissions:
         return SymbolEmissions(X, self._table())

@@ -1,0 +1,88 @@
+"""The Markov chain."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+
+from fastpr import MarkovChain
+
+WEATHER = np.array([[0.4, 0.3, 0.3], [0.2, 0.6, 0.2], [0.1, 0.1, 0.8]])
+
+
+@pytest.fixture
+def weather():
+    return MarkovChain.from_parameters(WEATHER, [0, 0, 1], states=["rain", "cloud", "sun"])
+
+
+def test_weather_example(weather):
+    days = ["sun", "sun", "sun", "rain", "rain", "sun", "cloud", "sun"]
+    assert np.exp(weather.score(days)) == pytest.approx(1.536e-4)
+    assert_allclose(np.exp(weather.score_sequences([days, ["rain"], ["sun"]])), [1.536e-4, 0, 1])
+    assert_allclose(weather.get_stationary_distribution(), np.array([2, 3, 6]) / 11)
+    powers = [np.linalg.matrix_power(WEATHER, n)[0] for n in (1, 2, 3)]
+    assert_allclose(weather.forecast(["sun", "rain"], 3), powers)
+
+
+def test_fit_recovers_the_chain_that_drew_the_sample(weather):
+    days = weather.sample(100_000, 0)
+    assert_array_equal(days, weather.set_params(random_state=0).sample(100_000))
+    order = np.argsort(weather.states_)
+    assert_allclose(MarkovChain().fit(days).transmat_, WEATHER[np.ix_(order, order)], atol=0.01)
+
+
+@pytest.mark.parametrize("labels", ["abc", (0, 1, 2), (-5, 7, 10**12), (0.5, 1.5, 2.5)])
+def test_counts_stop_at_the_end_of_each_sequence(labels):
+    a, b, c = labels
+    chain = MarkovChain().fit([[a, a, b], [b, a, c], [a]])
+    assert chain.states_.tolist() == list(labels)
+    assert_allclose(chain.startprob_, [2 / 3, 1 / 3, 0])
+    assert_allclose(chain.transmat_, [[1 / 3] * 3, [1, 0, 0], [1 / 3] * 3])
+    smooth = MarkovChain(smoothing=1).fit([a, a, b, b, a, c, a], lengths=[3, 3, 1])
+    assert_allclose(smooth.startprob_, np.array([3, 2, 1]) / 6)
+    assert_allclose(smooth.transmat_[1], [0.5, 0.25, 0.25])
+
+
+def test_text_and_booleans():
+    assert MarkovChain().fit("abab").score("ab") == 0
+    assert MarkovChain().fit([True, False, True]).sample(3).tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("transmat", "startprob", "expected"),
+    [
+        ([[0, 1], [1, 0]], [1, 0], [0.5, 0.5]),
+        (np.eye(2), [0.3, 0.7], [0.3, 0.7]),
+        ([[1, 0, 0], [0.1, 0.6, 0.3], [0, 0, 1]], [0, 1, 0], [0.25, 0, 0.75]),
+        ([[1, 1e-20], [3e-20, 1]], [0, 1], [0.75, 0.25]),
+        ([[1]], [1], [1]),
+    ],
+)
+def test_long_run_of_awkward_chains(transmat, startprob, expected):
+    chain = MarkovChain.from_parameters(transmat, startprob)
+    assert_allclose(chain.get_stationary_distribution(), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: MarkovChain().fit("ab").score("ac"), r"not among states_: \['c'\]"),
+        (lambda: MarkovChain().fit(["a", 1]), "mixes"),
+        (lambda: MarkovChain().fit(["a", None]), "missing"),
+        (lambda: MarkovChain().fit([1, np.nan]), "missing"),
+        (lambda: MarkovChain().fit([]), "at least one"),
+        (lambda: MarkovChain().fit("abab", [2, 2]), "lengths=lengths"),
+        (lambda: MarkovChain().fit(np.arange(10**5)), "limit is 8,192"),
+        (lambda: MarkovChain(smoothing=-1).fit("ab"), "smoothing"),
+        (lambda: MarkovChain.from_parameters([[0.5, 0.4], [0, 1]]), "row 0 of transmat"),
+        (lambda: MarkovChain.from_parameters(np.eye(2), states=["a", "a"]), "distinct"),
+    ],
+)
+def test_errors_name_the_cause(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call()
+
+
+def test_unfitted():
+    with pytest.raises(NotFittedError):
+        MarkovChain().score([0])
