@@ -71,7 +71,7 @@ def small_blocks(monkeypatch):
 
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize(
-    ("n_states", "left_right"), [(3, False), (3, True), (6, False), (19, False)]
+    ("n_states", "left_right"), [(3, False), (3, True), (6, False), (11, True), (35, False)]
 )
 @pytest.mark.parametrize("kind", KINDS)
 def test_agrees_with_hmmlearn(kind, n_states, left_right):
@@ -93,6 +93,7 @@ def test_agrees_with_hmmlearn(kind, n_states, left_right):
 @pytest.mark.parametrize("params", ["stemc", "s", "te", "m", "c"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_priors_and_frozen_parameters_mean_what_they_do_in_hmmlearn(kind, params):
+    params = "".join(set(params) & set("ste" if kind == "categorical" else "stmc"))
     settings = {
         "startprob_prior": 2,
         "transmat_prior": 1 + np.eye(3),

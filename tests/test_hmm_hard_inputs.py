@@ -178,7 +178,7 @@ REFUSED = [
     (lambda: ours("categorical").filter([0], state=[0.2, 0.3, 0.5]), "state must"),
     (lambda: ours("categorical").forecast([[0, 1], [1]]), "one sequence"),
     (lambda: CategoricalHMM.from_parameters(EVEN, [EVEN, [1, 1]], UNIFORM), "row 1 of transmat"),
-    (lambda: CategoricalHMM.from_parameters([1.5, -0.5], UNIFORM, UNIFORM), "not negative"),
+    (lambda: CategoricalHMM.from_parameters([1.5, -0.5], UNIFORM, UNIFORM), "not be negative"),
     (lambda: CategoricalHMM.from_parameters(EVEN, UNIFORM, [EVEN]), "emissionprob must have"),
     (lambda: CategoricalHMM.from_parameters([np.nan], [[1]], [[1]]), "NaN"),
     (lambda: GaussianHMM.from_parameters([1], [[1]], [0], [0]), "positive"),

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import simd
 from .hmm_scaled import row_maximum
-from .hmm_simd import EXPONENT_BIAS, Width, doubles, element, split_exponent
+from .hmm_simd import EXPONENT_BIAS, Width, doubles, element, known, split_exponent
 from .jit import Array, inline, jit
 from .simd import Vector
 from .vector_math import LOG2_E, ROUNDER, exp
@@ -75,7 +75,7 @@ def forward(
 ) -> bool:
     """Like `hmm_scaled.forward`, but keep each step's `predictions`, and never fail."""
     zero = doubles(width)
-    n_lanes = weights.shape[2]
+    n_lanes = known(width, weights.shape[2])
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1] - 1
         score = 0.0
@@ -140,7 +140,7 @@ def backward(
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1] - 1
         for t in range(last, first - 1, -1):
-            for at in range(0, posteriors.shape[1], len(width)):
+            for at in range(0, known(width, posteriors.shape[1]), len(width)):
                 mantissa = simd.load(weights, (MANTISSA, t, at), zero)
                 exponent = simd.load(weights, (EXPONENT, t, at), zero)
                 if t == last and not continues:

@@ -1,10 +1,13 @@
-"""Paths through a chain: the likeliest one (Viterbi, 1967), and random ones."""
+"""Paths through a chain: the likeliest one (Viterbi, 1967), and random ones.
+
+The check of a table of probabilities is here too, since NumPy's takes longer than a short path.
+"""
 
 import numpy as np
 
 from . import simd
 from .hmm_scaled import row_maximum
-from .hmm_simd import Width, doubles, element
+from .hmm_simd import Width, doubles, element, known, state_value
 from .jit import Array, jit
 
 # Scores this low would start to round away the differences between paths.
@@ -32,29 +35,29 @@ def best_paths(
     A piece's best path ends in states[last], and scores the sum of scores[:, piece].
     """
     zero = doubles(width)
-    n_lanes = best.shape[1]
+    n_lanes, held = known(width, best.shape[1]), simd.load(best, (0, 0), zero)
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1] - 1
         now = 0
         for t in range(first, last + 1):
             before, now = now, 1 - now
-            row, highest = index[t], zero - np.inf
+            row, highest = element(index, t), zero - np.inf
             for at in range(0, n_lanes, len(width)):
                 if t == first and not continues:
                     top = simd.load(log_start, at, zero)
                 else:
-                    top = simd.load(log_transmat, (0, at), zero) + element(best, (before, 0))
-                    origin = state = zero
-                    for i in range(1, len(log_transmat)):
+                    top, origin, state = zero - np.inf, zero, zero - 1.0
+                    for i in range(known(width, len(log_transmat))):
                         state += 1.0
-                        path = simd.load(log_transmat, (i, at), zero) + element(best, (before, i))
+                        path = simd.load(log_transmat, (i, at), zero)
+                        path += state_value(width, best, before, held, i)
                         origin = simd.where(path >= top, state, origin)
-                        top = simd.maximum(path, top)
+                        top = simd.maximum(path, top) if i else path
                     simd.store(origins, (t, at), simd.convert(origin, np.int32))
                 simd.store(best, (2, at), top)
-                top += simd.load(logs, (row, at), zero)
-                simd.store(best, (now, at), top)
-                highest = simd.maximum(top, highest)
+                held = top + simd.load(logs, (row, at), zero)
+                simd.store(best, (now, at), held)
+                highest = simd.maximum(held, highest)
             if simd.count_true(highest > RECENTRE_BELOW) == 0:
                 offset = row_maximum(logs, row, zero)
                 for at in range(0, n_lanes, len(width)):
@@ -62,7 +65,8 @@ def best_paths(
                     simd.store(best, (now, at), simd.load(best, (2, at), zero) + relative)
                 shift = row_maximum(best, now, zero)
                 for at in range(0, n_lanes, len(width)):
-                    simd.store(best, (now, at), simd.load(best, (now, at), zero) - shift)
+                    held = simd.load(best, (now, at), zero) - shift
+                    simd.store(best, (now, at), held)
                 scores[0, piece] += offset + shift
         winner = 0
         for j in range(n_lanes):
@@ -80,6 +84,19 @@ def trace_back(origins: Array, edges: Array, states: Array) -> None:
         for t in range(edges[piece + 1] - 1, edges[piece], -1):
             state = element(origins, (t, state))
             states[t - 1] = state
+
+
+@jit
+def first_improper(probabilities: Array, row_length: int, tolerance: float) -> int:
+    """Return the first row of a flattened table that is no distribution, or -1."""
+    for row in range(len(probabilities) // row_length):
+        total = lowest = simd.zeros(np.float64, 1)
+        for at in range(0, row_length, simd.lanes(total)):
+            values = simd.load(probabilities, row * row_length + at, total, row_length - at)
+            total, lowest = total + values, simd.minimum(values, lowest)
+        if simd.smallest(lowest) < 0 or not abs(simd.total(total) - 1) <= tolerance:
+            return row
+    return -1
 
 
 @jit

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from . import simd
-from .hmm_simd import Width, doubles, element
+from .hmm_simd import Width, doubles, element, known, state_value
 from .jit import Array, inline, jit
 from .simd import Vector
 from .vector_math import exp
@@ -46,20 +46,24 @@ def exponentiate(width: Width, logs: Array, table: Array, offsets: Array) -> Non
     like = doubles(width)
     for row in range(len(logs)):
         offsets[row] = top = row_maximum(logs, row, like)
-        for at in range(0, logs.shape[1], len(width)):
+        for at in range(0, known(width, logs.shape[1]), len(width)):
             simd.store(table, (row, at), exp(simd.load(logs, (row, at), like) - top))
 
 
 @inline
-def _times_matrix(rows: Array, row: int, matrix: Array, at: int, zero: Vector) -> Vector:
-    """Return one vector of rows[row] @ matrix."""
-    a = b = c = d = zero
-    for i in range(0, len(matrix), UNROLL):
-        a = simd.fma(simd.load(matrix, (i, at), zero), element(rows, (row, i)), a)
-        b = simd.fma(simd.load(matrix, (i + 1, at), zero), element(rows, (row, i + 1)), b)
-        c = simd.fma(simd.load(matrix, (i + 2, at), zero), element(rows, (row, i + 2)), c)
-        d = simd.fma(simd.load(matrix, (i + 3, at), zero), element(rows, (row, i + 3)), d)
-    return (a + b) + (c + d)
+def _times_matrix(
+    width: Width, rows: Array, row: int, held: Vector, matrix: Array, at: int
+) -> Vector:
+    """Return one vector of rows[row] @ matrix. `held` is as for `state_value`."""
+    sums = simd.registers(UNROLL, held)
+    for k in range(UNROLL):
+        sums[k] = simd.load(matrix, (k, at), held) * state_value(width, rows, row, held, k)
+    for group in range(1, known(width, len(matrix)) // UNROLL):
+        for k in range(UNROLL):
+            i = group * UNROLL + k
+            value = state_value(width, rows, row, held, i)
+            sums[k] = simd.fma(simd.load(matrix, (i, at), held), value, sums[k])
+    return (sums[0] + sums[1]) + (sums[2] + sums[3])
 
 
 @jit
@@ -83,22 +87,22 @@ def forward(
     `following` the prediction for the step after the last. Padding in `transmat` is 1.
     """
     zero = doubles(width)
-    n_lanes = weights.shape[1]
-    lowest = zero + 1.0
+    n_lanes = known(width, weights.shape[1])
+    lowest, weight = zero + 1.0, zero
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1] - 1
         score = 0.0
         for t in range(first, last + 1):
-            row, sums = index[t], zero
+            row, sums = element(index, t), zero
             for at in range(0, n_lanes, len(width)):
                 if t == first:
                     predicted = simd.load(prior, at, zero)
                 else:
-                    predicted = _times_matrix(weights, t - 1, transmat, at, zero)
+                    predicted = _times_matrix(width, weights, t - 1, weight, transmat, at)
                     lowest = simd.minimum(predicted, lowest)
                 weight = predicted * simd.load(table, (row, at), zero)
                 simd.store(weights, (t, at), weight)
-                sums += weight
+                sums = sums + weight if at else weight
             score += element(offsets, row)
             scale = 1.0
             if t == last or simd.count_true(sums > RESCALE_BELOW) == 0:
@@ -107,12 +111,13 @@ def forward(
                     return False
                 scale = 1 / total
                 for at in range(0, n_lanes, len(width)):
-                    simd.store(weights, (t, at), simd.load(weights, (t, at), zero) * scale)
+                    weight = simd.load(weights, (t, at), zero) * scale
+                    simd.store(weights, (t, at), weight)
                 score += math.log(total)
             scales[np.uintp(t)] = scale
         scores[piece] = score
     for at in range(0, n_lanes, len(width)):
-        predicted = _times_matrix(weights, len(index) - 1, transmat, at, zero)
+        predicted = _times_matrix(width, weights, len(index) - 1, weight, transmat, at)
         simd.store(following, at, predicted)
         lowest = simd.minimum(predicted, lowest)
     return simd.count_true(lowest < LEAST_PREDICTION) == 0
@@ -137,17 +142,19 @@ def backward(
     given. A piece's first row is left zero, unless it is the block's first.
     """
     zero = doubles(width)
+    ratio = simd.load(ratios, (len(index), 0), zero)
     for piece in range(len(edges) - 2, -1, -1):
         first, last = edges[piece], edges[piece + 1] - 1
         for t in range(last, first - 1, -1):
-            row, scale = index[np.uintp(t)], element(scales, t)
-            for at in range(0, weights.shape[1], len(width)):
+            row, scale = element(index, t), element(scales, t)
+            for at in range(0, known(width, weights.shape[1]), len(width)):
                 if t == last and not continues:
                     future = zero + 1.0
                     simd.store(ratios, (t + 1, at), zero)
                 else:
-                    future = _times_matrix(ratios, t + 1, transposed, at, zero)
-                simd.store(ratios, (t, at), simd.load(table, (row, at), zero) * scale * future)
+                    future = _times_matrix(width, ratios, t + 1, ratio, transposed, at)
+                ratio = simd.load(table, (row, at), zero) * scale * future
+                simd.store(ratios, (t, at), ratio)
                 simd.store(posteriors, (t, at), simd.load(weights, (t, at), zero) * future)
 
 
@@ -156,7 +163,7 @@ def add_pairs(width: Width, n_steps: int, weights: Array, ratios: Array, pairs: 
     """Add weights[t, i] * ratios[t + 1, j] to pairs[i, j], over all steps."""
     zero = doubles(width)
     for first in range(0, n_steps, TILE_STEPS):
-        for at in range(0, pairs.shape[1], len(width)):
+        for at in range(0, known(width, pairs.shape[1]), len(width)):
             for i in range(0, len(pairs), UNROLL):
                 sums = simd.registers(UNROLL, zero)
                 for k in range(UNROLL):
@@ -174,6 +181,6 @@ def add_rows(width: Width, posteriors: Array, index: Array, counts: Array) -> No
     """Add posteriors[t] to counts[index[t]], over all steps."""
     like = doubles(width)
     for t in range(len(index)):
-        for at in range(0, counts.shape[1], len(width)):
+        for at in range(0, known(width, counts.shape[1]), len(width)):
             count = simd.load(counts, (index[t], at), like)
             simd.store(counts, (index[t], at), count + simd.load(posteriors, (t, at), like))

@@ -5,14 +5,17 @@ from typing import Any
 from llvmlite import ir
 from numba.core import types
 
-from .simd import _address, intrinsic
-from .vector_type import VectorType
+from .jit import Array, inline
+from .simd import Vector, _address, intrinsic
+from .vector_type import REGISTER_BYTES, REGISTER_COUNT, VectorType
 
 MANTISSA_BITS = 52
 EXPONENT_BIAS = 1023
 
 # A tuple's length is part of its type, so each length compiles a kernel of that many lanes.
 Width = tuple[int, ...]
+# Four sums of this many lanes fill half of the registers. Any narrower width holds all states.
+WIDEST = max(REGISTER_BYTES // 8 * REGISTER_COUNT // 8, 8)
 
 
 @intrinsic
@@ -31,6 +34,27 @@ def element(_typing: Any, array: Any, index: Any) -> Any:
         return builder.load(_address(context, builder, signature.args, values, one))
 
     return array.dtype(array, index), emit
+
+
+@intrinsic
+def lane(_typing: Any, vector: Any, index: Any) -> Any:
+    """The value of one lane. It is fast if unrolling makes `index` a constant."""
+    return vector.dtype(vector, index), lambda _, builder, __, v: builder.extract_element(*v)
+
+
+@inline
+def known(width: Width, count: int) -> int:
+    """Return a padded count of states, as a constant if one vector holds them all."""
+    return len(width) if len(width) < WIDEST else count
+
+
+@inline
+def state_value(width: Width, rows: Array, row: int, held: Vector, state: int) -> float:
+    """Return rows[row, state], from the vector last stored there if that is the whole row.
+
+    A trip through memory would lengthen the chain of dependent steps by half.
+    """
+    return lane(held, state) if len(width) < WIDEST else element(rows, (row, state))
 
 
 @intrinsic

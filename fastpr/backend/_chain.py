@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.hmm_paths import draw_columns
+from .._kernels.hmm_paths import draw_columns, first_improper
 from ._checks import FLOAT64, Array, as_array, check_finite, frozen
 from ._steps import split_steps
 
@@ -14,21 +14,17 @@ SUM_TOLERANCE = 1e-5
 def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> Array:
     """Return float64 probabilities that sum to one along the last axis. None is any length."""
     array = frozen(as_array(name, value, len(shape)), FLOAT64)
-    if array.shape != shape:
+    if array.shape != shape or array.size == 0:
         wanted = tuple(size or found or 1 for size, found in zip(shape, array.shape, strict=True))
         if array.shape != wanted:
             raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
-    if not 0 <= np.minimum.reduce(array, None) <= np.maximum.reduce(array, None) <= 2:
-        check_finite(name, array)
-        raise ValueError(
-            f"{name} must hold probabilities that sum to 1 and are not negative, "
-            f"but spans {array.min():g} to {array.max():g}"
-        )
-    for row, total in enumerate(np.add.reduce(array, -1, keepdims=True).ravel().tolist()):
-        if abs(total - 1) > SUM_TOLERANCE:
-            which = name if array.ndim == 1 else f"row {row} of {name}"
-            raise ValueError(f"{which} must sum to 1, but sums to {total:.8g}")
-    return array
+    if (row := first_improper(array.ravel(), array.shape[-1], SUM_TOLERANCE)) < 0:
+        return array
+    which, values = (name, array) if array.ndim == 1 else (f"row {row} of {name}", array[row])
+    check_finite(which, values)
+    if values.min() < 0:
+        raise ValueError(f"{which} must not be negative, but holds {values.min():g}")
+    raise ValueError(f"{which} must sum to 1, but sums to {sum(values.tolist()):.8g}")
 
 
 def check_chain(
@@ -60,7 +56,7 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
 
 def log_of(probabilities: Array) -> Array:
     """Return logarithms, with -inf for zero."""
-    if probabilities.all():
+    if np.count_nonzero(probabilities) == probabilities.size:
         return np.log(probabilities)
     with np.errstate(divide="ignore"):
         return np.log(probabilities)

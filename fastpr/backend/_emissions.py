@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.hmm_scaled import UNROLL, add_rows
+from .._kernels.hmm_simd import WIDEST
 from ._chain import log_of
 from ._checks import FLOAT64, Array, as_array, check_integer, frozen
-from ._layout import DOUBLE_LANES, aligned_empty, padded, round_up
+from ._layout import aligned_empty, padded, round_up
 
 # The transition matrix is dense: this many states take 128 MB for each copy.
 MOST_STATES = 4096
@@ -25,11 +26,20 @@ class Emissions(abc.ABC):
     def __init__(self, n_steps: int, n_states: int, step_work: int = 0) -> None:
         self.n_steps = n_steps
         self.n_states = check_integer("the number of states", n_states, 1, MOST_STATES)
-        lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), 2 * DOUBLE_LANES)
+        lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), WIDEST)
         self.width = (0,) * lanes
         self.n_lanes = round_up(n_states, lanes)
+        # Of a padded transition matrix. Kernels unroll over all lanes of a narrow width.
+        self.n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
         affordable = BLOCK_WORK // (n_states * self.n_lanes + step_work)
         self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, max(affordable, 32), n_steps)
+
+    def pad_matrix(self, matrix: Array, fill: float) -> Array:
+        """Return a matrix over pairs of states in the shape that the kernels take."""
+        copy = aligned_empty((self.n_rows, self.n_lanes), FLOAT64)
+        copy.fill(fill)
+        copy[: self.n_states, : self.n_states] = matrix
+        return copy
 
     @abc.abstractmethod
     def block(self, steps: slice) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from .._kernels import hmm_extended, hmm_scaled
 from ._chain import log_of
 from ._checks import FLOAT64, Array
 from ._emissions import Emissions
-from ._layout import aligned_empty, round_up
+from ._layout import aligned_empty
 
 
 class Block(NamedTuple):
@@ -100,19 +100,13 @@ class Scaled(Recursion):
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         super().__init__(emissions, transmat, log_start)
-        self._transmat, self._trail = self._padded(transmat), np.empty(self._shape[0])
-
-    def _padded(self, matrix: Array) -> Array:
-        n_states = len(matrix)
-        copy = aligned_empty((round_up(n_states, hmm_scaled.UNROLL), self._shape[1]), FLOAT64)
-        copy.fill(1)
-        copy[:n_states, :n_states] = matrix
-        return copy
+        self._transmat, self._trail = emissions.pad_matrix(transmat, 1), np.empty(self._shape[0])
 
     @functools.cached_property
     def _backward_space(self) -> tuple[Array, Array, Array]:
-        pairs = self._padded(np.zeros_like(self._given))
-        return self._padded(self._given.T), aligned_empty(self._shape, FLOAT64), pairs
+        transposed = self._emissions.pad_matrix(self._given.T, 0)
+        pairs = self._emissions.pad_matrix(np.zeros(()), 0)
+        return transposed, aligned_empty(self._shape, FLOAT64), pairs
 
     def backward(self, block: Block, following: Array | None) -> Array:
         """Return padded posteriors, and count the block's moves."""

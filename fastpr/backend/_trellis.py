@@ -14,9 +14,8 @@ import numpy as np
 
 from .._kernels import hmm_paths
 from ._chain import log_of
-from ._checks import FLOAT64, Array
+from ._checks import Array
 from ._emissions import Emissions
-from ._layout import padded
 from ._recursions import Block, Extended, Recursion, Scaled, Underflow
 from ._threads import map_threads
 
@@ -205,7 +204,7 @@ class Trellis:
     def decode(self) -> tuple[Array, Array]:
         """Return each sequence's best log-probability, and the states: -1 if it is impossible."""
         emissions = self.emissions
-        log_transmat = padded(log_of(self._transmat), emissions.n_lanes, FLOAT64, -np.inf)
+        log_transmat = emissions.pad_matrix(log_of(self._transmat), -np.inf)
         scores, states = np.empty(len(self.edges) - 1), np.empty(emissions.n_steps, np.intp)
 
         def work(runs: list[Run]) -> None:
@@ -232,7 +231,7 @@ class Trellis:
                 np.add(parts[0], parts[1], scores[sequences])
 
         self._share(work)
-        if np.minimum.reduce(scores) == -np.inf:
+        if scores[scores.argmin()] == -np.inf:
             states[np.repeat(scores == -np.inf, np.diff(self.edges))] = -1
         return scores, states
 

@@ -66,17 +66,18 @@ def count_values(kind: str, n_states: int, n_features: int) -> int:
     return size // n_features * (n_features + 1) // 2 if is_matrix(kind) else size
 
 
-def default_floor(pairs: Array, variances: Array) -> Array:
-    """Return each feature's least variance, given some differences between successive rows.
+def default_floor(sample: Array, variances: Array) -> Array:
+    """Return each feature's least variance, given its variance and some of the rows.
 
-    One outlier, or states far apart, inflate a feature's variance but few of its steps.
+    One outlier, or states far apart, inflate a variance. They hardly change the spread
+    that the distinct values would have if all their gaps were the median one.
     """
-    squares = np.sort(np.where(pairs * pairs > 0, pairs * pairs, np.inf), axis=0)
-    quartile = np.isfinite(squares).sum(axis=0) // 4
-    small_step = np.take_along_axis(squares, quartile[None], 0)[0]
-    # Steps that are only rounding noise say nothing of the scale.
-    scale = np.clip(small_step, variances * 1e-18, variances)
-    return np.maximum(RELATIVE_FLOOR * np.where(variances > 0, scale, 1), np.finfo(float).tiny)
+    gaps = np.diff(np.sort(sample, axis=0), axis=0, append=np.nan)
+    n_gaps = np.count_nonzero(gaps > 0, axis=0)
+    gaps = np.sort(np.where(gaps > 0, gaps, np.inf), axis=0)
+    spread = np.take_along_axis(gaps, n_gaps[None] // 2, 0)[0] * (n_gaps + 1)
+    scale = np.where(variances > 0, np.minimum(spread * spread, variances), 1)
+    return np.maximum(RELATIVE_FLOOR * scale, np.finfo(float).tiny)
 
 
 def _raise_eigenvalues(matrices: Array, floor: Array) -> Array:

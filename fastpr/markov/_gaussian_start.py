@@ -45,15 +45,16 @@ def survey_rows(X: Array, min_covar: float | None) -> Survey:
         raise ValueError("X has values too small to square in float64; scale it")
     if min_covar:
         return Survey(origin + shift, variance, np.full(n_features, min_covar))
-    rows = np.arange(0, len(X), len(X) // SAMPLE_ROWS + 1)
-    steps = X[rows].astype(FLOAT64) - X[rows - 1]
-    return Survey(origin + shift, variance, default_floor(steps, variance))
+    sample = X[:: len(X) // SAMPLE_ROWS + 1].astype(FLOAT64)
+    return Survey(origin + shift, variance, default_floor(sample, variance))
 
 
 def cluster_rows(
     X: Array, survey: Survey, n_states: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Return k-means centres of some standardised rows, and the variances around them."""
+    if n_states == 1:
+        return survey.mean[None], survey.variance
     from scipy.cluster.vq import kmeans, vq
     from sklearn.cluster import kmeans_plusplus
 

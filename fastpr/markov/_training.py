@@ -76,7 +76,7 @@ class TrainableHMM(HiddenMarkovModel):
 
     def _letters(self, name: str) -> str:
         letters = getattr(self, name)
-        # hmmlearn's users pass the letters of any of its models.
+        # Another model's letters are ignored, so that one setting can serve both.
         if not isinstance(letters, str) or not set(letters) <= set("stemc"):
             known = "".join(self._attributes)
             raise ValueError(f"{name} must be a string of letters from {known!r}, not {letters!r}")
