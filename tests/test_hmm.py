@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 import fastpr
 from fastpr import CategoricalHMM, GaussianHMM
-from fastpr.backend import _emissions
+from fastpr.backend import _emissions, _recursions
 
 KINDS = ["categorical", "diag", "full", "spherical", "tied"]
 ATTRIBUTES = ["startprob_", "transmat_", "emissionprob_", "means_", "covars_"]
@@ -67,6 +67,7 @@ def assert_same_parameters(model, other, rtol=1e-8):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(_emissions, "BLOCK_NUMBERS", 128)
+    monkeypatch.setattr(_recursions, "KEPT_NUMBERS", 1200)
 
 
 @pytest.mark.usefixtures("small_blocks")

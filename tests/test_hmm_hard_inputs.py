@@ -15,6 +15,7 @@ import fastpr
 from fastpr import CategoricalHMM, GaussianHMM
 from fastpr.backend._emissions import SymbolEmissions
 from fastpr.backend._hmm import hmm_score
+from fastpr.backend._recursions import KEPT_NUMBERS
 
 from .test_hmm import KINDS, assert_same_parameters, build, draw, ours
 
@@ -117,7 +118,8 @@ def test_ten_million_steps_in_little_memory(transmat):
     score, peak = peak_bytes(lambda: model.score(X))
     assert score == pytest.approx(len(X) * np.log(0.5 if transmat is UNIFORM else 0.4), rel=1e-11)
     assert peak < len(X) / 2
-    assert peak_bytes(lambda: model.fit(X))[1] < len(X) / 2
+    # A float for each step and state would take 160 MB.
+    assert peak_bytes(lambda: model.fit(X))[1] < 8 * KEPT_NUMBERS + len(X) / 2
     assert_allclose(model.emissionprob_.mean(axis=0), EVEN)
 
 

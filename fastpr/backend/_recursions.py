@@ -5,6 +5,7 @@ An object holds one thread's scratch space, and the transitions that it has coun
 
 import abc
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from ._chain import log_of
 from ._checks import FLOAT64, Array
 from ._emissions import Emissions
 from ._layout import aligned_empty
+
+# Forward passes that are kept for the way back. More would no longer come from the cache.
+KEPT_NUMBERS = 2**21
 
 
 class Block(NamedTuple):
@@ -29,18 +33,18 @@ class Underflow(Exception):
 
 
 class Recursion(abc.ABC):
-    """What both arithmetics share. `forward` comes first, and the rest refer to its block."""
+    """What both arithmetics share. Call `reserve`, then `forward`; the rest refer to its block."""
 
     _kernels: Any
     _parts: tuple[int, ...]  # the leading axes of an array of numbers
     _transmat: Array
-    _trail: Array  # what `backward` needs beside the weights
+    _trail_shape: tuple[int, ...]  # of what `backward` needs beside the weights
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         self._emissions, self._given = emissions, transmat
         self._logs: Array | None = None
         self._shape = (emissions.block_steps + 1, emissions.n_lanes)
-        self._weights = aligned_empty(self._parts + self._shape, FLOAT64)
+        self._kept: list[Any] = []
         table, offsets = self._exponentiate(log_start[None])
         # Its highest entry is 1, so scores that start from it lack `start_offset`.
         self.start, self.start_offset = table.reshape(*self._parts, -1), offsets[0]
@@ -50,11 +54,26 @@ class Recursion(abc.ABC):
         self._kernels.exponentiate(self._emissions.width, logs, table, offsets)
         return table, offsets
 
-    def forward(self, block: Block, prior: Array) -> tuple[Array, Array]:
+    def reserve(self, n_blocks: int) -> int:
+        """Make slots to keep some blocks' forward passes in, and return how many."""
+        shapes = self._parts + self._shape, self._trail_shape
+        n_slots = min(n_blocks, max(KEPT_NUMBERS // sum(map(math.prod, shapes)), 1))
+        if n_slots > len(self._kept):
+            self._slots = [aligned_empty((n_slots, *shape), FLOAT64) for shape in shapes]
+            self._kept = [None] * n_slots
+        return n_slots
+
+    def recall(self, slot: int) -> None:
+        """Go back to the block whose forward pass a slot holds."""
+        self._weights, self._trail, self._table, self.index = self._kept[slot]
+
+    def forward(self, block: Block, prior: Array, slot: int = 0) -> tuple[Array, Array]:
         """Return the log-likelihood of each piece, and the prior of the step that follows."""
-        logs, self.index = self._emissions.block(block.steps)
+        logs, index = self._emissions.block(block.steps)
         if logs is not self._logs:
-            self._logs, (self._table, self._offsets) = logs, self._exponentiate(logs)
+            self._logs, (self._converted, self._offsets) = logs, self._exponentiate(logs)
+        self._kept[slot] = self._slots[0][slot], self._slots[1][slot], self._converted, index
+        self.recall(slot)
         scores, following = np.empty(len(block.edges) - 1), np.empty(prior.shape)
         if not self._kernels.forward(
             self._emissions.width,
@@ -100,7 +119,7 @@ class Scaled(Recursion):
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         super().__init__(emissions, transmat, log_start)
-        self._transmat, self._trail = emissions.pad_matrix(transmat, 1), np.empty(self._shape[0])
+        self._transmat, self._trail_shape = emissions.pad_matrix(transmat, 1), self._shape[:1]
 
     @functools.cached_property
     def _backward_space(self) -> tuple[Array, Array, Array]:
@@ -151,8 +170,7 @@ class Extended(Recursion):
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         super().__init__(emissions, transmat, log_start)
-        self._transmat = self._split(transmat)
-        self._trail = aligned_empty(self._weights.shape, FLOAT64)
+        self._transmat, self._trail_shape = self._split(transmat), (2, *self._shape)
 
     def _split(self, matrix: Array) -> Array:
         mantissas, exponents = np.frexp(matrix)

@@ -130,13 +130,13 @@ class Trellis:
         return [recursion for recursion in (scaled, extended) if recursion]
 
     def _forward(
-        self, recursion: Recursion, run: Run, scores: Array
+        self, recursion: Recursion, run: Run, scores: Array, n_kept: int = 1
     ) -> Iterator[tuple[Block, Array]]:
         """Score a run, yielding each block when it is done, and the next one's prior."""
         prior, sums = recursion.start, scores[run[0].sequences]
         sums[:] = recursion.start_offset
-        for block in self._blocks(run):
-            part, prior = recursion.forward(block, prior)
+        for slot, block in enumerate(self._blocks(run), n_kept - len(run)):
+            part, prior = recursion.forward(block, prior, max(slot, 0))
             sums += part
             yield block, prior
 
@@ -149,6 +149,7 @@ class Trellis:
         scores, log_next = np.empty(len(self.edges) - 1), np.empty(len(self._transmat))
 
         def visit(recursion: Recursion, run: Run) -> None:
+            recursion.reserve(1)
             for block, prior in self._forward(recursion, run, scores):
                 if filtered is not None:
                     refuse_impossible(scores[block.sequences], block.sequences.start)
@@ -166,8 +167,8 @@ class Trellis:
     def expect(self, posteriors: Array | None = None) -> Expectations:
         """Run forward and backward. Fill in `posteriors` if given, else gather statistics.
 
-        A long sequence keeps only each block's prior, and the block is run forward again
-        on the way back. That takes no longer than writing all the weights to memory.
+        A long sequence keeps the weights of its last blocks only. The others keep their
+        priors, and are run forward again on the way back.
         """
         emissions, n_states = self.emissions, len(self._transmat)
         scores = np.empty(len(self.edges) - 1)
@@ -177,14 +178,16 @@ class Trellis:
             starts, statistics = np.zeros(n_states), empty_statistics()
 
             def visit(recursion: Recursion, run: Run) -> None:
-                priors = [recursion.start]
-                priors += [prior for _, prior in self._forward(recursion, run, scores)]
+                slot, priors = recursion.reserve(len(run)), [recursion.start]
+                priors += [prior for _, prior in self._forward(recursion, run, scores, slot)]
                 refuse_impossible(scores[run[0].sequences], run[0].sequences.start)
                 priors.pop()
                 following = None
                 for block in self._blocks(run[::-1]):
-                    prior = priors.pop()
-                    if following is not None:
+                    prior, slot = priors.pop(), slot - 1
+                    if slot >= 0:
+                        recursion.recall(slot)
+                    else:
                         recursion.forward(block, prior)
                     found, following = recursion.backward(block, following), prior
                     if posteriors is None:
