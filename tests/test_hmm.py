@@ -169,7 +169,7 @@ def test_likelihood_never_falls(kind, topology, missing):
         assert np.diff([*history, model.score(X, lengths=lengths)]).min() > -1e-7
         assert (model.n_iter_, model.converged_) == (25, False)
         if topology == "left-right":
-            assert not (np.tril(model.transmat_, -1).any() or np.triu(model.transmat_, 2).any())
+            assert_array_equal(np.tril(np.triu(model.transmat_), 1), model.transmat_)
 
 
 @pytest.mark.parametrize("kind", KINDS[1:])
@@ -283,3 +283,12 @@ def test_criteria_count_only_free_parameters():
     model = CategoricalHMM(3, topology="left-right", n_features=5).fit(X)
     assert model.aic(X) == pytest.approx(2 * (2 + 12) - 2 * model.score(X))
     assert model.set_params(params="t").aic(X) == pytest.approx(2 * 2 - 2 * model.score(X))
+
+
+def test_few_steps_of_a_large_alphabet():
+    given = parameters("categorical", 3)
+    given["emissionprob"] = np.random.default_rng(0).dirichlet(np.ones(500), 3)
+    model, peer = (build(library, "categorical", given, n_iter=1) for library in (fastpr, hmm))
+    X = draw(model, [40])
+    assert model.score([*X.ravel(), np.nan]) == pytest.approx(peer.score(X))
+    assert_same_parameters(model.fit(X), peer.fit(X))

@@ -73,6 +73,15 @@ def test_outlier_does_not_raise_the_floor(kind):
     assert_allclose(model.covars_[model.predict(X)[0]], np.eye(2), atol=0.2)
 
 
+@pytest.mark.parametrize("kind", ["tied", "full"])
+def test_likelihood_never_falls_when_a_covariance_is_nearly_singular(kind):
+    for seed in range(15):
+        X = np.random.default_rng(seed).normal(size=(40, 3))
+        X[20] *= 1e8
+        model = GaussianHMM(3, kind, topology="left-right", n_iter=20, tol=None).fit(X)
+        assert np.diff([*model.monitor_.history, model.score(X)]).min() > -1e-6
+
+
 def test_underflow():
     model = GaussianHMM.from_parameters(EVEN, UNIFORM, [0, 1], [1, 1])
     assert model.score([100]) == pytest.approx(-4902.1121, abs=1e-4)
@@ -186,6 +195,7 @@ REFUSED = [
     (lambda: GaussianHMM.from_parameters([1], [[1]], [0], [0]), "positive"),
     (lambda: GaussianHMM.from_parameters([1], [[1]], [[0, 0]], [[[1, 2], [2, 1]]]), "definite"),
     (lambda: GaussianHMM.from_parameters([1], [[1]], [[0, 0]], [[1, 1, 1]]), "covars must have"),
+    (lambda: GaussianHMM.from_parameters([1], [[1]], [[0, 0]], [[[1, 2], [0, 1]]]), "symmetric"),
     (lambda: GaussianHMM(2).fit([0, np.inf]), "infinity"),
     (lambda: GaussianHMM(2).fit([np.nan, np.nan]), "missing"),
     (lambda: GaussianHMM(2).fit([1e300, -1e300]), "too large"),

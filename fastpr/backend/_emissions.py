@@ -18,6 +18,8 @@ MOST_STATES = 4096
 BLOCK_NUMBERS = 2**16
 # Multiply-adds in a block: a few hundredths of a second.
 BLOCK_WORK = 2**26
+# A table of this many symbols costs no more than picking some out.
+SMALL_ALPHABET = 64
 
 
 class Emissions(abc.ABC):
@@ -32,7 +34,7 @@ class Emissions(abc.ABC):
         # Of a padded transition matrix. Kernels unroll over all lanes of a narrow width.
         self.n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
         affordable = BLOCK_WORK // (n_states * self.n_lanes + step_work)
-        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, max(affordable, 32), n_steps)
+        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, max(affordable, 8), n_steps)
 
     def pad_matrix(self, matrix: Array, fill: float) -> Array:
         """Return a matrix over pairs of states in the shape that the kernels take."""
@@ -95,14 +97,22 @@ class SymbolEmissions(Emissions):
     def __init__(self, symbols: Array, emissionprob: Array) -> None:
         super().__init__(len(symbols), len(emissionprob))
         self._symbols, self.n_symbols = symbols, emissionprob.shape[1]
-        # The last row serves missing symbols, which every state explains alike.
-        self._logs = aligned_empty((self.n_symbols + 1, self.n_lanes), FLOAT64)
-        self._logs[:, self.n_states :] = -np.inf
-        self._logs[:-1, : self.n_states] = log_of(emissionprob).T
-        self._logs[-1, : self.n_states] = 0
+        self._emissionprob = emissionprob
+        # A few steps of a large alphabet are not worth a table of every symbol.
+        self._tabled = self.n_symbols <= max(len(symbols), SMALL_ALPHABET)
+        if self._tabled:
+            # The last row serves missing symbols, which every state explains alike.
+            self._logs = self._log_table(emissionprob, self.n_symbols + 1)
+            self._logs[-1, : self.n_states] = 0
 
-    def block(self, steps: slice) -> tuple[Array, Array]:
-        """Return the one table of all symbols."""
+    def _log_table(self, columns: Array, n_rows: int) -> Array:
+        logs = np.empty((n_rows, self.n_lanes))
+        logs[:, self.n_states :] = -np.inf
+        logs[: columns.shape[1], : self.n_states] = log_of(columns).T
+        return logs
+
+    def _checked(self, steps: slice) -> Array:
+        """Return some steps' symbols, with `n_symbols` for a missing one."""
         symbols = self._symbols[steps]
         highest, any_missing = symbol_range(symbols)
         if highest >= self.n_symbols:
@@ -112,14 +122,25 @@ class SymbolEmissions(Emissions):
             )
         if any_missing:
             symbols = np.where(symbols == symbols, symbols, np.intp(self.n_symbols))
-        return self._logs, frozen(symbols, np.intp)
+        return frozen(symbols, np.intp)
+
+    def block(self, steps: slice) -> tuple[Array, Array]:
+        """Return the one table of all symbols, or else the block's own rows."""
+        symbols = self._checked(steps)
+        if self._tabled:
+            return self._logs, symbols
+        logs = self._log_table(self._emissionprob.take(symbols, 1, mode="clip"), len(symbols))
+        logs[symbols == self.n_symbols, : self.n_states] = 0
+        return logs, frozen(np.arange(len(symbols)))
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for counts by symbol and state, padded as the table is."""
-        return (np.zeros(self._logs.shape),)
+        return (np.zeros((self.n_symbols + 1, self.n_lanes)),)
 
     def add_statistics(
         self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
     ) -> None:
         """Count the block's symbols."""
-        add_rows(self.width, posteriors, index, statistics[0])
+        add_rows(
+            self.width, posteriors, index if self._tabled else self._checked(steps), statistics[0]
+        )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,8 @@ PANEL_ROWS = kernels.REGISTERS * DOUBLE_LANES
 TILE_ROWS = 256
 # Numbers in each temporary array for rows with missing features.
 GAP_NUMBERS = 2**20
+# Correlations rounded to float32 pass.
+SYMMETRY_TOLERANCE = 1e-6
 
 
 def _whiten(covars: Array) -> tuple[Array, Array]:
@@ -28,15 +31,20 @@ def _whiten(covars: Array) -> tuple[Array, Array]:
             raise ValueError(f"covars must be positive, but holds {covars.min():g}")
         inverse = covars**-0.5
         return inverse[:, :, None], inverse
-    try:
-        # Factors of the correlations are accurate whatever the features' units.
-        scale = _whiten(covars.diagonal(0, 1, 2))[0]
-        correlations = covars * scale * scale.mT
-        if not np.abs(correlations - correlations.mT).max() < 1e-6:
-            raise np.linalg.LinAlgError
-        inverse = np.linalg.inv(np.linalg.cholesky(correlations)) * scale.mT
-    except np.linalg.LinAlgError:
-        raise ValueError("covars must be finite, symmetric and positive definite") from None
+    # Unlike NumPy's inverse, this one makes use of the triangle.
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    inverse = np.empty(covars.shape)
+    for state, matrix in enumerate(covars):
+        factor, failed = dpotrf(matrix, lower=True)
+        if failed:
+            raise ValueError(f"covars must be positive definite, but state {state}'s is not")
+        inverse[state] = dtrtri(factor, lower=True, overwrite_c=True)[0]
+    if not np.array_equal(covars, covars.mT) or not np.isfinite(covars).all():
+        check_finite("covars", covars)
+        scale = np.sqrt(covars.diagonal(0, 1, 2))[:, None]
+        if np.any(np.abs(covars - covars.mT) > SYMMETRY_TOLERANCE * scale * scale.mT):
+            raise ValueError("covars must be symmetric")
     return inverse, inverse.diagonal(0, 1, 2)
 
 
@@ -126,7 +134,7 @@ class GaussianEmissions(Emissions):
             weights += shares.sum(axis=1)
             sums += (shares * deviations).sum(axis=1)
             squares += np.einsum("srf,srg->sfg", shares * deviations, deviations)
-            cells = (slice(None), gaps[:, :, None], gaps[:, None, :])
+            cells: Any = (slice(None), gaps[:, :, None], gaps[:, None, :])
             np.add.at(squares, cells, shares[..., None] * spread)
 
 

@@ -72,10 +72,12 @@ def default_floor(sample: Array, variances: Array) -> Array:
     One outlier, or states far apart, inflate a variance. They hardly change the spread
     that the distinct values would have if all their gaps were the median one.
     """
-    gaps = np.diff(np.sort(sample, axis=0), axis=0, append=np.nan)
-    n_gaps = np.count_nonzero(gaps > 0, axis=0)
-    gaps = np.sort(np.where(gaps > 0, gaps, np.inf), axis=0)
-    spread = np.take_along_axis(gaps, n_gaps[None] // 2, 0)[0] * (n_gaps + 1)
+    ordered = np.sort(sample, axis=0)
+    gaps = np.full(sample.shape, np.inf)
+    np.subtract(ordered[1:], ordered[:-1], out=gaps[1:], where=ordered[1:] > ordered[:-1])
+    gaps.sort(axis=0)
+    n_gaps = np.isfinite(gaps).sum(axis=0)
+    spread = gaps[n_gaps // 2, np.arange(len(n_gaps))] * (n_gaps + 1)
     scale = np.where(variances > 0, np.minimum(spread * spread, variances), 1)
     return np.maximum(RELATIVE_FLOOR * scale, np.finfo(float).tiny)
 

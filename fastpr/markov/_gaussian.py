@@ -203,7 +203,8 @@ class GaussianHMM(TrainableHMM):
         noise = rng.standard_normal((len(states), means.shape[1]))
         if covars.ndim == 2:
             return means[states] + noise * np.sqrt(covars)[states]
-        for state, factor in enumerate(np.linalg.cholesky(covars)):
+        for state in np.unique(states):
+            factor = np.linalg.cholesky(covars[state])
             noise[states == state] = np.einsum("tg,fg->tf", noise[states == state], factor)
         return means[states] + noise
 

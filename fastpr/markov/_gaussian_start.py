@@ -9,8 +9,9 @@ from ..backend._gaussian import GaussianEmissions
 from ..backend._trellis import labelled_statistics
 from ._covariance import default_floor
 
-# Rows that stand for all, in the floor and in the clustering.
+# Rows that stand for all, in the clustering and in the floor.
 SAMPLE_ROWS = 2048
+FLOOR_ROWS = 256
 CLUSTERING_TRIALS = 3
 # Squares of larger deviations, summed over the rows, might overflow.
 LARGEST_VARIANCE = 1e290
@@ -45,7 +46,7 @@ def survey_rows(X: Array, min_covar: float | None) -> Survey:
         raise ValueError("X has values too small to square in float64; scale it")
     if min_covar:
         return Survey(origin + shift, variance, np.full(n_features, min_covar))
-    sample = X[:: len(X) // SAMPLE_ROWS + 1].astype(FLOAT64)
+    sample = X[:: len(X) // FLOOR_ROWS + 1].astype(FLOAT64)
     return Survey(origin + shift, variance, default_floor(sample, variance))
 
 

@@ -249,4 +249,4 @@ class HiddenMarkovModel(BaseEstimator):
         X, edges = self._read(X, lengths)
         score = float(self._trellis(X, edges).score().sum())
         n_observed = len(X) - np.count_nonzero(np.isnan(X).reshape(len(X), -1).all(axis=1))
-        return -2 * score + self._count_parameters() * math.log(max(n_observed, 1))
+        return -2 * score + self._count_parameters() * math.log(int(n_observed) or 1)

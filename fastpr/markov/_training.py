@@ -15,6 +15,8 @@ from ._sequences import read_states
 from ._transitions import normalized, reestimate
 
 IS_LEFT_RIGHT = {"ergodic": False, "left-right": True}
+# A fall of the log-likelihood by this share is only rounding in its sum.
+ROUNDING = 1e-10
 
 
 class Monitor(NamedTuple):
@@ -124,7 +126,6 @@ class TrainableHMM(HiddenMarkovModel):
         for attempt in range(n_starts):
             self.__dict__.update(given)
             self._start(X, edges, survey, fresh, states, attempt, seed)
-            self._trellis(X, edges)  # checks what the user has given
             self._iterate(X, edges, survey, states, n_iter, tol)
             score = self._trellis(X, edges).score().sum() if n_starts > 1 else 0
             if best is None or score > best_score:
@@ -177,14 +178,28 @@ class TrainableHMM(HiddenMarkovModel):
             statistics = labelled_statistics(self._emissions(X), states)
             self._update(starts, moves, statistics, survey)
         else:
+            previous: dict[str, Any] = {}
             for _ in iterations(n_iter, self.verbose, type(self).__name__):
                 found = self._trellis(X, edges).expect()
+                score = float(found.scores.sum())
+                # A covariance too ill-conditioned for float64 can make an update worse.
+                fell = bool(history) and history[-1] - score > ROUNDING * (abs(score) + len(X))
+                if converged := fell and not self._has_priors():
+                    self.__dict__.update(previous)
+                    break
+                previous = self.__dict__.copy()
                 self._update(found.starts, found.transitions, found.statistics, survey)
-                history.append(float(found.scores.sum()))
+                history.append(score)
                 if converged := len(history) > 1 and history[-1] - history[-2] < tol:
                     break
         self.n_iter_, self.converged_ = len(history), converged
         self.monitor_ = Monitor(history, len(history), converged)
+
+    def _has_priors(self) -> bool:
+        """Tell whether updates raise a posterior, which the likelihood need not follow."""
+        defaults = type(self)().get_params()
+        names = [name for name in defaults if name.endswith(("_prior", "_weight"))]
+        return any(np.any(np.asarray(getattr(self, name)) != defaults[name]) for name in names)
 
     def _update(
         self, starts: Array, moves: Array, statistics: tuple[Array, ...], survey: Any

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_integer
+from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_integer, check_number
 
 # Numbers in a sample or a forecast: 8 GB.
 MOST_NUMBERS = 10**9
@@ -17,6 +17,8 @@ def check_steps(name: str, value: object, numbers_each: int) -> int:
 
 def check_prior(name: str, value: Any, shape: tuple[int, ...], lowest: float = 0) -> Array:
     """Return a prior: a number, or an array that broadcasts to `shape`."""
+    if type(value) in (int, float):
+        return np.asarray(check_number(name, value, lowest))
     prior = np.asarray(as_array(name, value, None), FLOAT64)
     check_finite(name, prior)
     if (prior < lowest).any():
