@@ -1,6 +1,7 @@
 """Observations as the hidden Markov recursions see them: log-likelihoods, a block at a time."""
 
 import abc
+import functools
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,9 @@ SMALL_ALPHABET = 64
 class Emissions(abc.ABC):
     """The observations of `n_steps` steps, and each state's likelihood of them."""
 
+    # Whether `block` always gives the same table. If not, a table has a row for each step.
+    shares_table = False
+
     def __init__(self, n_steps: int, n_states: int, step_work: int = 0) -> None:
         self.n_steps = n_steps
         self.n_states = check_integer("the number of states", n_states, 1, MOST_STATES)
@@ -36,6 +40,10 @@ class Emissions(abc.ABC):
         affordable = BLOCK_WORK // (n_states * self.n_lanes + step_work)
         self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, max(affordable, 8), n_steps)
 
+    @functools.cached_property
+    def _own_rows(self) -> Array:
+        return frozen(np.arange(self.block_steps))
+
     def pad_matrix(self, matrix: Array, fill: float) -> Array:
         """Return a matrix over pairs of states in the shape that the kernels take."""
         copy = aligned_empty((self.n_rows, self.n_lanes), FLOAT64)
@@ -45,10 +53,7 @@ class Emissions(abc.ABC):
 
     @abc.abstractmethod
     def block(self, steps: slice) -> tuple[Array, Array]:
-        """Return a table of log-likelihoods, padded with -inf, and each step's row in it.
-
-        Blocks that share a table return the same object, which is then converted once.
-        """
+        """Return a table of log-likelihoods, padded with -inf, and each step's row in it."""
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return zeros for `add_statistics`. Those of different blocks add up."""
@@ -72,7 +77,7 @@ class GivenEmissions(Emissions):
         logs = self._logs[steps]
         if not logs.max() < np.inf:
             raise ValueError("log_emissions contains NaN or +infinity")
-        return padded(logs, self.n_lanes, FLOAT64, -np.inf), frozen(np.arange(len(logs)))
+        return padded(logs, self.n_lanes, FLOAT64, -np.inf), self._own_rows[: len(logs)]
 
 
 def symbol_range(symbols: Array) -> tuple[int, bool]:
@@ -99,8 +104,8 @@ class SymbolEmissions(Emissions):
         self._symbols, self.n_symbols = symbols, emissionprob.shape[1]
         self._emissionprob = emissionprob
         # A few steps of a large alphabet are not worth a table of every symbol.
-        self._tabled = self.n_symbols <= max(len(symbols), SMALL_ALPHABET)
-        if self._tabled:
+        self.shares_table = self.n_symbols <= max(len(symbols), SMALL_ALPHABET)
+        if self.shares_table:
             # The last row serves missing symbols, which every state explains alike.
             self._logs = self._log_table(emissionprob, self.n_symbols + 1)
             self._logs[-1, : self.n_states] = 0
@@ -127,11 +132,11 @@ class SymbolEmissions(Emissions):
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the one table of all symbols, or else the block's own rows."""
         symbols = self._checked(steps)
-        if self._tabled:
+        if self.shares_table:
             return self._logs, symbols
         logs = self._log_table(self._emissionprob.take(symbols, 1, mode="clip"), len(symbols))
         logs[symbols == self.n_symbols, : self.n_states] = 0
-        return logs, frozen(np.arange(len(symbols)))
+        return logs, self._own_rows[: len(symbols)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for counts by symbol and state, padded as the table is."""
@@ -142,5 +147,8 @@ class SymbolEmissions(Emissions):
     ) -> None:
         """Count the block's symbols."""
         add_rows(
-            self.width, posteriors, index if self._tabled else self._checked(steps), statistics[0]
+            self.width,
+            posteriors,
+            index if self.shares_table else self._checked(steps),
+            statistics[0],
         )

@@ -77,7 +77,7 @@ class GaussianEmissions(Emissions):
                 raise ValueError("X contains infinity; mark a missing value with NaN")
             if self._correlated:
                 self._mend_densities(X, logs[:, : self.n_states])
-        return logs, frozen(np.arange(len(X)))
+        return logs, self._own_rows[: len(X)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for the weights, sums and lower triangle of products of X - means."""

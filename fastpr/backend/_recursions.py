@@ -14,7 +14,7 @@ from .._kernels import hmm_extended, hmm_scaled
 from ._chain import log_of
 from ._checks import FLOAT64, Array
 from ._emissions import Emissions
-from ._layout import aligned_empty
+from ._layout import DOUBLE_LANES, aligned_empty, round_up
 
 # Forward passes that are kept for the way back. More would no longer come from the cache.
 KEPT_NUMBERS = 2**21
@@ -42,24 +42,26 @@ class Recursion(abc.ABC):
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         self._emissions, self._given = emissions, transmat
-        self._logs: Array | None = None
+        self._converted: tuple[Array, Array] | None = None
         self._shape = (emissions.block_steps + 1, emissions.n_lanes)
         self._kept: list[Any] = []
         table, offsets = self._exponentiate(log_start[None])
         # Its highest entry is 1, so scores that start from it lack `start_offset`.
         self.start, self.start_offset = table.reshape(*self._parts, -1), offsets[0]
 
-    def _exponentiate(self, logs: Array) -> tuple[Array, Array]:
-        table, offsets = np.empty(self._parts + logs.shape), np.empty(len(logs))
+    def _exponentiate(self, logs: Array, room: Array | None = None) -> tuple[Array, Array]:
+        table, offsets = np.ndarray(self._parts + logs.shape, FLOAT64, room), np.empty(len(logs))
         self._kernels.exponentiate(self._emissions.width, logs, table, offsets)
         return table, offsets
 
     def reserve(self, n_blocks: int) -> int:
         """Make slots to keep some blocks' forward passes in, and return how many."""
-        shapes = self._parts + self._shape, self._trail_shape
-        n_slots = min(n_blocks, max(KEPT_NUMBERS // sum(map(math.prod, shapes)), 1))
+        size = math.prod(self._parts + self._shape)
+        sizes = size, math.prod(self._trail_shape), 0 if self._emissions.shares_table else size
+        n_slots = min(n_blocks, max(KEPT_NUMBERS // sum(sizes), 1))
         if n_slots > len(self._kept):
-            self._slots = [aligned_empty((n_slots, *shape), FLOAT64) for shape in shapes]
+            # The allocator reuses one large array, but takes page faults for many small ones.
+            self._slots = aligned_empty((n_slots, round_up(sum(sizes), DOUBLE_LANES)), FLOAT64)
             self._kept = [None] * n_slots
         return n_slots
 
@@ -70,16 +72,20 @@ class Recursion(abc.ABC):
     def forward(self, block: Block, prior: Array, slot: int = 0) -> tuple[Array, Array]:
         """Return the log-likelihood of each piece, and the prior of the step that follows."""
         logs, index = self._emissions.block(block.steps)
-        if logs is not self._logs:
-            self._logs, (self._converted, self._offsets) = logs, self._exponentiate(logs)
-        self._kept[slot] = self._slots[0][slot], self._slots[1][slot], self._converted, index
+        room = self._slots[slot]
+        weights = np.ndarray(self._parts + self._shape, FLOAT64, room)
+        trail = np.ndarray(self._trail_shape, FLOAT64, room[-math.prod(self._trail_shape) :])
+        if not self._emissions.shares_table:
+            self._converted = self._exponentiate(logs, room[weights.size :])
+        table, offsets = self._converted = self._converted or self._exponentiate(logs)
+        self._kept[slot] = weights, trail, table, index
         self.recall(slot)
         scores, following = np.empty(len(block.edges) - 1), np.empty(prior.shape)
         if not self._kernels.forward(
             self._emissions.width,
             self._transmat,
             self._table,
-            self._offsets,
+            offsets,
             self.index,
             block.edges,
             prior,
