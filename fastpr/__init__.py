@@ -31,6 +31,10 @@ if TYPE_CHECKING:
     from .linear._minimum_distance import MinimumDistanceClassifier as MinimumDistanceClassifier
     from .linear._perceptron import Perceptron as Perceptron
     from .linear._two_layer import TwoLayerPerceptron as TwoLayerPerceptron
+    from .markov._categorical import CategoricalHMM as CategoricalHMM
+    from .markov._chain import MarkovChain as MarkovChain
+    from .markov._classifier import HMMClassifier as HMMClassifier
+    from .markov._gaussian import GaussianHMM as GaussianHMM
 
 __version__ = "0.1.0"
 
@@ -57,6 +61,10 @@ _HOMES = {
     "LDA": ".features._lda",
     "MinimumDistanceClassifier": ".linear._minimum_distance",
     "NaiveBayes": ".bayes",
+    "MarkovChain": ".markov._chain",
+    "CategoricalHMM": ".markov._categorical",
+    "GaussianHMM": ".markov._gaussian",
+    "HMMClassifier": ".markov._classifier",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -14,9 +14,15 @@ if TYPE_CHECKING:
     from ._categories import category_scores as category_scores
     from ._categories import count_categories as count_categories
     from ._competitive import competitive_epoch as competitive_epoch
+    from ._gaussian import gaussian_log_density as gaussian_log_density
     from ._gaussian_scores import gaussian_scores as gaussian_scores
     from ._hebbian import hebbian_epoch as hebbian_epoch
     from ._hebbian import hebbian_sums as hebbian_sums
+    from ._hmm import HMMPosteriors as HMMPosteriors
+    from ._hmm import hmm_filter as hmm_filter
+    from ._hmm import hmm_posteriors as hmm_posteriors
+    from ._hmm import hmm_score as hmm_score
+    from ._hmm import hmm_viterbi as hmm_viterbi
     from ._moments import ClassMoments as ClassMoments
     from ._moments import class_moments as class_moments
     from ._nearest import nearest as nearest
@@ -62,6 +68,12 @@ _HOMES = {
     "CategoryCounts": "._categories",
     "category_scores": "._categories",
     "gaussian_scores": "._gaussian_scores",
+    "hmm_score": "._hmm",
+    "hmm_filter": "._hmm",
+    "hmm_posteriors": "._hmm",
+    "hmm_viterbi": "._hmm",
+    "HMMPosteriors": "._hmm",
+    "gaussian_log_density": "._gaussian",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -157,7 +157,7 @@ def gaussian_log_density(X: ArrayLike, means: ArrayLike, covars: ArrayLike) -> A
 
     Examples
     --------
-    >>> from fastpr.backend._gaussian import gaussian_log_density
+    >>> from fastpr.backend import gaussian_log_density
     >>> gaussian_log_density([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
     array([[-0.919, -2.919]])
     """

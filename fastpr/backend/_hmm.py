@@ -16,7 +16,7 @@ class HMMPosteriors(NamedTuple):
 
     Examples
     --------
-    >>> from fastpr.backend._hmm import hmm_posteriors
+    >>> from fastpr.backend import hmm_posteriors
     >>> hmm_posteriors([[0.0], [0.0]], [1], [[1]]).transitions
     array([[1.]])
     """
@@ -63,7 +63,7 @@ def hmm_score(
 
     Examples
     --------
-    >>> from fastpr.backend._hmm import hmm_score
+    >>> from fastpr.backend import hmm_score
     >>> hmm_score([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]]).round(6)
     array([-3.])
     """
@@ -91,7 +91,7 @@ def hmm_filter(
 
     Examples
     --------
-    >>> from fastpr.backend._hmm import hmm_filter
+    >>> from fastpr.backend import hmm_filter
     >>> hmm_filter([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]])
     array([[1. , 0. ],
            [0.5, 0.5]])
@@ -127,7 +127,7 @@ def hmm_posteriors(
 
     Examples
     --------
-    >>> from fastpr.backend._hmm import hmm_posteriors
+    >>> from fastpr.backend import hmm_posteriors
     >>> hmm_posteriors([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]]).transitions
     array([[0.5, 0.5],
            [0. , 0. ]])
@@ -162,7 +162,7 @@ def hmm_viterbi(
 
     Examples
     --------
-    >>> from fastpr.backend._hmm import hmm_viterbi
+    >>> from fastpr.backend import hmm_viterbi
     >>> hmm_viterbi([[-1, -5], [-3, -2]], [1, 0], [[0.5, 0.5], [0, 1]])[1]
     array([0, 1])
     """

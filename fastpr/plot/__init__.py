@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._maps import label_map as label_map
     from ._maps import path as path
     from ._maps import u_matrix as u_matrix
+    from ._markov import decoded_states as decoded_states
     from ._regions import decision_regions as decision_regions
     from ._regions import prototypes as prototypes
 
@@ -26,6 +27,7 @@ _HOMES = {
     "prototypes": "._regions",
     "decision_regions": "._regions",
     "feature_analysis": "._features",
+    "decoded_states": "._markov",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -10,6 +10,7 @@ from .competitive import competitive_epoch, distances, nearest
 from .hebbian import hebbian_epoch, hebbian_sums
 from .kmeans import kmeans_plus_plus, running_means_epoch, winner_sums
 from .lvq import lvq_epoch
+from .markov import gaussian_log_density, hmm_filter, hmm_posteriors, hmm_score, hmm_viterbi
 from .moments import class_moments
 from .ngrams import count_ngrams
 from .perceptron import perceptron_epoch
@@ -26,9 +27,14 @@ __all__ = [
     "count_ngrams",
     "distances",
     "first_firing",
+    "gaussian_log_density",
     "gaussian_scores",
     "hebbian_epoch",
     "hebbian_sums",
+    "hmm_filter",
+    "hmm_posteriors",
+    "hmm_score",
+    "hmm_viterbi",
     "kmeans_plus_plus",
     "lvq_epoch",
     "nearest",

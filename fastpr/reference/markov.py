@@ -60,7 +60,7 @@ def hmm_score(log_emissions: Any, startprob: Any, transmat: Any, *, lengths: Any
 
     Examples
     --------
-    >>> from fastpr.reference.markov import hmm_score
+    >>> from fastpr.reference import hmm_score
     >>> hmm_score([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]]).round(6)
     array([-3.])
     """
@@ -74,7 +74,7 @@ def hmm_filter(log_emissions: Any, startprob: Any, transmat: Any, *, lengths: An
 
     Examples
     --------
-    >>> from fastpr.reference.markov import hmm_filter
+    >>> from fastpr.reference import hmm_filter
     >>> hmm_filter([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]])[-1].round(6)
     array([0.5, 0.5])
     """
@@ -94,7 +94,7 @@ def hmm_posteriors(
 
     Examples
     --------
-    >>> from fastpr.reference.markov import hmm_posteriors
+    >>> from fastpr.reference import hmm_posteriors
     >>> hmm_posteriors([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]])[2][0].round(6)
     array([0.5, 0.5])
     """
@@ -119,7 +119,7 @@ def hmm_viterbi(log_emissions: Any, startprob: Any, transmat: Any, *, lengths: A
 
     Examples
     --------
-    >>> from fastpr.reference.markov import hmm_viterbi
+    >>> from fastpr.reference import hmm_viterbi
     >>> hmm_viterbi([[-1, -5], [-3, -2]], [1, 0], [[0.5, 0.5], [0, 1]])[1]
     array([0, 1])
     """
@@ -157,7 +157,7 @@ def gaussian_log_density(X: Any, means: Any, covars: Any) -> Any:
 
     Examples
     --------
-    >>> from fastpr.reference.markov import gaussian_log_density
+    >>> from fastpr.reference import gaussian_log_density
     >>> gaussian_log_density([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
     array([[-0.919, -2.919]])
     """
