@@ -288,3 +288,34 @@ def advance(
         if n_absent:
             return n_absent
     return PAUSED
+
+
+@jit
+def summarise(table: Array, signs: Array) -> tuple[float, float, float]:
+    """Return the dual's value, the primal's, and the bias.
+
+    The bias puts the free rows on the margin or, without any, lies midway in its range.
+    """
+    highest, lowest, free_sum, n_free = -np.inf, np.inf, 0.0, 0
+    for row in range(len(signs)):
+        beta, gradient = table[BETA, row], table[GRADIENT, row]
+        if beta < table[UPPER, row]:
+            highest = max(highest, gradient)
+        if beta > table[LOWER, row]:
+            lowest = min(lowest, gradient)
+        if table[LOWER, row] < beta < table[UPPER, row]:
+            free_sum += gradient
+            n_free += 1
+    if n_free:
+        bias = free_sum / n_free
+    elif highest > -np.inf:
+        bias = (highest + lowest) / 2 if lowest < np.inf else highest
+    else:
+        bias = lowest if lowest < np.inf else 0.0
+    alpha_sum = square = loss = 0.0
+    for row in range(len(signs)):
+        beta, gradient = table[BETA, row], table[GRADIENT, row]
+        alpha_sum += abs(beta)
+        square += beta * (signs[row] - gradient)
+        loss += (table[UPPER, row] - table[LOWER, row]) * max(signs[row] * (gradient - bias), 0.0)
+    return alpha_sum - square / 2, square / 2 + loss, bias

@@ -1,29 +1,32 @@
 """The soft-margin support vector machine."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import smo
 from ._checks import (
-    FLOAT64,
     Array,
-    check_finite,
     check_integer,
     check_number,
-    check_rows,
+    check_sample_weight,
     check_schedule,
     check_vector,
+    frozen,
+    is_sparse,
 )
-from ._gram import Gram, Kernel, check_kernel
-from ._layout import aligned_empty, round_up
-from ._threads import WIDEST_PANEL
-
-# Buckets come in whole vectors on any CPU, and each offers two rows a round.
-FEWEST_BUCKETS, MOST_BUCKETS = 8, 64
-# Kernel values that one call of the solver may read: some hundredths of a second.
-CALL_WORK = 50_000_000
+from ._gram import (
+    LINEAR,
+    PRECOMPUTED,
+    Kernel,
+    KernelFunction,
+    KernelMatrix,
+    check_kernel,
+    dense_if_faster,
+)
+from ._moments import Moments, column_moments
+from ._solver import Budget, Solver, check_cache_size, default_steps
+from ._sparse import check_matrix
 
 
 class SVMSolution(NamedTuple):
@@ -57,7 +60,7 @@ class SVMSolution(NamedTuple):
 
 
 def solve_svm(
-    X: ArrayLike,
+    X: Any,
     y: ArrayLike,
     C: ArrayLike = 1.0,
     *,
@@ -73,11 +76,12 @@ def solve_svm(
     """Solve the dual of a two-class soft-margin SVM with a bias, by SMO.
 
     Maximise ``sum(alpha) - sum_ij(alpha_i alpha_j y_i y_j K_ij) / 2`` subject to
-    ``0 <= alpha <= C`` and ``sum(alpha * y) = 0``. The arithmetic is float64.
+    ``0 <= alpha <= C`` and ``sum(alpha * y) = 0``. The arithmetic is float64,
+    except that a Gaussian kernel's values are float32 where that moves no score by `tol`.
 
     Parameters
     ----------
-    X : array_like of shape (n_rows, n_features)
+    X : array_like or sparse array of shape (n_rows, n_features)
         The rows, or the symmetric kernel matrix if that is precomputed.
     y : array_like of shape (n_rows,)
         Each row's class, -1 or +1.
@@ -111,28 +115,71 @@ def solve_svm(
     >>> solution.alpha, solution.bias
     (array([0. , 0.5, 0.5, 0. ]), -2.0)
     """
-    rows = check_rows("X", X)
-    check_finite("X", rows)
-    signs = check_vector("y", y, len(rows))
+    rows = check_matrix("X", X)
+    signs = check_vector("y", y, rows.shape[0])
     if (np.abs(signs) != 1).any():
         raise ValueError("y must hold only -1 and +1")
-    costs = check_schedule("C", C, len(rows))
+    costs = check_schedule("C", C, len(signs))
     function = check_kernel(kernel, gamma, coef0, degree)
     tol = check_number("tol", tol, 0, strict=True)
-    most_steps = (
-        max(100 * len(rows), 5_000_000)
-        if max_iter is None
-        else check_integer("max_iter", max_iter, 0)
-    )
-    cache_bytes = check_number("cache_size", cache_size, 0, strict=True) * 2**20
+    most_steps = None if max_iter is None else check_integer("max_iter", max_iter, 0)
+    cache_bytes = check_cache_size(cache_size)
     start = None if alpha is None else _check_start(alpha, signs, costs)
-    if len(rows) == 0:
+    if len(signs) == 0:
         return SVMSolution(np.empty(0), 0.0, 0.0, 0, True)
 
-    solver = Solver(Gram(rows, function), signs, costs, cache_bytes)
+    rows, moments = survey_rows(rows, function[0] == PRECOMPUTED)
+    problem = Problem(np.arange(len(signs)), signs, np.broadcast_to(costs, len(signs)))
+    matrix = kernel_matrix(rows, function, moments, problem.costs, tol)
+    solution = solve(matrix, problem, tol, most_steps, Budget(cache_bytes, cache_bytes), start)
+    if function[0] != LINEAR:
+        return solution
+    support = np.flatnonzero(solution.alpha)
+    _, bias = matrix.hyperplane(support, (solution.alpha * signs)[support], solution.bias)
+    return solution._replace(bias=bias)
+
+
+class Problem(NamedTuple):
+    """Some rows, in rising order, with their signs and costs."""
+
+    rows: Array
+    signs: Array
+    costs: Array
+
+
+def survey_rows(X: Any, is_precomputed: bool) -> tuple[Any, Moments]:
+    """Return checked rows as the solver wants them, and their moments. NaN is refused."""
+    X = frozen(X.toarray()) if is_precomputed and is_sparse(X) else dense_if_faster(X)
+    return X, column_moments(X, check_sample_weight(None, 0))
+
+
+@np.errstate(all="ignore")
+def kernel_matrix(
+    X: Any, function: KernelFunction, moments: Moments, costs: Array, tol: float
+) -> KernelMatrix:
+    """Return a matrix whose rounding moves no score by `tol`."""
+    # A score adds up the errors of its kernel values, each times at most its row's cost.
+    return KernelMatrix(X, function, moments, tol / np.sqrt(np.square(costs).sum()))
+
+
+def solve(
+    matrix: KernelMatrix,
+    problem: Problem,
+    tol: float,
+    most_steps: int | None,
+    budget: Budget,
+    start: Array | None = None,
+) -> SVMSolution:
+    """Solve a checked problem. A linear kernel's bias is that of the centred rows."""
+    gram = matrix.part(problem.rows, budget.own_bytes / 3)
+    solver = Solver(gram, problem.signs, problem.costs, budget)
     if start is not None:
-        solver.start_from(start * signs)
-    return solver.solve(tol, most_steps)
+        solver.start_from(start * problem.signs)
+    converged = solver.run(
+        tol, default_steps(len(problem.rows)) if most_steps is None else most_steps
+    )
+    objective, _, bias = solver.summary()
+    return SVMSolution(np.abs(solver.beta), bias, objective, solver.n_steps, converged)
 
 
 def _check_start(alpha: ArrayLike, signs: Array, costs: Array) -> Array:
@@ -152,94 +199,3 @@ def _check_start(alpha: ArrayLike, signs: Array, costs: Array) -> Array:
             positive, negative
         )
     return start
-
-
-class Solver:
-    """The arrays of `_kernels.smo`, and the loop that feeds it kernel rows."""
-
-    def __init__(self, gram: Gram, signs: Array, costs: Array, cache_bytes: float) -> None:
-        self._gram, self._signs = gram, signs
-        n_rows = len(signs)
-        # An odd number of cache lines keeps the rows out of each other's cache sets.
-        width = round_up(max(n_rows, WIDEST_PANEL), 16) + 8
-        self._table = aligned_empty((smo.DIAGONAL, width), FLOAT64)
-        self._table[:] = 0
-        self._table[smo.GRADIENT, :n_rows] = signs
-        self._table[smo.LOWER, :n_rows] = np.minimum(signs * costs, 0)
-        self._table[smo.UPPER, :n_rows] = np.maximum(signs * costs, 0)
-
-        affordable = int(min(cache_bytes / (8 * width), n_rows + 4 * MOST_BUCKETS))
-        n_buckets = min(round_up(int(n_rows**0.5) // 2 + 1, 8), MOST_BUCKETS, affordable // 32 * 8)
-        n_buckets = max(n_buckets, FEWEST_BUCKETS)
-        size = 4 * n_buckets
-        n_slots = min(max(affordable, size), n_rows)
-        self._rows = aligned_empty((n_slots, width), FLOAT64)
-        self._slot_of = np.full(n_rows, -1)
-        self._cache = (self._rows, self._slot_of, np.full(n_slots, -1), np.zeros(n_slots, np.int64))
-        self._counters = np.zeros(5, np.int64)
-        self._lists = (np.empty(size, np.intp), np.empty(size, np.intp), np.empty(size, np.intp))
-        self._subproblem = (
-            aligned_empty((5, size), FLOAT64),
-            np.zeros((size, size)),
-            np.empty(size, bool),
-        )
-        self._leaders = np.empty((4, n_buckets))
-
-    def _compute_absent(self, n_absent: int) -> None:
-        absent = self._lists[2][:n_absent]
-        slots = self._slot_of[absent]
-        self._rows[slots, len(self._signs) :] = 0
-        self._gram.fill(absent, self._rows, slots)
-
-    def start_from(self, beta: Array) -> None:
-        """Move to a feasible point, given as alpha * y."""
-        self._table[smo.BETA, : len(beta)] = beta
-        support, absent = np.flatnonzero(beta), self._lists[2]
-        for first in range(0, len(support), len(absent)):
-            rows = support[first : first + len(absent)]
-            self._compute_absent(smo.reserve_slots(self._cache, self._counters, rows, absent))
-            smo.apply_changes(self._table, self._cache, rows, beta[rows])
-
-    @np.errstate(all="ignore")
-    def solve(self, tol: float, most_steps: int) -> SVMSolution:
-        """Run to the optimum, or for `most_steps`."""
-        table, counters, n_rows = self._table, self._counters, len(self._signs)
-        chosen_in = np.zeros(table.shape[1], np.int64)
-        size = len(self._lists[0])
-        most_rounds = CALL_WORK // (size * (n_rows + smo.STEPS_PER_MEMBER * size)) + 1
-        state = (
-            table,
-            self._cache,
-            counters,
-            self._lists,
-            self._subproblem,
-            self._leaders,
-            chosen_in,
-        )
-        while (status := smo.advance(*state, tol, most_steps, most_rounds)) != smo.CONVERGED:
-            if status != smo.PAUSED:
-                self._compute_absent(status)
-            elif counters[smo.N_STEPS] >= most_steps:
-                break
-
-        beta, gradient, lower, upper = table[:, :n_rows]
-        objective = float(beta @ (self._signs + gradient)) / 2
-        bias = _bias(beta, gradient, lower, upper) - self._gram.shift_of_bias(beta)
-        if not np.isfinite(objective + bias):
-            raise ValueError("the kernel's values overflow: scale X, or lower gamma, degree or C")
-        return SVMSolution(
-            np.abs(beta), bias, objective, int(counters[smo.N_STEPS]), status == smo.CONVERGED
-        )
-
-
-def _bias(beta: Array, gradient: Array, lower: Array, upper: Array) -> float:
-    """Put the free rows on the margin or, if there are none, the bias midway in its range."""
-    can_rise, can_fall = beta < upper, beta > lower
-    if (free := can_rise & can_fall).any():
-        return float(gradient[free].mean())
-    ends = [
-        pick(gradient[rows])
-        for pick, rows in ((np.max, can_rise), (np.min, can_fall))
-        if rows.any()
-    ]
-    return float(sum(ends) / max(len(ends), 1))

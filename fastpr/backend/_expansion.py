@@ -1,0 +1,154 @@
+"""The scores of machines that share their support vectors."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._kernels import gram, machines
+from ._checks import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    check_finite,
+    frozen,
+    is_sparse,
+)
+from ._gram import BLOCK_ELEMENTS, BLOCK_WORK, Columns, Frame, KernelFunction, shifted
+from ._layout import aligned_empty, round_up
+from ._linear import linear_scores
+from ._sparse import stored_values
+from ._threads import WIDEST_PANEL, map_threads, split_rows
+
+# Up to this many rows, packing the support vectors costs more than it saves.
+LONE_ROWS = 6
+
+# Takes a block's scores, rows by machines, and returns what is kept of them.
+Finish = Callable[[Array], Array]
+
+
+class Terms(NamedTuple):
+    """Machine m scores ``bias[m] + sum(beta[t] * K(vector[t], x))``, t from starts[m] on."""
+
+    beta: Array
+    vector: Array
+    starts: Array
+    bias: Array
+
+    def checked(self, n_vectors: int) -> "Terms":
+        """Return the terms as the kernel takes them, if all their indices are in range."""
+        beta, vector, starts, bias = map(frozen, self)
+        _check_compressed(beta, vector, starts, (len(bias), n_vectors))
+        return Terms(beta, vector, starts, bias)
+
+    def weigh(self, K: Array, n_rows: int) -> Array:
+        """Return rows by machines, for kernel values given as vectors by rows."""
+        out = np.empty((len(self.bias), n_rows))
+        machines.weigh(K, (self.beta, self.vector, self.starts), self.bias, out)
+        if not np.isfinite(out).all():
+            raise ValueError("the kernel's values overflow: X has values too large to score")
+        return out.T
+
+
+def _check_compressed(data: Array, indices: Array, starts: Array, shape: tuple[int, int]) -> None:
+    def all_below(values: Array, stop: int) -> bool:
+        # Seen as unsigned, negative values are too large, so one pass does.
+        return not len(values) or values.view(f"u{values.itemsize}").max() < stop
+
+    if not (
+        len(starts) == shape[0] + 1
+        and len(data) == len(indices)
+        and all_below(starts, len(data) + 1)
+        and all_below(indices, shape[1])
+    ):
+        raise ValueError("the model is damaged: its support vectors and their indices disagree")
+
+
+def _by_blocks(score: Callable[[slice], Array], n_rows: int, block_rows: int) -> Array:
+    blocks = split_rows(n_rows, block_rows)
+    return score(blocks[0]) if len(blocks) == 1 else np.concatenate(map_threads(score, blocks))
+
+
+def hyperplane_scores(X: Any, coef: Array, bias: Array, finish: Finish) -> Array:
+    """Score linear machines, without holding every machine's score for every row."""
+    if X.shape[0] * len(coef) <= BLOCK_ELEMENTS or len(coef) == 1:
+        return finish(linear_scores(X, coef, bias))
+    return _by_blocks(
+        lambda rows: finish(linear_scores(X[rows], coef, bias)),
+        X.shape[0],
+        BLOCK_ELEMENTS // len(coef),
+    )
+
+
+def precomputed_scores(K: Any, support: Array, terms: Terms, finish: Finish) -> Array:
+    """Score rows of kernel values, of which the columns `support` count."""
+    check_finite("X", stored_values(K))
+    terms = terms.checked(len(support))
+
+    def score(rows: slice) -> Array:
+        block = K[rows].toarray() if is_sparse(K) else K[rows]
+        return finish(terms.weigh(np.ascontiguousarray(block.T[support], FLOAT64), len(block)))
+
+    return _by_blocks(score, K.shape[0], 4 * BLOCK_ELEMENTS // (len(support) + 1))
+
+
+def sparse_scores(
+    X: Any, function: KernelFunction, vectors: Columns, centre: Array, terms: Terms, finish: Finish
+) -> Array:
+    """Score rows against sparse support vectors, from which `centre` was subtracted."""
+    from scipy import sparse
+
+    check_finite("X", stored_values(X))
+    vectors, n_vectors = Columns(*map(frozen, vectors)), len(vectors.squares)
+    _check_compressed(vectors.data, vectors.indices, vectors.indptr, (X.shape[1], n_vectors))
+    terms = terms.checked(n_vectors)
+
+    def score(rows: slice) -> Array:
+        block = X if rows == slice(0, X.shape[0]) else X[rows]
+        block = shifted(block if is_sparse(block) else sparse.csr_array(block), centre)
+        slots = np.arange(block.shape[0])
+        K = np.empty((len(slots), n_vectors))
+        vectors.fill(function, block, slots, K, slots)
+        return finish(terms.weigh(np.ascontiguousarray(K.T), len(slots)))
+
+    return _by_blocks(score, X.shape[0], 4 * BLOCK_ELEMENTS // (n_vectors + 1))
+
+
+def dense_scores(
+    X: Any, function: KernelFunction, vectors: Array, centre: Array, terms: Terms, finish: Finish
+) -> Array:
+    """Score rows against dense support vectors.
+
+    A `centre` that is not empty says that float32 rows may be scored in float32, around it.
+    """
+    (n_rows, n_features), n_vectors = X.shape, len(vectors)
+    if vectors.shape[1] != n_features or len(centre) not in (0, n_features):
+        raise ValueError("the model is damaged: its support vectors do not have X's features")
+    vectors, terms = frozen(vectors), terms.checked(n_vectors)
+    if n_rows <= LONE_ROWS:
+        check_finite("X", stored_values(X))
+        K = np.empty((n_rows, n_vectors))
+        for row, x in enumerate(X.toarray() if is_sparse(X) else X):
+            gram.lone_row(function, frozen(x, FLOAT64), vectors, K[row])
+        return finish(terms.weigh(np.ascontiguousarray(K.T), n_rows))
+
+    single = len(centre) > 0 and X.dtype == FLOAT32
+    frame = Frame.around(function, centre if single else np.zeros(n_features), single=single)
+    slots = np.arange(n_vectors)
+    groups = frame.groups(vectors, slots)
+    widest = max(n_vectors, n_features, len(terms.bias))
+    step = round_up(min(BLOCK_ELEMENTS // widest + 1, n_rows), WIDEST_PANEL)
+
+    def score(rows: slice) -> Array:
+        K, panels = aligned_empty((n_vectors, step), frame.dtype), frame.empty_panels(step)
+        parts = []
+        for first in range(rows.start, rows.stop, step):
+            block = X[first : min(first + step, rows.stop)]
+            block = block.toarray() if is_sparse(block) else block
+            check_finite("X", block)
+            frame.pack(block, np.arange(len(block)), panels)
+            gram.gram_rows(function, panels, groups, slots, K, 0)
+            parts.append(finish(terms.weigh(K, len(block))))
+        return np.concatenate(parts)
+
+    return _by_blocks(score, n_rows, 4 * BLOCK_WORK // ((n_vectors + 8) * (n_features + 24)))

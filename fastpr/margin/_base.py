@@ -1,0 +1,103 @@
+"""What classifiers made of two-class machines have in common."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
+
+from .._estimator import encode_labels, validate_weights
+from ..backend._checks import Array, check_number, check_vector
+from ..backend._expansion import Finish
+from ..backend._machines import vote
+
+
+class MarginClassifier(ClassifierMixin, BaseEstimator):
+    """One machine for two classes; for more, one for each pair or for each class."""
+
+    C: float
+    class_weight: Any
+    classes_: Array
+    _paired: bool
+
+    def _scores(self, X: Any, finish: Finish) -> Array:
+        """Check X, and return what `finish` makes of the machines' scores."""
+        raise NotImplementedError
+
+    def _class_scores(self, scores: Array, *, by_size: bool = True) -> Array:
+        if scores.shape[1] == 1:
+            return scores[:, 0]
+        return vote(scores, self.class_count_, by_size=by_size) if self._paired else scores
+
+    def _winners(self, scores: Array) -> Array:
+        scores = self._class_scores(scores)
+        return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+    def _weigh_rows(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> tuple[Array, ...]:
+        """Record the classes. Return each row's class, weight and cost."""
+        C = check_number("C", self.C, 0, strict=True)
+        self.classes_, labels = encode_labels(y, n_rows)
+        weights = validate_weights(sample_weight, n_rows)
+        weights = weights if len(weights) else np.ones(n_rows)
+        self.class_count_ = np.bincount(labels, weights)
+        self.class_weight_ = self._class_weights()
+        with np.errstate(over="ignore"):
+            costs = C * weights * self.class_weight_[labels]
+        if np.count_nonzero(self.class_count_ * self.class_weight_) < 2:
+            raise ValueError(
+                f"{type(self).__name__} needs at least 2 classes with weights above zero, "
+                "but got 1 class or none"
+            )
+        return labels, weights, check_vector("C times the weights", costs, n_rows)
+
+    def _class_weights(self) -> Array:
+        counts = self.class_count_
+        if self.class_weight is None:
+            return np.ones(len(counts))
+        if isinstance(self.class_weight, dict):
+            given = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+            return check_vector("class_weight", given, len(counts), lowest=0)
+        if not isinstance(self.class_weight, str) or self.class_weight != "balanced":
+            raise ValueError(
+                f"class_weight must be None, 'balanced' or a dict, not {self.class_weight!r}"
+            )
+        present = counts > 0
+        return np.divide(counts[present].mean(), counts, np.zeros(len(counts)), where=present)
+
+    def decision_function(self, X: Any) -> Array:
+        """Score rows. The highest score is always the class that `predict` gives.
+
+        Parameters
+        ----------
+        X : array_like or sparse array
+            Rows of the form that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            With two classes, a positive score means the second. One against one, a
+            score is the class's votes, give or take a third for its margins.
+        """
+        return self._scores(X, self._class_scores)
+
+    def predict(self, X: Any) -> Array:
+        """Classify rows. A tied vote goes to the class with the fewest training rows.
+
+        Parameters
+        ----------
+        X : array_like or sparse array
+            Rows of the form that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from `classes_`.
+        """
+        winners = self._scores(X, self._winners)
+        return self.classes_[winners]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
