@@ -116,9 +116,7 @@ def solve_svm(
     (array([0. , 0.5, 0.5, 0. ]), -2.0)
     """
     rows = check_matrix("X", X)
-    signs = check_vector("y", y, rows.shape[0])
-    if (np.abs(signs) != 1).any():
-        raise ValueError("y must hold only -1 and +1")
+    signs = check_signs(y, rows.shape[0])
     costs = check_schedule("C", C, len(signs))
     function = check_kernel(kernel, gamma, coef0, degree)
     tol = check_number("tol", tol, 0, strict=True)
@@ -145,6 +143,14 @@ class Problem(NamedTuple):
     rows: Array
     signs: Array
     costs: Array
+
+
+def check_signs(y: ArrayLike, n_rows: int) -> Array:
+    """Return a class, -1 or +1, for each row."""
+    signs = check_vector("y", y, n_rows)
+    if (np.abs(signs) != 1).any():
+        raise ValueError("y must hold only -1 and +1")
+    return signs
 
 
 def survey_rows(X: Any, is_precomputed: bool) -> tuple[Any, Moments]:

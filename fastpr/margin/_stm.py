@@ -1,0 +1,191 @@
+"""The support tensor machine."""
+
+import functools
+import math
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from .._estimator import atomic, validate_rows
+from ..backend._checks import Array, check_finite, check_integer, check_number
+from ..backend._expansion import Finish, hyperplane_scores
+from ..backend._folding import Layout, by_relevance, check_shape, layout_path
+from ..backend._gram import dense_if_faster
+from ..backend._machines import Contests
+from ..backend._solver import Budget, side_by_side
+from ..backend._sparse import stored_values
+from ..backend._stm import CACHE_BYTES, Alternation, STMSolution, serial_blas, weighted_sums
+from ._base import MarginClassifier
+
+
+class STM(MarginClassifier):
+    """The support tensor machine: a linear SVM whose weights are an outer product.
+
+    A matrix X scores ``u @ X @ v + b``, with n1 + n2 weights in place of n1 * n2. Tensors
+    of any order are taken as they are. Flat rows are folded anew for each pair of classes,
+    with the features sorted by how well they tell the two apart.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a margin error.
+    shape : tuple of int, optional
+        What flat rows are folded into, padded with zeros. By default the squarest matrix.
+    layout : {"vertical", "diagonal", "hilbert", "none"}, default="vertical"
+        Fill in the sorted features by columns, by anti-diagonals or along a Hilbert
+        curve (matrices only). "none" fills by columns, without sorting.
+    smoothing : float, default=1.0
+        The b of a feature's relevance (f - g) / (|f| + |g| + b), for class means f and g.
+    tol : float, default=1e-3
+        Stop after a sweep over the modes that lowers the objective by less than this share.
+    max_iter : int, default=100
+        The most sweeps for a machine.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies C for each class. "balanced" gives every class the same total.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_, class_weight_ : ndarray of shape (n_classes,)
+        Each class's total sample weight, and its factor on C.
+    shape_ : tuple of int
+        The shape of the tensors.
+    factors_ : list of list of ndarray
+        For each machine, a vector for each mode. The machines are those of the pairs
+        (0, 1), (0, 2), ..., and favour the first class; a lone machine favours the second.
+    cells_ : ndarray of shape (n_machines, n_features)
+        Where each feature lies in each machine's tensor, as an index in C order.
+    coef_ : ndarray of shape (n_machines, n_features)
+        The weight that the factors give each feature.
+    intercept_, n_iter_ : ndarray of shape (n_machines,)
+        Each machine's bias and number of sweeps.
+    objective_history_ : list of ndarray
+        For each machine, the objective after each solve. It never rises.
+    converged_ : bool
+        Whether every machine's objective settled.
+    n_features_in_ : int
+        The number of features, or of cells in a given tensor.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from fastpr import STM
+    >>> images = [[[1, 1], [0, 0]], [[0, 0], [1, 1]]]
+    >>> STM().fit(images, ["top", "bottom"]).predict([[[0.8, 0.7], [0.1, 0]]]).tolist()
+    ['top']
+    """
+
+    _paired = True
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        shape: tuple[int, ...] | None = None,
+        layout: Layout = "vertical",
+        smoothing: float = 1.0,
+        tol: float = 1e-3,
+        max_iter: int = 100,
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
+    ) -> None:
+        self.C = C
+        self.shape = shape
+        self.layout = layout
+        self.smoothing = smoothing
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+
+    @atomic
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train a machine for each pair of classes.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n1, ..., nk), or sparse array
+            Tensors, or flat rows to fold.
+        y : array_like of shape (n_rows,)
+            Their labels.
+        sample_weight : array_like of shape (n_rows,), optional
+            Multiplies C for each row, and weighs the class means.
+
+        Returns
+        -------
+        STM
+            This estimator.
+        """
+        smoothing = check_number("smoothing", self.smoothing, 0)
+        limits = check_number("tol", self.tol, 0), check_integer("max_iter", self.max_iter, 1)
+        X, given_shape = _flattened(X)
+        X = dense_if_faster(validate_rows(self, X, reset=True, sparse=True))
+        check_finite("X", stored_values(X))
+        n_rows, n_features = X.shape
+        labels, weights, costs = self._weigh_rows(y, sample_weight, n_rows)
+        contests = Contests(labels, len(self.classes_), costs, paired=True)
+        self.shape_ = check_shape(self.shape if given_shape is None else given_shape, n_features)
+        if self.shape is not None and check_shape(self.shape, n_features) != self.shape_:
+            raise ValueError(f"shape is {self.shape}, but X holds tensors of shape {given_shape}")
+        path = layout_path(self.shape_, self.layout)[:n_features]
+        self.cells_ = np.empty((len(contests.sides), n_features), np.int32)
+        self.cells_[:] = path if given_shape is None else np.arange(n_features)
+        self.coef_ = np.zeros(self.cells_.shape, order="F")
+        is_sorted = given_shape is None and self.layout != "none"
+
+        def train(machine: int, budget: Budget) -> STMSolution:
+            sides, cells = contests.sides[machine], self.cells_[machine]
+            problem = contests.problem(*sides)
+            if len(problem.rows) == 0:
+                return STMSolution(list(map(np.zeros, self.shape_)), 0.0, np.zeros(1), 0, True)
+            if is_sorted:
+                cells[by_relevance(means[min(sides)], means[max(sides)], smoothing)] = path
+            solution = Alternation(X, problem, self.shape_, cells, budget).run(*limits)
+            self.coef_[machine] = functools.reduce(np.multiply.outer, solution.factors).take(cells)
+            return solution
+
+        with serial_blas():
+            means = [
+                weighted_sums(X, rows, weights[rows] / weights[rows].sum())
+                for rows in (contests.members if is_sorted else [])
+            ]
+            machines, size = range(len(contests.sides)), contests.most_rows
+            work = 10 * len(machines) * size * (n_features + size)
+            solutions = side_by_side(train, machines, size, CACHE_BYTES, work)
+        self._keep(solutions)
+        return self
+
+    def _keep(self, solutions: list[STMSolution]) -> None:
+        self.factors_ = [solution.factors for solution in solutions]
+        self.objective_history_ = [solution.objectives for solution in solutions]
+        self.intercept_ = np.array([solution.bias for solution in solutions])
+        self.n_iter_ = np.array([solution.n_iter for solution in solutions])
+        self.converged_ = all(solution.converged for solution in solutions)
+        if not self.converged_:
+            message = "STM stopped unconverged; scale the features, lower C or raise max_iter"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+    def _scores(self, X: Any, finish: Finish) -> Array:
+        X, given_shape = _flattened(X)
+        if given_shape is not None and given_shape != getattr(self, "shape_", given_shape):
+            raise ValueError(f"X holds tensors of shape {given_shape}, but STM has {self.shape_}")
+        X = validate_rows(self, X, reset=False, sparse=True)
+        return hyperplane_scores(X, self.coef_, self.intercept_, finish)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _flattened(X: Any) -> tuple[Any, tuple[int, ...] | None]:
+    """Return tensors as flat rows, and their shape. Rows that are flat already have None."""
+    if not hasattr(X, "ndim"):
+        X = np.asarray(X)
+    if X.ndim <= 2:
+        return X, None
+    shape = tuple(X.shape[1:])
+    return X.reshape(X.shape[0], math.prod(shape)), shape
