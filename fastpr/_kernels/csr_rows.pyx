@@ -59,6 +59,28 @@ cdef uint64_t* radix_sort(uint64_t* items, uint64_t* spare, Py_ssize_t n, int n_
     return items
 
 
+def add_up(const uint32_t[:, ::1] pairs, int64_t[:, ::1] sums):
+    """Add to row k of `sums` the counts of number k, and how many pairs have it."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(pairs.shape[0]):
+            sums[pairs[i, 0], 0] += pairs[i, 1]
+            sums[pairs[i, 0], 1] += 1
+
+
+def drop_unwanted(uint32_t[:, ::1] pairs, int64_t[::1] starts, const int32_t[::1] column_of):
+    """Close up the pairs over those whose column is negative, and update `starts`."""
+    cdef Py_ssize_t row, i, first = 0, n_kept = 0
+    cdef uint32_t number
+    with nogil:
+        for row in range(1, starts.shape[0]):
+            for i in range(first, starts[row]):
+                number = pairs[i, 0]
+                pairs[n_kept, 0], pairs[n_kept, 1] = number, pairs[i, 1]
+                n_kept += column_of[number] >= 0
+            first, starts[row] = starts[row], n_kept
+
+
 def write_rows(
     const uint32_t[:, ::1] pairs,
     const int64_t[::1] starts,
@@ -67,16 +89,22 @@ def write_rows(
     index_t[::1] indices,
     count_t[::1] data,
 ):
-    """Write each row's columns and counts where its pairs are, in order of column."""
+    """Write each row's columns and counts where its pairs are, in order of column.
+
+    Without `column_of`, the numbers are the columns.
+    """
     cdef Py_ssize_t row, i, n, first
     cdef int n_bits = max(int(n_columns).bit_length(), 1)
     cdef uint64_t[:, ::1] room = np.empty((2, np.diff(starts).max(initial=1)), np.uint64)
     cdef uint64_t* items
+    cdef uint64_t column
+    cdef bint is_mapped = column_of is not None
     with nogil:
         for row in range(starts.shape[0] - 1):
             first, n, items = starts[row], starts[row + 1] - starts[row], &room[0, 0]
             for i in range(n):
-                items[i] = <uint64_t>column_of[pairs[first + i, 0]] << 32 | pairs[first + i, 1]
+                column = column_of[pairs[first + i, 0]] if is_mapped else pairs[first + i, 0]
+                items[i] = column << 32 | pairs[first + i, 1]
             if n <= SHORT_ROW:
                 insertion_sort(items, n)
             else:

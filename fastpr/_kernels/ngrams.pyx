@@ -10,7 +10,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_FromKindAndData
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free, qsort, realloc
+from libc.stdlib cimport calloc, free, malloc, qsort, realloc
 from libc.string cimport memcpy, memmove, memset
 
 import numpy as np
@@ -27,9 +27,14 @@ cpdef enum Analyzer:
     CHARACTERS
     PADDED_WORDS
     WORDS
+    TOKENS
+
+# Ends each of the TOKENS. Unicode keeps this code point free for such uses.
+TOKEN_END = "\uffff"
 
 cdef enum:
     SPACE = 32
+    TOKEN_END_POINT = 0xFFFF
     # Code points that are widened at a time, and read between looks for Ctrl-C.
     CHUNK = 4096
     SIGNAL_INTERVAL = 1 << 22
@@ -60,14 +65,15 @@ cdef struct Text:
     int kind
 
 cdef struct Entry:
-    uint64_t prefix
     const uint32_t* points
     uint32_t length
     uint32_t number
 
 cdef uint8_t[256] LATIN_IS_WORD
+cdef uint8_t[256] LATIN_IS_SPACE
 for _point in range(256):
     LATIN_IS_WORD[_point] = Py_UNICODE_ISALNUM(_point) or _point == ord("_")
+    LATIN_IS_SPACE[_point] = Py_UNICODE_ISSPACE(_point)
 
 
 cdef int out_of_memory() except -1 with gil:
@@ -112,8 +118,6 @@ cdef int compare_entries(const void* left, const void* right) noexcept nogil:
     cdef const Entry* a = <const Entry*>left
     cdef const Entry* b = <const Entry*>right
     cdef uint32_t i
-    if a.prefix != b.prefix:
-        return -1 if a.prefix < b.prefix else 1
     for i in range(min(a.length, b.length)):
         if a.points[i] != b.points[i]:
             return -1 if a.points[i] < b.points[i] else 1
@@ -198,13 +202,21 @@ cdef class Lexicon:
                 return UNKNOWN if self.frozen else self.append(at, key, points, length)
             at = (at + 1) & self.mask
 
+    def __reduce__(self):
+        return Lexicon, (), (self.strings(np.arange(self.size, dtype=np.int32)), self.frozen)
+
+    def __setstate__(self, state):
+        self.fix(state[0])
+        self.frozen = state[1]
+
     def fix(self, list ngrams):
         """Take in these strings, and no others afterwards. Threads may then share it."""
         cdef Buffer run = Buffer(NULL, 0)
         cdef Py_ssize_t i, length
         cdef str ngram
         try:
-            for ngram in ngrams:
+            for given in ngrams:
+                ngram = str.__str__(given)
                 length = len(ngram)
                 reserve(&run, length + 1)
                 for i in range(length):
@@ -226,26 +238,50 @@ cdef class Lexicon:
                 numbers[k] = <int32_t>self.find(key_of(points, length), points, length)
         return result
 
-    def sort(self, int32_t[::1] numbers):
-        """Put numbers in the order of their runs, as Python sorts strings."""
-        cdef Py_ssize_t k, n = numbers.shape[0]
-        cdef uint32_t i
-        cdef Entry* entry
-        cdef Entry* entries = <Entry*>calloc(n + 1, sizeof(Entry))
+    cdef object prefixes(self, const int32_t[::1] numbers):
+        """Return the first code points of each run, as many as fit in one integer."""
+        result = np.zeros(numbers.shape[0], np.uint64)
+        cdef uint64_t[::1] keys = result
+        cdef uint32_t widest = 1
+        cdef Py_ssize_t k, i, first
+        for i in range(self.ends[self.size]):
+            widest |= self.points.items[i]
+        cdef int bits = int(widest).bit_length()
+        with nogil:
+            for k in range(numbers.shape[0]):
+                first = self.ends[numbers[k]]
+                for i in range(min(64 // bits, self.ends[numbers[k] + 1] - first)):
+                    keys[k] |= <uint64_t>self.points.items[first + i] << 64 - bits * (i + 1)
+        return result
+
+    def sorted(self, unsorted):
+        """Return numbers in the order of their runs, as Python sorts strings."""
+        prefixes = self.prefixes(np.ascontiguousarray(unsorted, np.int32))
+        order = prefixes.argsort()
+        result = unsorted[order].astype(np.int32)
+        cdef int32_t[::1] numbers = result
+        cdef const uint64_t[::1] keys = prefixes[order]
+        cdef Py_ssize_t k, first = 0, stop, n = numbers.shape[0]
+        cdef Entry* entries = <Entry*>malloc((n + 1) * sizeof(Entry))
         if entries == NULL:
             out_of_memory()
         with nogil:
-            for k in range(n):
-                entry = entries + k
-                entry.number = numbers[k]
-                entry.points = self.points.items + self.ends[numbers[k]]
-                entry.length = self.ends[numbers[k] + 1] - self.ends[numbers[k]]
-                for i in range(3):
-                    entry.prefix = entry.prefix << 21 | (entry.points[i] if i < entry.length else 0)
-            qsort(entries, n, sizeof(Entry), compare_entries)
-            for k in range(n):
-                numbers[k] = entries[k].number
+            for stop in range(1, n + 1):
+                if stop < n and keys[stop] == keys[first]:
+                    continue
+                if stop - first > 1:
+                    for k in range(first, stop):
+                        entries[k - first] = Entry(
+                            self.points.items + self.ends[numbers[k]],
+                            self.ends[numbers[k] + 1] - self.ends[numbers[k]],
+                            numbers[k],
+                        )
+                    qsort(entries, stop - first, sizeof(Entry), compare_entries)
+                    for k in range(first, stop):
+                        numbers[k] = entries[k - first].number
+                first = stop
         free(entries)
+        return result
 
     def strings(self, const int32_t[::1] numbers):
         """Return the runs with these numbers as a list of strings."""
@@ -263,6 +299,8 @@ cdef class Counter:
     cdef readonly Lexicon lexicon
     cdef int analyzer
     cdef Py_ssize_t min_n, max_n, shortest_word
+    cdef bint collapses  # each run of white space to one space
+    cdef int64_t n_tallied  # n-grams of the text in hand, known to the lexicon or not
     cdef Buffer run  # the code points that n-grams are cut from
     cdef Buffer word_starts
     cdef Buffer counts  # by number, for the text in hand
@@ -270,8 +308,8 @@ cdef class Counter:
     cdef Py_ssize_t n_seen
     cdef Buffer pairs  # (number, count) for each finished text in turn
 
-    def __cinit__(self, Lexicon lexicon, int analyzer, Py_ssize_t min_n, Py_ssize_t max_n, Py_ssize_t shortest_word):
-        self.lexicon, self.analyzer = lexicon, analyzer
+    def __cinit__(self, Lexicon lexicon, int analyzer, Py_ssize_t min_n, Py_ssize_t max_n, Py_ssize_t shortest_word, bint collapses):
+        self.lexicon, self.analyzer, self.collapses = lexicon, analyzer, collapses
         self.min_n, self.max_n, self.shortest_word = min_n, max_n, shortest_word
         reserve(&self.run, CHUNK + max_n)
         reserve(&self.word_starts, max_n + 1)
@@ -309,6 +347,7 @@ cdef class Counter:
         if n_starts <= 0:
             return 0
         self.make_room(n_starts)
+        self.n_tallied += n_starts
         if is_latin and n <= MOST_PACKED:
             marker = 1ULL << 8 * n  # the key of `key_of`, rolled along
             for i in range(n - 1):
@@ -322,18 +361,35 @@ cdef class Counter:
         return 0
 
     cdef int read_characters(self, const point_t* text, Py_ssize_t length) except -1 nogil:
-        cdef Py_ssize_t first = 0, i, n, n_held
-        cdef uint32_t widest
+        cdef Py_ssize_t at = 0, i, n, n_held = 0, n_read, n_starts, next_look = SIGNAL_INTERVAL
+        cdef uint32_t widest, point, is_space, was_space = False
         cdef uint32_t* run = self.run.items
-        while first < length:
-            n_held, widest = min(CHUNK + self.max_n - 1, length - first), 0
+        while at < length:
+            n_read = min(<Py_ssize_t>CHUNK, length - at)
+            if self.collapses:
+                for i in range(at, at + n_read):
+                    point = text[i]
+                    is_space = LATIN_IS_SPACE[point] if point < 256 else Py_UNICODE_ISSPACE(point)
+                    # Spaces come too irregularly for a branch.
+                    run[n_held] = point ^ ((point ^ SPACE) & -is_space)
+                    n_held += 1 - (is_space & was_space)
+                    was_space = is_space
+            else:
+                for i in range(n_read):
+                    run[n_held + i] = text[at + i]
+                n_held += n_read
+            at += n_read
+            widest = 0
             for i in range(n_held):
-                run[i] = text[first + i]
-                widest |= text[first + i]
-            for n in range(self.min_n, min(self.max_n, n_held) + 1):
-                self.tally_windows(min(<Py_ssize_t>CHUNK, n_held - n + 1), n, widest < 256)
-            first += CHUNK
-            if first % SIGNAL_INTERVAL == 0:
+                widest |= run[i]
+            # The last places wait for the next chunk, if there is one.
+            n_starts = n_held if at == length else max(n_held - self.max_n + 1, 0)
+            for n in range(self.min_n, self.max_n + 1):
+                self.tally_windows(min(n_starts, n_held - n + 1), n, widest < 256)
+            n_held -= n_starts
+            memmove(run, run + n_starts, n_held * sizeof(uint32_t))
+            if at > next_look:
+                next_look = at + SIGNAL_INTERVAL
                 check_signals()
         return 0
 
@@ -348,9 +404,12 @@ cdef class Counter:
     cdef int tally_padded(self, Py_ssize_t length) except -1 nogil:
         """Tally a word between spaces. If shorter than n, it counts once, whole."""
         cdef Py_ssize_t n
+        cdef uint32_t widest = 0
         self.run.items[0] = SPACE
+        for n in range(length):
+            widest |= self.run.items[n]
         for n in range(min(self.min_n, length), min(self.max_n, length) + 1):
-            self.tally_windows(length - n + 1, n, False)
+            self.tally_windows(length - n + 1, n, widest < 256)
         return 0
 
     cdef inline int tally_phrases(self, Py_ssize_t n_words, Py_ssize_t end) except -1 nogil:
@@ -359,6 +418,7 @@ cdef class Counter:
         self.make_room(n_words)
         for n in range(self.min_n, n_words + 1):
             start = self.word_starts.items[n_words - n]
+            self.n_tallied += 1
             self.tally(key_of(self.run.items + start, end - start), self.run.items + start, end - start)
         return 0
 
@@ -374,9 +434,9 @@ cdef class Counter:
         return used - dropped
 
     cdef inline bint in_word(self, uint32_t point) noexcept nogil:
-        if self.analyzer == PADDED_WORDS:
-            return not Py_UNICODE_ISSPACE(point)
-        return LATIN_IS_WORD[point] if point < 256 else Py_UNICODE_ISALNUM(point)
+        if self.analyzer == WORDS:
+            return LATIN_IS_WORD[point] if point < 256 else Py_UNICODE_ISALNUM(point)
+        return point != TOKEN_END_POINT if self.analyzer == TOKENS else not Py_UNICODE_ISSPACE(point)
 
     cdef int read_words(self, const point_t* text, Py_ssize_t length) except -1 nogil:
         cdef Py_ssize_t at = 0, start, n_words = 0, used = 0, next_look = SIGNAL_INTERVAL
@@ -423,14 +483,16 @@ cdef class Counter:
         return n_pairs
 
     def count(self, list texts):
-        """Return (number, count) pairs for all the texts, and where each text's begin."""
+        """Return (number, count) pairs for all the texts, where each text's begin,
+        and how many n-grams each text has in all.
+        """
         cdef Py_ssize_t row, n_texts = len(texts)
         cdef Text* views = <Text*>calloc(n_texts + 1, sizeof(Text))
         if views == NULL:
             out_of_memory()
-        cdef int64_t[::1] starts
+        cdef int64_t[::1] starts, totals
         try:
-            starts = np.zeros(n_texts + 1, np.int64)
+            starts, totals = np.zeros(n_texts + 1, np.int64), np.zeros(n_texts, np.int64)
             for row in range(n_texts):
                 text = texts[row]
                 views[row] = Text(PyUnicode_DATA(text), str.__len__(text), PyUnicode_KIND(text))
@@ -443,9 +505,10 @@ cdef class Counter:
                     else:
                         self.read(<const uint32_t*>views[row].data, views[row].length)
                     starts[row + 1] = self.finish_text(starts[row])
+                    totals[row], self.n_tallied = self.n_tallied, 0
         finally:
             free(views)
         cdef uint32_t[:, ::1] pairs = np.empty((starts[n_texts], 2), np.uint32)
         if starts[n_texts]:
             memcpy(&pairs[0, 0], self.pairs.items, starts[n_texts] * 2 * sizeof(uint32_t))
-        return pairs.base, starts.base
+        return pairs.base, starts.base, totals.base

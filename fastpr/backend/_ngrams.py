@@ -32,12 +32,27 @@ BATCH_LENGTH = 200_000
 BATCHES_AT_ONCE = 64
 
 
+Lexicon = ngrams.Lexicon
+Prepare = Callable[[str], str]
+
+
+class Settings(NamedTuple):
+    """How texts are cut into n-grams."""
+
+    analyzer: int
+    least: int
+    greatest: int
+    shortest_word: int
+    collapses: bool
+
+
 class Batch(NamedTuple):
     """The counts of some consecutive texts, numbered by one counter's lexicon."""
 
-    lexicon: ngrams.Lexicon
+    lexicon: Lexicon
     pairs: Array
     starts: Array
+    totals: Array  # each text's number of n-grams, in the lexicon or not
 
 
 def count_ngrams(
@@ -90,27 +105,25 @@ def count_ngrams(
     array([[1, 1, 0, 0, 1, 1],
            [0, 0, 1, 1, 0, 2]])
     """
-    settings = (
+    settings = Settings(
         check_choice("analyzer", analyzer, ANALYZERS),
         *check_ngram_range(ngram_range),
         check_integer("min_word_length", min_word_length, 1),
+        collapses=False,
     )
     count_type = check_count_type(dtype)
-    prepare = _to_nfc if check_flag("normalize", normalize) else str.__str__
+    prepare = to_nfc if check_flag("normalize", normalize) else str.__str__
     fixed = None if vocabulary is None else fix_lexicon(vocabulary, prepare)
     batches = count_batches(map(prepare, check_texts("texts", texts)), settings, fixed)
 
-    lexicon, renumbered = (fixed, {fixed: slice(None)}) if fixed else merge_lexicons(batches)
-    numbers = np.arange(lexicon.size, dtype=np.int32)
-    if not fixed:
-        lexicon.sort(numbers)
-    column_of = np.empty_like(numbers)
-    column_of[numbers] = np.arange(len(numbers))
-    columns = {own: column_of[merged] for own, merged in renumbered.items()}
-    return assemble(batches, columns, len(numbers), count_type), lexicon.strings(numbers)
+    if fixed:
+        return assemble(batches, count_type, fixed.size), terms_of(fixed)
+    lexicon, renumbered = merge_lexicons(batch.lexicon for batch in batches)
+    return assemble_chosen(batches, count_type, lexicon, renumbered, np.arange(lexicon.size))
 
 
-def _to_nfc(text: str) -> str:
+def to_nfc(text: str) -> str:
+    """Return a text with its accents composed."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -152,7 +165,7 @@ def check_texts(name: str, texts: Any) -> Iterator[str]:
         yield text
 
 
-def fix_lexicon(vocabulary: Any, prepare: Callable[[str], str]) -> ngrams.Lexicon:
+def fix_lexicon(vocabulary: Any, prepare: Prepare) -> Lexicon:
     """Return a frozen lexicon that numbers a vocabulary by its columns."""
     terms = list(check_texts("vocabulary", vocabulary))
     if isinstance(vocabulary, Mapping):
@@ -163,11 +176,22 @@ def fix_lexicon(vocabulary: Any, prepare: Callable[[str], str]) -> ngrams.Lexico
         terms.sort(key=vocabulary.__getitem__)
     elif isinstance(vocabulary, Set):
         terms.sort()
-    lexicon = ngrams.Lexicon()
+    lexicon = Lexicon()
     lexicon.fix(list(map(prepare, terms)))
     if lexicon.size != len(terms):
         raise ValueError("vocabulary holds the same n-gram twice")
     return lexicon
+
+
+def terms_of(lexicon: Lexicon) -> list[str]:
+    """Return a lexicon's n-grams in the order of their numbers."""
+    return lexicon.strings(np.arange(lexicon.size, dtype=np.int32))
+
+
+def as_tokens(settings: Settings, split: Callable[[str], Iterable[str]]) -> tuple[Settings, Prepare]:
+    """Return settings, and a last step of preparation, for words that `split` finds."""
+    settings = settings._replace(analyzer=ngrams.Analyzer.TOKENS, shortest_word=1)
+    return settings, lambda text: ngrams.TOKEN_END.join(split(text))
 
 
 def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -184,7 +208,7 @@ def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 def count_batches(
-    texts: Iterable[str], settings: tuple[int, int, int, int], fixed: ngrams.Lexicon | None
+    texts: Iterable[str], settings: Settings, fixed: Lexicon | None
 ) -> list[Batch]:
     """Count texts on several threads, each with a lexicon of its own unless one is fixed."""
     idle: list[ngrams.Counter] = []
@@ -193,7 +217,7 @@ def count_batches(
         try:
             counter = idle.pop()
         except IndexError:
-            counter = ngrams.Counter(fixed or ngrams.Lexicon(), *settings)
+            counter = ngrams.Counter(fixed or Lexicon(), *settings)
         counted = Batch(counter.lexicon, *counter.count(batch))
         idle.append(counter)
         return counted
@@ -205,17 +229,43 @@ def count_batches(
     return batches
 
 
-def merge_lexicons(batches: list[Batch]) -> tuple[ngrams.Lexicon, dict[ngrams.Lexicon, Any]]:
-    """Return one lexicon of all n-grams, and where each batch's lexicon lies in it."""
-    merged, *others = dict.fromkeys(batch.lexicon for batch in batches) or [ngrams.Lexicon()]
-    return merged, {merged: slice(None)} | {other: merged.absorb(other) for other in others}
+def merge_lexicons(lexicons: Iterable[Lexicon]) -> tuple[Lexicon, dict[Lexicon, Array]]:
+    """Let the first lexicon take in the others. Return it, and where each lies in it."""
+    merged, *others = dict.fromkeys(lexicons) or [Lexicon()]
+    return merged, {merged: np.arange(merged.size)} | {one: merged.absorb(one) for one in others}
+
+
+def assemble_chosen(
+    batches: list[Batch],
+    dtype: np.dtype,
+    lexicon: Lexicon,
+    renumbered: dict[Lexicon, Array],
+    chosen: Array,
+) -> tuple[Any, list[str]]:
+    """Return the counts of some numbers of a merged lexicon, and their n-grams, sorted."""
+    numbers = lexicon.sorted(chosen)
+    column_of = np.full(lexicon.size, -1, np.int32)
+    column_of[numbers] = np.arange(len(numbers))
+    columns = {own: column_of[merged] for own, merged in renumbered.items()}
+    if len(numbers) < lexicon.size:
+        map_threads(
+            lambda batch: csr_rows.drop_unwanted(batch.pairs, batch.starts, columns[batch.lexicon]),
+            batches,
+        )
+    return assemble(batches, dtype, len(numbers), columns), lexicon.strings(numbers)
 
 
 def assemble(
-    batches: list[Batch], columns: dict[ngrams.Lexicon, Array], n_columns: int, dtype: np.dtype
+    batches: list[Batch],
+    dtype: np.dtype,
+    n_columns: int,
+    columns: dict[Lexicon, Array] | None = None,
 ) -> Any:
-    """Return the CSR array of the batches, each of which is let go once it is written."""
-    offsets = np.cumsum([0] + [len(batch.pairs) for batch in batches])
+    """Return the CSR array of the batches, each of which is let go once it is written.
+
+    `columns` has the column of each lexicon's numbers, unless these are the columns.
+    """
+    offsets = [0, *itertools.accumulate(int(batch.starts[-1]) for batch in batches)]
     index_type = np.int64 if offsets[-1] > MOST_INT32 else np.int32
     row_ends = [batch.starts[1:] + offset for batch, offset in zip(batches, offsets, strict=False)]
     indptr = np.concatenate([[0], *row_ends]).astype(index_type)
@@ -224,9 +274,10 @@ def assemble(
     batches.clear()
 
     def write(position: int) -> None:
-        lexicon, pairs, starts = unwritten.pop(position)
+        lexicon, pairs, starts, _ = unwritten.pop(position)
         part = slice(offsets[position], offsets[position + 1])
-        csr_rows.write_rows(pairs, starts, columns[lexicon], n_columns, indices[part], data[part])
+        column_of = None if columns is None else columns[lexicon]
+        csr_rows.write_rows(pairs, starts, column_of, n_columns, indices[part], data[part])
 
     map_threads(write, range(len(unwritten)))
     counts = sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, n_columns))
