@@ -22,6 +22,12 @@ class Lexicon:
 class Counter:
     lexicon: Lexicon
     def __init__(
-        self, lexicon: Lexicon, analyzer: int, min_n: int, max_n: int, shortest_word: int, collapses: bool
+        self,
+        lexicon: Lexicon,
+        analyzer: int,
+        min_n: int,
+        max_n: int,
+        shortest_word: int,
+        collapses: bool,
     ) -> None: ...
     def count(self, texts: list[str]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...

@@ -188,7 +188,9 @@ def terms_of(lexicon: Lexicon) -> list[str]:
     return lexicon.strings(np.arange(lexicon.size, dtype=np.int32))
 
 
-def as_tokens(settings: Settings, split: Callable[[str], Iterable[str]]) -> tuple[Settings, Prepare]:
+def as_tokens(
+    settings: Settings, split: Callable[[str], Iterable[str]]
+) -> tuple[Settings, Prepare]:
     """Return settings, and a last step of preparation, for words that `split` finds."""
     settings = settings._replace(analyzer=ngrams.Analyzer.TOKENS, shortest_word=1)
     return settings, lambda text: ngrams.TOKEN_END.join(split(text))
@@ -207,9 +209,7 @@ def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def count_batches(
-    texts: Iterable[str], settings: Settings, fixed: Lexicon | None
-) -> list[Batch]:
+def count_batches(texts: Iterable[str], settings: Settings, fixed: Lexicon | None) -> list[Batch]:
     """Count texts on several threads, each with a lexicon of its own unless one is fixed."""
     idle: list[ngrams.Counter] = []
 

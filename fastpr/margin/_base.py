@@ -34,6 +34,11 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         scores = self._class_scores(scores)
         return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
 
+    def _machine_of(self, one: int, other: int) -> int:
+        """Return the machine of two classes, which are given by their indices."""
+        first, second = sorted((one, other))
+        return first * (2 * len(self.classes_) - first - 3) // 2 + second - 1
+
     def _weigh_rows(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> tuple[Array, ...]:
         """Record the classes. Return each row's class, weight and cost."""
         C = check_number("C", self.C, 0, strict=True)

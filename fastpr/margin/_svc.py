@@ -163,7 +163,9 @@ class SVC(MarginClassifier):
         contests = Contests(labels, len(self.classes_), costs, paired=self._paired)
         X = self._call_kernel(given, given) if callable(self.kernel) else given
         X, moments = survey_rows(X, kernel == "precomputed")
-        self.gamma_ = self._choose_gamma(moments) if kernel not in ("linear", "precomputed") else 0.0
+        self.gamma_ = (
+            self._choose_gamma(moments) if kernel not in ("linear", "precomputed") else 0.0
+        )
         self._function = check_kernel(kernel, self.gamma_, self.coef0, self.degree)
         matrix = kernel_matrix(X, self._function, moments, costs, tol)
         most_steps = None if max_iter == -1 else max_iter

@@ -194,10 +194,13 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         scipy.sparse.csr_matrix of shape (n_texts, n_ngrams)
             The counts.
         """
+        return self._finish(*self._raw_counts(raw_documents))
+
+    def _raw_counts(self, texts: Iterable[str]) -> tuple[Any, list[Array]]:
         dtype, lexicon = self._result_type(), self._lexicon()
-        batches = self._count(raw_documents, lexicon)
+        batches = self._count(texts, lexicon)
         totals = [batch.totals for batch in batches]
-        return self._finish(counting.assemble(batches, dtype, lexicon.size), totals)
+        return counting.assemble(batches, dtype, lexicon.size), totals
 
     def inverse_transform(self, X: Any) -> list[Array]:
         """Return, for each row of counts, the n-grams that occur in it."""

@@ -1,0 +1,88 @@
+"""Reading folders of texts."""
+
+import contextlib
+import sys
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import InputError, printable
+
+# What file managers and archivers leave behind, besides names that start with a dot.
+LITTER = {"__macosx", "desktop.ini", "thumbs.db"}
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Return what a folder visibly holds, in an order that no file system affects."""
+    with _naming(folder):
+        paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    paths = [path for path in paths if path.name.lower() not in LITTER]
+    return sorted(paths, key=lambda path: (_composed(path.stem), path.name))
+
+
+def _say_skipped(paths: list[Path], reason: str) -> None:
+    if paths:
+        more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+        print(f"fastpr: skipped {printable(paths[0])}{more}: {reason}", file=sys.stderr)
+
+
+def text_files(folder: Path) -> list[Path]:
+    """Return the .txt files of a folder, of which there must be some."""
+    entries = _entries(folder)
+    with _naming(folder):
+        files = [path for path in entries if path.suffix.lower() == ".txt" and not path.is_dir()]
+    if not files:
+        raise InputError(f"{folder}: holds no .txt files")
+    _say_skipped(sorted(set(entries) - set(files)), "not a .txt file")
+    return files
+
+
+def read_text(path: Path, encoding: str) -> str:
+    """Return a file's text, with single spaces between its words."""
+    try:
+        with _naming(path):
+            text = path.read_text(encoding)
+    except LookupError:
+        raise InputError(f"--encoding {encoding}: no such text encoding") from None
+    except UnicodeError:
+        raise InputError(f"{path}: is not {encoding}; name its encoding with --encoding") from None
+    if "\0" in text:
+        raise InputError(f"{path}: is not {encoding} text; name its encoding with --encoding")
+    if not (text := " ".join(text.removeprefix("\ufeff").split())):
+        raise InputError(f"{path}: is empty")
+    return text
+
+
+def read_known(folder: Path, encoding: str) -> tuple[list[str], list[str]]:
+    """Return the texts under a folder of authors, and who wrote each."""
+    entries = _entries(folder)
+    with _naming(folder):
+        homes = [path for path in entries if path.is_dir()]
+    if len(homes) < 2:
+        found = f"only {homes[0].name}" if homes else "none"
+        raise InputError(f"{folder}: needs a folder for each of 2 or more authors, but has {found}")
+    files = [(path, _composed(home.name)) for home in homes for path in text_files(home)]
+    texts = [read_text(path, encoding) for path, _ in files]
+    _say_skipped(sorted(set(entries) - set(homes)), "in no author's folder")
+    return texts, [author for _, author in files]
+
+
+def read_unknown(paths: list[Path], encoding: str) -> list[tuple[Path, str]]:
+    """Return the texts of some files, and of the .txt files in some folders."""
+    files = []
+    for path in paths:
+        with _naming(path):
+            files += text_files(path) if path.is_dir() else [path]
+    return [(path, read_text(path, encoding)) for path in files]

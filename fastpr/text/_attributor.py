@@ -1,0 +1,273 @@
+"""Who wrote a text, given some texts by each candidate."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._estimator import atomic, encode_labels
+from ..backend._checks import Array, check_choice, check_integer
+from ..backend._folding import Layout
+from ..backend._linear import linear_scores
+from ..backend._ngrams import check_texts
+from ..margin._stm import STM
+from ..margin._svc import SVC
+from ._profiles import Profile, fit_style_profile, fit_thesis_profile
+
+DEFAULT_COSTS = {"default": 3.0, "svm": 1.0, "stm": 0.1}
+# The analyzer, the range of n and the number of n-grams of each half of the default.
+STYLE_VIEWS = (("char", (2, 5), 10_000), ("word", (1, 2), 2_500))
+# Training holds 50 kB for each text, twice.
+MOST_TEXTS = 50_000
+MOST_CACHE_MIB = 4096
+TEXTS_AT_ONCE = 500
+# Wrapping may break a line after a hyphen, where there was no space.
+BROKEN_COMPOUND = re.compile(r"-(?<=\S-)\s+")
+
+
+class Evidence(NamedTuple):
+    """An n-gram's share of the winner's lead. One that is absent from the text can have one."""
+
+    ngram: str
+    weight: float
+    occurrences: int
+    analyzer: str
+
+
+class AuthorshipAttributor(ClassifierMixin, BaseEstimator):
+    """Rank the candidate authors of a text. The true author is assumed to be among them.
+
+    Parameters
+    ----------
+    method : {"default", "svm", "stm"}, default="default"
+        The default sets character 2- to 5-grams beside words and word pairs, and trains a
+        linear SVM for each author. "svm" and "stm" are the pipelines of Plakias and
+        Stamatatos (2008): the 2,500 commonest 3-grams, and a vote over pairs of authors.
+    C : float, optional
+        The cost of a margin error: by default 3, or 1 for "svm" and 0.1 for "stm".
+    layout : {"vertical", "diagonal", "hilbert", "none"}, default="vertical"
+        How "stm" folds the 3-grams into a matrix.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_authors,)
+        The sorted authors.
+    profiles_ : list of named tuples
+        For each kind of n-gram, its `vectorizer` and each column's `offset` and `scale`.
+    coef_ : ndarray of shape (n_machines, n_ngrams)
+        The weights of the scaled n-grams: for each author, or for each pair if there
+        are only two or the method votes.
+    classifier_ : SVC, STM or None
+        The voting classifier of "svm" and "stm".
+
+    Examples
+    --------
+    >>> from fastpr import AuthorshipAttributor
+    >>> known = ["Whilst it rained, we read.", "gonna rain, so we're gonna read"]
+    >>> model = AuthorshipAttributor().fit(known, ["Ann", "Bo"])
+    >>> model.predict(["Whilst it snowed, we slept."]).tolist()
+    ['Ann']
+    """
+
+    classifier_: SVC | STM | None
+
+    def __init__(
+        self,
+        *,
+        method: Literal["default", "svm", "stm"] = "default",
+        C: float | None = None,
+        layout: Layout = "vertical",
+    ) -> None:
+        self.method = method
+        self.C = C
+        self.layout = layout
+
+    @atomic
+    def fit(self, texts: Iterable[str], authors: ArrayLike) -> Self:
+        """Learn each author's style.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The known texts, at least one by each of two authors.
+        authors : array_like of shape (n_texts,)
+            Who wrote each.
+
+        Returns
+        -------
+        AuthorshipAttributor
+            This estimator.
+        """
+        usual_cost = check_choice("method", self.method, DEFAULT_COSTS)
+        C = usual_cost if self.C is None else self.C
+        self._is_thesis = self.method != "default"
+        known = self._tidy(texts)
+        if not 0 < len(known) <= MOST_TEXTS:
+            raise ValueError(f"texts must hold 2 to {MOST_TEXTS:,} texts, not {len(known):,}")
+        self.classes_, labels = encode_labels(authors, len(known))
+        if len(self.classes_) < 2:
+            raise ValueError(f"attribution needs at least 2 authors, but got only {self.classes_}")
+
+        if self._is_thesis:
+            profile, X = fit_thesis_profile(known)
+            machine = (
+                SVC(C=C, kernel="linear") if self.method == "svm" else STM(C=C, layout=self.layout)
+            )
+            self.profiles_, self.classifier_ = [profile], machine.fit(X, labels)
+            self.coef_ = machine.coef_
+            return self
+
+        has_words = any(re.search(r"\w", text) for text in known)
+        views = [fit_style_profile(known, labels, *view) for view in STYLE_VIEWS[: 1 + has_words]]
+        self.profiles_, self.classifier_ = [profile for profile, _ in views], None
+        X = self._features([counts for _, counts in views])
+        # With room for the whole kernel matrix, all authors share one computation of it.
+        cache_size = min(200 + 20 * len(X) ** 2 / 2**20, MOST_CACHE_MIB)
+        machine = SVC(
+            C=C, kernel="linear", multiclass="ovr", class_weight="balanced", cache_size=cache_size
+        )
+        # The bias and the length of the weights favour authors with many texts.
+        weights = machine.fit(X, labels).coef_
+        lengths = np.sqrt(np.square(weights).sum(axis=1, keepdims=True))
+        self.coef_ = weights / np.where(lengths > 0, lengths, 1)
+        return self
+
+    def _tidy(self, texts: Iterable[str]) -> list[str]:
+        tidy = []
+        for position, text in enumerate(check_texts("texts", texts)):
+            text = text.removeprefix("\ufeff")
+            if not text or text.isspace():
+                raise ValueError(f"texts[{position}] is empty")
+            if self._is_thesis:
+                tidy.append(text.replace("\r\n", "\n").replace("\r", "\n"))
+            else:
+                tidy.append(BROKEN_COMPOUND.sub("-", text.strip()))
+        return tidy
+
+    def _count(self, texts: list[str], first: int = 0) -> list[Any]:
+        counts = [profile.vectorizer.transform(texts) for profile in self.profiles_]
+        n_known = np.diff(sum(part.indptr for part in counts))
+        if not n_known.all():
+            raise ValueError(
+                f"texts[{first + n_known.argmin()}] shares no n-gram with the known texts"
+            )
+        return counts
+
+    def _features(self, counts: list[Any]) -> Array:
+        scale = Profile.scaled if self._is_thesis else Profile.direction
+        X = np.hstack([scale(*pair) for pair in zip(self.profiles_, counts, strict=True)])
+        X *= len(counts) ** -0.5
+        return X
+
+    def _scores(self, X: Array) -> Array:
+        """Return a column for each author, even if there are two."""
+        if self.classifier_ is None:
+            scores = linear_scores(X, self.coef_, np.zeros(len(self.coef_)))
+        else:
+            scores = self.classifier_.decision_function(X).reshape(len(X), -1)
+        return scores * [-0.5, 0.5] if scores.shape[1] == 1 else scores
+
+    def _score_texts(self, texts: Iterable[str]) -> Array:
+        check_is_fitted(self)
+        tidy = self._tidy(texts)
+        scores = np.empty((len(tidy), len(self.classes_)))
+        for first in range(0, len(tidy), TEXTS_AT_ONCE):
+            block = slice(first, first + TEXTS_AT_ONCE)
+            scores[block] = self._scores(self._features(self._count(tidy[block], first)))
+        return scores
+
+    def decision_function(self, texts: Iterable[str]) -> Array:
+        """Score each author for each text.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The texts in question.
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_authors) or (n_texts,)
+            With two authors, a positive score means the second. The default method's
+            scores are cosines, from -1 to 1. They are not probabilities.
+        """
+        scores = self._score_texts(texts)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, texts: Iterable[str]) -> Array:
+        """Name the likeliest author of each text.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The texts in question.
+
+        Returns
+        -------
+        ndarray of shape (n_texts,)
+            Authors from `classes_`.
+        """
+        winners = self._score_texts(texts).argmax(axis=1)
+        return self.classes_[winners]
+
+    def rank(self, texts: Iterable[str]) -> list[list[tuple[Any, float]]]:
+        """List the authors of each text, from the likeliest down.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The texts in question.
+
+        Returns
+        -------
+        list of list of (author, score)
+            The difference of the first two scores is the winner's margin.
+        """
+        scores, authors = self._score_texts(texts).tolist(), self.classes_.tolist()
+        return [sorted(zip(authors, row, strict=True), key=lambda pair: -pair[1]) for row in scores]
+
+    def explain(self, text: str, n: int = 20) -> list[Evidence]:
+        """List the n-grams that did most to put the winner ahead of the runner-up.
+
+        Parameters
+        ----------
+        text : str
+            The text in question.
+        n : int, default=20
+            The most n-grams to list.
+
+        Returns
+        -------
+        list of named tuples
+            Each `ngram`, its `weight` in the winner's favour, its `occurrences` in the
+            text and its `analyzer`. One that the runner-up uses can count by its absence.
+        """
+        check_is_fitted(self)
+        n = check_integer("n", n, 1)
+        if not isinstance(text, str):
+            raise TypeError(f"text must be one string, not {type(text).__name__}")
+        tidy = self._tidy([text])
+        X = self._features(self._count(tidy))
+        winner, runner_up = np.argsort(-self._scores(X)[0], kind="stable")[:2]
+        shares = X[0] * self._weights_between(winner, runner_up)
+        columns = [column for profile in self.profiles_ for column in profile.occurrences(tidy[0])]
+        return [
+            Evidence(columns[i][0], float(shares[i]), *columns[i][1:])
+            for i in np.argsort(-shares, kind="stable")[:n]
+            if shares[i] > 0
+        ]
+
+    def _weights_between(self, winner: int, loser: int) -> Array:
+        if len(self.classes_) == 2:
+            return self.coef_[0] * (winner - loser)
+        if self.classifier_ is None:
+            return self.coef_[winner] - self.coef_[loser]
+        return self.coef_[self.classifier_._machine_of(winner, loser)] * np.sign(loser - winner)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
