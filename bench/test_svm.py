@@ -1,49 +1,111 @@
+import itertools
 from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.metrics.pairwise import rbf_kernel
 
-from fastpr import backend
+import fastpr
+from fastpr.text._profiles import fit_thesis_profile
 
 from .race import OURS, Race, as_test
+from .test_ngrams import authored
 from .workloads import DTYPES, table, title
 
 C = 10
+LIBRARIES = {OURS: "fastpr", "sklearn": "sklearn.svm", "sklearnex": "sklearnex.svm"}
 
 
-def two_classes(name, dtype, n_rows):
+def classes(name, dtype, n_rows, two):
     X, y, X_test, y_test = table(name, dtype, n_rows)
-    signs, test_signs = (np.where(labels <= y.max() // 2, -1, 1) for labels in (y, y_test))
-    return X, signs, X_test, test_signs, float(1 / (X.shape[1] * X.var()))
+    if two:
+        y, y_test = ((labels > y.max() // 2).astype(int) for labels in (y, y_test))
+    return X, y, X_test, y_test
 
 
-def ours(data):
-    X, y, X_test, y_test, gamma = data
-
-    def quality(solution):
-        support = solution.alpha > 0
-        scores = rbf_kernel(X_test, X[support], gamma) @ (solution.alpha * y)[support]
-        return f"{np.mean(np.sign(scores + solution.bias) == y_test):.1%}"
-
-    return lambda: backend.solve_svm(X, y, C, kernel="rbf", gamma=gamma), quality
-
-
-def svc(module, data):
-    X, y, X_test, y_test, gamma = data
-    model = pytest.importorskip(module).SVC(C=C, gamma=gamma)
+def fit(module, data):
+    X, y, X_test, y_test = data
+    model = pytest.importorskip(module).SVC(C=C)
     return lambda: model.fit(X, y), lambda fitted: f"{fitted.score(X_test, y_test):.1%}"
 
 
-test_solver = as_test(
+def predict(module, data):
+    X, y, X_test, y_test = data
+    model = pytest.importorskip(module).SVC(C=C).fit(X, y)
+    return lambda: model.predict(X_test), lambda labels: f"{np.mean(labels == y_test):.1%}"
+
+
+test_svc = as_test(
     *(
         Race(
-            f"`solve_svm` {part}{title(name)}, two classes, {dtype}",
-            4,
-            partial(two_classes, name, dtype, n_rows),
-            {OURS: ours, "LIBSVM": partial(svc, "sklearn.svm")},
+            f"`SVC.{step.__name__}` {part}{title(name)}, {'two' if two else 'all'} classes, {dtype}",
+            4 if step is fit and not two else 2,
+            partial(classes, name, dtype, n_rows, two),
+            {entrant: partial(step, module) for entrant, module in LIBRARIES.items()},
         )
-        for part, name, n_rows in (("", "letter", None), ("8k of ", "fashion", 8000))
+        for step in (fit, predict)
+        for part, name, n_rows, two in (
+            ("", "letter", None, False),
+            ("6k of ", "fashion", 6000, False),
+            ("", "letter", None, True),
+            ("8k of ", "fashion", 8000, True),
+        )
+        for dtype in DTYPES
+    )
+)
+
+
+def trigrams(dtype):
+    texts, authors, _, _ = authored()
+    return fit_thesis_profile(texts)[1].astype(dtype), authors
+
+
+def our_stm(data):
+    def quality(model):
+        return f"objective {sum(history[-1] for history in model.objective_history_):.2f}"
+
+    return lambda: fastpr.STM(C=0.1).fit(*data), quality
+
+
+def alternate(matrices, is_first):
+    """Return the last objective of STM's algorithm, with its stopping rule, on LIBSVM."""
+    from sklearn.svm import SVC
+
+    signs, fixed, before = np.where(is_first, 1, -1), np.ones(50, matrices.dtype), np.inf
+    while True:
+        for turned in (matrices, matrices.transpose(0, 2, 1)):
+            rows = fixed / np.linalg.norm(fixed) @ turned
+            model = SVC(kernel="linear", C=0.1).fit(rows, signs)
+            fixed = model.coef_[0].astype(matrices.dtype)
+        loss = np.maximum(1 - signs * (rows @ fixed + model.intercept_), 0).sum()
+        objective = fixed @ fixed / 2 + 0.1 * loss
+        if before - objective <= 1e-3 * objective:
+            return objective
+        before = objective
+
+
+def stm_on_libsvm(data):
+    X, y = data
+
+    def train():
+        total = 0
+        means = {author: X[y == author].mean(axis=0) for author in np.unique(y)}
+        for (first, f), (second, g) in itertools.combinations(means.items(), 2):
+            rows = (y == first) | (y == second)
+            ordered = X[rows].take(np.argsort((g - f) / (f + g + 1)), axis=1)
+            total += alternate(ordered.reshape(-1, 50, 50).transpose(0, 2, 1), y[rows] == first)
+        return total
+
+    return train, lambda total: f"objective {total:.2f}"
+
+
+test_stm = as_test(
+    *(
+        Race(
+            f"`STM` {title('c10')}, 45 pairs, {dtype}",
+            10,
+            partial(trigrams, dtype),
+            {OURS: our_stm, "on sklearn's SVC": stm_on_libsvm},
+        )
         for dtype in DTYPES
     )
 )

@@ -65,15 +65,14 @@ def fit_style_profile(
 
 
 def fit_thesis_profile(texts: list[str]) -> tuple[Profile, Array]:
-    """Return relative frequencies of 3-grams, each scaled by its maximum, and their profile."""
+    """Return the profile of the commonest 3-grams, each scaled by its maximum, and the rows."""
     vectorizer = NgramVectorizer(
-        ngram_range=(3, 3),
-        lowercase=False,
-        whitespace="keep",
-        max_features=THESIS_NGRAMS,
-        norm="length",
+        ngram_range=(3, 3), lowercase=False, whitespace="keep", norm="length"
     )
     shares = vectorizer.fit_transform(texts)
-    scale = 1 / shares.max(axis=0).toarray()[0]
-    profile = Profile(vectorizer, np.zeros(len(scale)), scale)
+    # Ranked by counts, many 3-grams would tie for the last places.
+    kept = np.sort(np.argsort(-np.ravel(shares.sum(axis=0)), kind="stable")[:THESIS_NGRAMS])
+    vectorizer.set_params(vocabulary=vectorizer.get_feature_names_out()[kept].tolist()).fit(())
+    shares = shares[:, kept]
+    profile = Profile(vectorizer, np.zeros(len(kept)), 1 / shares.max(axis=0).toarray()[0])
     return profile, profile.scaled(shares)
