@@ -10,6 +10,8 @@ from ._checks import Array, check_choice, check_integer
 Layout = Literal["vertical", "diagonal", "hilbert", "none"]
 
 MOST_MODES = 32
+# Keeps a feature that is always 0 from having the relevance 0 / 0.
+TINY = 1e-300
 # Relevances that agree in this many bits of the largest tie, so rounding ranks none.
 RELEVANCE_BITS = 30
 # A shape may have this many cells, or four for each feature if that is more.
@@ -75,8 +77,7 @@ def layout_path(shape: tuple[int, ...], layout: object) -> Array:
 @np.errstate(all="ignore")
 def by_relevance(positive: Array, negative: Array, smoothing: float) -> Array:
     """Return the features by falling relevance, for two class means. Ties keep their order."""
-    size = np.abs(positive) + np.abs(negative) + smoothing
-    relevance = np.divide(positive - negative, size, np.zeros(len(size)), where=size > 0)
+    relevance = (positive - negative) / (np.abs(positive) + np.abs(negative) + (smoothing or TINY))
     relevance /= np.abs(relevance).max() or 1.0
     levels = np.rint(relevance * -(2.0**RELEVANCE_BITS)).astype(np.int64)
     return np.sort(levels << 32 | np.arange(len(levels))) & (2**32 - 1)

@@ -113,9 +113,10 @@ class DenseGram:
     def __init__(self, X: Array, members: Array, frame: Frame, spare_bytes: float) -> None:
         self._X, self._members, self._frame, self.dtype = X, members, frame, frame.dtype
         self._panels, self.n_bytes = None, 0
+        self._longest_block = int(min(spare_bytes / 64, BLOCK_ELEMENTS)) // X.shape[1]
         if len(members) * len(frame.centre) * self.dtype.itemsize <= spare_bytes:
             self._panels = frame.empty_panels(len(members))
-            self.n_bytes = self._panels.nbytes
+            self.n_bytes, self._longest_block = self._panels.nbytes, len(members)
             blocks = split_rows(len(members), 10 * BLOCK_ELEMENTS // X.shape[1])
             map_threads(lambda block: frame.pack(X, members[block], self._part(block)), blocks)
 
@@ -136,7 +137,7 @@ class DenseGram:
                 panels = self._part(block)
             kernels.gram_rows(frame.function, panels, groups, slots, out, block.start)
 
-        block_rows = BLOCK_WORK // ((len(rows) + 8) * (n_features + 24))
+        block_rows = min(BLOCK_WORK // ((len(rows) + 8) * (n_features + 24)), self._longest_block)
         map_threads(fill_columns, split_rows(len(self._members), block_rows))
 
 

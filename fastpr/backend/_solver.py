@@ -151,7 +151,8 @@ class Solver:
         if len(self._owner) < len(self.signs):
             return None
         self._slot_of[:] = self._owner[:] = np.arange(len(self.signs))
-        return self._rows
+        self._rows[:, len(self.signs) :] = 0
+        return self._rows[:, : len(self.signs)]
 
     def start_from(self, beta: Array) -> None:
         """Move from zero to a feasible point, given as alpha * y."""

@@ -1,5 +1,6 @@
 """The support tensor machine: a linear SVM for each mode of a tensor in turn."""
 
+import functools
 import itertools
 import math
 from typing import Any, NamedTuple
@@ -35,6 +36,8 @@ WHOLE_MATRIX_ROWS = 400
 VANISHED = 0.01
 # The solver is asked for more digits until the objective has those that `tol` wants.
 FIRST_SMO_TOL, LAST_SMO_TOL = 1e-3, 1e-11
+# The most steps a row for one more digit.
+REFINING_STEPS = 1000
 
 
 class STMSolution(NamedTuple):
@@ -132,6 +135,13 @@ def weighted_sums(X: Any, rows: Array, weights: Array) -> Array:
     return sum((weights[block] @ X[rows[block]] for block in blocks), np.zeros(X.shape[1]))
 
 
+@functools.lru_cache(maxsize=1)
+def _places_of_cells(shape: tuple[int, ...]) -> Array:
+    """Return where each cell has its indices in the factors, when these are laid end to end."""
+    starts = np.cumsum([0, *shape[:-1]])[:, None]
+    return (np.indices(shape).reshape(len(shape), -1) + starts).astype(np.int32)
+
+
 class _ModeGram:
     """The linear kernel matrix of the columns of `vectors`."""
 
@@ -154,7 +164,7 @@ class Alternation:
     ) -> None:
         self._X, self._problem, self._shape, self._cells = X, problem, shape, cells
         self._starts = [0, *itertools.accumulate(shape)]
-        self._places = np.array(np.unravel_index(cells, shape)) + np.c_[self._starts[:-1]]
+        self._places = _places_of_cells(shape).take(cells, axis=1)
         self._factors = np.repeat(np.power(shape, -0.5), shape)
         self._contract = kernels.contract_sparse if is_sparse(X) else kernels.contract_dense
         self._source = csr_parts(X) if is_sparse(X) else X
@@ -177,20 +187,20 @@ class Alternation:
         self._contract(self._source, self._rows, *folding, Z)
         means = np.empty(len(Z))
         kernels.centre_and_restart(Z, solver.signs, solver.table, means)
+        vectors = Z[:, :n_rows]
         if self._whole is None:
             solver.forget_rows()
         else:
-            np.dot(Z.T[:n_rows], Z, out=self._whole)
-        smo_tol, most_steps = FIRST_SMO_TOL, solver.n_steps + default_steps(n_rows)
-        while True:
-            is_solved = solver.run(smo_tol, most_steps)
-            dual, primal, bias = solver.summary()
-            if not is_solved or primal - dual <= tol * primal or smo_tol <= LAST_SMO_TOL:
-                break
+            np.matmul(vectors.T, vectors, out=self._whole)
+        smo_tol = FIRST_SMO_TOL
+        self._is_solved = can_refine = solver.run(smo_tol, solver.n_steps + default_steps(n_rows))
+        dual, primal, bias = solver.summary()
+        while can_refine and primal - dual > tol * primal and smo_tol > LAST_SMO_TOL:
             smo_tol /= 10
-        self._is_solved = is_solved
-        factor = Z[:, :n_rows] @ solver.beta
-        return factor, bias - float(factor @ means), primal
+            can_refine = solver.run(smo_tol, solver.n_steps + REFINING_STEPS * n_rows)
+            dual, primal, bias = solver.summary()
+        factor = vectors @ solver.beta
+        return factor, bias - float(factor.dot(means)), primal
 
     def _has_vanished(self, factor: Array) -> bool:
         return np.abs(factor @ self._gram.vectors[:, : len(self._rows)]).max() < VANISHED

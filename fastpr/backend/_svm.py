@@ -128,7 +128,7 @@ def solve_svm(
 
     rows, moments = survey_rows(rows, function[0] == PRECOMPUTED)
     problem = Problem(np.arange(len(signs)), signs, np.broadcast_to(costs, len(signs)))
-    matrix = kernel_matrix(rows, function, moments, problem.costs, tol)
+    matrix = matrix_within_tol(rows, function, moments, problem.costs, tol)
     solution = solve(matrix, problem, tol, most_steps, Budget(cache_bytes, cache_bytes), start)
     if function[0] != LINEAR:
         return solution
@@ -160,7 +160,7 @@ def survey_rows(X: Any, is_precomputed: bool) -> tuple[Any, Moments]:
 
 
 @np.errstate(all="ignore")
-def kernel_matrix(
+def matrix_within_tol(
     X: Any, function: KernelFunction, moments: Moments, costs: Array, tol: float
 ) -> KernelMatrix:
     """Return a matrix whose rounding moves no score by `tol`."""

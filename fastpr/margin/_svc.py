@@ -25,7 +25,7 @@ from ..backend._machines import Contests, Machine, train_machines
 from ..backend._moments import Moments
 from ..backend._solver import check_cache_size
 from ..backend._sparse import check_matrix
-from ..backend._svm import kernel_matrix, survey_rows
+from ..backend._svm import matrix_within_tol, survey_rows
 from ._base import MarginClassifier
 
 IS_PAIRED = {"ovo": True, "ovr": False}
@@ -167,7 +167,7 @@ class SVC(MarginClassifier):
             self._choose_gamma(moments) if kernel not in ("linear", "precomputed") else 0.0
         )
         self._function = check_kernel(kernel, self.gamma_, self.coef0, self.degree)
-        matrix = kernel_matrix(X, self._function, moments, costs, tol)
+        matrix = matrix_within_tol(X, self._function, moments, costs, tol)
         most_steps = None if max_iter == -1 else max_iter
         machines = train_machines(matrix, contests, tol, most_steps, cache_bytes)
 
