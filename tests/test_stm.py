@@ -38,8 +38,8 @@ def test_estimator_checks(estimator, check):
 def test_a_weight_repeats_a_row():
     X, y = noisy((12,))
     weights = np.arange(len(y)) % 3
-    weighted = STM(tol=1e-9, max_iter=2000).fit(X, y, weights)
-    repeated = STM(tol=1e-9, max_iter=2000).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    weighted = STM(tol=1e-9).fit(X, y, weights)
+    repeated = STM(tol=1e-9).fit(X.repeat(weights, axis=0), y.repeat(weights))
     np.testing.assert_allclose(weighted.coef_, repeated.coef_, atol=1e-4)
 
 

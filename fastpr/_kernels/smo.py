@@ -122,7 +122,7 @@ def _gather_row(subproblem: Subproblem, cache: Cache, members: Array, i: int) ->
 
 
 @inline
-def _optimise(
+def optimise(
     subproblem: Subproblem, cache: Cache, members: Array, tol: float, most_steps: int
 ) -> int:
     """Run SMO on the working set, and return the number of steps."""
@@ -158,7 +158,7 @@ def _run_round(
             local[field, i] = table[field, members[i]] if i < len(members) else 0.0
     for i in range(len(members)):
         local[DIAGONAL, i], is_filled[i] = rows[slot_of[members[i]], members[i]], False
-    n_steps = _optimise(subproblem, cache, members, tol, most_steps)
+    n_steps = optimise(subproblem, cache, members, tol, most_steps)
 
     changes = local[GRADIENT]  # of no more use
     for i in range(len(members)):
@@ -290,12 +290,9 @@ def advance(
     return PAUSED
 
 
-@jit
-def summarise(table: Array, signs: Array) -> tuple[float, float, float]:
-    """Return the dual's value, the primal's, and the bias.
-
-    The bias puts the free rows on the margin or, without any, lies midway in its range.
-    """
+@inline
+def summary(table: Array, signs: Array) -> tuple[float, float, float]:
+    # The bias puts the free rows on the margin or, without any, lies midway in its range.
     highest, lowest, free_sum, n_free = -np.inf, np.inf, 0.0, 0
     for row in range(len(signs)):
         beta, gradient = table[BETA, row], table[GRADIENT, row]
@@ -319,3 +316,9 @@ def summarise(table: Array, signs: Array) -> tuple[float, float, float]:
         square += beta * (signs[row] - gradient)
         loss += (table[UPPER, row] - table[LOWER, row]) * max(signs[row] * (gradient - bias), 0.0)
     return alpha_sum - square / 2, square / 2 + loss, bias
+
+
+@jit
+def summarise(table: Array, signs: Array) -> tuple[float, float, float]:
+    """Return the dual's value, the primal's, and the bias."""
+    return summary(table, signs)

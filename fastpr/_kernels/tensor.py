@@ -9,8 +9,14 @@ import numpy as np
 from . import simd
 from .gram import Compressed
 from .jit import Array, inline, jit
-from .smo import BETA, GRADIENT
-from .tiles import MOST_LANES
+from .small_smo import settle
+from .smo import BETA, DIAGONAL, GRADIENT, Cache, Subproblem, summary
+from .tiles import GROUP_SIZE, MOST_LANES
+
+# The solver is asked for more digits until the objective has those that are wanted.
+FIRST_TOL, LAST_TOL = 1e-3, 1e-11
+# The most steps a row for one more digit.
+REFINING_STEPS = 1000
 
 
 @inline
@@ -77,9 +83,8 @@ def contract_sparse(
             Z[places[mode, feature] - first, column] += weights[feature] * values[entry]
 
 
-@jit
-def centre_and_restart(Z: Array, signs: Array, table: Array, means: Array) -> None:
-    """Centre Z's columns, and give the solver the gradient of its beta on them."""
+@inline
+def _restart(Z: Array, signs: Array, table: Array, means: Array) -> None:
     zero, n_rows = simd.zeros(Z, 1), len(signs)
     for row in range(n_rows):
         table[GRADIENT, row] = signs[row]
@@ -98,3 +103,67 @@ def centre_and_restart(Z: Array, signs: Array, table: Array, means: Array) -> No
             gradient = simd.load(table, (GRADIENT, at), zero)
             gradient = simd.fma(simd.load(Z, (index, at), zero), -weight, gradient)
             simd.store(table, (GRADIENT, at), gradient)
+
+
+@jit
+def centre_and_restart(Z: Array, signs: Array, table: Array, means: Array) -> None:
+    """Centre Z's columns, and give the solver the gradient of its beta on them."""
+    _restart(Z, signs, table, means)
+
+
+@inline
+def _products(Z: Array, n_rows: int, gram: Array) -> None:
+    """Set `gram` to the products of Z's columns. Both have room for a whole last tile."""
+    zero = simd.zeros(Z, 2)
+    sums = simd.registers(GROUP_SIZE, zero)
+    for at in range(0, n_rows, simd.lanes(zero)):
+        for first in range(0, n_rows, GROUP_SIZE):
+            for member in range(GROUP_SIZE):
+                sums[member] = zero
+            for index in range(len(Z)):
+                values = simd.load(Z, (index, at), zero)
+                for member in range(GROUP_SIZE):
+                    sums[member] = simd.fma(
+                        values, Z[index, np.uintp(first + member)], sums[member]
+                    )
+            for member in range(GROUP_SIZE):
+                simd.store(gram, (first + member, at), sums[member])
+
+
+@jit
+def solve_small(
+    Z: Array,
+    signs: Array,
+    subproblem: Subproblem,
+    cache: Cache,
+    members: Array,
+    tol: float,
+    means: Array,
+    factor: Array,
+) -> tuple[float, float, bool]:
+    """Do a whole solve for few rows: `subproblem` has all their rows marked as filled.
+
+    Return the objective, the bias, and whether the steps sufficed.
+    """
+    table, gram, _ = subproblem
+    _restart(Z, signs, table, means)
+    _products(Z, len(signs), gram)
+    for row in range(len(signs)):
+        table[DIAGONAL, row] = gram[row, row]
+    smo_tol = FIRST_TOL
+    while True:
+        is_solved = settle(subproblem, cache, members, smo_tol, REFINING_STEPS * len(signs))[1]
+        dual, primal, bias = summary(table, signs)
+        if not (is_solved and primal - dual > tol * primal and smo_tol > LAST_TOL):
+            break
+        smo_tol /= 10
+    zero = simd.zeros(Z, 1)
+    for index in range(len(Z)):
+        sums = zero
+        for at in range(0, len(signs), simd.lanes(zero)):
+            sums = simd.fma(
+                simd.load(Z, (index, at), zero), simd.load(table, (BETA, at), zero), sums
+            )
+        factor[index] = simd.total(sums)
+        bias -= factor[index] * means[index]
+    return primal, bias, is_solved or smo_tol < FIRST_TOL

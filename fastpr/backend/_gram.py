@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from .._kernels import gram as kernels
+from .._kernels import machines
 from .._kernels.tiles import GROUP_SIZE, MOST_LANES, PANEL_BYTES
 from ._checks import (
     FLOAT32,
@@ -218,7 +219,7 @@ class KernelMatrix:
         if function[0] == PRECOMPUTED and X.shape[0] != X.shape[1]:
             raise ValueError(f"X must be square for a precomputed kernel, but has shape {X.shape}")
         self.X, self.function, self.n_bytes = X, function, 0
-        self._whole = X if function[0] == PRECOMPUTED else None
+        self.whole = X if function[0] == PRECOMPUTED else None
         self.is_single = (
             function[0] == GAUSSIAN
             and not is_sparse(X)
@@ -235,8 +236,8 @@ class KernelMatrix:
 
     def part(self, members: Array, spare_bytes: float) -> Gram:
         """Return the matrix of some rows, given in rising order."""
-        if self._whole is not None:
-            return StoredGram(self._whole, members)
+        if self.whole is not None:
+            return StoredGram(self.whole, members)
         if is_sparse(self.X):
             return SparseGram(self._shifted, members, self.function)
         return DenseGram(self.X, members, self._frame, spare_bytes)
@@ -245,25 +246,37 @@ class KernelMatrix:
         """Compute every value once, if they all fit."""
         rows = np.arange(self.X.shape[0])
         shape = (len(rows), round_up(len(rows), WIDEST_PANEL))
-        if self._whole is None and math.prod(shape) * (4 if self.is_single else 8) <= spare_bytes:
+        if self.whole is None and math.prod(shape) * (4 if self.is_single else 8) <= spare_bytes:
             gram = self.part(rows, spare_bytes)
             whole = aligned_empty(shape, gram.dtype)
             for block in split_rows(len(rows), 256):
                 gram.fill(rows[block], whole, rows[block])
-            self._whole, self.n_bytes = frozen(whole), whole.nbytes
+            self.whole, self.n_bytes = frozen(whole), whole.nbytes
 
     @np.errstate(all="ignore")
-    def hyperplane(self, rows: Array, beta: Array, bias: float) -> tuple[Array, float]:
-        """Return a linear machine's weights and bias, for rows as they were given."""
-        weights = np.zeros(self.X.shape[1])
+    def hyperplanes(
+        self, rows: Array, beta: Array, starts: Array, bias: Array
+    ) -> tuple[Array, Array]:
+        """Return the weights and biases of linear machines, for rows as they were given.
+
+        Machine m has the entries of `rows` and `beta` from starts[m] on.
+        """
+        n_rows, n_features = self.X.shape
+        weights = np.empty((len(bias), n_features), order="F")
         if is_sparse(self.X):
-            weights += beta @ self._shifted[rows]
+            combinations = type(self.X)((beta, rows, starts), (len(bias), n_rows))
+            weights[:] = (combinations @ self._shifted).toarray()
         else:
-            step = BLOCK_ELEMENTS // len(weights) + 1
-            for first in range(0, len(rows), step):
-                block = slice(first, first + step)
-                weights += np.einsum("i,ij->j", beta[block], self.X[rows[block]] - self.centre)
-        return weights, bias - float(np.einsum("j,j", weights, self.centre))
+            used = np.flatnonzero(np.bincount(rows))
+            terms = (frozen(beta), frozen(used.searchsorted(rows), np.int32), frozen(starts))
+            step = max(4 * BLOCK_ELEMENTS // (len(used) + 1), 16)
+            for first in range(0, n_features, step):
+                columns = slice(first, first + step)
+                centred = self.X[used, columns] - self.centre[columns]
+                part = np.empty((len(bias), centred.shape[1]))
+                machines.weigh(centred, terms, frozen(np.zeros(len(bias))), part)
+                weights[:, columns] = part
+        return weights, bias - np.einsum("mj,j->m", weights, self.centre)
 
 
 @np.errstate(all="ignore")

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import machines as kernels
+from .._kernels import small_smo
 from ._checks import FLOAT64, Array, frozen, is_sparse
 from ._gram import KernelMatrix
-from ._solver import Budget, side_by_side
+from ._layout import DOUBLE_LANES
+from ._solver import SMALL_PROBLEM, Budget, side_by_side
 from ._svm import Problem, solve
 
 # Half a million pairs.
 MOST_PAIRED_CLASSES = 1000
-# With so few rows, each pair would spend more on setting up than on kernel values.
-FEW_ROWS = 600
+# Small problems are solved in batches of about this many kernel values, in these steps a row.
+BATCH_WORK, QUICK_STEPS = 1_000_000, 200
 REST = -1
 
 
@@ -51,39 +53,102 @@ class Contests:
         return Problem(rows, np.where(self._labels[rows] == positive, 1.0, -1.0), self.costs[rows])
 
 
-class Machine(NamedTuple):
-    """A trained machine's support vectors, their alpha * y, and how its training ended."""
+class Machines(NamedTuple):
+    """Trained machines. Machine m has the entries from starts[m] on of `rows` and `beta`."""
 
-    support: Array
+    rows: Array  # the support vectors
+    beta: Array  # their alpha * y
+    starts: Array
+    bias: Array
+    objective: Array
+    n_iter: Array
+    converged: Array
+
+
+class _Trained(NamedTuple):
+    """The same for some consecutive machines, with a row of `reports` for each."""
+
+    rows: Array
     beta: Array
-    bias: float
-    objective: float
-    n_iter: int
-    converged: bool
+    sizes: Array
+    reports: Array
 
 
 def train_machines(
     matrix: KernelMatrix, contests: Contests, tol: float, most_steps: int | None, cache_bytes: float
-) -> list[Machine]:
+) -> Machines:
     """Solve every problem, within one cache."""
-    n_rows, n_features = matrix.X.shape
-    is_dear = is_sparse(matrix.X) or n_features > n_rows or n_rows <= FEW_ROWS
-    if len(contests.sides) > 1 and (is_dear or not contests.paired):
+    (n_rows, n_features), size, sides = matrix.X.shape, contests.most_rows, contests.sides
+    is_small = size <= SMALL_PROBLEM and 16 * size**2 <= cache_bytes / 4
+    is_shared = is_sparse(matrix.X) or n_features > n_rows or not contests.paired
+    if is_small or (is_shared and len(sides) > 1):
         matrix.keep_whole(cache_bytes / 2)
 
-    def train(sides: tuple[int, int], budget: Budget) -> Machine:
-        problem = contests.problem(*sides)
+    def train_one(pair: tuple[int, int], budget: Budget) -> _Trained:
+        problem = contests.problem(*pair)
         if len(problem.rows) == 0:
-            return Machine(problem.rows, np.empty(0), 0.0, 0.0, 0, True)
-        alpha, *ending = solve(matrix, problem, tol, most_steps, budget)
+            return _Trained(
+                problem.rows, np.empty(0), np.zeros(1, np.intp), np.array([[0, 0, 0, 1]])
+            )
+        alpha, *report = solve(matrix, problem, tol, most_steps, budget)
         support = np.flatnonzero(alpha)
-        return Machine(problem.rows[support], (alpha * problem.signs)[support], *ending)  # type: ignore[arg-type]
+        beta = (alpha * problem.signs)[support]
+        return _Trained(problem.rows[support], beta, np.array([len(support)]), np.array([report]))
 
-    work = len(contests.sides) * contests.most_rows**2 * (0 if matrix.n_bytes else n_features + 24)
-    work += len(contests.sides) * contests.most_rows**2 * 8
-    return side_by_side(
-        train, contests.sides, contests.most_rows, cache_bytes - matrix.n_bytes, work
+    def train_batch(batch: slice, budget: Budget) -> _Trained:
+        budget.check()
+        trained = _train_small(matrix, contests, sides[batch], tol, most_steps)
+        return trained or _joined([train_one(pair, budget) for pair in sides[batch]])
+
+    room = (size, cache_bytes - matrix.n_bytes)
+    if is_small and matrix.whole is not None and contests.paired:
+        step = BATCH_WORK // size**2 + 1
+        batches = [slice(first, first + step) for first in range(0, len(sides), step)]
+        parts = side_by_side(train_batch, batches, *room, 8 * len(sides) * size**2)
+    else:
+        work = len(sides) * size**2 * (8 if matrix.whole is not None else n_features + 32)
+        parts = side_by_side(train_one, sides, *room, work)
+    rows, beta, sizes, reports = _joined(parts)
+    bias, objective, n_iter, converged = reports.T.astype(FLOAT64, order="C")
+    starts = np.concatenate(([0], np.cumsum(sizes)))
+    return Machines(rows, beta, starts, bias, objective, n_iter.astype(np.int64), converged > 0)
+
+
+def _joined(parts: list[_Trained]) -> _Trained:
+    return parts[0] if len(parts) == 1 else _Trained(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _train_small(
+    matrix: KernelMatrix,
+    contests: Contests,
+    pairs: list[tuple[int, int]],
+    tol: float,
+    most_steps: int | None,
+) -> _Trained | None:
+    """Train pairs in one short call. Return None if any needs longer, or overflows."""
+    groups = [contests.members[side] for pair in pairs for side in pair]
+    lengths, rows = np.fromiter(map(len, groups), np.intp), np.concatenate(groups)
+    signs = np.repeat(np.tile([1.0, -1.0], len(pairs)), lengths)
+    starts = np.concatenate(([0], np.cumsum(lengths)[1::2]))
+    size = contests.most_rows + 2 * DOUBLE_LANES
+    subproblem = (np.zeros((5, size)), np.zeros((size, size)), np.empty(size, bool))
+    slots = np.arange(matrix.X.shape[0])
+    steps = QUICK_STEPS * contests.most_rows
+    beta, reports = np.empty(len(rows)), np.empty((len(pairs), 4))
+    small_smo.solve_many(
+        (matrix.whole, slots, slots, slots),  # type: ignore[arg-type]
+        (rows, signs, contests.costs[rows]),
+        starts,
+        subproblem,
+        tol,
+        steps if most_steps is None else min(steps, most_steps),
+        beta,
+        reports,
     )
+    if not (reports[:, small_smo.IS_SOLVED].all() and np.isfinite(reports).all()):
+        return None
+    support = np.flatnonzero(beta)
+    return _Trained(rows[support], beta[support], np.diff(support.searchsorted(starts)), reports)
 
 
 def vote(scores: Array, class_sizes: Array, *, by_size: bool = True) -> Array:

@@ -22,6 +22,8 @@ CALL_WORK = 50_000_000
 ROW_BYTES = 200
 # Solvers work side by side only while each can cache this many rows.
 AMPLE_ROWS = 1024
+# A problem with so few rows would spend more on calls from Python than on its steps.
+SMALL_PROBLEM = 400
 
 
 class Budget(NamedTuple):
@@ -54,6 +56,16 @@ def row_width(n_rows: int, dtype: np.dtype) -> int:
     """Return the length of a cached row."""
     # An odd number of cache lines keeps the rows out of each other's cache sets.
     return round_up(n_rows, WIDEST_PANEL) + CACHE_LINE_BYTES // dtype.itemsize
+
+
+def new_table(signs: Array, costs: Array, width: int) -> Array:
+    """Return the kernel's table of a problem, with every multiplier at 0."""
+    table = aligned_empty((smo.DIAGONAL + 1, width), FLOAT64)
+    table[:] = 0
+    table[smo.GRADIENT, : len(signs)] = signs
+    table[smo.LOWER, : len(signs)] = np.minimum(signs * costs, 0)
+    table[smo.UPPER, : len(signs)] = np.maximum(signs * costs, 0)
+    return table
 
 
 def side_by_side(
@@ -99,11 +111,7 @@ class Solver:
         self._gram, self._budget, self.signs = gram, budget, frozen(signs)
         n_rows = len(signs)
         width = row_width(n_rows, gram.dtype)
-        self.table = aligned_empty((smo.DIAGONAL, width), FLOAT64)
-        self.table[:] = 0
-        self.table[smo.GRADIENT, :n_rows] = signs
-        self.table[smo.LOWER, :n_rows] = np.minimum(signs * costs, 0)
-        self.table[smo.UPPER, :n_rows] = np.maximum(signs * costs, 0)
+        self.table = new_table(signs, costs, width)
         self.beta = self.table[smo.BETA, :n_rows]
 
         affordable = int(budget.total_bytes / (8 * width))
@@ -145,14 +153,6 @@ class Solver:
     def forget_rows(self) -> None:
         """Empty the cache, since the kernel matrix has changed."""
         self._slot_of[:] = self._owner[:] = -1
-
-    def claim_all_rows(self) -> Array | None:
-        """Return the cache, for the caller to keep the whole matrix in, if that fits."""
-        if len(self._owner) < len(self.signs):
-            return None
-        self._slot_of[:] = self._owner[:] = np.arange(len(self.signs))
-        self._rows[:, len(self.signs) :] = 0
-        return self._rows[:, : len(self.signs)]
 
     def start_from(self, beta: Array) -> None:
         """Move from zero to a feasible point, given as alpha * y."""

@@ -24,20 +24,15 @@ from ._checks import (
 from ._folding import check_shape
 from ._gram import BLOCK_ELEMENTS
 from ._layout import aligned_empty
-from ._solver import Budget, Solver, default_steps, row_width
+from ._mode_solver import ModeSolver
+from ._solver import Budget, row_width
 from ._sparse import csr_parts
 from ._svm import Problem, check_signs
 from ._threads import _pool
 
 CACHE_BYTES = 200 * 2**20
-# Up to this many rows, one product gives the whole kernel matrix fastest.
-WHOLE_MATRIX_ROWS = 400
 # A factor has vanished if it moves no score by this much. The margin is 1.
 VANISHED = 0.01
-# The solver is asked for more digits until the objective has those that `tol` wants.
-FIRST_SMO_TOL, LAST_SMO_TOL = 1e-3, 1e-11
-# The most steps a row for one more digit.
-REFINING_STEPS = 1000
 
 
 class STMSolution(NamedTuple):
@@ -142,16 +137,6 @@ def _places_of_cells(shape: tuple[int, ...]) -> Array:
     return (np.indices(shape).reshape(len(shape), -1) + starts).astype(np.int32)
 
 
-class _ModeGram:
-    """The linear kernel matrix of the columns of `vectors`."""
-
-    dtype, n_bytes = FLOAT64, 0
-    vectors: Array
-
-    def fill(self, rows: Array, out: Array, slots: Array) -> None:
-        out[slots] = self.vectors.T[rows] @ self.vectors
-
-
 class Alternation:
     """One two-class problem on checked, finite rows, whose features lie in `cells` of `shape`.
 
@@ -170,10 +155,7 @@ class Alternation:
         self._source = csr_parts(X) if is_sparse(X) else X
         self._rows, self._weights = frozen(problem.rows), np.empty(len(cells))
         self._room = aligned_empty((max(shape), row_width(len(problem.rows), FLOAT64)), FLOAT64)
-        self._gram = _ModeGram()
-        self._solver = Solver(self._gram, problem.signs, problem.costs, budget)
-        is_small = len(problem.rows) <= WHOLE_MATRIX_ROWS
-        self._whole = self._solver.claim_all_rows() if is_small else None
+        self._solver = ModeSolver(problem, budget)
         self._is_solved = True
 
     def _factor(self, mode: int) -> Array:
@@ -181,29 +163,14 @@ class Alternation:
 
     def _solve_mode(self, mode: int, tol: float) -> tuple[Array, float, float]:
         """Return the best factor for a mode, its bias, and the objective."""
-        solver, n_rows = self._solver, len(self._rows)
-        Z = self._gram.vectors = self._room[: self._shape[mode]]
+        Z = self._room[: self._shape[mode]]
         folding = (self._places, self._factors, mode, self._starts[mode], self._weights)
         self._contract(self._source, self._rows, *folding, Z)
-        means = np.empty(len(Z))
-        kernels.centre_and_restart(Z, solver.signs, solver.table, means)
-        vectors = Z[:, :n_rows]
-        if self._whole is None:
-            solver.forget_rows()
-        else:
-            np.matmul(vectors.T, vectors, out=self._whole)
-        smo_tol = FIRST_SMO_TOL
-        self._is_solved = can_refine = solver.run(smo_tol, solver.n_steps + default_steps(n_rows))
-        dual, primal, bias = solver.summary()
-        while can_refine and primal - dual > tol * primal and smo_tol > LAST_SMO_TOL:
-            smo_tol /= 10
-            can_refine = solver.run(smo_tol, solver.n_steps + REFINING_STEPS * n_rows)
-            dual, primal, bias = solver.summary()
-        factor = vectors @ solver.beta
-        return factor, bias - float(factor.dot(means)), primal
+        factor, bias, objective, self._is_solved = self._solver.solve(Z, tol)
+        return factor, bias, objective
 
     def _has_vanished(self, factor: Array) -> bool:
-        return np.abs(factor @ self._gram.vectors[:, : len(self._rows)]).max() < VANISHED
+        return np.abs(factor @ self._room[: len(factor), : len(self._rows)]).max() < VANISHED
 
     def _start_from_means(self) -> None:
         """Set the factors to leading singular vectors of the difference of the class means."""

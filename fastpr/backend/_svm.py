@@ -133,8 +133,9 @@ def solve_svm(
     if function[0] != LINEAR:
         return solution
     support = np.flatnonzero(solution.alpha)
-    _, bias = matrix.hyperplane(support, (solution.alpha * signs)[support], solution.bias)
-    return solution._replace(bias=bias)
+    beta, starts = (solution.alpha * signs)[support], np.array([0, len(support)])
+    _, bias = matrix.hyperplanes(support, beta, starts, np.array([solution.bias]))
+    return solution._replace(bias=float(bias[0]))
 
 
 class Problem(NamedTuple):

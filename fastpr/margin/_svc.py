@@ -21,7 +21,7 @@ from ..backend._checks import (
     is_sparse,
 )
 from ..backend._gram import LINEAR, PRECOMPUTED, Columns, Kernel, check_kernel, shifted
-from ..backend._machines import Contests, Machine, train_machines
+from ..backend._machines import Contests, Machines, train_machines
 from ..backend._moments import Moments
 from ..backend._solver import check_cache_size
 from ..backend._sparse import check_matrix
@@ -175,9 +175,7 @@ class SVC(MarginClassifier):
         self._keep_vectors(given if callable(self.kernel) else X, matrix.centre, matrix.is_single)
         self.__dict__.pop("coef_", None)
         if self._function[0] == LINEAR:
-            planes = [matrix.hyperplane(one.support, one.beta, one.bias) for one in machines]
-            self.coef_ = np.array([weights for weights, _ in planes], order="F")
-            self.intercept_ = np.array([bias for _, bias in planes])
+            self.coef_, self.intercept_ = matrix.hyperplanes(*machines[:4])
         if not self.converged_:
             message = (
                 f"SVC stopped unconverged after {self.n_iter_.max():,} steps; "
@@ -206,18 +204,16 @@ class SVC(MarginClassifier):
             raise ValueError(f"the kernel must return the shape {shape}, not {K.shape}")
         return K
 
-    def _keep_machines(self, machines: list[Machine], labels: Array) -> None:
-        supports, betas, *endings = zip(*machines, strict=True)
-        self.intercept_, self.objective_, self.n_iter_, converged = map(np.array, endings)
-        self.converged_ = bool(converged.all())
-        rows = np.concatenate(supports)
+    def _keep_machines(self, machines: Machines, labels: Array) -> None:
+        rows, self._beta, self._beta_starts, self.intercept_ = machines[:4]
+        self.objective_, self.n_iter_ = machines.objective, machines.n_iter
+        self.converged_ = bool(machines.converged.all())
         used = np.flatnonzero(np.bincount(rows))
         self.support_ = used[np.argsort(labels[used], kind="stable")]
         self.n_support_ = np.bincount(labels[used], minlength=len(self.classes_))
         vector_of = np.empty(len(labels), np.int32)
         vector_of[self.support_] = np.arange(len(used))
-        self._beta, self._beta_vector = np.concatenate(betas), vector_of[rows]
-        self._beta_starts = np.cumsum([0, *map(len, supports)])
+        self._beta_vector = vector_of[rows]
 
     def _keep_vectors(self, X: Any, centre: Array, is_single: bool) -> None:
         if self.kernel == "precomputed":
