@@ -103,6 +103,17 @@ def test_relative_frequencies_count_the_ngrams_left_out(analyzer):
     np.testing.assert_array_equal(vectorizer.transform(TEXTS).toarray().T, expected)
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.float64, np.int32])
+@pytest.mark.parametrize("min_df", [1, 3])
+def test_batches_change_nothing(monkeypatch, dtype, min_df):
+    vectorizer = NgramVectorizer(ngram_range=(2, 3), dtype=dtype, min_df=min_df)
+    expected = table(vectorizer, TEXTS)
+    monkeypatch.setattr(_ngrams, "BATCH_LENGTH", 1)
+    assert table(vectorizer, TEXTS) == expected
+    assert vectorizer.transform(["", "", ""]).nnz == 0
+    assert vectorizer.transform(TEXTS).toarray().T.tolist() == list(expected.values())
+
+
 def test_censuses_of_separate_blocks_add_up(monkeypatch):
     whole = NgramVectorizer(ngram_range=(2, 3), min_df=0.1, max_features=300)
     expected = whole.fit_transform(TEXTS)

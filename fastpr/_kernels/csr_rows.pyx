@@ -91,11 +91,14 @@ def write_rows(
 ):
     """Write each row's columns and counts where its pairs are, in order of column.
 
-    Without `column_of`, the numbers are the columns.
+    Without `column_of`, the numbers are the columns. `data` may be the memory of `pairs`.
     """
     cdef Py_ssize_t row, i, n, first
     cdef int n_bits = max(int(n_columns).bit_length(), 1)
-    cdef uint64_t[:, ::1] room = np.empty((2, np.diff(starts).max(initial=1)), np.uint64)
+    cdef Py_ssize_t longest = 1
+    for row in range(starts.shape[0] - 1):
+        longest = max(longest, starts[row + 1] - starts[row])
+    cdef uint64_t[:, ::1] room = np.empty((2, longest), np.uint64)
     cdef uint64_t* items
     cdef uint64_t column
     cdef bint is_mapped = column_of is not None

@@ -130,8 +130,11 @@ def gram_rows(
 
 
 @jit
-def lone_row(function: KernelFunction, x: Array, X: Array, out: Array) -> None:
-    """Set out[j] to K(x, X[j]). For one row that is faster than packing X."""
+def lone_row(function: KernelFunction, x: Array, X: Array, out: Array) -> bool:
+    """Set out[j] to K(x, X[j]) if x is finite, and tell whether it is."""
+    for value in x:
+        if not math.isfinite(value):
+            return False
     zero = simd.zeros(out, PANEL_REGISTERS)
     term = SQUARED_DIFFERENCE if function[0] == GAUSSIAN else PRODUCT
     for row in range(len(X)):
@@ -142,6 +145,7 @@ def lone_row(function: KernelFunction, x: Array, X: Array, out: Array) -> None:
             sums = add_term(term, simd.load(x, at, zero, left), theirs, sums)
         out[row] = simd.total(sums)
     _apply_in_place(function, out, len(X))
+    return True
 
 
 @jit

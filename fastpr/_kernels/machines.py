@@ -11,17 +11,28 @@ TIE_LEAD = 1e-3
 
 
 @jit
-def weigh(K: Array, terms: Compressed, bias: Array, out: Array) -> None:
-    """Set out[m, j] to bias[m] plus machine m's weighted sum of K[:, j]."""
+def all_below(indices: Array, stop: int) -> bool:
+    """Tell whether all indices lie from 0 up to `stop`."""
+    are_inside = True
+    for i in range(len(indices)):
+        are_inside &= np.uintp(np.intp(indices[i])) < np.uintp(stop)
+    return are_inside
+
+
+@jit
+def weigh(K: Array, terms: Compressed, bias: Array, out: Array) -> bool:
+    """Set out[m, j] to bias[m] plus machine m's weighted sum of K[:, j]. Tell if all are finite."""
     coefficients, vectors, starts = terms
     like, size = simd.zeros(out, 2), out.shape[1]
+    zero_or_nan = like
     if size == 1:
         for machine in range(len(bias)):
             total = bias[machine]
             for term in range(np.uintp(starts[machine]), np.uintp(starts[machine + 1])):
                 total += K[np.uintp(vectors[term]), 0] * coefficients[term]
             out[machine, 0] = total
-        return
+            zero_or_nan += total * 0.0
+        return simd.total(zero_or_nan) == 0
     for at in range(0, size, simd.lanes(like)):
         for machine in range(len(bias)):
             sums = simd.splat(bias[machine], like)
@@ -29,6 +40,8 @@ def weigh(K: Array, terms: Compressed, bias: Array, out: Array) -> None:
                 values = simd.load(K, (vectors[term], at), like, size - at)
                 sums = simd.fma(values, coefficients[term], sums)
             simd.store(out, (machine, at), sums, size - at)
+            zero_or_nan += sums * 0.0
+    return simd.total(zero_or_nan) == 0
 
 
 @jit

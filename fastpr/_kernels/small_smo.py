@@ -35,8 +35,11 @@ def solve_many(
     most_steps: int,
     beta: Array,
     reports: Array,
-) -> None:
-    """Solve problems whose rows, signs and costs lie end to end, on a whole kernel matrix."""
+) -> bool:
+    """Solve problems whose rows, signs and costs lie end to end, on a whole kernel matrix.
+
+    Return False as soon as one needs more steps.
+    """
     rows, signs, costs = problems
     table, _, is_filled = subproblem
     for problem in range(len(starts) - 1):
@@ -48,8 +51,11 @@ def solve_many(
             table[GRADIENT, i], table[DIAGONAL, i], is_filled[i] = sign, cache[0][row, row], False
             table[UPPER if sign > 0 else LOWER, i] = sign * costs[first + i]
         n_steps, is_solved = settle(subproblem, cache, rows[first:stop], tol, most_steps)
+        if not is_solved:
+            return False
         objective, _primal, bias = summary(table, signs[first:stop])
         reports[problem, BIAS], reports[problem, OBJECTIVE] = bias, objective
-        reports[problem, STEPS], reports[problem, IS_SOLVED] = n_steps, is_solved
+        reports[problem, STEPS], reports[problem, IS_SOLVED] = n_steps, 1.0
         for i in range(stop - first):
             beta[first + i] = table[BETA, i]
+    return True

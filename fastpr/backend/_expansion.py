@@ -44,22 +44,18 @@ class Terms(NamedTuple):
     def weigh(self, K: Array, n_rows: int) -> Array:
         """Return rows by machines, for kernel values given as vectors by rows."""
         out = np.empty((len(self.bias), n_rows))
-        machines.weigh(K, (self.beta, self.vector, self.starts), self.bias, out)
-        if not np.isfinite(out).all():
+        if not machines.weigh(K, self[:3], self.bias, out):
             raise ValueError("the kernel's values overflow: X has values too large to score")
         return out.T
 
 
 def _check_compressed(data: Array, indices: Array, starts: Array, shape: tuple[int, int]) -> None:
-    def all_below(values: Array, stop: int) -> bool:
-        # Seen as unsigned, negative values are too large, so one pass does.
-        return not len(values) or values.view(f"u{values.itemsize}").max() < stop
-
     if not (
         len(starts) == shape[0] + 1
         and len(data) == len(indices)
-        and all_below(starts, len(data) + 1)
-        and all_below(indices, shape[1])
+        and starts.dtype.kind == indices.dtype.kind == "i"
+        and machines.all_below(starts, len(data) + 1)
+        and machines.all_below(indices, shape[1])
     ):
         raise ValueError("the model is damaged: its support vectors and their indices disagree")
 
@@ -126,10 +122,11 @@ def dense_scores(
         raise ValueError("the model is damaged: its support vectors do not have X's features")
     vectors, terms = frozen(vectors), terms.checked(n_vectors)
     if n_rows <= LONE_ROWS:
-        check_finite("X", stored_values(X))
         K = np.empty((n_rows, n_vectors))
-        for row, x in enumerate(X.toarray() if is_sparse(X) else X):
-            gram.lone_row(function, frozen(x, FLOAT64), vectors, K[row])
+        X = frozen(X.toarray() if is_sparse(X) else X, FLOAT64)
+        for row in range(n_rows):
+            if not gram.lone_row(function, X[row], vectors, K[row]):
+                raise ValueError("X contains NaN or infinity")
         return finish(terms.weigh(np.ascontiguousarray(K.T), n_rows))
 
     single = len(centre) > 0 and X.dtype == FLOAT32

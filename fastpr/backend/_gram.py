@@ -40,9 +40,10 @@ BLOCK_WORK = 15_000_000
 BLOCK_ELEMENTS = 60_000
 # Smaller kernel matrices take no time in float64 either.
 FEWEST_SINGLE_ROWS = 500
-# Sparse rows that are at least this full are faster dense.
-DENSE_ENOUGH = 0.08
-# Smaller ones are made dense in any case, and then give dense input's very bits.
+# Sparse rows that are at least this full are faster dense. Past a modest size, they
+# are made so only if that takes little more memory than storing them by column would.
+DENSE_ENOUGH, MODEST_CELLS = 0.08, 2**24
+# Small ones are made dense in any case, and then give dense input's very bits.
 SMALL_SPARSE = 100_000
 
 
@@ -58,9 +59,10 @@ def check_kernel(kernel: object, gamma: object, coef0: object, degree: object) -
 
 def dense_if_faster(X: Any) -> Any:
     """Return checked rows, made dense if they are sparse only in name."""
-    if is_sparse(X) and math.prod(X.shape) <= max(SMALL_SPARSE, X.nnz / DENSE_ENOUGH):
-        return frozen(X.toarray())
-    return X
+    if not is_sparse(X):
+        return X
+    most_cells = max(SMALL_SPARSE, min(X.nnz / DENSE_ENOUGH, MODEST_CELLS), 3 * X.nnz)
+    return frozen(X.toarray()) if math.prod(X.shape) <= most_cells else X
 
 
 class Gram(Protocol):

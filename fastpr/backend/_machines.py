@@ -102,7 +102,7 @@ def train_machines(
 
     room = (size, cache_bytes - matrix.n_bytes)
     if is_small and matrix.whole is not None and contests.paired:
-        step = BATCH_WORK // size**2 + 1
+        step = BATCH_WORK // (size + 32) ** 2 + 1
         batches = [slice(first, first + step) for first in range(0, len(sides), step)]
         parts = side_by_side(train_batch, batches, *room, 8 * len(sides) * size**2)
     else:
@@ -135,7 +135,7 @@ def _train_small(
     slots = np.arange(matrix.X.shape[0])
     steps = QUICK_STEPS * contests.most_rows
     beta, reports = np.empty(len(rows)), np.empty((len(pairs), 4))
-    small_smo.solve_many(
+    are_solved = small_smo.solve_many(
         (matrix.whole, slots, slots, slots),  # type: ignore[arg-type]
         (rows, signs, contests.costs[rows]),
         starts,
@@ -145,7 +145,7 @@ def _train_small(
         beta,
         reports,
     )
-    if not (reports[:, small_smo.IS_SOLVED].all() and np.isfinite(reports).all()):
+    if not (are_solved and np.isfinite(reports).all()):
         return None
     support = np.flatnonzero(beta)
     return _Trained(rows[support], beta[support], np.diff(support.searchsorted(starts)), reports)

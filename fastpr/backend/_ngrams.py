@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .._kernels import csr_rows, ngrams
 from ._checks import Array, check_choice, check_flag, check_integer
-from ._threads import map_threads
+from ._threads import map_threads, thread_count
 
 Analyzer = Literal["char", "char_wb", "word"]
 ANALYZERS = {
@@ -27,9 +27,9 @@ LONGEST_NGRAM = 64
 LONGEST_TEXT = 2**30
 # Past this many stored counts, CSR needs 64-bit indices.
 MOST_INT32 = 2**31 - 1
-# Characters in one task, and tasks that are read ahead from an iterable.
-BATCH_LENGTH = 200_000
-BATCHES_AT_ONCE = 64
+# Characters in one task, and tasks for each thread that are read ahead from an iterable.
+BATCH_LENGTH = 100_000
+BATCHES_AT_ONCE = 4
 
 
 Lexicon = ngrams.Lexicon
@@ -114,7 +114,7 @@ def count_ngrams(
     count_type = check_count_type(dtype)
     prepare = to_nfc if check_flag("normalize", normalize) else str.__str__
     fixed = None if vocabulary is None else fix_lexicon(vocabulary, prepare)
-    batches = count_batches(map(prepare, check_texts("texts", texts)), settings, fixed)
+    batches = count_batches(map(prepare, check_texts("texts", texts)), settings, fixed, [])
 
     if fixed:
         return assemble(batches, count_type, fixed.size), terms_of(fixed)
@@ -209,9 +209,14 @@ def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def count_batches(texts: Iterable[str], settings: Settings, fixed: Lexicon | None) -> list[Batch]:
-    """Count texts on several threads, each with a lexicon of its own unless one is fixed."""
-    idle: list[ngrams.Counter] = []
+def count_batches(
+    texts: Iterable[str], settings: Settings, fixed: Lexicon | None, idle: list[ngrams.Counter]
+) -> list[Batch]:
+    """Count texts on several threads, each with a lexicon of its own unless one is fixed.
+
+    Counters are taken from `idle` and left there, for calls with the same settings and
+    lexicon. The pairs of several batches lie end to end in one array, their `base`.
+    """
 
     def count(batch: list[str]) -> Batch:
         try:
@@ -223,10 +228,20 @@ def count_batches(texts: Iterable[str], settings: Settings, fixed: Lexicon | Non
         return counted
 
     pending = _batched(texts)
-    batches: list[Batch] = []
-    while some := list(itertools.islice(pending, BATCHES_AT_ONCE)):
-        batches += map_threads(count, some)
-    return batches
+    first = list(itertools.islice(pending, 2))
+    if len(first) < 2:
+        return list(map(count, first))
+    pending, at_once = itertools.chain(first, pending), BATCHES_AT_ONCE * thread_count()
+    store, batches, parts = np.empty(0, np.uint64), [], []
+    while some := list(itertools.islice(pending, at_once)):
+        for batch in map_threads(count, some):
+            parts.append(slice(len(store), len(store) + len(batch.pairs)))
+            # The allocator grows a large block where it is, without a copy.
+            store.resize(parts[-1].stop, refcheck=False)
+            store[parts[-1]] = batch.pairs.view(np.uint64)[:, 0]
+            batches.append(batch._replace(pairs=np.empty(0)))
+    pairs = store.view(np.uint32).reshape(-1, 2)
+    return [batch._replace(pairs=pairs[part]) for batch, part in zip(batches, parts, strict=True)]
 
 
 def merge_lexicons(lexicons: Iterable[Lexicon]) -> tuple[Lexicon, dict[Lexicon, Array]]:
@@ -252,7 +267,11 @@ def assemble_chosen(
             lambda batch: csr_rows.drop_unwanted(batch.pairs, batch.starts, columns[batch.lexicon]),
             batches,
         )
-    return assemble(batches, dtype, len(numbers), columns), lexicon.strings(numbers)
+    counts = assemble(batches, dtype, len(numbers), columns)
+    # The other lexicons make room for the strings.
+    columns.clear()
+    renumbered.clear()
+    return counts, lexicon.strings(numbers)
 
 
 def assemble(
@@ -260,26 +279,30 @@ def assemble(
     dtype: np.dtype,
     n_columns: int,
     columns: dict[Lexicon, Array] | None = None,
+    container: Any = sparse.csr_array,
 ) -> Any:
-    """Return the CSR array of the batches, each of which is let go once it is written.
+    """Return the CSR array of the batches, which are used up.
 
     `columns` has the column of each lexicon's numbers, unless these are the columns.
     """
     offsets = [0, *itertools.accumulate(int(batch.starts[-1]) for batch in batches)]
     index_type = np.int64 if offsets[-1] > MOST_INT32 else np.int32
     row_ends = [batch.starts[1:] + offset for batch, offset in zip(batches, offsets, strict=False)]
-    indptr = np.concatenate([[0], *row_ends]).astype(index_type)
-    indices, data = np.empty(offsets[-1], index_type), np.empty(offsets[-1], dtype)
-    unwritten = dict(enumerate(batches))
-    batches.clear()
+    indptr = np.concatenate([(0,), *row_ends], dtype=index_type)
+    indices = np.empty(offsets[-1], index_type)
+    store: Any = batches[0].pairs.base if len(batches) > 1 else None
+    # A count of eight bytes can take the place of the pair that it comes from.
+    is_in_place = store is not None and store.nbytes == 8 * offsets[-1] and dtype.itemsize == 8
+    data = store.view(dtype) if is_in_place else np.empty(offsets[-1], dtype)
 
     def write(position: int) -> None:
-        lexicon, pairs, starts, _ = unwritten.pop(position)
+        lexicon, pairs, starts, _ = batches[position]
         part = slice(offsets[position], offsets[position + 1])
         column_of = None if columns is None else columns[lexicon]
         csr_rows.write_rows(pairs, starts, column_of, n_columns, indices[part], data[part])
 
-    map_threads(write, range(len(unwritten)))
-    counts = sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, n_columns))
+    map_threads(write, range(len(batches)))
+    batches.clear()
+    counts = container((data, indices, indptr), shape=(len(indptr) - 1, n_columns))
     counts.has_canonical_format = True
     return counts

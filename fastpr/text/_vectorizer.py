@@ -2,36 +2,35 @@
 
 import functools
 import numbers
-import re
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.feature_extraction import text as sklearn_text
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import atomic
 from ..backend import _ngrams as counting
 from ..backend._census import Census, take_census
-from ..backend._checks import FLOAT64, Array, check_choice, check_flag, check_integer
+from ..backend._checks import FLOAT64, Array, check_flag, check_integer
 from ..backend._ngrams import Analyzer, Batch, Lexicon, Prepare, Settings
+from ._reading import DEFAULT_PATTERN, reading_of
 
-DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
-# The patterns that the compiled code knows, and their shortest words.
-PLAIN_PATTERNS = {DEFAULT_PATTERN: 2, r"\b\w\w+\b": 2, r"(?u)\b\w+\b": 1, r"\b\w+\b": 1, r"\w+": 1}
-ACCENT_STRIPPERS = {
-    "ascii": sklearn_text.strip_accents_ascii,
-    "unicode": sklearn_text.strip_accents_unicode,
-}
 
-# Each vectorizer's vocabulary as a hash table, which is no part of its saved state.
-_lexicons: "weakref.WeakKeyDictionary[Any, tuple[dict[str, int], Lexicon]]" = (
-    weakref.WeakKeyDictionary()
-)
+class _Table(NamedTuple):
+    """A vocabulary as a hash table, and counters that are ready to use it."""
+
+    source: list[str]
+    columns: dict[str, int]  # filled when first asked for
+    lexicon: Lexicon
+    idle: dict[Settings, list[Any]]
+
+
+# Kept apart from the vectorizers, whose state must stay plain enough to save.
+_tables: "weakref.WeakKeyDictionary[Any, _Table]" = weakref.WeakKeyDictionary()
 
 
 class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -74,8 +73,8 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     Attributes
     ----------
-    vocabulary_ : dict
-        The column of each n-gram.
+    ngrams_ : list of str
+        The n-gram of each column.
 
     Examples
     --------
@@ -88,7 +87,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     [' wi', 'e w', 'inw', 'nwi', 'we ', 'win']
     """
 
-    vocabulary_: dict[str, int]
+    ngrams_: list[str]
 
     def __init__(
         self,
@@ -147,7 +146,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         if self.vocabulary is None:
             self._adopt(self._census(raw_documents))
         else:
-            self._reader()
+            reading_of(self)
             self._adopt_given()
         return self
 
@@ -171,15 +170,8 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             return self.fit(()).transform(raw_documents)
         dtype, batches = self._result_type(), self._count(raw_documents, None)
         totals = [batch.totals for batch in batches]
-        if (self.min_df, self.max_features) == (1, None) and self._keeps_common():
-            lexicon, renumbered = counting.merge_lexicons(batch.lexicon for batch in batches)
-            chosen = _some(np.arange(lexicon.size), lexicon)
-        else:
-            census, renumbered = take_census(batches)
-            lexicon, chosen = census.lexicon, self._choose(census)
-        counts, terms = counting.assemble_chosen(batches, dtype, lexicon, renumbered, chosen)
-        self.vocabulary_ = _numbered(terms)
-        return self._finish(counts, totals)
+        counts, self.ngrams_ = counting.assemble_chosen(batches, dtype, *self._choose_from(batches))
+        return self._finish(sparse.csr_matrix(counts), totals)
 
     def transform(self, raw_documents: Iterable[str]) -> Any:
         """Count the n-grams of the vocabulary.
@@ -197,10 +189,20 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return self._finish(*self._raw_counts(raw_documents))
 
     def _raw_counts(self, texts: Iterable[str]) -> tuple[Any, list[Array]]:
-        dtype, lexicon = self._result_type(), self._lexicon()
-        batches = self._count(texts, lexicon)
+        dtype, table = self._result_type(), self._table()
+        batches = self._count(texts, table)
         totals = [batch.totals for batch in batches]
-        return counting.assemble(batches, dtype, lexicon.size), totals
+        return counting.assemble(
+            batches, dtype, table.lexicon.size, None, sparse.csr_matrix
+        ), totals
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """The column of each n-gram."""
+        ngrams, columns = self.ngrams_, self._table().columns
+        if not columns:
+            columns.update(zip(ngrams, range(len(ngrams)), strict=True))
+        return columns
 
     def inverse_transform(self, X: Any) -> list[Array]:
         """Return, for each row of counts, the n-grams that occur in it."""
@@ -211,62 +213,30 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the n-gram of each column, as an array of objects."""
-        return np.array(counting.terms_of(self._lexicon()), object)
+        return np.array(self._table().source, object)
 
-    def _reader(self) -> tuple[Settings, list[Prepare]]:
-        """Return how to cut texts, and what to do to each before."""
-        settings = Settings(
-            check_choice("analyzer", self.analyzer, counting.ANALYZERS),
-            *counting.check_ngram_range(self.ngram_range),
-            PLAIN_PATTERNS.get(self.token_pattern, 1),
-            check_choice("whitespace", self.whitespace, {"collapse": True, "keep": False}),
-        )
-        steps: list[Prepare] = [counting.to_nfc]
-        if self.preprocessor is not None:
-            steps.append(self._preprocess)
-        else:
-            steps += [str.lower] * check_flag("lowercase", self.lowercase)
-            if self.strip_accents is not None:
-                steps.append(check_choice("strip_accents", self.strip_accents, ACCENT_STRIPPERS))
-        is_plain = self.token_pattern in PLAIN_PATTERNS and self.tokenizer is None
-        if not (is_plain and self.stop_words is None):
-            if self.analyzer != "word":
-                raise ValueError("token_pattern, tokenizer and stop_words need analyzer='word'")
-            settings, join = counting.as_tokens(settings, self._splitter())
-            steps.append(join)
-        return settings, steps
-
-    def _preprocess(self, text: str) -> str:
-        changed = self.preprocessor(text)  # type: ignore[misc]
-        return next(counting.check_texts("the preprocessor's results", [changed]))
-
-    def _splitter(self) -> Callable[[str], Iterable[str]]:
-        split = self.tokenizer
-        if split is None:
-            pattern = re.compile(self.token_pattern)
-            if pattern.groups > 1:
-                raise ValueError("token_pattern may have at most one capturing group")
-            split = pattern.findall
-        if isinstance(self.stop_words, str):
-            lists = {"english": sklearn_text.ENGLISH_STOP_WORDS}
-            skipped = check_choice("stop_words", self.stop_words, lists)
-        else:
-            given = () if self.stop_words is None else self.stop_words
-            skipped = set(map(counting.to_nfc, counting.check_texts("stop_words", given)))
-        return lambda text: [word for word in split(text) if word not in skipped]
-
-    def _count(self, texts: Iterable[str], fixed: Lexicon | None) -> list[Batch]:
-        settings, steps = self._reader()
+    def _count(self, texts: Iterable[str], table: _Table | None) -> list[Batch]:
+        settings, steps = reading_of(self)
         checked: Iterable[str] = counting.check_texts("raw_documents", texts)
         prepared = functools.reduce(lambda done, step: map(step, done), steps, checked)
-        return counting.count_batches(prepared, settings, fixed)
+        if table is None:
+            return counting.count_batches(prepared, settings, None, [])
+        idle = table.idle.setdefault(settings, [])
+        return counting.count_batches(prepared, settings, table.lexicon, idle)
 
     def _census(self, texts: Iterable[str]) -> Census:
         """Return what `fit` needs of a block of texts. `merge_censuses` adds blocks up."""
         return take_census(self._count(texts, None))[0]
 
-    def _keeps_common(self) -> bool:
-        return type(self.min_df) is int and type(self.max_df) is float and self.max_df == 1
+    def _choose_from(self, batches: list[Batch]) -> tuple[Lexicon, dict[Lexicon, Array], Array]:
+        """Return the merged lexicon, where each batch's lies in it, and the numbers to keep."""
+        limits = (self.min_df, self.max_df, self.max_features)
+        # The type matters: 1 is one text, and 1.0 is all.
+        if repr(limits) == repr((1, 1.0, None)):
+            lexicon, renumbered = counting.merge_lexicons(batch.lexicon for batch in batches)
+            return lexicon, renumbered, _some(np.arange(lexicon.size), lexicon)
+        census, renumbered = take_census(batches)
+        return census.lexicon, renumbered, self._choose(census)
 
     def _choose(self, census: Census) -> Array:
         fewest = _in_texts("min_df", self.min_df, census.n_texts)
@@ -279,25 +249,26 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def _adopt(self, census: Census) -> None:
         lexicon = census.lexicon
-        self.vocabulary_ = _numbered(lexicon.strings(lexicon.sorted(self._choose(census))))
+        self.ngrams_ = lexicon.strings(lexicon.sorted(self._choose(census)))
 
     def _adopt_given(self) -> None:
         lexicon = counting.fix_lexicon(self.vocabulary, counting.to_nfc)
         if lexicon.size == 0:
             raise ValueError("vocabulary is empty")
-        self.vocabulary_ = _numbered(counting.terms_of(lexicon))
-        _lexicons[self] = (self.vocabulary_, lexicon)
+        self.ngrams_ = counting.terms_of(lexicon)
+        _tables[self] = _Table(self.ngrams_, {}, lexicon, {})
 
-    def _lexicon(self) -> Lexicon:
-        if "vocabulary_" not in self.__dict__:
+    def _table(self) -> _Table:
+        if "ngrams_" not in self.__dict__:
             if self.vocabulary is None:
                 check_is_fitted(self)
             self._adopt_given()
-        source, lexicon = _lexicons.get(self, (None, None))
-        if lexicon is None or source is not self.vocabulary_ or lexicon.size != len(source):
-            lexicon = counting.fix_lexicon(self.vocabulary_, str.__str__)
-            _lexicons[self] = (self.vocabulary_, lexicon)
-        return lexicon
+        table, source = _tables.get(self), self.ngrams_
+        if table is None or table.source is not source or table.lexicon.size != len(source):
+            table = _tables[self] = _Table(
+                source, {}, counting.fix_lexicon(source, str.__str__), {}
+            )
+        return table
 
     def _result_type(self) -> np.dtype:
         dtype = counting.check_count_type(self.dtype)
@@ -311,16 +282,12 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             counts.data[:] = 1
         if self.norm and totals:
             counts.data /= np.repeat(np.concatenate(totals), np.diff(counts.indptr))
-        return sparse.csr_matrix(counts)
+        return counts
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
-
-
-def _numbered(terms: list[str]) -> dict[str, int]:
-    return dict(zip(terms, range(len(terms)), strict=True))
 
 
 def _some(chosen: Array, lexicon: Lexicon) -> Array:

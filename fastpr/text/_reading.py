@@ -1,0 +1,65 @@
+"""From a vectorizer's parameters to the steps that prepare and cut its texts."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from sklearn.feature_extraction import text as sklearn_text
+
+from ..backend import _ngrams as counting
+from ..backend._checks import check_choice, check_flag
+from ..backend._ngrams import Prepare, Settings
+
+DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
+# The patterns that the compiled code knows, and their shortest words.
+PLAIN_PATTERNS = {DEFAULT_PATTERN: 2, r"\b\w\w+\b": 2, r"(?u)\b\w+\b": 1, r"\b\w+\b": 1, r"\w+": 1}
+ACCENT_STRIPPERS = {
+    "ascii": sklearn_text.strip_accents_ascii,
+    "unicode": sklearn_text.strip_accents_unicode,
+}
+
+
+def reading_of(options: Any) -> tuple[Settings, list[Prepare]]:
+    """Return how a vectorizer cuts texts, and what it does to each before."""
+    settings = Settings(
+        check_choice("analyzer", options.analyzer, counting.ANALYZERS),
+        *counting.check_ngram_range(options.ngram_range),
+        PLAIN_PATTERNS.get(options.token_pattern, 1),
+        check_choice("whitespace", options.whitespace, {"collapse": True, "keep": False}),
+    )
+    steps: list[Prepare] = [counting.to_nfc]
+    if options.preprocessor is not None:
+        steps.append(functools.partial(_preprocess, options.preprocessor))
+    else:
+        steps += [str.lower] * check_flag("lowercase", options.lowercase)
+        if options.strip_accents is not None:
+            steps.append(check_choice("strip_accents", options.strip_accents, ACCENT_STRIPPERS))
+    is_plain = options.token_pattern in PLAIN_PATTERNS and options.tokenizer is None
+    if not (is_plain and options.stop_words is None):
+        if options.analyzer != "word":
+            raise ValueError("token_pattern, tokenizer and stop_words need analyzer='word'")
+        settings, join = counting.as_tokens(settings, _splitter(options))
+        steps.append(join)
+    return settings, steps
+
+
+def _preprocess(preprocessor: Prepare, text: str) -> str:
+    changed = preprocessor(text)
+    return next(counting.check_texts("the preprocessor's results", [changed]))
+
+
+def _splitter(options: Any) -> Callable[[str], Iterable[str]]:
+    split = options.tokenizer
+    if split is None:
+        pattern = re.compile(options.token_pattern)
+        if pattern.groups > 1:
+            raise ValueError("token_pattern may have at most one capturing group")
+        split = pattern.findall
+    if isinstance(options.stop_words, str):
+        lists = {"english": sklearn_text.ENGLISH_STOP_WORDS}
+        skipped = check_choice("stop_words", options.stop_words, lists)
+    else:
+        given = () if options.stop_words is None else options.stop_words
+        skipped = set(map(counting.to_nfc, counting.check_texts("stop_words", given)))
+    return lambda text: [word for word in split(text) if word not in skipped]
