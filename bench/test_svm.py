@@ -37,7 +37,7 @@ def predict(module, data):
 test_svc = as_test(
     *(
         Race(
-            f"`SVC.{step.__name__}` {part}{title(name)}, {'two' if two else 'all'} classes, {dtype}",
+            f"`SVC.{step.__name__}` {part}{title(name)}{', two classes' * two}, {dtype}",
             4 if step is fit and not two else 2,
             partial(classes, name, dtype, n_rows, two),
             {entrant: partial(step, module) for entrant, module in LIBRARIES.items()},

@@ -15,7 +15,7 @@ def all_below(indices: Array, stop: int) -> bool:
     """Tell whether all indices lie from 0 up to `stop`."""
     are_inside = True
     for i in range(len(indices)):
-        are_inside &= np.uintp(np.intp(indices[i])) < np.uintp(stop)
+        are_inside &= (indices[i] >= 0) & (indices[i] < stop)
     return are_inside
 
 

@@ -152,7 +152,7 @@ class Alternation:
         self._places = _places_of_cells(shape).take(cells, axis=1)
         self._factors = np.repeat(np.power(shape, -0.5), shape)
         self._contract = kernels.contract_sparse if is_sparse(X) else kernels.contract_dense
-        self._source = csr_parts(X) if is_sparse(X) else X
+        self._source: Any = csr_parts(X) if is_sparse(X) else X
         self._rows, self._weights = frozen(problem.rows), np.empty(len(cells))
         self._room = aligned_empty((max(shape), row_width(len(problem.rows), FLOAT64)), FLOAT64)
         self._solver = ModeSolver(problem, budget)

@@ -93,8 +93,8 @@ def stm_weights(model: Any, classes: tuple[Any, Any] | None = None, *, ax: Any =
     red, blue = map(known.index, pair)
     first, *others = model.factors_[model._machine_of(red, blue)]
     favours_red = red > blue if len(known) == 2 else red < blue
-    weights = np.outer(first, functools.reduce(np.kron, reversed(others), np.ones(1)))
-    weights *= 1 if favours_red else -1
+    weights = functools.reduce(np.multiply.outer, others, first).reshape(len(first), -1, order="F")
+    weights = weights if favours_red else -weights
     ax = axes(ax, (4.8, 4))
     limit = np.abs(weights).max() or 1.0
     aspect = "equal" if max(weights.shape) <= 4 * min(weights.shape) else "auto"
