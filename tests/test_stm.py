@@ -119,13 +119,25 @@ def test_a_vanished_factor_restarts(rest):
     assert STM().fit(X, y).score(X, y) == 1
 
 
+def test_a_hopeless_fit_ends_and_says_to_scale():
+    X, y = noisy((2, 2), 100)
+    with pytest.warns(ConvergenceWarning, match="scale the features"):
+        assert not STM().fit(X * 1e6, y).converged_
+
+
+def test_overflow_is_an_error():
+    X, y = noisy((2, 2))
+    with pytest.raises(ValueError, match="overflow"):
+        STM().fit(X * 1e200, y)
+
+
 def test_identical_classes_give_finite_scores():
     assert np.isfinite(STM().fit(np.ones((4, 5)), [0, 1, 0, 1]).decision_function([[2] * 5])).all()
 
 
 def test_no_cancellation_far_from_the_origin():
     X, y = noisy((3, 3))
-    near, far = (STM(tol=1e-6).fit(X + shift, y).decision_function(X + shift) for shift in (0, 1e6))
+    near, far = (STM(tol=1e-9).fit(X + shift, y).decision_function(X + shift) for shift in (0, 1e6))
     np.testing.assert_allclose(near, far, atol=1e-3)
 
 

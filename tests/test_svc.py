@@ -299,6 +299,7 @@ def test_inside_search_and_calibration():
         ({"kernel": lambda a, b: a}, "kernel must return"),
         ({"gamma": "wide"}, "gamma must be one of"),
         ({"gamma": -1}, "gamma must be at least"),
+        ({"probability": True}, "CalibratedClassifierCV"),
         ({"multiclass": "all"}, "multiclass"),
         ({"class_weight": "even"}, "class_weight"),
         ({"class_weight": {0: -1}}, "class_weight"),

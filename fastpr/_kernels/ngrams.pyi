@@ -21,6 +21,7 @@ class Lexicon:
 
 class Counter:
     lexicon: Lexicon
+    is_interrupted: bool
     def __init__(
         self,
         lexicon: Lexicon,

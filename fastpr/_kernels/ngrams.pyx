@@ -80,10 +80,6 @@ cdef int out_of_memory() except -1 with gil:
     raise MemoryError("the n-grams do not fit in memory")
 
 
-cdef int check_signals() except -1 with gil:
-    return PyErr_CheckSignals()
-
-
 cdef int enlarge(Buffer* buffer, Py_ssize_t needed) except -1 nogil:
     cdef Py_ssize_t capacity = max(needed, 2 * buffer.capacity)
     cdef void* items = realloc(buffer.items, capacity * sizeof(uint32_t))
@@ -297,6 +293,7 @@ cdef class Counter:
     """Counts the n-grams of texts. It serves one thread at a time."""
 
     cdef readonly Lexicon lexicon
+    cdef public bint is_interrupted  # for the threads that Ctrl-C does not reach
     cdef int analyzer
     cdef Py_ssize_t min_n, max_n, shortest_word
     cdef bint collapses  # each run of white space to one space
@@ -320,6 +317,11 @@ cdef class Counter:
         free(self.counts.items)
         free(self.seen.items)
         free(self.pairs.items)
+
+    cdef int check_signals(self) except -1 with gil:
+        if self.is_interrupted:
+            raise KeyboardInterrupt
+        return PyErr_CheckSignals()
 
     cdef int make_room(self, Py_ssize_t n_new) except -1 nogil:
         """Prepare to tally up to this many more n-grams."""
@@ -390,7 +392,7 @@ cdef class Counter:
             memmove(run, run + n_starts, n_held * sizeof(uint32_t))
             if at > next_look:
                 next_look = at + SIGNAL_INTERVAL
-                check_signals()
+                self.check_signals()
         return 0
 
     cdef inline int copy_word(self, const point_t* word, Py_ssize_t length, Py_ssize_t at) except -1 nogil:
@@ -461,7 +463,7 @@ cdef class Counter:
                 self.tally_phrases(n_words, used - 1)
             if at > next_look:
                 next_look = at + SIGNAL_INTERVAL
-                check_signals()
+                self.check_signals()
         return 0
 
     cdef int read(self, const point_t* text, Py_ssize_t length) except -1 nogil:

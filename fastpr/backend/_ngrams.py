@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import operator
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -217,13 +219,22 @@ def count_batches(
     Counters are taken from `idle` and left there, for calls with the same settings and
     lexicon. The pairs of several batches lie end to end in one array, their `base`.
     """
+    working: set[ngrams.Counter] = set()
 
     def count(batch: list[str]) -> Batch:
         try:
             counter = idle.pop()
         except IndexError:
             counter = ngrams.Counter(fixed or Lexicon(), *settings)
-        counted = Batch(counter.lexicon, *counter.count(batch))
+        counter.is_interrupted = False
+        working.add(counter)
+        try:
+            counted = Batch(counter.lexicon, *counter.count(batch))
+        except KeyboardInterrupt:
+            for other in list(working):
+                other.is_interrupted = True
+            raise
+        working.remove(counter)
         idle.append(counter)
         return counted
 
@@ -232,14 +243,25 @@ def count_batches(
     if len(first) < 2:
         return list(map(count, first))
     pending, at_once = itertools.chain(first, pending), BATCHES_AT_ONCE * thread_count()
-    store, batches, parts = np.empty(0, np.uint64), [], []
-    while some := list(itertools.islice(pending, at_once)):
-        for batch in map_threads(count, some):
+    store = np.empty(0, np.uint64)
+    batches: list[Batch] = []
+    parts: list[slice] = []
+
+    def keep(counted: list[Batch]) -> None:
+        while counted:
+            batch = counted.pop(0)
             parts.append(slice(len(store), len(store) + len(batch.pairs)))
             # The allocator grows a large block where it is, without a copy.
             store.resize(parts[-1].stop, refcheck=False)
             store[parts[-1]] = batch.pairs.view(np.uint64)[:, 0]
             batches.append(batch._replace(pairs=np.empty(0)))
+
+    counted: list[Any] = []
+    while some := list(itertools.islice(pending, at_once)):
+        # One thread stores the last round's batches while the others start on these.
+        jobs = [partial(keep, counted), *(partial(count, batch) for batch in some)]
+        counted = map_threads(operator.call, jobs)[1:]
+    keep(counted)
     pairs = store.view(np.uint32).reshape(-1, 2)
     return [batch._replace(pairs=pairs[part]) for batch, part in zip(batches, parts, strict=True)]
 

@@ -21,7 +21,9 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+    # In an ASCII locale, the bytes of a UTF-8 name arrive as escapes.
+    spelt = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return unicodedata.normalize("NFC", spelt)
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -61,6 +61,8 @@ class SVC(MarginClassifier):
         "ovo" makes `decision_function` return each machine's own score.
     break_ties : bool, default=False
         Give a tied vote to the class with the widest margins, not to the smallest.
+    probability : False
+        For probabilities, wrap the model in scikit-learn's `CalibratedClassifierCV`.
     shrinking, random_state, verbose
         Accepted for scikit-learn's sake. The solver has no use for them.
 
@@ -112,6 +114,7 @@ class SVC(MarginClassifier):
         multiclass: Literal["ovo", "ovr"] = "ovo",
         decision_function_shape: Literal["ovr", "ovo"] = "ovr",
         break_ties: bool = False,
+        probability: Literal[False] = False,
         shrinking: bool = True,
         random_state: Seed = None,
         verbose: bool = False,
@@ -128,6 +131,7 @@ class SVC(MarginClassifier):
         self.multiclass = multiclass
         self.decision_function_shape = decision_function_shape
         self.break_ties = break_ties
+        self.probability = probability
         self.shrinking = shrinking
         self.random_state = random_state
         self.verbose = verbose
@@ -156,6 +160,8 @@ class SVC(MarginClassifier):
         self._paired = check_choice("multiclass", self.multiclass, IS_PAIRED)
         check_choice("decision_function_shape", self.decision_function_shape, IS_PAIRED)
         check_flag("break_ties", self.break_ties)
+        if check_flag("probability", self.probability):
+            raise ValueError("for probabilities, use CalibratedClassifierCV(SVC(), ensemble=False)")
         kernel = "precomputed" if callable(self.kernel) else self.kernel
 
         given = validate_rows(self, X, reset=True, sparse=True)
