@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING
 from ._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
+    from .text._vectorizer import NgramVectorizer as NgramVectorizer
+    from .margin._stm import STM as STM
+    from .margin._svc import SVC as SVC
     from . import backend as backend
     from . import plot as plot
     from . import reference as reference
@@ -65,6 +69,10 @@ _HOMES = {
     "CategoricalHMM": ".markov._categorical",
     "GaussianHMM": ".markov._gaussian",
     "HMMClassifier": ".markov._classifier",
+    "SVC": ".margin._svc",
+    "STM": ".margin._stm",
+    "NgramVectorizer": ".text._vectorizer",
+    "AuthorshipAttributor": ".text._attributor",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

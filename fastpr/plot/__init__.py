@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from ._stm import stm_weights as stm_weights
+    from ._stm import stm_layout as stm_layout
     from ._features import feature_analysis as feature_analysis
     from ._maps import component_planes as component_planes
     from ._maps import hits as hits
@@ -28,6 +30,8 @@ _HOMES = {
     "decision_regions": "._regions",
     "feature_analysis": "._features",
     "decoded_states": "._markov",
+    "stm_layout": "._stm",
+    "stm_weights": "._stm",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)
