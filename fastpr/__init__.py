@@ -9,10 +9,6 @@ from typing import TYPE_CHECKING
 from ._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
-    from .text._vectorizer import NgramVectorizer as NgramVectorizer
-    from .margin._stm import STM as STM
-    from .margin._svc import SVC as SVC
     from . import backend as backend
     from . import plot as plot
     from . import reference as reference
@@ -35,10 +31,16 @@ if TYPE_CHECKING:
     from .linear._minimum_distance import MinimumDistanceClassifier as MinimumDistanceClassifier
     from .linear._perceptron import Perceptron as Perceptron
     from .linear._two_layer import TwoLayerPerceptron as TwoLayerPerceptron
+    from .margin._stm import STM as STM
+    from .margin._svc import SVC as SVC
     from .markov._categorical import CategoricalHMM as CategoricalHMM
     from .markov._chain import MarkovChain as MarkovChain
     from .markov._classifier import HMMClassifier as HMMClassifier
     from .markov._gaussian import GaussianHMM as GaussianHMM
+    from .saving._file import load as load
+    from .saving._file import save as save
+    from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
+    from .text._vectorizer import NgramVectorizer as NgramVectorizer
 
 __version__ = "0.1.0"
 
@@ -73,6 +75,8 @@ _HOMES = {
     "STM": ".margin._stm",
     "NgramVectorizer": ".text._vectorizer",
     "AuthorshipAttributor": ".text._attributor",
+    "save": ".saving._file",
+    "load": ".saving._file",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

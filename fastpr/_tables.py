@@ -65,7 +65,9 @@ def validate_parts(
     if not is_dask(X):
         table = validate(X, reset=reset)
         labels = None if y is NO_LABELS else check_labels(y, table.shape[0])
-        return Parts(table, validate_weights(sample_weight, table.shape[0]), labels)
+        return Parts(
+            table, validate_weights(sample_weight, table.shape[0]), labels, revisited=revisited
+        )
 
     from .backend._dask import DaskParts, example_rows, row_blocks
 

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from ._prototypes import lvq_epoch as lvq_epoch
     from ._prototypes import running_means_epoch as running_means_epoch
     from ._seeding import kmeans_plus_plus as kmeans_plus_plus
+    from ._stm import STMSolution as STMSolution
+    from ._stm import solve_stm as solve_stm
     from ._stumps import Stump as Stump
     from ._stumps import best_stump as best_stump
     from ._stumps import stump_votes as stump_votes
@@ -74,6 +76,8 @@ _HOMES = {
     "hmm_viterbi": "._hmm",
     "HMMPosteriors": "._hmm",
     "gaussian_log_density": "._gaussian",
+    "solve_stm": "._stm",
+    "STMSolution": "._stm",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

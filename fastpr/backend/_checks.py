@@ -169,3 +169,11 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
     if sample_weight is None:
         return frozen(np.empty(0))
     return check_vector("sample_weight", sample_weight, n_rows, lowest=0)
+
+
+def check_size(size: float) -> None:
+    """Refuse data of a largest magnitude whose square float64 cannot hold."""
+    if size > 1e150 or 0 < size < 1e-140:
+        raise ValueError(
+            f"X has values of size {size:.0e}, whose squares float64 cannot hold; rescale it"
+        )

@@ -14,7 +14,7 @@ from ._checks import (
     frozen,
     is_sparse,
 )
-from ._gram import BLOCK_ELEMENTS, BLOCK_WORK, Columns, Frame, KernelFunction, shifted
+from ._gram import BLOCK_ELEMENTS, BLOCK_WORK, Frame, KernelFunction, SparseColumns, shifted
 from ._layout import aligned_empty, round_up
 from ._linear import linear_scores
 from ._sparse import stored_values
@@ -89,13 +89,18 @@ def precomputed_scores(K: Any, support: Array, terms: Terms, finish: Finish) -> 
 
 
 def sparse_scores(
-    X: Any, function: KernelFunction, vectors: Columns, centre: Array, terms: Terms, finish: Finish
+    X: Any,
+    function: KernelFunction,
+    vectors: SparseColumns,
+    centre: Array,
+    terms: Terms,
+    finish: Finish,
 ) -> Array:
     """Score rows against sparse support vectors, from which `centre` was subtracted."""
     from scipy import sparse
 
     check_finite("X", stored_values(X))
-    vectors, n_vectors = Columns(*map(frozen, vectors)), len(vectors.squares)
+    vectors, n_vectors = SparseColumns(*map(frozen, vectors)), len(vectors.squares)
     _check_compressed(vectors.data, vectors.indices, vectors.indptr, (X.shape[1], n_vectors))
     terms = terms.checked(n_vectors)
 

@@ -144,7 +144,7 @@ class DenseGram:
         map_threads(fill_columns, split_rows(len(self._members), block_rows))
 
 
-class Columns(NamedTuple):
+class SparseColumns(NamedTuple):
     """Sparse rows stored by column, and their squared lengths."""
 
     data: Array
@@ -154,7 +154,7 @@ class Columns(NamedTuple):
 
     @classmethod
     @np.errstate(over="ignore")
-    def of(cls, X: Any) -> "Columns":
+    def of(cls, X: Any) -> "SparseColumns":
         """Turn a CSR array."""
         data, indices, indptr = csr_parts(X.tocsc())
         squares = np.bincount(indices, np.square(data, dtype=FLOAT64), X.shape[0])
@@ -173,7 +173,7 @@ class SparseGram:
 
     def __init__(self, X: Any, members: Array, function: KernelFunction) -> None:
         self._X, self._members, self._function = X, members, function
-        self._columns = Columns.of(X if len(members) == X.shape[0] else X[members])
+        self._columns = SparseColumns.of(X if len(members) == X.shape[0] else X[members])
         self.n_bytes = sum(part.nbytes for part in self._columns)
 
     def fill(self, rows: Array, out: Array, slots: Array) -> None:

@@ -281,7 +281,8 @@ def column_moments(X: Any, sample_weight: Array) -> Moments:
 
 def _centre(weight: Any, origin: Array, sums: Array, squares: Array) -> tuple[Array, Array]:
     gap = _share(sums, weight)
-    return np.where(weight > 0, origin + gap, 0), np.maximum(squares - sums * gap, 0)
+    scatter = np.maximum(squares - sums * gap, 0)
+    return np.where(weight > 0, origin + gap, 0), np.where(np.isnan(scatter), np.inf, scatter)
 
 
 @np.errstate(all="ignore")

@@ -70,9 +70,9 @@ def is_mapped(array: Any) -> bool:
     return array is not None
 
 
-def part_rows(X: Any) -> list[slice]:
+def part_rows(X: Any, *, as_floats: bool = True) -> list[slice]:
     """Cut a table into parts. A sparse one stays whole."""
-    if not isinstance(X, np.ndarray):
+    if not (as_floats and isinstance(X, np.ndarray)):
         return split_rows(X.shape[0], X.shape[0] if is_sparse(X) else PART_ROWS)
     ready = X.dtype in (FLOAT32, FLOAT64) and X.flags.c_contiguous
     return split_rows(
@@ -81,11 +81,17 @@ def part_rows(X: Any) -> list[slice]:
 
 
 class Parts:
-    """The parts of a table in this process."""
+    """The parts of a table in this process.
 
-    def __init__(self, X: Any, weights: Array = UNWEIGHTED, y: Any = None) -> None:
+    Unless `revisited`, whoever reads a part converts it a block at a time, not by
+    `Part.floats`, so that only its number of rows need be bounded.
+    """
+
+    def __init__(
+        self, X: Any, weights: Array = UNWEIGHTED, y: Any = None, *, revisited: bool = True
+    ) -> None:
         self.table, self._weights, self._y, self.shape = X, weights, y, X.shape
-        self._rows = part_rows(X)
+        self._rows = part_rows(X, as_floats=revisited)
         small = len(self._rows) == 1 or (
             self.shape[0] <= REMEMBERED_ROWS and math.prod(X.shape) <= REMEMBERED_VALUES
         )

@@ -120,6 +120,7 @@ def class_scatter(
     single_precision: bool = False,
 ) -> Scatter:
     """Summarise a block of rows for PCA or LDA. The arguments are those of `class_moments`."""
+    check_side(min(X.shape))
     wide = _is_wide(*X.shape)
     moments = class_moments(
         X,

@@ -16,6 +16,7 @@ from ._checks import (
     check_finite,
     check_integer,
     check_sample_weight,
+    check_size,
     is_sparse,
 )
 from ._layout import aligned_empty, padded, round_up
@@ -140,6 +141,7 @@ class _Measurer:
         ends = np.array([stored_values(X).min(initial=0), stored_values(X).max(initial=0)])
         check_finite("X", ends)
         size = float(np.abs(ends).max())
+        check_size(size)
         self._scale = 2.0 ** -min(
             max(math.frexp(size)[1], -120 if X.dtype == FLOAT32 else -500), 500
         )

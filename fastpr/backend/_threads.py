@@ -62,7 +62,13 @@ def thread_count() -> int:
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    return min(cores, _OPENMP_LIMIT or cores)
+    return min(cores, _OPENMP_LIMIT or (1 if _in_joblib_worker() else cores))
+
+
+def _in_joblib_worker() -> bool:
+    """Only joblib's default backend tells its workers their share, by OMP_NUM_THREADS."""
+    parallel = sys.modules.get("joblib.parallel")
+    return parallel is not None and bool(parallel.get_active_backend()[0].nesting_level)
 
 
 @functools.cache

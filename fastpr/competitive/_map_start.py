@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from ..backend._checks import FLOAT32, FLOAT64, Array, check_finite
+from ..backend._checks import FLOAT32, FLOAT64, Array, check_finite, check_size
 from ..backend._moments import ClassMoments, class_moments
 from ..backend._parts import Part, Parts
 from ..backend._threads import serial_blas
 from ._grid import Grid
-from ._scale import check_size
 
 SAMPLE_ROWS = 2000
 SAMPLE_VALUES = 400_000

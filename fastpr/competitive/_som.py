@@ -113,7 +113,11 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
             This estimator.
         """
         restart = not hasattr(self, "prototypes_")
-        self._train(validate_parts(self._rows, X, reset=restart), restart=restart, whole=False)
+        self._train(
+            validate_parts(self._rows, X, reset=restart, revisited=True),
+            restart=restart,
+            whole=False,
+        )
         return self
 
     def predict(self, X: Any) -> Array:

@@ -20,7 +20,7 @@ from ..backend._checks import (
     check_number,
     is_sparse,
 )
-from ..backend._gram import LINEAR, PRECOMPUTED, Columns, Kernel, check_kernel, shifted
+from ..backend._gram import LINEAR, PRECOMPUTED, Kernel, SparseColumns, check_kernel, shifted
 from ..backend._machines import Contests, Machines, train_machines
 from ..backend._moments import Moments
 from ..backend._solver import check_cache_size
@@ -97,7 +97,7 @@ class SVC(MarginClassifier):
     ['odd']
     """
 
-    _vectors: Array | Columns
+    _vectors: Array | SparseColumns
 
     def __init__(
         self,
@@ -226,14 +226,14 @@ class SVC(MarginClassifier):
             self._vectors, self._centre = np.empty((0, 0)), np.empty(0)
         elif is_sparse(X):
             self._centre = np.zeros(X.shape[1]) if callable(self.kernel) else centre
-            self._vectors = Columns.of(shifted(X[self.support_], self._centre))
+            self._vectors = SparseColumns.of(shifted(X[self.support_], self._centre))
         else:
             self._vectors, self._centre = X[self.support_], centre if is_single else np.empty(0)
 
     @property
     def support_vectors_(self) -> Any:
         """The support vectors, of shape (n_vectors, n_features); none if precomputed."""
-        if not isinstance(self._vectors, Columns):
+        if not isinstance(self._vectors, SparseColumns):
             return self._vectors
         shape = (len(self.support_), self.n_features_in_)
         return shifted(sparse.csc_array(self._vectors[:3], shape).tocsr(), -self._centre)
@@ -266,7 +266,7 @@ class SVC(MarginClassifier):
                 return expansion.precomputed_scores(X, self.support_, terms, finish)
             K = self._call_kernel(X, self.support_vectors_)
             return expansion.precomputed_scores(K, np.arange(K.shape[1]), terms, finish)
-        if isinstance(self._vectors, Columns):
+        if isinstance(self._vectors, SparseColumns):
             return expansion.sparse_scores(
                 X, self._function, self._vectors, self._centre, terms, finish
             )

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from ._stm import stm_weights as stm_weights
-    from ._stm import stm_layout as stm_layout
     from ._features import feature_analysis as feature_analysis
     from ._maps import component_planes as component_planes
     from ._maps import hits as hits
@@ -19,6 +17,8 @@ if TYPE_CHECKING:
     from ._markov import decoded_states as decoded_states
     from ._regions import decision_regions as decision_regions
     from ._regions import prototypes as prototypes
+    from ._stm import stm_layout as stm_layout
+    from ._stm import stm_weights as stm_weights
 
 _HOMES = {
     "u_matrix": "._maps",

@@ -14,6 +14,7 @@ from .markov import gaussian_log_density, hmm_filter, hmm_posteriors, hmm_score,
 from .moments import class_moments
 from .ngrams import count_ngrams
 from .perceptron import perceptron_epoch
+from .stm import solve_stm
 from .stumps import best_stump, stump_votes
 from .svm import solve_svm
 from .threshold_units import first_firing
@@ -40,6 +41,7 @@ __all__ = [
     "nearest",
     "perceptron_epoch",
     "running_means_epoch",
+    "solve_stm",
     "solve_svm",
     "stump_votes",
     "winner_sums",
