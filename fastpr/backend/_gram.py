@@ -106,7 +106,13 @@ class Frame(NamedTuple):
     def groups(self, X: Array, rows: Array) -> Array:
         """Return X[rows] as the side of a tile that is broadcast."""
         groups = np.empty((-(-len(rows) // GROUP_SIZE), X.shape[1], GROUP_SIZE), self.dtype)
-        kernels.gather_groups(X, rows, self.centre, self.scale, groups)
+        step = 4 * BLOCK_ELEMENTS // (GROUP_SIZE * X.shape[1]) + 1
+
+        def gather(first: int) -> None:
+            members = rows[first * GROUP_SIZE : (first + step) * GROUP_SIZE]
+            kernels.gather_groups(X, members, self.centre, self.scale, groups[first : first + step])
+
+        map_threads(gather, range(0, len(groups), step))
         return groups
 
 

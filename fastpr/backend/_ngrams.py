@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import operator
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from functools import partial
@@ -259,8 +258,8 @@ def count_batches(
     counted: list[Any] = []
     while some := list(itertools.islice(pending, at_once)):
         # One thread stores the last round's batches while the others start on these.
-        jobs = [partial(keep, counted), *(partial(count, batch) for batch in some)]
-        counted = map_threads(operator.call, jobs)[1:]
+        jobs: list[Any] = [partial(keep, counted), *(partial(count, batch) for batch in some)]
+        counted = map_threads(lambda job: job(), jobs)[1:]
     keep(counted)
     pairs = store.view(np.uint32).reshape(-1, 2)
     return [batch._replace(pairs=pairs[part]) for batch, part in zip(batches, parts, strict=True)]
