@@ -2,20 +2,24 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard fastpr/_kernels/*.pyx)
 
-.PHONY: demo test test-portable lint bench clean
+.PHONY: demo test test-bounds test-portable lint bench clean
 
 demo: $(VENV)/installed
 	$(BIN)/fastpr demo
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+	$(PYTEST) $(ARGS)
 
-# The kernels again, with 128-bit vectors and no FMA, and every index checked.
+# The same with every index of every kernel checked.
+test-bounds: $(VENV)/installed-test
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(ARGS)
+
+# The kernels against their references, with 128-bit vectors and no FMA.
 test-portable: $(VENV)/installed-test
-	NUMBA_CPU_NAME=generic NUMBA_BOUNDSCHECK=1 \
-		$(BIN)/python -m pytest -n auto --maxprocesses 4 tests/test_twins.py $(ARGS)
+	NUMBA_CPU_NAME=generic $(PYTEST) tests/test_twins.py $(ARGS)
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ import threading
 import tracemalloc
 
 import dask.array as da
+import dask.bag as db
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
@@ -123,6 +124,21 @@ def test_measures_categories_and_gaps_on_dask_arrays():
         bayes.predict(da.from_array(table, (999, 8))),
         fastpr.NaiveBayes().fit(table, labels).predict(table),
     )
+
+
+@pytest.mark.parametrize("settings", [{}, {"max_features": 40, "min_df": 3, "norm": "length"}])
+def test_a_bag_of_texts_and_clusters_of_its_counts(settings, client):
+    texts = [" ".join(map(str, row)) for row in X[:600].round().astype(int)]
+    bag = db.from_sequence([*texts, None], npartitions=21).filter(bool)
+    model = fastpr.NgramVectorizer(ngram_range=(2, 3), **settings)
+    expected = clone(model).fit_transform(texts)
+    with client.as_current():
+        counts = model.fit_transform(bag)
+        assert isinstance(counts, da.Array)
+        assert (counts.compute() != expected).nnz == 0
+        clusters = fastpr.KMeans(4, random_state=0).fit(counts)
+        assert clusters.inertia_ == pytest.approx(clone(clusters).fit(expected).inertia_)
+        np.testing.assert_array_equal(clusters.predict(counts), clusters.labels_)
 
 
 def test_a_lazy_result_computes_nothing_and_ignores_a_later_fit():

@@ -7,10 +7,12 @@ from typing import Any
 
 import dask
 import dask.array as da
+import dask.bag as db
 import numpy as np
 
-from ._checks import Array, check_sample_weight
+from ._checks import Array, check_sample_weight, is_sparse
 from ._parts import UNWEIGHTED, Memory, Part, Parts, Result
+from ._sparse import check_csr
 from ._threads import threads
 
 # Results that one task merges.
@@ -67,7 +69,8 @@ def _visit(
     y: Any,
     memory: Memory,
 ) -> Result:
-    checked = UNWEIGHTED if weights is None else check_sample_weight(weights, len(X))
+    checked = UNWEIGHTED if weights is None else check_sample_weight(weights, X.shape[0])
+    X = check_csr("X", X) if is_sparse(X) else X
     return on_one_thread(function, Part(X, checked, y, memory), *arguments)
 
 
@@ -134,7 +137,7 @@ class DaskParts(Parts):
             self.table[wanted], None if self._weights is None else self._weights[wanted]
         )
         return X[places], UNWEIGHTED if weights is None else check_sample_weight(
-            weights[places], len(X[places])
+            weights[places], len(weights[places])
         )
 
     def weights(self) -> Array:
@@ -161,4 +164,21 @@ def map_rows(function: Callable[[Any], Any], X: Any) -> Any:
 
 def example_rows(X: Any) -> Array:
     """Return rows with the type and width of an array's, computing some only for objects."""
-    return X.blocks[0].compute() if X.dtype == object else np.zeros((1, X.shape[1]), X.dtype)
+    if X.dtype == object:
+        return X.blocks[0].compute()
+    zeros = np.zeros((1, X.shape[1]), X.dtype)
+    return type(X._meta)(zeros) if is_sparse(X._meta) else zeros
+
+
+def partition_tasks(name: str, bag: Any, function: Callable[[Any], Any]) -> list[Any]:
+    """Return a delayed call of `function` on each partition of a bag."""
+    if not isinstance(bag, db.Bag):
+        raise TypeError(f"{name} must be a Dask bag, not a Dask {type(bag).__name__}")
+    call = dask.delayed(functools.partial(on_one_thread, function), name="fastpr")
+    return [call(partition) for partition in bag.to_delayed()]
+
+
+def stack_rows(tasks: list[Any], like: Any) -> Any:
+    """Return a lazy array of delayed blocks, of unknown length, that are otherwise like `like`."""
+    shape = (np.nan, like.shape[1])
+    return da.concatenate([da.from_delayed(task, shape, meta=like) for task in tasks])

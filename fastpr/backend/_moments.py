@@ -253,6 +253,8 @@ def class_moments(
         raise ValueError("sample_weight is too large to add up in float64")
     if not np.isfinite(moments.mean).all():
         raise ValueError(TOO_LARGE)
+    if not np.isfinite(moments.products).all():
+        raise ValueError("X has values too large to square in float64; rescale it")
     return moments
 
 

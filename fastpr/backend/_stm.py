@@ -28,7 +28,7 @@ from ._mode_solver import ModeSolver
 from ._solver import Budget, row_width
 from ._sparse import csr_parts
 from ._svm import Problem, check_signs
-from ._threads import _pool
+from ._threads import serial_blas
 
 CACHE_BYTES = 200 * 2**20
 # A factor has vanished if it moves no score by this much. The margin is 1.
@@ -114,11 +114,6 @@ def solve_stm(
     limits = check_number("tol", tol, 0), check_integer("max_iter", max_iter, 1)
     with serial_blas():
         return Alternation(rows, problem, shape, np.arange(rows.shape[1]), budget).run(*limits)
-
-
-def serial_blas() -> Any:
-    """Return a context in which small products keep their bits, whatever the thread count."""
-    return _pool.serial_blas()
 
 
 def weighted_sums(X: Any, rows: Array, weights: Array) -> Array:

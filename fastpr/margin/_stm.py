@@ -17,7 +17,8 @@ from ..backend._gram import dense_if_faster
 from ..backend._machines import Contests
 from ..backend._solver import Budget, side_by_side
 from ..backend._sparse import stored_values
-from ..backend._stm import CACHE_BYTES, Alternation, STMSolution, serial_blas, weighted_sums
+from ..backend._stm import CACHE_BYTES, Alternation, STMSolution, weighted_sums
+from ..backend._threads import serial_blas
 from ._base import MarginClassifier
 
 

@@ -1,5 +1,6 @@
 """Texts as counts of their n-grams."""
 
+import copy
 import functools
 import numbers
 import weakref
@@ -9,12 +10,13 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import atomic
+from .._tables import is_dask
 from ..backend import _ngrams as counting
-from ..backend._census import Census, take_census
+from ..backend._census import Census, merge_censuses, take_census
 from ..backend._checks import FLOAT64, Array, check_flag, check_integer
 from ..backend._ngrams import Analyzer, Batch, Lexicon, Prepare, Settings
 from ._reading import DEFAULT_PATTERN, reading_of
@@ -132,7 +134,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
         Parameters
         ----------
-        raw_documents : iterable of str
+        raw_documents : iterable of str, or a Dask bag
             The texts, which are read once.
         y : ignored
             Present for pipelines.
@@ -143,7 +145,12 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             This estimator.
         """
         self._result_type()
-        if self.vocabulary is None:
+        if self.vocabulary is None and is_dask(raw_documents):
+            from ..backend._dask import merge_tree, partition_tasks
+
+            tasks = partition_tasks("raw_documents", raw_documents, clone(self)._census)
+            self._adopt(merge_tree(tasks, _merge))
+        elif self.vocabulary is None:
             self._adopt(self._census(raw_documents))
         else:
             reading_of(self)
@@ -156,7 +163,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
         Parameters
         ----------
-        raw_documents : iterable of str
+        raw_documents : iterable of str, or a Dask bag
             The texts, which are read once.
         y : ignored
             Present for pipelines.
@@ -164,10 +171,10 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         Returns
         -------
         scipy.sparse.csr_matrix of shape (n_texts, n_ngrams)
-            The counts.
+            The counts. For a bag, a lazy Dask array of such blocks.
         """
-        if self.vocabulary is not None:
-            return self.fit(()).transform(raw_documents)
+        if self.vocabulary is not None or is_dask(raw_documents):
+            return self.fit(raw_documents).transform(raw_documents)
         dtype, batches = self._result_type(), self._count(raw_documents, None)
         totals = [batch.totals for batch in batches]
         counts, self.ngrams_ = counting.assemble_chosen(batches, dtype, *self._choose_from(batches))
@@ -178,14 +185,21 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
         Parameters
         ----------
-        raw_documents : iterable of str
+        raw_documents : iterable of str, or a Dask bag
             The texts, which are read once.
 
         Returns
         -------
         scipy.sparse.csr_matrix of shape (n_texts, n_ngrams)
-            The counts.
+            The counts. For a bag, a lazy Dask array of such blocks.
         """
+        if is_dask(raw_documents):
+            from ..backend._dask import partition_tasks, stack_rows
+
+            like = self.transform([])
+            return stack_rows(
+                partition_tasks("raw_documents", raw_documents, copy.copy(self).transform), like
+            )
         return self._finish(*self._raw_counts(raw_documents))
 
     def _raw_counts(self, texts: Iterable[str]) -> tuple[Any, list[Array]]:
@@ -288,6 +302,10 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+
+def _merge(earlier: Census, later: Census) -> Census:
+    return merge_censuses([earlier, later])[0]
 
 
 def _some(chosen: Array, lexicon: Lexicon) -> Array:
