@@ -1,0 +1,147 @@
+"""Every public method beside its peer, over sizes and kinds of input, worst ratio first.
+
+    python -m bench.sweep [PATTERN] [--worst N]
+
+PATTERN picks cells by their name, such as "KMeans.fit 150x2 float64". Rows and
+features vary together; the kind of input and the thread count vary one at a time.
+Both sides use their own defaults, so they may iterate for different lengths.
+"""
+
+import argparse
+import contextlib
+import functools
+import logging
+import re
+import time
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+import fastpr
+
+from .sweep_pairs import PAIRS
+
+SECONDS_PER_CELL = 0.02
+# The peers' idle threads spin for about this long, on the cores that we need.
+PAUSE_SECONDS = 0.12
+CONVERSIONS = {
+    "float64": lambda X: X,
+    "float32": lambda X: X.astype(np.float32),
+    "uint8": lambda X: (X * 10 + 128).clip(0, 255).astype(np.uint8),
+    "Fortran": np.asfortranarray,
+    "DataFrame": lambda X: pd.DataFrame(X).add_prefix("x"),
+    "sparse": lambda X: sparse.csr_matrix(X * (X > 3)),
+}
+
+
+@functools.lru_cache(2)
+def data(kind, n_rows, n_features, form):
+    """Four overlapping classes, with heavy tails and a spectrum that falls."""
+    rng = np.random.default_rng(8)
+    y = np.arange(n_rows) // 5 % 4
+    X = rng.standard_t(8, (n_rows, n_features)) * np.geomspace(2, 0.5, n_features)
+    X += rng.normal(0, 4 / n_features**0.4, (4, n_features))[y]
+    if kind == "symbols":
+        return ((np.abs(X[:, :1]) * 7).astype(int) + np.arange(n_rows)[:, None]) % n_features, None
+    if kind == "texts":
+        return [" ".join(row) for row in X.round(1).astype(str).tolist()], None
+    return CONVERSIONS[form](X), None if kind == "series" else y
+
+
+def cells(pair):
+    """Yield rows, features, form and threads."""
+    for n_features in (2, 30, 1000):
+        usual = pair.usual if n_features < 1000 else max(pair.usual // 10, 200)
+        for n_rows in (1, 150, usual, 10 * usual):
+            yield n_rows, n_features, "float64", None
+    yield pair.usual, 30, "float64", 1
+    for form in list(CONVERSIONS)[1:] if pair.kind in ("table", "series") else ():
+        if form != "sparse" or pair.sparse:
+            yield pair.usual, 30, form, None
+            yield 1, 30, form, None
+
+
+def best_time(call):
+    """Return the best of at least two calls, unless one is very slow."""
+    times = []
+    while sum(times) < SECONDS_PER_CELL or (len(times) < 2 and sum(times) < 0.3):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def time_methods(make, methods, pair, cell, warm):
+    n_rows, n_features, form, _ = cell
+    X, y = data(pair.kind, max(n_rows, 150), n_features, form)
+    model, times = make(), {}
+    whole = (X,) if y is None else (X, y)
+    part = tuple(values[:n_rows] for values in whole)
+    for method in ["fit", *(method for method in methods if method != "fit")]:
+        target = model
+        if method == "partial_fit":
+            classes = {"classes": np.unique(y)} if hasattr(model, "classes_") else {}
+            target = make().partial_fit(*whole, **classes)
+        arguments = (
+            whole if method == "fit" else part if method in ("partial_fit", "score") else part[:1]
+        )
+        call = functools.partial(getattr(target, method), *arguments)
+        # A peer may refuse an input that we take; then there is nothing to compare.
+        with contextlib.suppress(*(() if warm else (ValueError, AttributeError))):
+            if warm or method not in methods:
+                call()
+            if method in methods:
+                times[method] = best_time(call)
+    return times
+
+
+def sweep(pattern):
+    for name, pair in PAIRS.items():
+        found = {}
+        for side, make in (("ours", pair.ours), ("peer", pair.peer)):
+            time.sleep(PAUSE_SECONDS)
+            for cell in cells(pair):
+                n_rows, n_features, form, n_threads = cell
+                label = f"{n_rows}x{n_features} {form}{' 1 thread' * bool(n_threads)}"
+                methods = [
+                    method
+                    for method in pair.methods.split()
+                    if re.search(pattern, f"{name}.{method} {label}")
+                    and (n_rows > 1 or not method.startswith("fit"))
+                ]
+                if methods:
+                    with (
+                        fastpr.threads(n_threads),
+                        threadpool_limits(n_threads) if n_threads else contextlib.nullcontext(),
+                    ):
+                        for method, seconds in time_methods(
+                            make, methods, pair, cell, side == "ours"
+                        ).items():
+                            found.setdefault(f"{name}.{method} {label}", []).append(seconds)
+        yield from (
+            (times[1] / times[0], cell, *times) for cell, times in found.items() if len(times) == 2
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="")
+    parser.add_argument("--worst", type=int, default=30, help="how many cells to list")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable()
+    results = sorted(sweep(options.pattern))
+    print("| Cell | fastpr | Peer | Ratio |\n|---|---|---|---|")
+    for ratio, cell, ours, peer in results[: options.worst]:
+        print(f"| {cell} | {ours * 1e3:.3g} ms | {peer * 1e3:.3g} ms | {ratio:.2f}× |")
+    ratios = np.array([result[0] for result in results])
+    print(
+        f"\n{len(ratios)} cells; median {np.median(ratios):.1f}×; {(ratios < 1).sum()} slower than the peer"
+    )
+
+
+if __name__ == "__main__":
+    main()
