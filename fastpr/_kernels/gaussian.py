@@ -1,7 +1,7 @@
 """Gaussian log-densities and weighted moments, with a row of X in each lane.
 
 Both work on differences from each state's own mean, so nothing cancels far from
-the origin. The last axis of `whitening` and `squares` has length 1 for diagonal
+the origin. The last axis of `factors` and `squares` has length 1 for diagonal
 covariances; otherwise they hold lower triangles.
 """
 
@@ -27,16 +27,17 @@ def _transpose(rows: Array, first: int, count: int, panel: Array) -> None:
 
 @jit
 def log_densities(
-    X: Array, means: Array, whitening: Array, log_norms: Array, panels: Array, logs: Array
+    X: Array, means: Array, factors: Array, log_norms: Array, panels: Array, logs: Array
 ) -> bool:
     """Set logs[t, state], and return whether X is finite.
 
-    Each feature adds its `log_norms` and minus half its whitened square. With
-    diagonal covariances a NaN feature adds nothing. `panels` is scratch.
+    Each feature adds its `log_norms` and minus half its square, once whitened by forward
+    substitution in the Cholesky `factors`. With diagonal covariances a NaN feature adds
+    nothing. `panels` is scratch.
     """
     zero = simd.zeros(np.float64, REGISTERS)
     n_lanes, n_features = simd.lanes(zero), X.shape[1]
-    panel, deviations, probe = panels[0], panels[1], zero
+    panel, whitened, probe = panels[0], panels[1], zero
     for first in range(0, len(X), n_lanes):
         count = min(n_lanes, len(X) - first)
         _transpose(X, first, count, panel)
@@ -46,20 +47,20 @@ def log_densities(
             total = zero
             for f in range(n_features):
                 x = simd.load(panel, (f, 0), zero)
-                deviation = x - means[state, f]
-                if whitening.shape[2] == 1:
-                    z = deviation * whitening[state, f, 0]
+                z = means[state, f] - x
+                if factors.shape[2] == 1:
+                    z *= 1 / element(factors, (state, f, 0))
                 else:
-                    simd.store(deviations, (f, 0), deviation)
-                    z = zero
-                    for g in range(f + 1):
-                        earlier = simd.load(deviations, (g, 0), zero)
-                        z = simd.fma(earlier, element(whitening, (state, f, g)), z)
+                    for g in range(f):
+                        earlier = simd.load(whitened, (g, 0), zero)
+                        z = simd.fma(earlier, element(factors, (state, f, g)), z)
+                    z *= -1 / element(factors, (state, f, f))
+                    simd.store(whitened, (f, 0), z)
                 total += simd.where(x == x, simd.fma(z, z * -0.5, log_norms[state, f]), 0.0)
             # Overflow may have left inf - inf.
-            simd.store(deviations, (0, 0), simd.maximum(total, -np.inf))
+            simd.store(whitened, (0, 0), simd.maximum(total, -np.inf))
             for lane in range(count):
-                logs[np.uintp(first + lane), state] = deviations[0, lane]
+                logs[np.uintp(first + lane), state] = whitened[0, lane]
     return simd.total(probe) == 0
 
 

@@ -8,10 +8,38 @@ import numpy as np
 from . import simd
 from .hmm_scaled import row_maximum
 from .hmm_simd import Width, doubles, element, known, state_value
-from .jit import Array, jit
+from .jit import Array, inline, jit
+from .simd import Vector
 
 # Scores this low would start to round away the differences between paths.
 RECENTRE_BELOW = -(2.0**30)
+# Stretches of a long path that are traced side by side, to hide the latency of a load.
+STRETCHES = 4
+LEAST_STRETCH = 64
+
+
+@inline
+def _best_move(
+    width: Width, best: Array, row: int, held: Vector, log_transmat: Array, at: int
+) -> tuple[Vector, Vector]:
+    """Return one vector of the best scores after a move from best[row], and their origins.
+
+    The lower and the upper states are searched apart, which halves the chain of comparisons.
+    """
+    half, state = known(width, len(log_transmat)) // 2, doubles(width)
+    tops, origins = simd.registers(2, held), simd.registers(2, held)
+    for k in range(2):
+        value = state_value(width, best, row, held, k * half)
+        tops[k], origins[k] = simd.load(log_transmat, (k * half, at), held) + value, state
+    for i in range(1, half):
+        state += 1.0
+        for k in range(2):
+            path = simd.load(log_transmat, (k * half + i, at), held)
+            path += state_value(width, best, row, held, k * half + i)
+            origins[k] = simd.where(path >= tops[k], state, origins[k])
+            tops[k] = simd.maximum(path, tops[k])
+    origin = simd.where(tops[1] >= tops[0], origins[1] + float(half), origins[0])
+    return simd.maximum(tops[1], tops[0]), origin
 
 
 @jit
@@ -46,13 +74,7 @@ def best_paths(
                 if t == first and not continues:
                     top = simd.load(log_start, at, zero)
                 else:
-                    top, origin, state = zero - np.inf, zero, zero - 1.0
-                    for i in range(known(width, len(log_transmat))):
-                        state += 1.0
-                        path = simd.load(log_transmat, (i, at), zero)
-                        path += state_value(width, best, before, held, i)
-                        origin = simd.where(path >= top, state, origin)
-                        top = simd.maximum(path, top) if i else path
+                    top, origin = _best_move(width, best, before, held, log_transmat, at)
                     simd.store(origins, (t, at), simd.convert(origin, np.int32))
                 simd.store(best, (2, at), top)
                 held = top + simd.load(logs, (row, at), zero)
@@ -78,12 +100,29 @@ def best_paths(
 
 @jit
 def trace_back(origins: Array, edges: Array, states: Array) -> None:
-    """Fill in each sequence's `states`, backward from its last."""
+    """Fill in each sequence's `states`, backward from its last.
+
+    A long path is first guessed, in stretches that each start from state 0. Paths that
+    meet stay together, so the true one leaves a stretch as soon as it meets the guess.
+    """
+    guesses = simd.registers(STRETCHES, np.intp(0))
     for piece in range(len(edges) - 1):
-        state = states[edges[piece + 1] - 1]
-        for t in range(edges[piece + 1] - 1, edges[piece], -1):
+        first, t = edges[piece], edges[piece + 1] - 1
+        length = (t - first) // STRETCHES if t - first >= STRETCHES * LEAST_STRETCH else 0
+        for k in range(STRETCHES):
+            guesses[k] = 0
+        for step in range(first + length, first, -1):
+            for k in range(STRETCHES):
+                guesses[k] = element(origins, (step + k * length, guesses[k]))
+                states[np.uintp(step + k * length - 1)] = guesses[k]
+        state, guessed = states[t], first + STRETCHES * length
+        while t > first:
             state = element(origins, (t, state))
-            states[t - 1] = state
+            t -= 1
+            if t < guessed and element(states, t) == state:
+                t -= (t - first) % length
+                state = states[t]
+            states[np.uintp(t)] = state
 
 
 @jit

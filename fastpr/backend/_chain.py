@@ -9,6 +9,7 @@ from ._steps import split_steps
 
 # Probabilities rounded to float32 or to six digits pass.
 SUM_TOLERANCE = 1e-5
+FEW_NUMBERS = 1024
 
 
 def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> Array:
@@ -56,7 +57,8 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
 
 def log_of(probabilities: Array) -> Array:
     """Return logarithms, with -inf for zero."""
-    if np.count_nonzero(probabilities) == probabilities.size:
+    # Counting floats is slow, but starts sooner than `errstate` does.
+    if probabilities.size <= FEW_NUMBERS and np.count_nonzero(probabilities) == probabilities.size:
         return np.log(probabilities)
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
@@ -81,7 +83,8 @@ def draw_walk(startprob: Array, transmat: Array, n_steps: int, rng: np.random.Ge
     """Return the states of a random walk on a checked chain."""
     states = np.empty(n_steps, np.intp)
     states[:1] = draw_outcomes(startprob[None], np.zeros(1, np.intp), rng)
-    _draw(transmat, states[:-1], rng.random(n_steps - 1), states[1:])
+    if n_steps > 1:
+        _draw(transmat, states[:-1], rng.random(n_steps - 1), states[1:])
     return states
 
 

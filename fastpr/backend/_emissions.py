@@ -44,16 +44,19 @@ class Emissions(abc.ABC):
     def _own_rows(self) -> Array:
         return frozen(np.arange(self.block_steps))
 
-    def pad_matrix(self, matrix: Array, fill: float) -> Array:
+    def pad_matrix(self, matrix: Array | float, fill: float) -> Array:
         """Return a matrix over pairs of states in the shape that the kernels take."""
         copy = aligned_empty((self.n_rows, self.n_lanes), FLOAT64)
-        copy.fill(fill)
+        copy[self.n_states :] = copy[:, self.n_states :] = fill
         copy[: self.n_states, : self.n_states] = matrix
         return copy
 
     @abc.abstractmethod
     def block(self, steps: slice) -> tuple[Array, Array]:
-        """Return a table of log-likelihoods, padded with -inf, and each step's row in it."""
+        """Return a table of log-likelihoods, padded with -inf, and each step's row in it.
+
+        The steps may run backward.
+        """
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return zeros for `add_statistics`. Those of different blocks add up."""
@@ -119,6 +122,11 @@ class SymbolEmissions(Emissions):
     def _checked(self, steps: slice) -> Array:
         """Return some steps' symbols, with `n_symbols` for a missing one."""
         symbols = self._symbols[steps]
+        if symbols.dtype.kind != "f":
+            # Seen as unsigned, a negative symbol is too high, so one pass checks both ends.
+            index = frozen(symbols, np.intp)
+            if np.maximum.reduce(index.view(np.uintp)) < self.n_symbols:
+                return index
         highest, any_missing = symbol_range(symbols)
         if highest >= self.n_symbols:
             raise ValueError(

@@ -1,5 +1,7 @@
 """Gaussian observations, of which any feature may be missing."""
 
+import contextlib
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +13,7 @@ from .._kernels import gaussian as kernels
 from ._checks import FLOAT64, Array, as_array, check_finite, check_parameters, check_rows, frozen
 from ._emissions import Emissions
 from ._layout import DOUBLE_LANES, aligned_empty
-from ._threads import map_threads
+from ._threads import map_threads, serial_blas
 
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 PANEL_ROWS = kernels.REGISTERS * DOUBLE_LANES
@@ -21,31 +23,41 @@ TILE_ROWS = 256
 GAP_NUMBERS = 2**20
 # Correlations rounded to float32 pass.
 SYMMETRY_TOLERANCE = 1e-6
+# LAPACK keeps smaller matrices on one thread by itself.
+THREADED_FEATURES = 32
 
 
-def _whiten(covars: Array) -> tuple[Array, Array]:
-    """Return the matrices that turn deviations into standard normals, and their diagonals."""
+def serial_lapack(matrices: Array) -> contextlib.AbstractContextManager[None]:
+    """Return `serial_blas`, unless that would take longer than work on such matrices does."""
+    return serial_blas() if matrices.shape[-1] >= THREADED_FEATURES else contextlib.nullcontext()
+
+
+def cholesky_factors(matrices: Array) -> Array | None:
+    """Return the lower factors, or None if a matrix is not positive definite."""
+    with serial_lapack(matrices), contextlib.suppress(np.linalg.LinAlgError):
+        return np.linalg.cholesky(matrices)
+    return None
+
+
+def _factorise(covars: Array) -> tuple[Array, Array]:
+    """Return the matrices that turn standard normals into deviations, and their diagonals."""
     if covars.ndim == 2:
         if not 0 < np.minimum.reduce(covars, None) <= np.maximum.reduce(covars, None) < np.inf:
             check_finite("covars", covars)
             raise ValueError(f"covars must be positive, but holds {covars.min():g}")
-        inverse = covars**-0.5
-        return inverse[:, :, None], inverse
-    # Unlike NumPy's inverse, this one makes use of the triangle.
-    from scipy.linalg.lapack import dpotrf, dtrtri
-
-    inverse = np.empty(covars.shape)
-    for state, matrix in enumerate(covars):
-        factor, failed = dpotrf(matrix, lower=True)
-        if failed:
-            raise ValueError(f"covars must be positive definite, but state {state}'s is not")
-        inverse[state] = dtrtri(factor, lower=True, overwrite_c=True)[0]
-    if not np.array_equal(covars, covars.mT) or not np.isfinite(covars).all():
+        roots = np.sqrt(covars)
+        return roots[:, :, None], roots
+    if (factors := cholesky_factors(covars)) is None:
+        check_finite("covars", covars)
+        state = [cholesky_factors(matrix) is None for matrix in covars].index(True)
+        raise ValueError(f"covars must be positive definite, but state {state}'s is not")
+    diagonals = factors.diagonal(0, 1, 2)
+    if np.count_nonzero(covars != covars.mT) or not np.maximum.reduce(diagonals, None) < np.inf:
         check_finite("covars", covars)
         scale = np.sqrt(covars.diagonal(0, 1, 2))[:, None]
         if np.any(np.abs(covars - covars.mT) > SYMMETRY_TOLERANCE * scale * scale.mT):
             raise ValueError("covars must be symmetric")
-    return inverse, inverse.diagonal(0, 1, 2)
+    return factors, diagonals
 
 
 class GaussianEmissions(Emissions):
@@ -59,20 +71,36 @@ class GaussianEmissions(Emissions):
         if covars.shape not in shapes:
             raise ValueError(f"covars must have shape {shapes[0]} or {shapes[1]}: {covars.shape}")
         super().__init__(len(X), len(self._means), covars.size)
-        whitening, diagonals = _whiten(covars)
-        self._whitening = frozen(whitening)
-        self._log_norms = frozen(np.log(diagonals) - LOG_ROOT_2PI)
-        self._correlated = whitening.shape[2] > 1
+        factors, diagonals = _factorise(covars)
+        self._factors = frozen(factors)
+        self._log_norms = -LOG_ROOT_2PI - np.log(diagonals, order="C")
+        self._correlated = factors.shape[2] > 1
+
+    @functools.cached_property
+    def _whitening(self) -> Array:
+        # Unlike NumPy's inverse, this one makes use of the triangle.
+        from scipy.linalg.lapack import dtrtri
+
+        with serial_lapack(self._factors):
+            return np.array([dtrtri(factor, lower=True)[0] for factor in self._factors])
+
+    def draw(self, states: Array, rng: np.random.Generator) -> Array:
+        """Return a random row from each of the given states."""
+        noise = rng.standard_normal((len(states), self._means.shape[1]))
+        if not self._correlated:
+            return self._means[states] + noise * self._factors[states, :, 0]
+        for state in np.flatnonzero(np.bincount(states)):
+            rows = states == state
+            noise[rows] = np.einsum("tg,fg->tf", noise[rows], self._factors[state])
+        return self._means[states] + noise
 
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the log-density of each row's observed features."""
-        X = self._X[steps]
+        X = frozen(self._X[steps])
         logs = np.empty((len(X), self.n_lanes))
         logs[:, self.n_states :] = -np.inf
         panels = aligned_empty((2, X.shape[1], PANEL_ROWS), FLOAT64)
-        if not kernels.log_densities(
-            X, self._means, self._whitening, self._log_norms, panels, logs
-        ):
+        if not kernels.log_densities(X, self._means, self._factors, self._log_norms, panels, logs):
             if np.isinf(X).any():
                 raise ValueError("X contains infinity; mark a missing value with NaN")
             if self._correlated:
@@ -82,13 +110,13 @@ class GaussianEmissions(Emissions):
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for the weights, sums and lower triangle of products of X - means."""
         shape = self._means.shape
-        return np.zeros(shape), np.zeros(shape), np.zeros(self._whitening.shape)
+        return np.zeros(shape), np.zeros(shape), np.zeros(self._factors.shape)
 
     def add_statistics(
         self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
     ) -> None:
         """Add the block's moments about each state's mean."""
-        X = self._X[steps]
+        X = frozen(self._X[steps])
         if self._correlated and math.isnan(X.min()):
             self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
             posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)

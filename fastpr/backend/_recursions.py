@@ -6,7 +6,7 @@ An object holds one thread's scratch space, and the transitions that it has coun
 import abc
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,17 +15,10 @@ from ._chain import log_of
 from ._checks import FLOAT64, Array
 from ._emissions import Emissions
 from ._layout import DOUBLE_LANES, aligned_empty, round_up
+from ._runs import Block
 
 # Forward passes that are kept for the way back. More would no longer come from the cache.
 KEPT_NUMBERS = 2**21
-
-
-class Block(NamedTuple):
-    """Some whole sequences, or a part of a long one."""
-
-    steps: slice
-    sequences: slice
-    edges: Array  # counted from the block's first step
 
 
 class Underflow(Exception):
@@ -58,11 +51,19 @@ class Recursion(abc.ABC):
         """Make slots to keep some blocks' forward passes in, and return how many."""
         size = math.prod(self._parts + self._shape)
         sizes = size, math.prod(self._trail_shape), 0 if self._emissions.shares_table else size
-        n_slots = min(n_blocks, max(KEPT_NUMBERS // sum(sizes), 1))
+        # A kept block holds on to its index too.
+        n_slots = min(n_blocks, max(KEPT_NUMBERS // (sum(sizes) + self._shape[0]), 2))
         if n_slots > len(self._kept):
             # The allocator reuses one large array, but takes page faults for many small ones.
             self._slots = aligned_empty((n_slots, round_up(sum(sizes), DOUBLE_LANES)), FLOAT64)
             self._kept = [None] * n_slots
+        return n_slots
+
+    def reserve_with(self, other: "Recursion", n_blocks: int) -> int:
+        """Like `reserve` on two recursions of one kind, within the memory of one."""
+        n_slots = self.reserve(2 * n_blocks) // 2
+        self._slots, other._slots = self._slots[:n_slots], self._slots[n_slots:]
+        self._kept, other._kept = [None] * n_slots, [None] * n_slots
         return n_slots
 
     def recall(self, slot: int) -> None:
@@ -75,9 +76,10 @@ class Recursion(abc.ABC):
         room = self._slots[slot]
         weights = np.ndarray(self._parts + self._shape, FLOAT64, room)
         trail = np.ndarray(self._trail_shape, FLOAT64, room[-math.prod(self._trail_shape) :])
-        if not self._emissions.shares_table:
-            self._converted = self._exponentiate(logs, room[weights.size :])
-        table, offsets = self._converted = self._converted or self._exponentiate(logs)
+        if self._emissions.shares_table:
+            table, offsets = self._converted = self._converted or self._exponentiate(logs)
+        else:
+            table, offsets = self._exponentiate(logs, room[weights.size :])
         self._kept[slot] = weights, trail, table, index
         self.recall(slot)
         scores, following = np.empty(len(block.edges) - 1), np.empty(prior.shape)
@@ -106,6 +108,13 @@ class Recursion(abc.ABC):
         """Return padded posteriors. Give `following` if the last call had the next block."""
 
     @abc.abstractmethod
+    def resume(self, posterior: Array, prior: Array) -> None:
+        """Let `backward` go on from a step with this padded posterior and this prior."""
+
+    def count_moves(self) -> None:  # noqa: B027
+        """Add the moves of the last `backward` to `transitions`, unless it did so itself."""
+
+    @abc.abstractmethod
     def filtered(self) -> Array:
         """Return weights that are proportional to each step's filtered probabilities."""
 
@@ -128,14 +137,23 @@ class Scaled(Recursion):
         self._transmat, self._trail_shape = emissions.pad_matrix(transmat, 1), self._shape[:1]
 
     @functools.cached_property
-    def _backward_space(self) -> tuple[Array, Array, Array]:
-        transposed = self._emissions.pad_matrix(self._given.T, 0)
-        pairs = self._emissions.pad_matrix(np.zeros(()), 0)
-        return transposed, aligned_empty(self._shape, FLOAT64), pairs
+    def _backward_space(self) -> tuple[Array, Array]:
+        # A single step makes no move, and transposing would be much of its cost.
+        moves = self._emissions.n_steps > 1
+        transposed = self._emissions.pad_matrix(self._given.T, 0) if moves else self._transmat
+        return transposed, aligned_empty(self._shape, FLOAT64)
+
+    @functools.cached_property
+    def _pairs(self) -> Array:
+        return self._emissions.pad_matrix(0.0, 0)
+
+    def resume(self, posterior: Array, prior: Array) -> None:
+        """Divide by the prior, which `forward` has found to be far from zero."""
+        self._backward_space[1][0] = posterior / prior
 
     def backward(self, block: Block, following: Array | None) -> Array:
-        """Return padded posteriors, and count the block's moves."""
-        transposed, ratios, pairs = self._backward_space
+        """Return padded posteriors."""
+        transposed, ratios = self._backward_space
         width, n_steps = self._emissions.width, len(self.index)
         if following is not None:
             # The divisor is 1 but for rounding, which would build up over millions of steps.
@@ -152,8 +170,12 @@ class Scaled(Recursion):
             ratios,
             self._posteriors,
         )
-        hmm_scaled.add_pairs(width, n_steps, self._weights, ratios, pairs)
         return self._posteriors[:n_steps]
+
+    def count_moves(self) -> None:
+        """Add up the products of weights and ratios."""
+        width, ratios = self._emissions.width, self._backward_space[1]
+        hmm_scaled.add_pairs(width, len(self.index), self._weights, ratios, self._pairs)
 
     def filtered(self) -> Array:
         """Return the weights as they are."""
@@ -166,7 +188,7 @@ class Scaled(Recursion):
     def transitions(self) -> Array:
         """Apply the one factor that `add_pairs` leaves out."""
         n_states = len(self._given)
-        return self._backward_space[2][:n_states, :n_states] * self._given
+        return self._pairs[:n_states, :n_states] * self._given
 
 
 class Extended(Recursion):
@@ -188,6 +210,10 @@ class Extended(Recursion):
     @functools.cached_property
     def _backward_space(self) -> tuple[Array, Array]:
         return self._split(self._given.T), np.zeros(self._transmat.shape[1:])
+
+    def resume(self, posterior: Array, prior: Array) -> None:
+        """Put the posterior where a later block would have left it."""
+        self._posteriors[0] = posterior
 
     def backward(self, block: Block, following: Array | None) -> Array:
         """Return padded posteriors, and count the block's moves."""

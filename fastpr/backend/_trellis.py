@@ -1,12 +1,15 @@
 """A chain and its observations: the one core of every hidden Markov model.
 
-Sequences are cut into *runs*, each a list of blocks: one block of whole sequences,
-or the blocks of one long sequence. Runs are independent, so threads share them.
+Sequences are cut into runs of blocks. Runs are independent, so threads share them.
+
+A lone long sequence is worked from both ends instead. The backward recursion is the
+forward one on reversed steps and transposed transitions, so one code serves both halves.
 """
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import NamedTuple, TypeVar
 
@@ -16,10 +19,12 @@ from .._kernels import hmm_paths
 from ._chain import log_of
 from ._checks import Array
 from ._emissions import Emissions
-from ._recursions import Block, Extended, Recursion, Scaled, Underflow
+from ._recursions import Extended, Recursion, Scaled, Underflow
+from ._runs import Block, Run, cut_into_runs, cut_up
 from ._threads import map_threads
 
-Run = list[Block]
+Statistics = tuple[Array, ...]
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each job has statistics of its own, so their number and total size are bounded.
@@ -27,6 +32,8 @@ MOST_JOBS = 64
 JOB_BYTES = 2**27
 # Runs in a job: enough to pay for its scratch space.
 JOB_RUNS = 4
+# Blocks in a lone sequence that pay for waking a second thread.
+LEAST_HALVED = 4
 
 
 class Expectations(NamedTuple):
@@ -38,25 +45,18 @@ class Expectations(NamedTuple):
     statistics: tuple[Array, ...]
 
 
-def cut_into_runs(edges: Array, block_steps: int) -> list[Run]:
-    """Group short sequences into blocks, and cut long ones up."""
-    if edges[-1] <= block_steps:
-        return [[Block(slice(0, edges[-1]), slice(0, len(edges) - 1), edges)]]
-    runs, first = [], 0
-    while first < len(edges) - 1:
-        start = int(edges[first])
-        stop = int(edges.searchsorted(start + block_steps, "right")) - 1
-        if stop > first:
-            local = edges[first : stop + 1] - start
-            runs.append([Block(slice(start, int(edges[stop])), slice(first, stop), local)])
-        else:
-            stop, end = first + 1, int(edges[first + 1])
-            cuts = itertools.pairwise([*range(start, end, block_steps), end])
-            runs.append(
-                [Block(slice(a, b), slice(first, stop), np.array([0, b - a])) for a, b in cuts]
-            )
-        first = stop
-    return runs
+class Pass(NamedTuple):
+    """A forward pass over a run: how many blocks it keeps, and the prior of each and the next."""
+
+    recursion: Recursion
+    run: Run
+    n_kept: int
+    priors: deque[Array]
+
+
+def _highest(logs: Array) -> float:
+    """Return the largest logarithm, or 0 if all are -inf."""
+    return top if (top := logs.max()) > -np.inf else 0.0
 
 
 def refuse_impossible(scores: Array, first: int = 0) -> None:
@@ -88,11 +88,14 @@ class Trellis:
         pairs = -(-self.emissions.n_steps // (2 * JOB_RUNS * self.emissions.block_steps))
         n_jobs = min(2 * pairs, MOST_JOBS, max(JOB_BYTES // job_bytes, 2), len(runs))
         cuts = itertools.pairwise(len(runs) * job // n_jobs for job in range(n_jobs + 1))
+        return self._map(work, [runs[first:stop] for first, stop in cuts])
 
-        # A job may be long, so after Ctrl-C or an error the others give up at their next block.
-        def job(group: list[Run]) -> Result | None:
+    def _map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Share out long jobs. After Ctrl-C or an error the others give up at their next block."""
+
+        def job(item: Item) -> Result | None:
             try:
-                return work(group)
+                return work(item)
             except CancelledError:
                 return None
             except BaseException:
@@ -100,7 +103,7 @@ class Trellis:
                 raise
 
         try:
-            results = map_threads(job, [runs[first:stop] for first, stop in cuts])
+            results = map_threads(job, items)
         except BaseException:
             self._stopped = True
             raise
@@ -112,12 +115,17 @@ class Trellis:
                 raise CancelledError
             yield block
 
+    def _needs_exponents(self) -> bool:
+        """Tell whether the second step cannot reach some state, which fails every scaled run."""
+        log_start = self._log_start[: len(self._transmat)]
+        if np.count_nonzero(self._transmat[log_start.argmax()]) == len(log_start):
+            return False
+        return not self._transmat[log_start > -np.inf].any(0).all()
+
     def _safely(self, runs: list[Run], visit: Callable[[Recursion, Run], None]) -> list[Recursion]:
         """Visit each run in plain floats, and again with exponents if those will not do."""
         parameters = self.emissions, self._transmat, self._log_start
-        # A state that the second step cannot reach would fail every run.
-        hopeless = not self._transmat[self._log_start[: len(self._transmat)] > -np.inf].any(0).all()
-        scaled, extended = None if hopeless else Scaled(*parameters), None
+        scaled, extended = None if self._needs_exponents() else Scaled(*parameters), None
         for run in runs:
             if scaled:
                 try:
@@ -140,9 +148,67 @@ class Trellis:
             sums += part
             yield block, prior
 
+    def _advance(self, work: Pass, scores: Array) -> Array:
+        """Make a pass, and return the prior of the step after it."""
+        recursion, run, n_kept, priors = work
+        priors.extend(prior for _, prior in self._forward(recursion, run, scores, n_kept))
+        return priors[-1]
+
+    @property
+    def _middle(self) -> slice:
+        return slice(self.emissions.n_steps // 2, self.emissions.n_steps // 2 + 1)
+
+    def _meet(self, *, keep: bool) -> tuple[Array, list[Pass], Array] | None:
+        """Run a lone long sequence from both ends, and `keep` what the way back needs.
+
+        Return its score, the halves and the middle step's padded posterior; or None if
+        it has to be run from its start.
+        """
+        if len(self._runs) > 1 or len(self._runs[0]) < LEAST_HALVED:
+            return None
+        emissions, n_states = self.emissions, len(self._transmat)
+        middle, scores = self._middle.start, np.empty((2, 1))
+        kind = Extended if self._needs_exponents() else Scaled
+        log_end = np.where(np.arange(emissions.n_lanes) < n_states, 0, -np.inf)
+        early = kind(emissions, self._transmat, self._log_start)
+        late = kind(emissions, self._transmat.T, log_end)
+        n_kept = early.reserve_with(late, -(-middle // emissions.block_steps) if keep else 1)
+        halves = [
+            Pass(
+                recursion,
+                cut_up(steps, 0, emissions.block_steps),
+                n_kept,
+                deque([recursion.start], None if keep else 1),
+            )
+            for recursion, steps in (
+                (early, range(middle)),
+                (late, range(emissions.n_steps - 1, middle, -1)),
+            )
+        ]
+
+        def advance(side: int) -> Array:
+            return halves[side].recursion.logarithms(self._advance(halves[side], scores[side]))
+
+        try:
+            log_before, log_after = self._map(advance, range(2))
+        except Underflow:
+            self._stopped = False
+            return None
+        table, index = emissions.block(self._middle)
+        score, logs = scores.sum(axis=0), np.zeros(n_states)
+        # Each term is centred first, so that an outlier does not round the others away.
+        for term in (table[index[0], :n_states], log_before, log_after):
+            logs = logs + (term - _highest(term))
+            score += _highest(term)
+        posterior = np.zeros((1, emissions.n_lanes))
+        with np.errstate(under="ignore"):
+            posterior[0, :n_states] = np.exp(logs - _highest(logs))
+        total = posterior.sum(axis=1)
+        return score + _highest(logs) + log_of(total), halves, posterior / max(total[0], 1)
+
     def score(self) -> Array:
         """Return each sequence's log-likelihood."""
-        return self.filter(None, predict=False)[0]
+        return (self._meet(keep=False) or self.filter(None, predict=False))[0]
 
     def filter(self, filtered: Array | None, *, predict: bool = True) -> tuple[Array, Array]:
         """Fill in `filtered`. Return `score`, and log P(state) after the very last step."""
@@ -164,50 +230,81 @@ class Trellis:
         self._share(work)
         return scores, log_next
 
-    def expect(self, posteriors: Array | None = None) -> Expectations:
+    def expect(self, posteriors: Array | None = None, *, count: bool = True) -> Expectations:
         """Run forward and backward. Fill in `posteriors` if given, else gather statistics.
 
         A long sequence keeps the weights of its last blocks only. The others keep their
-        priors, and are run forward again on the way back.
+        priors, and are run forward again on the way back. Unless asked to `count` the
+        transitions, it gives none.
         """
         emissions, n_states = self.emissions, len(self._transmat)
         scores = np.empty(len(self.edges) - 1)
         empty_statistics = emissions.empty_statistics if posteriors is None else tuple
 
+        def record(statistics: Statistics, steps: slice, index: Array, found: Array) -> None:
+            if posteriors is None:
+                emissions.add_statistics(statistics, steps, index, found)
+            else:
+                posteriors[steps] = found[:, :n_states]
+
+        def go_back(done: Pass, following: Array | None, statistics: Statistics) -> Array:
+            """Return the summed posteriors of the run's first steps."""
+            recursion, run, slot, priors = done
+            priors.pop()
+            for block in self._blocks(run[::-1]):
+                prior, slot = priors.pop(), slot - 1
+                if slot >= 0:
+                    recursion.recall(slot)
+                else:
+                    recursion.forward(block, prior)
+                found, following = recursion.backward(block, following), prior
+                if count:
+                    recursion.count_moves()
+                record(statistics, block.steps, recursion.index, found)
+            return found[run[0].edges[:-1], :n_states].sum(axis=0)
+
+        def transitions_of(recursion: Recursion) -> Array:
+            return recursion.transitions() if count else np.empty(0)
+
         def work(runs: list[Run]) -> list[Array]:
             starts, statistics = np.zeros(n_states), empty_statistics()
 
             def visit(recursion: Recursion, run: Run) -> None:
-                slot, priors = recursion.reserve(len(run)), [recursion.start]
-                priors += [prior for _, prior in self._forward(recursion, run, scores, slot)]
+                done = Pass(recursion, run, recursion.reserve(len(run)), deque([recursion.start]))
+                self._advance(done, scores)
                 refuse_impossible(scores[run[0].sequences], run[0].sequences.start)
-                priors.pop()
-                following = None
-                for block in self._blocks(run[::-1]):
-                    prior, slot = priors.pop(), slot - 1
-                    if slot >= 0:
-                        recursion.recall(slot)
-                    else:
-                        recursion.forward(block, prior)
-                    found, following = recursion.backward(block, following), prior
-                    if posteriors is None:
-                        emissions.add_statistics(statistics, block.steps, recursion.index, found)
-                    else:
-                        posteriors[block.steps] = found[:, :n_states]
-                starts[:] += found[run[0].edges[:-1], :n_states].sum(axis=0)
+                starts[:] += go_back(done, None, statistics)
 
-            moves = [recursion.transitions() for recursion in self._safely(runs, visit)]
+            moves = map(transitions_of, self._safely(runs, visit))
             return [starts, functools.reduce(np.add, moves), *statistics]
 
-        job_bytes = self._transmat.nbytes + sum(part.nbytes for part in empty_statistics())
-        parts = zip(*self._share(work, job_bytes), strict=True)
+        def leave_middle(half: Pass) -> list[Array]:
+            statistics = empty_statistics()
+            half.recursion.resume(middle[0], half.priors[-1])
+            starts = go_back(half, half.priors[-1], statistics)
+            moves = transitions_of(half.recursion)
+            if half is not halves[0]:
+                return [np.zeros(n_states), moves.T, *statistics]
+            record(statistics, self._middle, emissions.block(self._middle)[1], middle)
+            return [starts, moves, *statistics]
+
+        if met := self._meet(keep=True):
+            scores, halves, middle = met
+            refuse_impossible(scores)
+            results = self._map(leave_middle, halves)
+        else:
+            job_bytes = self._transmat.nbytes + sum(part.nbytes for part in empty_statistics())
+            results = self._share(work, job_bytes)
+        parts = zip(*results, strict=True)
         starts, transitions, *statistics = (functools.reduce(np.add, part) for part in parts)
         return Expectations(scores, starts, transitions, tuple(statistics))
 
     def decode(self) -> tuple[Array, Array]:
         """Return each sequence's best log-probability, and the states: -1 if it is impossible."""
         emissions = self.emissions
-        log_transmat = emissions.pad_matrix(log_of(self._transmat), -np.inf)
+        # Sequences of one step make no move, and the logarithms would be most of their cost.
+        moves = len(self.edges) <= emissions.n_steps
+        log_transmat = emissions.pad_matrix(log_of(self._transmat) if moves else 0.0, -np.inf)
         scores, states = np.empty(len(self.edges) - 1), np.empty(emissions.n_steps, np.intp)
 
         def work(runs: list[Run]) -> None:

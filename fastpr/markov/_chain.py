@@ -36,7 +36,9 @@ def _encode(labels: Array) -> tuple[Array, Array]:
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < len(labels):
         present = np.bincount(labels.astype(np.intp, copy=False)) > 0
         return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1)[labels]
-    return np.unique(labels, return_inverse=True)
+    # Asking `unique` for the places would make it sort every step.
+    distinct = np.unique(labels)
+    return distinct, distinct.searchsorted(labels)
 
 
 class MarkovChain(BaseEstimator):

@@ -30,6 +30,11 @@ def _as_sequences(X: Any, lengths: ArrayLike | None) -> Any:
     return X
 
 
+def _members(labels: Array) -> list[Array]:
+    """Return the places of each class, in order, without a pass for each class."""
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+
+
 class HMMClassifier(ClassifierMixin, BaseEstimator):
     """Classify whole sequences, with a hidden Markov model for each class.
 
@@ -119,10 +124,11 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         template.set_params(random_state=seed, **template._share_settings(steps))
         names = template.__dict__.pop("feature_names_in_", None)
 
-        step_labels = np.repeat(labels, lengths)
         self.estimators_ = [
-            copy.deepcopy(template).fit(steps[step_labels == k], lengths=lengths[labels == k])
-            for k in range(len(self.classes_))
+            copy.deepcopy(template).fit(steps[own_steps], lengths=lengths[own_sequences])
+            for own_steps, own_sequences in zip(
+                _members(np.repeat(labels, lengths)), _members(labels), strict=True
+            )
         ]
         if names is not None:
             for model in self.estimators_:

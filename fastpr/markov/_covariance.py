@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..backend._checks import FLOAT64, Array, as_array, check_choice
+from ..backend._gaussian import cholesky_factors, serial_lapack
 
 # The default floor on a variance, as a share of its feature's own.
 RELATIVE_FLOOR = 1e-6
 # Correlation matrices with smaller eigenvalues have no reliable Cholesky factor.
 LEAST_EIGENVALUE = 1e-12
+# Matrices times cubed features in one call of LAPACK, which Ctrl-C cannot end.
+BATCH_WORK = 2**24
 
 
 def compact_shape(kind: str, n_states: int, n_features: int) -> tuple[int, ...]:
@@ -85,21 +88,31 @@ def default_floor(sample: Array, variances: Array) -> Array:
 def _raise_eigenvalues(matrices: Array, floor: Array) -> Array:
     """Return the likeliest matrices that exceed diag(floor) in every direction."""
     diagonal = np.arange(matrices.shape[-1])
-    matrices = matrices.copy()
+    # LAPACK reads one triangle, and cancellation may have left the other unlike it.
+    matrices = (matrices + matrices.mT) / 2
     # Both floors can be met without the eigenvalues of a badly scaled matrix.
     floor = np.maximum(floor, LEAST_EIGENVALUE * matrices[..., diagonal, diagonal])
     scale = np.sqrt(floor)[..., None]
-    values, vectors = np.linalg.eigh(matrices / scale / scale.mT)
-    lift = scale * vectors * np.sqrt(np.maximum(1 - values, 0))[..., None, :]
-    matrices += lift @ lift.mT
+    scaled = matrices / scale / scale.mT
+    # Most matrices are above the floor, which a factorisation shows in a fraction of the time.
+    if cholesky_factors(scaled - np.eye(len(diagonal))) is None:
+        with serial_lapack(matrices):
+            values, vectors = np.linalg.eigh(scaled)
+            lift = scale * vectors * np.sqrt(np.maximum(1 - values, 0))[..., None, :]
+            added = lift @ lift.mT
+        matrices += (added + added.mT) / 2
     matrices[..., diagonal, diagonal] = np.maximum(matrices[..., diagonal, diagonal], floor)
-    return (matrices + matrices.mT) / 2
+    return matrices
 
 
 def floored(kind: str, covars: Array, floor: Array) -> Array:
     """Return compact covariances that are no smaller than the features' floors."""
-    if is_matrix(kind):
+    if kind == "tied":
         return _raise_eigenvalues(covars, floor)
+    if kind == "full":
+        size = max(BATCH_WORK // len(floor) ** 3, 1)
+        batches = (covars[first : first + size] for first in range(0, len(covars), size))
+        return np.concatenate([_raise_eigenvalues(batch, floor) for batch in batches])
     return np.maximum(covars, floor.min() if kind == "spherical" else floor)
 
 

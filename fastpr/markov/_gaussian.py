@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._estimator import Seed, validate_rows
-from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_number, frozen
+from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_number
 from ..backend._gaussian import GaussianEmissions
 from ..backend._trellis import labelled_statistics
 from . import _covariance as covariance
@@ -153,7 +153,7 @@ class GaussianHMM(TrainableHMM):
             covars = covars[:, None]
         model.means_, model.covars_ = means, covars
         model._chain()
-        model._check_gaussians()
+        model._checked_gaussians()
         model.n_features_in_ = means.shape[1]
         return model
 
@@ -176,9 +176,9 @@ class GaussianHMM(TrainableHMM):
             )
         return means, covariance.expand(self.covariance_type, self._covars, *means.shape)
 
-    def _check_gaussians(self) -> None:
-        means = self._gaussians()[0]
-        self._emissions(frozen(means[:0], FLOAT64))
+    def _checked_gaussians(self) -> GaussianEmissions:
+        means, covars = self._gaussians()
+        return GaussianEmissions(np.empty((0, means.shape[1])), means, covars)
 
     def _n_columns(self, reset: bool) -> int | None:
         if reset and ("m" in self.init_params or "means_" not in self.__dict__):
@@ -198,15 +198,7 @@ class GaussianHMM(TrainableHMM):
         return GaussianEmissions(X, *self._gaussians())
 
     def _emit(self, states: Array, rng: np.random.Generator) -> Array:
-        self._check_gaussians()
-        means, covars = self._gaussians()
-        noise = rng.standard_normal((len(states), means.shape[1]))
-        if covars.ndim == 2:
-            return means[states] + noise * np.sqrt(covars)[states]
-        for state in np.unique(states):
-            factor = np.linalg.cholesky(covars[state])
-            noise[states == state] = np.einsum("tg,fg->tf", noise[states == state], factor)
-        return means[states] + noise
+        return self._checked_gaussians().draw(states, rng)
 
     def _count_emission_parameters(self) -> dict[str, int]:
         means = self._gaussians()[0]

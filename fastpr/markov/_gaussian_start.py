@@ -6,6 +6,8 @@ import numpy as np
 
 from ..backend._checks import FLOAT64, Array, frozen
 from ..backend._gaussian import GaussianEmissions
+from ..backend._seeding import kmeans_plus_plus
+from ..backend._threads import serial_blas
 from ..backend._trellis import labelled_statistics
 from ._covariance import default_floor
 
@@ -57,7 +59,6 @@ def cluster_rows(
     if n_states == 1:
         return survey.mean[None], survey.variance
     from scipy.cluster.vq import kmeans, vq
-    from sklearn.cluster import kmeans_plusplus
 
     n_rows = max(SAMPLE_ROWS, 4 * n_states)
     rows = X[rng.choice(len(X), n_rows, replace=False)] if len(X) > n_rows else X
@@ -65,13 +66,14 @@ def cluster_rows(
     rows = np.nan_to_num((rows - survey.mean) / scale)
     rows = frozen(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
     trials = []
-    for seed in rng.integers(2**31 - 1, size=CLUSTERING_TRIALS if n_states <= 64 else 1):
-        seeds = kmeans_plusplus(rows, n_states, random_state=seed)[0]
-        centres, distortion = kmeans(rows, seeds, thresh=1e-3, check_finite=False)
-        # SciPy drops a centre that wins no row.
-        trials.append((distortion, np.concatenate([centres, seeds[len(centres) :]])))
-    centres = min(trials, key=lambda trial: trial[0])[1]
-    residuals = rows - centres[vq(rows, centres, check_finite=False)[0]]
+    with serial_blas():
+        for seed in rng.integers(2**31 - 1, size=CLUSTERING_TRIALS if n_states <= 64 else 1):
+            seeds = rows[kmeans_plus_plus(rows, n_states, seed=seed)]
+            centres, distortion = kmeans(rows, seeds, thresh=1e-3, check_finite=False)
+            # SciPy drops a centre that wins no row.
+            trials.append((distortion, np.concatenate([centres, seeds[len(centres) :]])))
+        centres = min(trials, key=lambda trial: trial[0])[1]
+        residuals = rows - centres[vq(rows, centres, check_finite=False)[0]]
     # Some of the whole variance keeps the first posteriors soft.
     within = 0.9 * np.mean(residuals**2, axis=0) + 0.1 / n_states**2
     return survey.mean + centres * scale, within * survey.variance

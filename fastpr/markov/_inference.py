@@ -115,7 +115,7 @@ class HiddenMarkovModel(BaseEstimator):
         X, edges = self._read(X, lengths)
         trellis = self._trellis(X, edges)
         posteriors = np.empty((len(X), self.n_components))
-        return float(trellis.expect(posteriors).scores.sum()), posteriors
+        return float(trellis.expect(posteriors, count=False).scores.sum()), posteriors
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Array:
         """Return each step's state probabilities, given the whole of its sequence."""
