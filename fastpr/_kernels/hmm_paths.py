@@ -14,8 +14,8 @@ from .simd import Vector
 # Scores this low would start to round away the differences between paths.
 RECENTRE_BELOW = -(2.0**30)
 # Stretches of a long path that are traced side by side, to hide the latency of a load.
-STRETCHES = 4
-LEAST_STRETCH = 64
+STRETCHES = 8
+LEAST_STRETCH = 32
 
 
 @inline

@@ -139,7 +139,9 @@ class GaussianEmissions(Emissions):
             for rows in np.array_split(alike, min(numbers // GAP_NUMBERS + 1, len(alike))):
                 gaps = np.nonzero(missing[rows])[1].reshape(len(rows), count)
                 deviations = np.where(missing[rows], 0, X[rows] - self._means[:, None])
-                spread = np.linalg.inv(precisions[:, gaps[:, :, None], gaps[:, None, :]])
+                among = precisions[:, gaps[:, :, None], gaps[:, None, :]]
+                # One gap is the usual case, and threads would queue for LAPACK's lock.
+                spread = 1 / among if count == 1 else np.linalg.inv(among)
                 pull = np.take_along_axis(deviations @ precisions, gaps[None], 2)
                 np.put_along_axis(deviations, gaps[None], -(spread @ pull[..., None])[..., 0], 2)
                 yield rows, gaps, deviations, spread
@@ -151,7 +153,9 @@ class GaussianEmissions(Emissions):
         for rows, gaps, deviations, spread in self._completions(X):
             squares = np.square(deviations @ self._whitening.mT).sum(axis=2)
             norms = self._log_norms.sum(axis=1, keepdims=True) + gaps.shape[1] * LOG_ROOT_2PI
-            logs[rows] = np.fmax(norms + (np.linalg.slogdet(spread)[1] - squares) / 2, -np.inf).T
+            single = gaps.shape[1] == 1
+            volumes = np.log(spread[:, :, 0, 0]) if single else np.linalg.slogdet(spread)[1]
+            logs[rows] = np.fmax(norms + (volumes - squares) / 2, -np.inf).T
 
     @np.errstate(all="ignore")
     def _add_expected_moments(

@@ -1,5 +1,7 @@
 """The Markov chain, whose states are seen."""
 
+import itertools
+from collections import defaultdict
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimator import Seed, atomic, draw_seed
 from ..backend._chain import check_chain, count_moves, draw_walk, log_of, sequence_edges
 from ..backend._checks import FLOAT64, Array, as_array, check_number
+from ..backend._steps import split_steps
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
 from ._transitions import check_steps, long_run, normalized, propagate
 
@@ -36,9 +39,15 @@ def _encode(labels: Array) -> tuple[Array, Array]:
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < len(labels):
         present = np.bincount(labels.astype(np.intp, copy=False)) > 0
         return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1)[labels]
-    # Asking `unique` for the places would make it sort every step.
-    distinct = np.unique(labels)
-    return distinct, distinct.searchsorted(labels)
+    if labels.dtype.kind not in "US":
+        return np.unique(labels, return_inverse=True)
+    # Strings are slow to sort, so they are first numbered in the order in which they appear.
+    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
+    codes = np.empty(len(labels), np.intp)
+    for part in split_steps(len(labels), labels.itemsize):
+        codes[part] = np.fromiter(map(numbers.__getitem__, labels[part].tolist()), np.intp)
+    distinct, places = np.unique(np.array(list(numbers), labels.dtype), return_inverse=True)
+    return distinct, places[codes]
 
 
 class MarkovChain(BaseEstimator):
