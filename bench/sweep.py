@@ -138,9 +138,8 @@ def main():
     for ratio, cell, ours, peer in results[: options.worst]:
         print(f"| {cell} | {ours * 1e3:.3g} ms | {peer * 1e3:.3g} ms | {ratio:.2f}× |")
     ratios = np.array([result[0] for result in results])
-    print(
-        f"\n{len(ratios)} cells; median {np.median(ratios):.1f}×; {(ratios < 1).sum()} slower than the peer"
-    )
+    n_slower = (ratios < 1).sum()
+    print(f"\n{len(ratios)} cells; median {np.median(ratios):.1f}×; {n_slower} below 1×")
 
 
 if __name__ == "__main__":

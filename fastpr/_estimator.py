@@ -14,6 +14,7 @@ from .backend._checks import (
     FLOAT64,
     Array,
     check_integer,
+    check_rows,
     check_sample_weight,
     frozen,
     is_sparse,
@@ -42,24 +43,51 @@ def atomic(method: Method) -> Method:
     return cast(Method, guarded)
 
 
+def plain_table(estimator: Any, X: Any, *, reset: bool) -> Array | None:
+    """Return X as an array if it is a numeric array or DataFrame with the right columns.
+
+    That is the usual case, in which scikit-learn's checks would take longer than a
+    small prediction does. Anything else gets None, and is left to those checks.
+    """
+    state = estimator.__dict__
+    if not reset and "n_features_in_" not in state:
+        check_is_fitted(estimator)
+    is_frame = type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
+    if not (is_frame or type(X) in (np.ndarray, np.memmap)):
+        return None
+    table = X.to_numpy() if is_frame else np.asarray(X)
+    if table.ndim != 2 or table.size == 0 or table.dtype.kind not in "fiub":
+        return None
+    names = state.get("feature_names_in_")
+    if is_frame:
+        is_known = not reset and names is not None and X.columns.tolist() == names.tolist()
+    elif is_known := names is None and (reset or table.shape[1] == state.get("n_features_in_")):
+        estimator.n_features_in_ = table.shape[1]
+    if not is_known:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return table
+
+
 def validate_rows(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:
     """Return X as the backend takes it, and record or check its features.
 
     NaN and infinity are left to the backend, which meets every value anyway.
     """
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
-    if not reset and "n_features_in_" not in estimator.__dict__:
-        check_is_fitted(estimator)
-    # scikit-learn's checks take longer than a small prediction does.
-    if plain and "feature_names_in_" not in estimator.__dict__:
-        if reset:
-            estimator.n_features_in_ = X.shape[1]
-        if X.shape[1] == estimator.n_features_in_:
-            return check_matrix("X", X)
+    table = plain_table(estimator, X, reset=reset)
+    if table is not None:
+        return check_rows("X", table)
     if np.ma.is_masked(X):
         raise ValueError("X has masked entries; fill or drop them")
     if sparse and is_sparse(X):
         X = check_csr("X", X)
+        state = estimator.__dict__
+        if (
+            not reset
+            and X.shape[0]
+            and "feature_names_in_" not in state
+            and X.shape[1] == state.get("n_features_in_")
+        ):
+            return X
     X = validate_data(
         estimator,
         X,

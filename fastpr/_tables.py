@@ -6,10 +6,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
-from ._estimator import Method, check_labels, validate_rows, validate_weights
-from .backend._blocks import check_table
+from ._estimator import Method, check_labels, plain_table, validate_rows, validate_weights
 from .backend._checks import Array
 from .backend._parts import Parts, is_mapped
 from .backend._sparse import check_matrix, dense_if_cheap
@@ -28,20 +26,8 @@ def validate_table(estimator: Any, X: Any, *, reset: bool, sparse: bool = False)
 
     A memory map can then be converted a block at a time.
     """
-    if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind in "fiub":
-        table = np.asarray(X)
-        if (
-            reset
-            or not table.size
-            or table.shape[1] != estimator.__dict__.get("n_features_in_")
-            or "feature_names_in_" in estimator.__dict__
-        ):
-            validate_rows(estimator, table[:1], reset=reset)
-        return table
-    fitted = reset or "n_features_in_" in estimator.__dict__
-    if fitted and hasattr(X, "iloc"):
-        return check_table("X", validate_data(estimator, X, reset=reset, ensure_all_finite=False))
-    return validate_rows(estimator, X, reset=reset, sparse=sparse)
+    table = plain_table(estimator, X, reset=reset)
+    return validate_rows(estimator, X, reset=reset, sparse=sparse) if table is None else table
 
 
 def validate_for_passes(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:

@@ -1,10 +1,13 @@
 """A bad argument gets an error that names it."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 from fastpr import backend
+from fastpr._kernels.sparse_rows import is_canonical
 
 X = np.arange(12.0).reshape(4, 3) / 10
 GOOD = {
@@ -133,3 +136,19 @@ def test_one_bad_value_among_many_rows_is_found(function, value, metric):
 def test_other_number_types_are_converted(dtype):
     rows = np.arange(12).reshape(4, 3).astype(dtype)
     assert backend.nearest(rows, rows[::-1])[0].tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_quick_check_of_sparse_rows_agrees_with_their_definition(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(400):
+        indices = rng.integers(-1 if rng.random() < 0.1 else 0, 5, rng.integers(5))
+        indptr = np.array([0, *np.sort(rng.integers(len(indices) + 1, size=3)), len(indices)])
+        indptr[rng.integers(5)] += rng.choice([0, 0, 0, 0, -1, 9])
+        rows = [indices[start:stop] for start, stop in itertools.pairwise(indptr)]
+        expected = (
+            (indptr[0], indptr[-1]) == (0, len(indices))
+            and (np.diff(indptr) >= 0).all()
+            and all(set(row) <= set(range(4)) and (np.diff(row) > 0).all() for row in rows)
+        )
+        assert is_canonical(indices, indptr, 4) == expected

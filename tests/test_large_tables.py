@@ -136,7 +136,9 @@ def test_a_bag_of_texts_and_clusters_of_its_counts(settings, client):
         counts = model.fit_transform(bag)
         assert isinstance(counts, da.Array)
         assert (counts.compute() != expected).nnz == 0
-        clusters = fastpr.KMeans(4, random_state=0).fit(counts)
+        # Counts tie often, and a start between rows keeps rounding from deciding.
+        start = np.random.default_rng(0).dirichlet(np.ones(9), 4) @ expected[:9]
+        clusters = fastpr.KMeans(4, init=start).fit(counts)
         assert clusters.inertia_ == pytest.approx(clone(clusters).fit(expected).inertia_)
         np.testing.assert_array_equal(clusters.predict(counts), clusters.labels_)
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._kernels import assignment as kernels
 from .._kernels.distances import COSINE, EUCLIDEAN, MANHATTAN
 from .._kernels.nearest import measure
+from .._kernels.sparse_rows import sparse_sums
 from .._kernels.tiles import GROUP_SIZE
 from ._checks import (
     FLOAT32,
@@ -23,9 +24,18 @@ from ._checks import (
 from ._competitive import MOST_PROTOTYPES
 from ._layout import DOUBLE_LANES, aligned_empty, round_up
 from ._moments import column_moments
-from ._nearest import METRICS, Metric, prepare_screen, screen_scratch, search_blocks, unit_rows
+from ._nearest import (
+    METRICS,
+    Metric,
+    is_small_search,
+    prepare_screen,
+    screen_scratch,
+    search,
+    search_blocks,
+    unit_rows,
+)
 from ._pairwise import search_tables
-from ._sparse import check_matrix
+from ._sparse import check_matrix, csr_parts
 from ._threads import map_threads, split_rows, thread_count
 
 # Slack takes at most an eighth of the memory of float32 rows, and never a table's worth.
@@ -144,6 +154,9 @@ class Assignment:
         if is_sparse(X):
             self.labels[:] = search_tables(self._metric, X, exact)[0]
             return
+        if is_small_search(len(X), exact):
+            self.labels[:] = search(self._metric, X, exact)[0]
+            return
         screen = prepare_screen(self._metric, exact, X.dtype)
         bounds = self._charge_moves(exact, screen[3])
 
@@ -229,6 +242,6 @@ class Assignment:
 
 
 def _sparse_sums(X: Any, sample_weight: Array, labels: Array, n_prototypes: int) -> WinnerSums:
-    weights = sample_weight if len(sample_weight) else np.ones(len(labels))
-    membership = type(X)((weights, labels, np.arange(len(labels) + 1)), (len(labels), n_prototypes))
-    return WinnerSums((membership.T.tocsr() @ X).toarray(), membership.sum(axis=0))
+    totals = WinnerSums(np.zeros((n_prototypes, X.shape[1])), np.zeros(n_prototypes))
+    sparse_sums(csr_parts(X), sample_weight, labels, *totals)
+    return totals

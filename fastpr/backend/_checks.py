@@ -13,6 +13,9 @@ Array = NDArray[Any]
 Choice = TypeVar("Choice")
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+SMALL_ARRAY = 50_000
+# The concrete types come first because the abstract ones are slow to test.
+INTEGRAL, REAL = int | numbers.Integral, float | int | numbers.Real
 
 
 def is_sparse(value: object) -> bool:
@@ -65,8 +68,12 @@ def check_rows(name: str, value: ArrayLike) -> Array:
 
 
 def check_finite(name: str, array: Array) -> None:
-    """Refuse NaN and infinity, with no temporary as large as the array."""
-    if array.size and not (math.isfinite(array.min()) and math.isfinite(array.max())):
+    """Refuse NaN and infinity, with no large temporary."""
+    if array.size <= SMALL_ARRAY:
+        finite = np.count_nonzero(np.isfinite(array)) == array.size
+    else:
+        finite = math.isfinite(array.min()) and math.isfinite(array.max())
+    if not finite:
         raise ValueError(f"{name} contains NaN or infinity")
 
 
@@ -127,7 +134,7 @@ def check_number(
     name: str, value: object, lowest: float = -math.inf, *, strict: bool = False
 ) -> float:
     """Return a finite number that is at least, or if `strict` above, `lowest`."""
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, REAL):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = float(value)
     if not math.isfinite(number):
@@ -141,7 +148,7 @@ def check_number(
 
 def check_integer(name: str, value: object, lowest: int, highest: int = sys.maxsize) -> int:
     """Return an integer between two bounds, both included."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, INTEGRAL):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if int(value) < lowest:
         raise ValueError(f"{name} must be at least {lowest}, not {value}")

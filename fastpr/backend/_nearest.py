@@ -84,11 +84,10 @@ def search(
     metric: int, rows: Array, prototypes: Array, *, runner_up: bool = False
 ) -> tuple[Array, Array, Array]:
     """Return the winners of checked rows, their distances and, if asked, the runners-up."""
-    n_rows, n_features = rows.shape
+    n_rows = len(rows)
     index, distance = np.empty(n_rows, np.intp), np.empty(n_rows)
     second = np.empty(n_rows * runner_up, np.intp)
-    direct_work = n_rows * len(prototypes) * (n_features + 32)
-    if n_rows < WIDEST_PANEL or direct_work < LEAST_SCREENED_WORK:
+    if is_small_search(n_rows, prototypes):
         finite = kernels.search_directly(
             metric, rows, prototypes, _NO_MINIMA, index, distance, second
         )
@@ -106,6 +105,12 @@ def search(
     if not finite or (metric == EUCLIDEAN and _underflows(rows, prototypes, distance)):
         refuse_non_finite(rows, OUT_OF_RANGE)
     return index, distance, second
+
+
+def is_small_search(n_rows: int, prototypes: Array) -> bool:
+    """Tell whether a search is quicker without the screen."""
+    direct_work = n_rows * len(prototypes) * (prototypes.shape[1] + 32)
+    return n_rows < WIDEST_PANEL or direct_work < LEAST_SCREENED_WORK
 
 
 def search_blocks(n_rows: int, prototypes: Array) -> list[slice]:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._kernels import pairwise as kernels
 from .._kernels.distances import COSINE, EUCLIDEAN, MANHATTAN
+from .._kernels.sparse_rows import sparse_distances
 from .._kernels.tiles import MOST_LANES
 from ._checks import (
     FLOAT64,
@@ -20,15 +21,20 @@ from ._checks import (
     is_sparse,
     refuse_non_finite,
 )
-from ._layout import empty_panel, in_groups, padded
+from ._layout import DOUBLE_LANES, empty_panel, in_groups, padded
 from ._nearest import METRICS, OUT_OF_RANGE, Metric, unit_rows
-from ._sparse import check_matrix, stored_values
+from ._sparse import check_matrix, csr_parts, stored_values
 from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 Result = TypeVar("Result")
 
 # Entries in one block's table, which should stay in the second-level cache.
 TABLE_ENTRIES = 60_000
+# Multiply-adds in a block of sparse rows that is worth a thread.
+SPARSE_BLOCK_WORK = 2_000_000
+# An offset of this many spreads costs the products two digits.
+FAR = 10
+NO_TABLE = np.empty((0, 0))
 
 
 def distances(
@@ -89,7 +95,7 @@ def map_tables(
     Euclidean distances are left squared.
     """
     table_of = (
-        _sparse_tables(metric, X, prototypes)
+        SparseTables(metric, X, prototypes)
         if is_sparse(X)
         else _dense_tables(metric, X, prototypes, has_gaps)
     )
@@ -158,30 +164,46 @@ def _dense_tables(
     return table_of
 
 
-def _sparse_tables(metric: int, X: Any, prototypes: Array) -> Callable[[slice], Array]:
-    if metric == MANHATTAN:
-        raise ValueError("metric='manhattan' needs a dense X")
-    # Only a column without zeros can lie far from the origin compared with its
-    # spread. Centring those keeps the products from cancelling.
-    full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-    centre = np.where(full & (metric == EUCLIDEAN), prototypes[0], 0)
-    weights = np.ascontiguousarray(
-        (unit_rows(prototypes) if metric == COSINE else prototypes - centre).T
-    )
-    weight_squares = np.einsum("ij,ij->j", weights, weights)[:, None]
+class SparseTables:
+    """Prototypes laid out for `_kernels.sparse_rows`."""
 
-    @np.errstate(all="ignore")
-    def table_of(rows: slice) -> Array:
-        block = X[rows]
-        block = type(block)(
-            (block.data - centre[block.indices], block.indices, block.indptr), block.shape
+    def __init__(self, metric: int, X: Any, prototypes: Array) -> None:
+        if metric == MANHATTAN:
+            raise ValueError("metric='manhattan' needs a dense X")
+        centre = np.zeros(X.shape[1])
+        # Only a column without zeros can lie far from the origin compared with its
+        # spread. Centring those keeps the products from cancelling.
+        if metric == EUCLIDEAN and X.shape[0]:
+            stored = X.indices[: X.indptr[1]]
+            far = stored[
+                np.abs(prototypes[0, stored]) > FAR * np.ptp(prototypes[:, stored], axis=0)
+            ]
+            if len(far):
+                far = far[np.bincount(X.indices)[far] == X.shape[0]]
+                centre[far] = prototypes[0, far]
+        weights = unit_rows(prototypes) if metric == COSINE else prototypes - centre
+        squares = np.einsum("ij,ij->i", weights, weights) * (metric == EUCLIDEAN)
+        self._X, self._metric, self._count = X, metric, len(prototypes)
+        self._operands = (
+            centre,
+            padded(weights.T, DOUBLE_LANES, FLOAT64),
+            padded(squares, DOUBLE_LANES, FLOAT64, np.inf),
         )
-        products, squares = (block @ weights).T, block.power(2).sum(axis=1)
-        if metric == COSINE:
-            return np.maximum(1 - products / np.sqrt(np.where(squares == 0, 1, squares)), 0)
-        return np.maximum(squares - 2 * products + weight_squares, 0)
 
-    return table_of
+    def search(self, first: int, winners: Array, least: Array, table: Array = NO_TABLE) -> None:
+        """Fill in the winners, and their distances, of some rows."""
+        X, (centre, weights, squares) = self._X, self._operands
+        if not sparse_distances(
+            self._metric, csr_parts(X), first, centre, weights, squares, table, winners, least
+        ):
+            refuse_non_finite(X.data, OUT_OF_RANGE)
+
+    def __call__(self, rows: slice) -> Array:
+        """Return the table of some rows, of shape (prototypes, rows)."""
+        count = rows.stop - rows.start
+        table = np.empty((count, len(self._operands[2])))
+        self.search(rows.start, np.empty(count, np.intp), np.empty(count), table)
+        return table[:, : self._count].T
 
 
 def search_tables(
@@ -190,6 +212,14 @@ def search_tables(
     """Like `_nearest.search`, for rows that its screen cannot take: sparse, or with gaps."""
     index, distance = np.empty(X.shape[0], np.intp), np.empty(X.shape[0])
     second = np.empty(X.shape[0] * runner_up, np.intp)
+    if is_sparse(X) and not runner_up:
+        tables, row_work = (
+            SparseTables(metric, X, prototypes),
+            (X.nnz // max(len(index), 1) + 8) * len(prototypes),
+        )
+        blocks = split_rows(len(index), SPARSE_BLOCK_WORK // row_work)
+        map_threads(lambda rows: tables.search(rows.start, index[rows], distance[rows]), blocks)
+        return index, np.sqrt(distance, out=distance) if metric == EUCLIDEAN else distance, second
 
     def rank(rows: slice, table: Array) -> None:
         index[rows] = table.argmin(axis=0)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ._checks import FLOAT32, FLOAT64, Array, check_rows, float_type, frozen, is_sparse
 from ._sparse import dense_rows
-from ._threads import split_rows
+from ._threads import WIDEST_PANEL, split_rows
 
 Result = TypeVar("Result")
 
@@ -72,6 +72,8 @@ def is_mapped(array: Any) -> bool:
 
 def part_rows(X: Any, *, as_floats: bool = True) -> list[slice]:
     """Cut a table into parts. A sparse one stays whole."""
+    if X.shape[0] <= 2 * WIDEST_PANEL:
+        return [slice(0, X.shape[0])]
     if not (as_floats and isinstance(X, np.ndarray)):
         return split_rows(X.shape[0], X.shape[0] if is_sparse(X) else PART_ROWS)
     ready = X.dtype in (FLOAT32, FLOAT64) and X.flags.c_contiguous

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.sparse_rows import is_canonical
 from ._checks import Array, check_rows, float_type, frozen, is_sparse
 
 # Sparse input with no more entries than this is faster dense.
@@ -18,6 +19,10 @@ def check_csr(name: str, matrix: Any) -> Any:
         raise ValueError(f"{name} must have 2 dimensions, but has shape {matrix.shape}")
     if matrix.dtype.kind not in "fiub":
         raise TypeError(f"{name} must hold real numbers, not {matrix.dtype}")
+    if matrix.format == "csr" and matrix.dtype == float_type(matrix.dtype) and _is_sound(matrix):
+        csr = sparse.csr_array(matrix)
+        csr.has_canonical_format = True
+        return csr
     # A new wrapper runs SciPy's checks again, and trusts no flag cached on the old.
     try:
         if matrix.format == "coo":
@@ -35,6 +40,18 @@ def check_csr(name: str, matrix: Any) -> Any:
         csr = csr.copy()
         csr.sum_duplicates()
     return csr
+
+
+def _is_sound(csr: Any) -> bool:
+    """Pass the usual, canonical matrix more quickly than SciPy's checks would."""
+    data, indices, indptr = csr.data, csr.indices, csr.indptr
+    return (
+        indices.dtype == indptr.dtype
+        and indices.dtype in (np.int32, np.int64)
+        and (data.shape, indptr.shape) == ((indices.size,), (csr.shape[0] + 1,))
+        and indices.ndim == 1
+        and is_canonical(frozen(indices), frozen(indptr), csr.shape[1])
+    )
 
 
 def check_matrix(name: str, value: Any) -> Any:

@@ -13,7 +13,7 @@ from sklearn.base import (
 )
 
 from .._estimator import draw_seed
-from .._tables import blockwise, validate_for_passes, validate_parts
+from .._tables import blockwise, validate_for_passes, validate_parts, validate_table
 from ..backend._checks import (
     FLOAT64,
     Array,
@@ -60,7 +60,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         ndarray of int32, shape (n_rows,)
             Indices into `cluster_centers_`.
         """
-        X = self._rows(X, reset=False)
+        X = validate_table(self, X, reset=False, sparse=True)
         return winners_of(self._metric(), X, self.cluster_centers_, dtype=np.int32)
 
     @blockwise
@@ -77,7 +77,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         ndarray of shape (n_rows, n_clusters)
             The distances, not squared.
         """
-        X = self._rows(X, reset=False)
+        X = validate_table(self, X, reset=False, sparse=True)
         centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
         return all_distances(self._metric(), X, frozen(centres, FLOAT64), float_type(X.dtype))
 

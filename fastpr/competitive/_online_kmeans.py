@@ -34,7 +34,7 @@ class OnlineKMeans(CentreModel):
         data that drifts.
     max_iter : int, default=20
         The most passes of `fit`.
-    tol : float, default=1e-4
+    tol : float, default=1e-3
         Stop when a pass's squared moves add up to no more than this times the
         features' mean variance.
     metric : {"euclidean", "cosine"}, default="euclidean"
@@ -84,7 +84,7 @@ class OnlineKMeans(CentreModel):
         init: Literal["k-means++", "random"] | ArrayLike = "k-means++",
         learning_rate: float | Literal["auto"] = "auto",
         max_iter: int = 20,
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         metric: Literal["euclidean", "cosine"] = "euclidean",
         shuffle: bool = True,
         random_state: Seed = None,

@@ -1,0 +1,90 @@
+"""Loops over the rows of a CSR matrix, given as (data, indices, indptr)."""
+
+import math
+
+import numpy as np
+
+from . import simd
+from .distances import COSINE
+from .jit import Array, jit
+from .vector_math import position_of
+
+Rows = tuple[Array, Array, Array]
+
+
+@jit
+def is_canonical(indices: Array, indptr: Array, n_columns: int) -> bool:
+    """Tell whether each row's indices rise strictly and are in range. This trusts nothing."""
+    n_faults = int(indptr[0] != 0) + int(indptr[-1] != len(indices))
+    for row in range(1, len(indptr)):
+        n_faults += indptr[row] < indptr[row - 1]
+    if n_faults:
+        return False
+    # Counting falls everywhere, and then those at the starts of rows, takes no branches.
+    n_falls = 0
+    for at in range(len(indices)):
+        n_faults += (indices[at] < 0) | (indices[at] >= n_columns)
+    for at in range(1, len(indices)):
+        n_falls += indices[at] <= indices[at - 1]
+    for row in range(1, len(indptr) if len(indices) > 1 else 0):
+        at = max(min(indptr[row], len(indices) - 1), 1)
+        n_falls -= (
+            (at == indptr[row]) & (indptr[row] > indptr[row - 1]) & (indices[at] <= indices[at - 1])
+        )
+    return n_faults == 0 and n_falls == 0
+
+
+@jit
+def sparse_distances(
+    metric: int,
+    X: Rows,
+    first: int,
+    centre: Array,
+    weights: Array,
+    squares: Array,
+    table: Array,
+    winners: Array,
+    least: Array,
+) -> bool:
+    """Find the winners of rows from `first` on. Tell whether their distances are finite.
+
+    `weights` is (n_features, padded prototypes), less `centre` or of unit length, and
+    `squares` is infinite for the padding. Euclidean distances are left squared. Unless
+    `table` is empty, it gets them all.
+    """
+    data, indices, indptr = X
+    zero, check = simd.zeros(weights, 1), 0.0
+    for row in range(len(winners)):
+        stored = range(indptr[first + row], indptr[first + row + 1])
+        square = 0.0
+        for at in stored:
+            square += (data[at] - centre[np.uintp(indices[at])]) ** 2
+        factor = -2.0 if metric != COSINE else -1 / math.sqrt(square) if square else 0.0
+        best, where = simd.splat(np.inf, zero), zero
+        for unit in range(0, len(squares), simd.lanes(zero)):
+            products = zero
+            for at in stored:
+                column = np.uintp(indices[at])
+                products = simd.fma(
+                    simd.load(weights, (column, unit), zero), data[at] - centre[column], products
+                )
+            base = simd.load(squares, unit, zero) + (1.0 if metric == COSINE else square)
+            found = simd.maximum(0.0, simd.fma(products, factor, base))
+            if len(table):
+                simd.store(table, (row, unit), found)
+            where, best = simd.where(found < best, unit, where), simd.minimum(found, best)
+        least[row] = simd.smallest(best)
+        winners[row] = position_of(least[row], best, where + simd.lane_numbers(zero))
+        check += (least[row] - least[row]) + (square - square)
+    return check == 0
+
+
+@jit
+def sparse_sums(X: Rows, sample_weight: Array, labels: Array, sums: Array, weights: Array) -> None:
+    """Add each row, and its weight, to those of its label."""
+    data, indices, indptr = X
+    for row in range(len(labels)):
+        label, weight = np.uintp(labels[row]), sample_weight[row] if len(sample_weight) else 1.0
+        weights[label] += weight
+        for at in range(indptr[row], indptr[row + 1]):
+            sums[label, np.uintp(indices[at])] += weight * data[at]
