@@ -43,7 +43,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastpr {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    commands.add_parser("demo", help="run the inner loops on real data, beside their references")
+    commands.add_parser("demo", help="run the inner loops and the estimators on real data")
+    commands.add_parser("compile", help="fill the compile cache ahead of time")
     commands.add_parser("or-gate", help="print each step of a perceptron that learns OR")
     _describe_attribute(commands.add_parser("attribute", help="say who wrote a text"))
     return parser

@@ -1,11 +1,12 @@
-"""``fastpr demo``: the inner loops at work on real data, beside their references.
+"""``fastpr demo``: the inner loops beside their references, then the estimators, on real data.
 
-Each job is written once, against a module that is either `backend` or `reference`.
+Each loop's job is written once, against a module that is either `backend` or `reference`.
 """
 
 import sysconfig
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
+
+import fastpr
 
 from .. import backend, reference
 from ..backend._checks import Array
@@ -143,23 +146,55 @@ def jobs() -> list[Job]:
     return [_perceptron(digits), _map(digits), _hebbian(digits), _svm(digits), _ngrams(_sources())]
 
 
-def _timed(job: Job, loops: Any) -> tuple[float, Any]:
+def _estimators() -> list[tuple[Any, Split, str]]:
+    """Return an estimator of each family, its data, and what its accuracy means."""
+    digits, read = _digits(), "of new digits read"
+    scans = digits._replace(
+        X=list(digits.X.reshape(-1, 8, 8)), X_test=list(digits.X_test.reshape(-1, 8, 8))
+    )
+    scanner = fastpr.GaussianHMM(8, topology="left-right", min_covar=0.02, n_iter=5)
+    return [
+        (fastpr.Perceptron(), digits, read),
+        (fastpr.SOMClassifier((16, 16), random_state=0), digits, read),
+        (fastpr.LDA(), digits, read),
+        (fastpr.NaiveBayes(var_smoothing=0.1), digits, read),
+        (fastpr.AdaBoost(n_estimators=300), digits, read),
+        (fastpr.SVC(C=10), digits, read),
+        (fastpr.HMMClassifier(scanner), scans, "read as sequences of pixel rows"),
+        (fastpr.AuthorshipAttributor(), _sources(), "of files traced to their package"),
+    ]
+
+
+def _accuracy(model: Any, data: Split) -> float:
+    return model.fit(data.X, data.y).score(data.X_test, data.y_test)
+
+
+def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
-    result = job.work(loops)
+    result = work()
     return time.perf_counter() - start, result
 
 
+def _best_time(work: Callable[[], Any]) -> tuple[float, Any]:
+    """Time several runs, so that the one which compiles does not count."""
+    return min((_timed(work) for _ in range(4)), key=lambda run: run[0])
+
+
+def _print_row(name: str, quality: str, duration: str, last: str = "") -> None:
+    print(f"{name:<28}{quality:<40}{duration:>9}{last}", flush=True)
+
+
 def run() -> None:
-    """Print each loop's quality, its time, and its speed-up over the reference."""
+    """Print each loop's quality, time and speed-up, and each estimator's quality and time."""
     print(f"Handwritten digits, and Python's own {', '.join(PACKAGES)}.")
-    print("Each loop learns from one half. A first run also compiles it, outside the timing.\n")
-    print(f"{'loop':<28}{'quality':<40}{'time':>9}{'speed-up over the reference':>29}", flush=True)
+    print("Each line learns from one half. A first run also compiles, outside the timing.\n")
+    _print_row("loop", "quality", "time", "  speed-up over the reference")
     for job in jobs():
-        job.work(backend)
-        reference_seconds, _ = _timed(job, reference)
-        seconds, result = min((_timed(job, backend) for _ in range(3)), key=lambda run: run[0])
-        speed_up = f"{reference_seconds / seconds:,.0f}x"
-        print(
-            f"{job.name:<28}{job.judge(result):<40}{seconds * 1e3:>6.1f} ms{speed_up:>9}",
-            flush=True,
-        )
+        seconds, result = _best_time(partial(job.work, backend))
+        speed_up = _timed(partial(job.work, reference))[0] / seconds
+        _print_row(job.name, job.judge(result), f"{seconds * 1e3:.1f} ms", f"{speed_up:>8,.0f}x")
+    print()
+    _print_row("estimator", "quality", "time", "  (to fit and predict)")
+    for model, data, meaning in _estimators():
+        seconds, accuracy = _best_time(partial(_accuracy, model, data))
+        _print_row(type(model).__name__, f"{accuracy:.1%} {meaning}", f"{seconds * 1e3:.1f} ms")
