@@ -23,7 +23,7 @@ QUESTIONS = ("predict", "predict_proba", "decision_function", "transform")
 def _tables(dtype: type, *, with_sparse: bool) -> list[Any]:
     """Return rows on both sides of the sizes at which the backend changes kernels."""
     rng = np.random.default_rng(0)
-    X = rng.random((1500, 40)).astype(dtype)
+    X: Array = rng.random((1500, 40)).astype(dtype)
     tables = [X[:60, :4], X]
     if with_sparse:
         # Fuller rows would be made dense.
