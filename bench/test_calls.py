@@ -5,7 +5,6 @@ import sys
 from functools import partial
 
 import numpy as np
-import pytest
 from sklearn import (
     cluster,
     decomposition,
@@ -62,8 +61,8 @@ test_one_row = as_test(
 
 
 def new_process(module, name, _data):
-    pytest.importorskip(module)
-    code = f"from sklearn.datasets import load_iris as d; from {module} import {name} as m; m().fit(*d(return_X_y=True))"
+    imports = f"from sklearn.datasets import load_iris; from {module} import {name}"
+    code = f"{imports}; {name}().fit(*load_iris(return_X_y=True))"
     return partial(
         subprocess.run, [sys.executable, "-W", "ignore", "-c", code], check=True
     ), lambda _: "-"

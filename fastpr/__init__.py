@@ -78,5 +78,6 @@ _HOMES = {
     "save": ".saving._file",
     "load": ".saving._file",
 }
-__all__ = list(_HOMES)
+# `plot` needs an extra, so a star import leaves it out.
+__all__ = [name for name in _HOMES if name != "plot"]
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

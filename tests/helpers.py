@@ -2,7 +2,10 @@ import os
 import subprocess
 import sys
 import textwrap
+import tracemalloc
 from pathlib import Path
+
+import fastpr
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,3 +34,14 @@ def output_of(process):
 
 def run_python(code, **options):
     return output_of(start_python(code, **options))
+
+
+def peak_bytes(call):
+    """Return a call's result and its peak allocations on two threads, compiling aside."""
+    with fastpr.threads(2):
+        call()
+        tracemalloc.start()
+        try:
+            return call(), tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()

@@ -1,6 +1,5 @@
 import itertools
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from fastpr import HebbianPCA, reference, threads
 from fastpr.features import _hebbian
 
 from .datasets import load_table
+from .helpers import peak_bytes
 
 
 def with_spectrum(n_rows, variances):
@@ -125,12 +125,7 @@ def test_100000_features_need_memory_only_for_the_weights():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((150, 100_000), np.float32)
     X[:, :3] *= [200, 120, 70]
-    HebbianPCA().fit(X[:, :50])
-    tracemalloc.start()
-    with threads(2):
-        fitted = HebbianPCA(3).fit(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    fitted, peak = peak_bytes(lambda: HebbianPCA(3).fit(X))
     assert peak < X.nbytes
     centred = X - X.mean(axis=0)
     axes = np.linalg.eigh(centred @ centred.T)[1].T[:-4:-1] @ centred

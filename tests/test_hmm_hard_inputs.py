@@ -2,7 +2,6 @@
 
 import signal
 import threading
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from fastpr.backend._emissions import SymbolEmissions
 from fastpr.backend._hmm import hmm_score
 from fastpr.backend._recursions import KEPT_NUMBERS
 
+from .helpers import peak_bytes
 from .test_hmm import KINDS, assert_same_parameters, build, draw, ours
 
 EVEN, UNIFORM = [0.5, 0.5], [[0.5, 0.5], [0.5, 0.5]]
@@ -107,14 +107,6 @@ def test_state_that_underflows_and_later_wins(leak):
     assert model.score(X) == pytest.approx(peer.score(X), rel=1e-12)
     assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-9)
     assert_allclose(model.fit(X).transmat_[1], peer.fit(X).transmat_[1], atol=1e-9)
-
-
-def peak_bytes(call):
-    tracemalloc.start()
-    try:
-        return call(), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("transmat", [UNIFORM, [[1, 0], [0, 1]]])

@@ -2,7 +2,6 @@
 
 import os
 import threading
-import tracemalloc
 
 import dask.array as da
 import dask.bag as db
@@ -15,6 +14,8 @@ from sklearn.datasets import make_blobs
 import fastpr
 from fastpr.backend import _parts
 from fastpr.competitive import _centres, _kmeans
+
+from .helpers import peak_bytes
 
 X, Y = make_blobs(6000, 8, centers=5, cluster_std=4, random_state=0)
 WEIGHTS = np.random.default_rng(0).integers(3, size=len(X)).astype(float)
@@ -84,11 +85,7 @@ def test_a_memory_map_is_never_loaded(model, tmp_path, monkeypatch):
         np.tile(Y, 100).astype(np.int8),
     )
     model = clone(model).set_params(**({"max_iter": 3} if hasattr(model, "max_iter") else {}))
-    model.fit(mapped[:20_000], y[:20_000])
-    tracemalloc.start()
-    model.fit(mapped, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = peak_bytes(lambda: model.fit(mapped, y))
     assert peak < mapped.nbytes / 4
 
 

@@ -56,7 +56,7 @@ def test_backend_does_without_scikit_learn():
     assert "sklearn" not in run_python(code).split()
 
 
-@pytest.mark.parametrize("package", [fastpr, fastpr.backend, fastpr.reference])
+@pytest.mark.parametrize("package", [fastpr, fastpr.backend, fastpr.reference, fastpr.plot])
 def test_public_names_have_examples(package):
     assert set(package.__all__) <= set(dir(package))
     for name in package.__all__:

@@ -1,14 +1,12 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-import fastpr
 from fastpr import reference
 from fastpr.backend import competitive_epoch, nearest
 
 from .datasets import load_table
+from .helpers import peak_bytes
 
 SCIPY_NAMES = {"euclidean": "euclidean", "cosine": "cosine", "manhattan": "cityblock"}
 
@@ -87,10 +85,5 @@ def test_cosine_ignores_length():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_memory_is_the_result_and_little_else(dtype):
     X = np.random.default_rng(4).random((200_000, 32)).astype(dtype)
-    nearest(X[:5000], X[:200])
-    with fastpr.threads(2):
-        tracemalloc.start()
-        nearest(X, X[:200])
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+    _, peak = peak_bytes(lambda: nearest(X, X[:200]))
     assert peak < 16 * len(X) + X.nbytes / 10

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,6 +5,8 @@ from sklearn import decomposition
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
 from fastpr import PCA
+
+from .helpers import peak_bytes
 
 POINTS = np.array([[1, 0], [1, 1], [2, 0], [4, 3], [5, 2]])
 
@@ -112,12 +112,7 @@ def test_equal_eigenvalues():
 @pytest.mark.parametrize("shape", [(100, 50_000), (50_000, 100)])
 def test_no_centred_copy(shape):
     X = np.random.default_rng(0).random(shape)
-    PCA(2).fit(X[:200, :150])
-    tracemalloc.start()
-    model = PCA(2).fit(X)
-    model.transform(X[:200])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = peak_bytes(lambda: PCA(2).fit(X).transform(X[:200]))
     assert peak < X.nbytes / 2
 
 

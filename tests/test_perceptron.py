@@ -1,5 +1,4 @@
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from fastpr import Perceptron
 from fastpr.linear import _trace
 
 from .datasets import load_table
+from .helpers import peak_bytes
 
 
 def column(values):
@@ -276,11 +276,7 @@ def test_seed_alone_decides_and_global_state_is_untouched():
 def test_float32_input_is_not_copied():
     X, y = noisy(50_000, 100, 2)
     X, model = X.astype(np.float32), Perceptron(max_iter=2, tol=None)
-    model.fit(X, y).predict(X)
-    tracemalloc.start()
-    model.fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = peak_bytes(lambda: model.fit(X, y))
     assert peak < X.nbytes / 5
 
 

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
@@ -9,6 +7,7 @@ from sklearn.svm import SVC
 from fastpr.backend import solve_svm
 
 from .datasets import load_table
+from .helpers import peak_bytes
 
 
 @pytest.fixture(scope="module")
@@ -75,10 +74,9 @@ def test_rows_without_cost_are_left_out(digits):
 
 def test_a_small_cache_is_respected_and_gives_the_same_optimum(digits):
     roomy = solve_svm(*digits, kernel="rbf", gamma=0.5, tol=1e-5)
-    tracemalloc.start()
-    tight = solve_svm(*digits, kernel="rbf", gamma=0.5, tol=1e-5, cache_size=1)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    tight, peak = peak_bytes(
+        lambda: solve_svm(*digits, kernel="rbf", gamma=0.5, tol=1e-5, cache_size=1)
+    )
     assert peak < 1.4 * 2**20
     assert tight.objective == pytest.approx(roomy.objective, rel=1e-8)
 

@@ -1,5 +1,4 @@
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -13,6 +12,8 @@ import fastpr
 from fastpr import SOM, SOMClassifier
 from fastpr.backend import _parts
 from fastpr.reference.competitive import influence
+
+from .helpers import peak_bytes
 
 ALGORITHMS = ["batch", "online"]
 METRICS = {"euclidean": "euclidean", "cosine": "cosine", "manhattan": "cityblock"}
@@ -207,11 +208,9 @@ def test_memory_stays_well_under_the_inputs(algorithm, monkeypatch):
         np.random.default_rng(0).random((400_000, 16), np.float32),
         SOM((8, 8), algorithm=algorithm, n_epochs=1),
     )
-    som.fit(X[:1000]).topographic_error(X[:1000])
-    tracemalloc.start()
-    som.fit(X).predict(X), som.score(X), som.topographic_error(X), som.hits(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = peak_bytes(
+        lambda: (som.fit(X).predict(X), som.score(X), som.topographic_error(X), som.hits(X))
+    )
     assert peak < X.nbytes / 3
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,8 @@ from sklearn.utils import estimator_checks
 
 import fastpr
 from fastpr import LDA, PCA, FeatureSelector, MinimumDistanceClassifier, NaiveBayes
+
+from .helpers import peak_bytes
 
 CLASSIFIERS = [LDA(), MinimumDistanceClassifier(), NaiveBayes(), NaiveBayes(categorical=[0, 2])]
 LEARNERS = [PCA(2), *CLASSIFIERS]
@@ -165,15 +166,15 @@ def test_memory_map_is_never_converted_whole(model, tmp_path):
     stored = np.memmap(tmp_path / "rows", np.uint8, "w+", shape=(200_000, 100))
     stored.reshape(50, *X.shape)[:] = X
     mapped, labels = np.memmap(tmp_path / "rows", np.uint8, "r", shape=stored.shape), np.tile(y, 50)
-    output(clone(model).fit(mapped[:4_000], y), mapped[:4_000])
-    with fastpr.threads(2):
-        tracemalloc.start()
+
+    def job():
         fitted = clone(model).fit(mapped, labels)
         result = output(fitted, mapped)
         if hasattr(fitted, "predict"):
             fitted.predict(mapped)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        return fitted, result
+
+    (fitted, result), peak = peak_bytes(job)
     assert peak < mapped.size * 4 / 2
     np.testing.assert_allclose(result[-len(X) :], output(fitted, X), rtol=1e-9, atol=1e-9)
 

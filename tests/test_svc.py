@@ -1,7 +1,6 @@
 import _thread
 import pickle
 import threading
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,7 @@ from fastpr import SVC, threads
 from fastpr.backend._machines import vote
 
 from .datasets import load_table
+from .helpers import peak_bytes
 
 KERNELS = ["linear", "poly", "rbf", "sigmoid"]
 
@@ -269,11 +269,7 @@ def test_threads_change_no_bit(digits, cache_size):
 def test_memory_stays_within_the_cache(n_classes):
     X = np.random.default_rng(0).random((12_000, 8))
     y = (X[:, 0] * n_classes).astype(int)
-    SVC().fit(X[:600], y[:600])
-    tracemalloc.start()
-    SVC(cache_size=20).fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = peak_bytes(lambda: SVC(cache_size=20).fit(X, y))
     assert peak < 20 * 2**20
 
 

@@ -12,7 +12,7 @@ from ._competitive import check_grid
 from ._layout import DOUBLE_LANES, padded
 from ._mapping import rows_with_gaps, winners_of
 from ._parts import UNWEIGHTED, Part
-from ._threads import map_threads, split_rows
+from ._threads import map_threads, serial_blas, split_rows
 
 # Multiply-adds worth a thread, and the most neighbourhood weights that one block holds.
 BLOCK_WORK = 20_000_000
@@ -70,8 +70,7 @@ class Smoother:
             np.divide(shares @ sums, reach, out=result[units], where=reach > 0)
 
         unit_work = (len(hit) + 1) * (prototypes.shape[1] + 64)
-        map_threads(
-            smooth,
-            split_rows(len(result), min(BLOCK_WORK // unit_work, TABLE_ENTRIES // (len(hit) + 1))),
-        )
+        most_units = min(BLOCK_WORK // unit_work, TABLE_ENTRIES // (len(hit) + 1))
+        with serial_blas():
+            map_threads(smooth, split_rows(len(result), most_units))
         return result

@@ -3,6 +3,7 @@
 Each function draws on the `ax` that it is given, or on a new figure, and returns it.
 """
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from .._lazy import lazy_names
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from ._regions import prototypes as prototypes
     from ._stm import stm_layout as stm_layout
     from ._stm import stm_weights as stm_weights
+
+if find_spec("matplotlib") is None:
+    raise ModuleNotFoundError("fastpr.plot needs Matplotlib, which is in fastpr's plot extra")
 
 _HOMES = {
     "u_matrix": "._maps",

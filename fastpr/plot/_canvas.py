@@ -2,10 +2,7 @@
 
 from typing import Any
 
-try:
-    import matplotlib.pyplot as plt
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("fastpr.plot needs Matplotlib: pip install matplotlib") from error
+import matplotlib.pyplot as plt
 
 
 def axes(ax: Any, size: tuple[float, float] | None = None) -> Any:

@@ -49,8 +49,9 @@ def solve_svm(
 ) -> SVMSolution:
     """Maximise Σα - ½ ΣΣ α_i α_j y_i y_j K_ij, with 0 ≤ α ≤ C and Σ α y = 0.
 
-    Each step moves the two multipliers that violate optimality most. The whole
-    kernel matrix is kept, whatever `cache_size` is.
+    Each step moves the multiplier that violates optimality most, and the partner
+    with which it gains most. The whole kernel matrix is kept,
+    whatever `cache_size` is.
 
     Examples
     --------
@@ -71,6 +72,13 @@ def solve_svm(
     slope = [signs[i] - dot(K[i], beta) for i in rows]
     most_steps = max(100 * len(rows), 5_000_000) if max_iter is None else max_iter
 
+    def curvature(i: int, j: int) -> float:
+        return max(K[i][i] + K[j][j] - 2 * K[i][j], 1e-12)
+
+    def best_partner(i: int) -> int:
+        partners = (k for k in rows if beta[k] > lower[k] and slope[k] < slope[i])
+        return max(partners, key=lambda k: (slope[i] - slope[k]) ** 2 / curvature(i, k))
+
     n_steps = 0
     while True:
         i = max((k for k in rows if beta[k] < upper[k]), key=lambda k: slope[k], default=None)
@@ -78,9 +86,9 @@ def solve_svm(
         converged = i is None or j is None or slope[i] - slope[j] < tol
         if i is None or j is None or converged or n_steps == most_steps:
             break
-        curvature = max(K[i][i] + K[j][j] - 2 * K[i][j], 1e-12)
+        j = best_partner(i)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        move = min((slope[i] - slope[j]) / curvature, room_i, room_j)
+        move = min((slope[i] - slope[j]) / curvature(i, j), room_i, room_j)
         beta[i] = upper[i] if math.isclose(move, room_i, rel_tol=1e-13) else beta[i] + move
         beta[j] = lower[j] if math.isclose(move, room_j, rel_tol=1e-13) else beta[j] - move
         slope = [slope[k] - move * (K[i][k] - K[j][k]) for k in rows]
