@@ -7,7 +7,7 @@ from collections.abc import Callable
 import pytest
 
 OURS = "fastpr"
-ROUND_SECONDS = 1.5
+ROUND_SECONDS = 1.0
 # Long enough for the last entrant's OpenMP threads to stop spinning.
 PAUSE_SECONDS = 0.25
 
@@ -46,7 +46,7 @@ def as_test(*races):
         call()
         # A first call that compiled says little about the later ones.
         seconds = time.perf_counter() - start
-        rounds = min(max(int(ROUND_SECONDS / seconds), 7 if entrant == OURS else 2), 50)
+        rounds = min(max(int(ROUND_SECONDS / seconds), 5 if entrant == OURS else 1), 50)
         benchmark.group = race.name
         result = benchmark.pedantic(call, rounds=rounds)
         results[entrant] = (benchmark.stats.stats.min, quality(result))

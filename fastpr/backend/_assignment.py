@@ -22,7 +22,7 @@ from ._checks import (
     is_sparse,
 )
 from ._competitive import MOST_PROTOTYPES
-from ._layout import DOUBLE_LANES, aligned_empty, round_up
+from ._layout import DOUBLE_LANES, round_up
 from ._moments import column_moments
 from ._nearest import (
     METRICS,
@@ -163,8 +163,7 @@ class Assignment:
         def relabel_block(rows: slice) -> None:
             panel, minima = screen_scratch(screen)
             width = panel.shape[1]
-            staged = aligned_empty((width, X.shape[1]), X.dtype)
-            staged[:] = X[:1] if len(X) else 0
+            staged = X[:width].copy()  # its spare lanes must hold something finite
             queue = np.empty(kernels.RUN_ROWS + width, np.intp)
             scratch = (
                 panel,

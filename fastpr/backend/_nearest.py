@@ -27,8 +27,8 @@ METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
 # A mean is the best centre only for these.
 CLUSTER_METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE}
 
-# Multiply-adds for one block: a fifth of a millisecond, yet worth waking a thread for.
-BLOCK_WORK = 30_000_000
+# Multiply-adds for one block: under half a millisecond, yet worth waking a thread for.
+BLOCK_WORK = 60_000_000
 # Large jobs get larger blocks, but none that would keep Ctrl-C waiting.
 MOST_BLOCK_WORK = 1_000_000_000
 # Below this, preparing the screen takes longer than searching without it.

@@ -31,7 +31,7 @@ def contract(tensor: Any, factors: Matrix, mode: int) -> Vector:
 
 def best_factor(rows: Matrix, signs: Vector, costs: Vector) -> tuple[Vector, float, float]:
     """Return a linear SVM's weights, bias and objective."""
-    alpha, bias, objective, _, _ = solve_svm(rows, signs, costs, tol=1e-9)
+    alpha, bias, objective, _, _ = solve_svm(rows, signs, costs, tol=1e-9, max_iter=50_000)
     beta = [a * sign for a, sign in zip(alpha, signs, strict=True)]
     return [dot(beta, list(column)) for column in zip(*rows, strict=True)], bias, objective
 
