@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
-BUILD_INPUTS := pyproject.toml setup.py $(wildcard fastpr/_kernels/*.pyx)
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard fastpr/_kernels/*.pyx fastpr/_kernels/*.pxi)
 
 .PHONY: demo test test-bounds test-portable lint bench clean
 

@@ -55,7 +55,7 @@ def as_test(*races):
 
 
 def _duration(seconds):
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+    return f"{seconds:.2f} s" if seconds >= 0.999 else f"{seconds * 1e3:.3g} ms"
 
 
 def table():
@@ -75,6 +75,6 @@ def table():
             rival = [f"{name} {_duration(peer_seconds)}", *absent]
             ratio = f"{times:,.{1 if times < 100 else 0}f}×"
             target += " missed" if times < (race.target or 0) else ""
-            quality += f"; {peer_quality}"
+            quality += f"; {peer_quality}" if peer_quality != quality else " both" * bool(quality)
         cells = (race.name, _duration(seconds), ", ".join(rival), ratio, target, quality)
         yield f"| {' | '.join(cells)} |"

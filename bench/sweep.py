@@ -126,6 +126,15 @@ def sweep(pattern):
         )
 
 
+def fast_growth(results):
+    """Yield the cells that cost over twelve times what a tenth of their rows do."""
+    ours = {cell: seconds for _, cell, seconds, _ in results}
+    for cell, seconds in ours.items():
+        tenth = re.sub(r" (\d+)0x", r" \1x", cell)
+        if seconds > 12 * ours.get(tenth, np.inf):
+            yield cell, seconds / ours[tenth]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="")
@@ -137,6 +146,8 @@ def main():
     print("| Cell | fastpr | Peer | Ratio |\n|---|---|---|---|")
     for ratio, cell, ours, peer in results[: options.worst]:
         print(f"| {cell} | {ours * 1e3:.3g} ms | {peer * 1e3:.3g} ms | {ratio:.2f}× |")
+    for name, growth in fast_growth(results):
+        print(f"{name} takes {growth:.0f} times as long on ten times the rows")
     ratios = np.array([result[0] for result in results])
     n_slower = (ratios < 1).sum()
     print(f"\n{len(ratios)} cells; median {np.median(ratios):.1f}×; {n_slower} below 1×")

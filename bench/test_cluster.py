@@ -1,7 +1,9 @@
 """k-means on two worker processes, against dask-ml there and against our own time in memory."""
 
 import contextlib
+import os
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -26,6 +28,8 @@ def block(number):
 @cache
 def problem():
     distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
+    # Dask sets OMP_NUM_THREADS=1 in this process, which later peers must not inherit.
+    _cleanup.enter_context(mock.patch.dict(os.environ))
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     cluster = _cleanup.enter_context(
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options)

@@ -135,10 +135,7 @@ def check_classes(present: Array, classes: Array | None, at_least: int = 1) -> A
     elif unknown := set(present.tolist()) - set(classes.tolist()):
         raise ValueError(f"y has labels that are not in classes: {sorted(unknown)[:5]}")
     if len(classes) < at_least:
-        raise ValueError(
-            f"At least {at_least} classes are needed, but there is only 1 class"
-            " (for partial_fit, name them all in classes)"
-        )
+        raise ValueError(f"At least {at_least} classes are needed, but only 1 class was given")
     return classes
 
 

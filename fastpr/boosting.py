@@ -135,10 +135,8 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
             raise ValueError(f"learning_rate must be at most {HIGHEST_RATE:g}, not {rate:g}")
         X = validate_rows(self, X, reset=True, sparse=self.estimator is not None)
         n_rows = X.shape[0]
-        self.classes_, labels = encode_labels(y, n_rows)
+        self.classes_, labels = encode_labels(y, n_rows, at_least=2)
         self.n_classes_ = len(self.classes_)
-        if self.n_classes_ < 2:
-            raise ValueError("AdaBoost needs at least 2 classes, but got 1 class")
         kept, weights = weight_shares(validate_weights(sample_weight, n_rows), n_rows)
         labels = labels[kept]
         learn = (self._stumps if self.estimator is None else self._copies)(X, labels, kept)

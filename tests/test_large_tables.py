@@ -90,11 +90,13 @@ def test_a_memory_map_is_never_loaded(model, tmp_path, monkeypatch):
 
 
 @each_model
-def test_dask_array_on_a_cluster(model, client):
+def test_dask_array_on_a_cluster(model, client, tmp_path):
     rows = da.from_array(X, ((2500, 0, 7, 3493), (5, 3)))
     with client.as_current():
         fitted = clone(model).fit(rows, da.from_array(Y, 1000))
         assert_same_model(fitted, clone(model).fit(X, Y), rows, lazy=True)
+        fastpr.save(fitted, tmp_path / "model")
+    assert_same_model(fastpr.load(tmp_path / "model"), clone(model).fit(X, Y), X)
 
 
 @pytest.mark.parametrize("model", [MODELS[0], MODELS[1], *MODELS[5:]], ids=repr)

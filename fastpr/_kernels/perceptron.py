@@ -94,7 +94,7 @@ def dense_pass(
     weights, target, lag, scores = learner
     like = simd.zeros(np.float64, 1)
     n_units, n_features = len(weights), X.shape[1]
-    ahead = max(rows_ahead(X), ROWS_AT_ONCE)
+    ahead = max(rows_ahead(X), 3 * ROWS_AT_ONCE)
     # Requests for the coming rows are spread over the stages, to overlap with all.
     share = n_features if n_units == 1 else max(32, n_features // (n_units + 1) + 1)
     errors = check = 0.0
@@ -111,8 +111,8 @@ def dense_pass(
                 x = simd.load(X, (rows[slot], at), like, n_features - at)
                 simd.store(z, (slot, at), (x - centre) * factor)
         for unit in range(n_units):
-            for at in range((unit + 1) * share, min((unit + 2) * share, n_features), 8):
-                for slot in range(ROWS_AT_ONCE):
+            for slot in range(ROWS_AT_ONCE):
+                for at in range((unit + 1) * share, min((unit + 2) * share, n_features), 8):
                     simd.prefetch(X, (coming[slot], at))
             _score_rows(weights, z, scores, unit)
         for slot in range(min(ROWS_AT_ONCE, len(order) - first)):

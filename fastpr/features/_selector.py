@@ -106,9 +106,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         if self.max_features is not None:
             check_integer("max_features", self.max_features, 1)
         table = validate_table(self, X, reset=True)
-        self.classes_, labels = encode_labels(y, len(table))
-        if len(self.classes_) < 2:
-            raise ValueError("FeatureSelector needs at least 2 classes, but got 1 class")
+        self.classes_, labels = encode_labels(y, len(table), at_least=2)
         moments = class_moments(table, labels, products="pooled" if compare else "none")
         moments.check_squares()
 

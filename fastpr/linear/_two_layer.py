@@ -86,9 +86,7 @@ class TwoLayerPerceptron(ClassifierMixin, BaseEstimator):
         max_hidden = check_integer("max_hidden", self.max_hidden, 1)
         X = validate_rows(self, X, reset=True)
         check_finite("X", X)
-        self.classes_, labels = encode_labels(y, len(X))
-        if len(self.classes_) < 2:
-            raise ValueError("TwoLayerPerceptron needs at least 2 classes, but got 1 class")
+        self.classes_, labels = encode_labels(y, len(X), at_least=2)
         rng = np.random.default_rng(draw_seed(self.random_state))
         rows, n_outvoted = majority_rows(X, labels, rng)
         cutter = Cutter(X, labels, rows, rng)

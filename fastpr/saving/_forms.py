@@ -158,5 +158,5 @@ def check_fields(values: dict[str, Any], forms: dict[str, Form], sizes: Sizes) -
 
 
 def array_like(form: Form) -> Form:
-    """An array of this form, or the nested lists that a user has assigned in its place."""
+    """An array of this form, or what stands for one: nested lists, or a lazy array."""
     return lambda value, sizes: form(np.asarray(value), sizes)

@@ -112,7 +112,7 @@ CENTRES: Layout = (
     | ITERATIVE
     | {
         "cluster_centers_": floats("p", "d"),
-        "labels_": indices(None, below="p"),
+        "labels_": array_like(indices(None, below="p")),
         "inertia_": NUMBER,
     }
 )
