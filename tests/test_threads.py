@@ -1,5 +1,6 @@
 import os
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -75,6 +76,16 @@ def test_work_is_shared_and_blas_is_held_to_one_thread_meanwhile():
     with fastpr.threads(3):
         assert map_threads(meet, range(3)) == [[1] * len(before)] * 3
     assert blas_threads() == before
+
+
+def test_nothing_outlives_a_call():
+    with fastpr.threads(4):
+        for _ in range(200):
+            scratch = np.zeros(2)
+            alive = weakref.ref(scratch)
+            map_threads(scratch.item, range(2))
+            del scratch
+            assert alive() is None
 
 
 def test_an_error_in_any_item_reaches_the_caller():

@@ -133,12 +133,18 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     tickets = itertools.count()
     stopped = False
 
+    def compute(ticket: int) -> None:
+        results[ticket] = function(items[ticket])
+
+    # A helper that never started stays queued. It must not keep the caller's arrays alive.
+    job, n_items = [compute], len(items)
+
     def work() -> None:
         nonlocal stopped
         token = _requested.set(1)
         try:
-            while not stopped and (ticket := next(tickets)) < len(items):
-                results[ticket] = function(items[ticket])
+            while not stopped and (ticket := next(tickets)) < n_items:
+                job[0](ticket)
         except BaseException:
             stopped = True
             raise
@@ -156,6 +162,7 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         finally:
             started = [helper for helper in helpers if not helper.cancel()]
             wait(started)
+            job.clear()
     for helper in started:
         helper.result()
     return results
