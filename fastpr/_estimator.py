@@ -15,7 +15,7 @@ from .backend._checks import (
     Array,
     check_integer,
     check_rows,
-    check_sample_weight,
+    check_some_weight,
     frozen,
     is_sparse,
 )
@@ -172,10 +172,7 @@ def validate_weights(sample_weight: Any, n_rows: int) -> Array:
     """Return row weights that are not all zero. An empty array stands for all ones."""
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_sample_weight(sample_weight, n_rows)
-    if len(weights) and not weights.any():
-        raise ValueError("sample_weight must hold at least one weight above zero")
-    return weights
+    return check_some_weight(sample_weight, n_rows)
 
 
 def draw_seed(random_state: Seed) -> int:

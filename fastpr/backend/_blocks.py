@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Array, as_array, check_indices, check_integer, float_type, frozen
+from ._checks import Array, check_indices, check_integer, frozen
 from ._threads import WIDEST_PANEL, map_threads, split_rows, thread_count
 
 Statistics = TypeVar("Statistics")
@@ -17,14 +17,6 @@ BLOCK_ELEMENTS = 1_000_000
 MOST_CELLS = 250_000_000
 
 NO_LABELS = frozen(np.empty(0, np.intp))
-
-
-def check_table(name: str, value: ArrayLike) -> Array:
-    """Return a matrix of real numbers in the type and layout that it has."""
-    array = as_array(name, value, 2)
-    if array.shape[1] == 0:
-        raise ValueError(f"{name} must have at least one column, but has shape {array.shape}")
-    return array
 
 
 def check_cells(what: str, count: int) -> None:
@@ -42,11 +34,6 @@ def check_labels(
     count = int(labels.max(initial=0)) + 1 if n_classes is None else stop
     check_cells("the classes and features", 8 * count * n_features)
     return labels, count
-
-
-def float_block(block: Array) -> Array:
-    """Return rows of a checked table as the kernels take them."""
-    return frozen(block, float_type(block.dtype))
 
 
 def fold_blocks(

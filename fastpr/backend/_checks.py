@@ -59,12 +59,22 @@ def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else FLOAT64
 
 
-def check_rows(name: str, value: ArrayLike) -> Array:
-    """Return a frozen float matrix. Its values are for the kernel to check."""
+def check_table(name: str, value: ArrayLike) -> Array:
+    """Return a matrix of real numbers in the type and layout that it has."""
     array = as_array(name, value, 2)
     if array.shape[1] == 0:
         raise ValueError(f"{name} must have at least one column, but has shape {array.shape}")
-    return frozen(array, float_type(array.dtype))
+    return array
+
+
+def float_block(block: Array) -> Array:
+    """Return rows of a checked table as the kernels take them."""
+    return frozen(block, float_type(block.dtype))
+
+
+def check_rows(name: str, value: ArrayLike) -> Array:
+    """Return a frozen float matrix. Its values are for the kernel to check."""
+    return float_block(check_table(name, value))
 
 
 def check_finite(name: str, array: Array) -> None:
@@ -176,6 +186,14 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
     if sample_weight is None:
         return frozen(np.empty(0))
     return check_vector("sample_weight", sample_weight, n_rows, lowest=0)
+
+
+def check_some_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
+    """Do as `check_sample_weight`, but refuse weights that are all zero."""
+    weights = check_sample_weight(sample_weight, n_rows)
+    if len(weights) and not weights.any():
+        raise ValueError("sample_weight must hold at least one weight above zero")
+    return weights
 
 
 def check_size(size: float) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import bayes as kernels
-from ._blocks import BLOCK_ELEMENTS, check_table, float_block, map_blocks
-from ._checks import FLOAT64, Array, check_parameters, frozen
+from ._blocks import BLOCK_ELEMENTS, map_blocks
+from ._checks import FLOAT64, Array, check_parameters, check_table, float_block, frozen
 
 
 def make_bells(means: Array, variances: Array) -> Array:

@@ -20,7 +20,7 @@ from ._checks import (
 )
 from ._layout import aligned_empty, padded, round_up
 from ._moments import Moments
-from ._sparse import csr_parts
+from ._sparse import SMALL_SPARSE, csr_parts
 from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 Kernel = Literal["linear", "poly", "rbf", "sigmoid", "precomputed"]
@@ -43,8 +43,6 @@ FEWEST_SINGLE_ROWS = 500
 # Sparse rows that are at least this full are faster dense. Past a modest size, they
 # are made so only if that takes little more memory than storing them by column would.
 DENSE_ENOUGH, MODEST_CELLS = 0.08, 2**24
-# Small ones are made dense in any case, and then give dense input's very bits.
-SMALL_SPARSE = 100_000
 
 
 def check_kernel(kernel: object, gamma: object, coef0: object, degree: object) -> KernelFunction:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._kernels import moments as kernels
 from .._kernels.tiles import GROUP_SIZE, PANEL_BYTES
-from ._blocks import BLOCK_ELEMENTS, check_labels, check_table, float_block, fold_blocks
+from ._blocks import BLOCK_ELEMENTS, check_labels, fold_blocks
 from ._checks import (
     FLOAT32,
     FLOAT64,
@@ -16,6 +16,8 @@ from ._checks import (
     check_choice,
     check_flag,
     check_sample_weight,
+    check_table,
+    float_block,
     frozen,
     is_sparse,
     refuse_non_finite,

@@ -15,8 +15,8 @@ from ._checks import (
     check_choice,
     check_finite,
     check_integer,
-    check_sample_weight,
     check_size,
+    check_some_weight,
     is_sparse,
 )
 from ._layout import aligned_empty, padded, round_up
@@ -74,9 +74,7 @@ def kmeans_plus_plus(
     code = check_choice("metric", metric, CLUSTER_METRICS)
     rows = check_matrix("X", X)
     n_rows, n_features = rows.shape
-    weights = check_sample_weight(sample_weight, n_rows)
-    if len(weights) and not weights.any():
-        raise ValueError("sample_weight must hold at least one weight above zero")
+    weights = check_some_weight(sample_weight, n_rows)
     if pool is None:
         pool = min(max(TABLE_ENTRIES // max(n_rows, 1), n_features // 8, 16), 64) // 8 * 8
     rng = np.random.default_rng(check_integer("seed", seed, 0))

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from .._estimator import encode_labels
-from ..backend._blocks import check_cells, check_table
-from ..backend._checks import Array, check_flag, check_vector
+from ..backend._blocks import check_cells
+from ..backend._checks import Array, check_flag, check_table, check_vector
 from ..backend._moments import ClassMoments, Products, class_moments
 
 GROUPS = np.array(["stable", "unstable", "very unstable"])

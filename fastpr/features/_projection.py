@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from .._tables import blockwise, validate_table
-from ..backend._blocks import check_table, map_blocks
-from ..backend._checks import FLOAT32, FLOAT64, Array, check_flag, refuse_non_finite
+from ..backend._blocks import map_blocks
+from ..backend._checks import FLOAT32, FLOAT64, Array, check_flag, check_table, refuse_non_finite
 from ..backend._linear import BLOCK_ELEMENTS, linear_scores
 
 
