@@ -1,15 +1,17 @@
 """Every public method beside its peer, over sizes and kinds of input, worst ratio first.
 
-    python -m bench.sweep [PATTERN] [--worst N]
+    python -m bench.sweep [PATTERN] [--full] [--worst N]
 
 PATTERN picks cells by their name, such as "KMeans.fit 150x2 float64". Rows and
-features vary together; the kind of input and the thread count vary one at a time.
-Both sides use their own defaults, so they may iterate for different lengths.
+features vary together; the kind of input and the thread count vary one at a time,
+or with --full in every combination. Both sides use their own defaults, so they may iterate
+for different lengths.
 """
 
 import argparse
 import contextlib
 import functools
+import itertools
 import logging
 import re
 import time
@@ -22,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 import fastpr
 
-from .sweep_pairs import PAIRS
+from .pairs import PAIRS
 
 SECONDS_PER_CELL = 0.02
 # The peers' idle threads spin for about this long, on the cores that we need.
@@ -38,12 +40,18 @@ CONVERSIONS = {
 
 
 @functools.lru_cache(2)
-def data(kind, n_rows, n_features, form):
+def classes(n_rows, n_features):
     """Four overlapping classes, with heavy tails and a spectrum that falls."""
     rng = np.random.default_rng(8)
     y = np.arange(n_rows) // 5 % 4
     X = rng.standard_t(8, (n_rows, n_features)) * np.geomspace(2, 0.5, n_features)
     X += rng.normal(0, 4 / n_features**0.4, (4, n_features))[y]
+    return X, y
+
+
+@functools.lru_cache(2)
+def data(kind, n_rows, n_features, form):
+    X, y = classes(n_rows, n_features)
     if kind == "symbols":
         return ((np.abs(X[:, :1]) * 7).astype(int) + np.arange(n_rows)[:, None]) % n_features, None
     if kind == "texts":
@@ -51,17 +59,17 @@ def data(kind, n_rows, n_features, form):
     return CONVERSIONS[form](X), None if kind == "series" else y
 
 
-def cells(pair):
+def cells(pair, full):
     """Yield rows, features, form and threads."""
+    forms = list(CONVERSIONS) if pair.kind in ("table", "series") else ["float64"]
+    forms = [form for form in forms if form != "sparse" or pair.sparse]
     for n_features in (2, 30, 1000):
         usual = pair.usual if n_features < 1000 else max(pair.usual // 10, 200)
-        for n_rows in (1, 150, usual, 10 * usual):
-            yield n_rows, n_features, "float64", None
-    yield pair.usual, 30, "float64", 1
-    for form in list(CONVERSIONS)[1:] if pair.kind in ("table", "series") else ():
-        if form != "sparse" or pair.sparse:
-            yield pair.usual, 30, form, None
-            yield 1, 30, form, None
+        for n_rows, form in itertools.product((1, 150, usual, 10 * usual), forms):
+            if full or form == "float64" or (n_features == 30 and n_rows in (1, usual)):
+                yield n_rows, n_features, form, None
+            if full or (n_rows, n_features, form) == (usual, 30, "float64"):
+                yield n_rows, n_features, form, 1
 
 
 def best_time(call):
@@ -98,32 +106,38 @@ def time_methods(make, methods, pair, cell, warm):
     return times
 
 
-def sweep(pattern):
+def chosen_cells(name, pair, pattern, full):
+    """Yield each cell with the names of those of its methods that match the pattern."""
+    for cell in cells(pair, full):
+        n_rows, n_features, form, n_threads = cell
+        label = f"{n_rows}x{n_features} {form}{' 1 thread' * bool(n_threads)}"
+        names = {
+            method: f"{name}.{method} {label}"
+            for method in pair.methods.split()
+            if n_rows > 1 or not method.startswith("fit")
+        }
+        if names := {method: text for method, text in names.items() if re.search(pattern, text)}:
+            yield cell, names
+
+
+def time_side(make, pair, chosen, warm):
+    time.sleep(PAUSE_SECONDS)
+    found = {}
+    for cell, names in chosen:
+        n_threads = cell[-1]
+        limit = threadpool_limits(n_threads) if n_threads else contextlib.nullcontext()
+        with fastpr.threads(n_threads), limit:
+            times = time_methods(make, list(names), pair, cell, warm)
+        found |= {names[method]: seconds for method, seconds in times.items()}
+    return found
+
+
+def sweep(pattern, full):
     for name, pair in PAIRS.items():
-        found = {}
-        for side, make in (("ours", pair.ours), ("peer", pair.peer)):
-            time.sleep(PAUSE_SECONDS)
-            for cell in cells(pair):
-                n_rows, n_features, form, n_threads = cell
-                label = f"{n_rows}x{n_features} {form}{' 1 thread' * bool(n_threads)}"
-                methods = [
-                    method
-                    for method in pair.methods.split()
-                    if re.search(pattern, f"{name}.{method} {label}")
-                    and (n_rows > 1 or not method.startswith("fit"))
-                ]
-                if methods:
-                    with (
-                        fastpr.threads(n_threads),
-                        threadpool_limits(n_threads) if n_threads else contextlib.nullcontext(),
-                    ):
-                        for method, seconds in time_methods(
-                            make, methods, pair, cell, side == "ours"
-                        ).items():
-                            found.setdefault(f"{name}.{method} {label}", []).append(seconds)
-        yield from (
-            (times[1] / times[0], cell, *times) for cell, times in found.items() if len(times) == 2
-        )
+        if chosen := list(chosen_cells(name, pair, pattern, full)):
+            ours = time_side(pair.ours, pair, chosen, warm=True)
+            peer = time_side(pair.peer, pair, chosen, warm=False)
+            yield from ((peer[cell] / ours[cell], cell, ours[cell], peer[cell]) for cell in peer)
 
 
 def fast_growth(results):
@@ -138,11 +152,12 @@ def fast_growth(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="")
+    parser.add_argument("--full", action="store_true", help="try every combination")
     parser.add_argument("--worst", type=int, default=30, help="how many cells to list")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable()
-    results = sorted(sweep(options.pattern))
+    results = sorted(sweep(options.pattern, options.full))
     print("| Cell | fastpr | Peer | Ratio |\n|---|---|---|---|")
     for ratio, cell, ours, peer in results[: options.worst]:
         print(f"| {cell} | {ours * 1e3:.3g} ms | {peer * 1e3:.3g} ms | {ratio:.2f}× |")

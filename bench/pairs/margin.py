@@ -1,0 +1,19 @@
+"""Margin classifiers and text, beside their peers."""
+
+from sklearn import svm
+from sklearn.feature_extraction.text import CountVectorizer
+
+import fastpr
+
+from .pair import CLASSIFY, Pair
+
+PAIRS = {
+    "SVC": Pair(fastpr.SVC, svm.SVC, CLASSIFY, 600, sparse=True),
+    "NgramVectorizer": Pair(
+        fastpr.NgramVectorizer,
+        lambda: CountVectorizer(analyzer="char"),
+        "fit transform fit_transform",
+        1000,
+        kind="texts",
+    ),
+}
