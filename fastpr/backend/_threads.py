@@ -8,9 +8,9 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
+from .._kernels.helper import Helper
 from ._checks import check_integer
 
 Item = TypeVar("Item")
@@ -72,51 +72,62 @@ def _in_joblib_worker() -> bool:
 
 
 @functools.cache
-def _blas_libraries(_with_scipy: bool) -> Any:
+def _blas_libraries(_with_scipy: bool) -> list[Any]:
     """Find the loaded BLAS libraries. That is slow, so only SciPy's arrival repeats it."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-class _Pool:
-    """The helper threads, and the limit on BLAS while any of them works."""
+class _BlasLimit:
+    """Holds BLAS to one thread until the last of any concurrent users leaves."""
 
     def __init__(self) -> None:
-        self._blas_limit: Any = None
+        self._before: dict[Any, int] = {}
         self.renew()
 
     def renew(self) -> None:
-        """Start afresh: a forked child has none of its parent's threads."""
-        self.executor = ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="fastpr")
+        """Forget the users that a forked child has left behind."""
         self._lock = threading.Lock()
         self._users = 0
 
-    @contextlib.contextmanager
-    def serial_blas(self) -> Iterator[None]:
-        """Hold BLAS to one thread until the last of any concurrent callers leaves."""
+    def __enter__(self) -> None:
         with self._lock:
-            if self._blas_limit is None:
-                self._blas_limit = _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
+            for library in _blas_libraries("scipy.linalg" in sys.modules):
+                if (count := library.get_num_threads()) > 1:
+                    self._before[library] = count
+                    library.set_num_threads(1)
             self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    self._blas_limit.restore_original_limits()
-                    self._blas_limit = None
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            while self._before and self._users == 0:
+                library, count = self._before.popitem()
+                library.set_num_threads(count)
 
 
-_pool = _Pool()
+_blas_limit = _BlasLimit()
+_idle_helpers: list[Helper] = []
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.renew)
+    os.register_at_fork(after_in_child=_blas_limit.renew)
+    os.register_at_fork(after_in_child=_idle_helpers.clear)
 
 
 def serial_blas() -> contextlib.AbstractContextManager[None]:
     """Hold BLAS to one thread: on more it rounds differently, and then spins on our cores."""
-    return _pool.serial_blas()
+    return _blas_limit
+
+
+def _hire_helper() -> Helper:
+    try:
+        return _idle_helpers.pop()
+    except IndexError:
+        helper = Helper()
+    # An exiting interpreter refuses new threads. The job is then taken back undone.
+    with contextlib.suppress(RuntimeError):
+        threading.Thread(target=helper.serve, name="fastpr", daemon=True).start()
+    return helper
 
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -128,43 +139,33 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     if len(items) < 2:
         return [function(item) for item in items]
 
-    n_helpers = min(thread_count(), len(items)) - 1
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()
-    stopped = False
-
-    def compute(ticket: int) -> None:
-        results[ticket] = function(items[ticket])
-
-    # A helper that never started stays queued. It must not keep the caller's arrays alive.
-    job, n_items = [compute], len(items)
+    errors: list[BaseException] = []
 
     def work() -> None:
-        nonlocal stopped
         token = _requested.set(1)
         try:
-            while not stopped and (ticket := next(tickets)) < n_items:
-                job[0](ticket)
-        except BaseException:
-            stopped = True
-            raise
+            while not errors and (ticket := next(tickets)) < len(items):
+                results[ticket] = function(items[ticket])
+        except BaseException as error:
+            errors.append(error)
         finally:
             _requested.reset(token)
 
-    with serial_blas():
-        helpers = []
+    helpers = [_hire_helper() for _ in range(min(thread_count(), len(items)) - 1)]
+    with _blas_limit:
         try:
-            # Once the interpreter starts to exit, the executor refuses work.
-            with contextlib.suppress(RuntimeError):
-                for _ in range(n_helpers):
-                    helpers.append(_pool.executor.submit(work))
+            for helper in helpers:
+                helper.offer(work)
             work()
         finally:
-            started = [helper for helper in helpers if not helper.cancel()]
-            wait(started)
-            job.clear()
-    for helper in started:
-        helper.result()
+            for helper in helpers:
+                helper.finish()
+            _idle_helpers.extend(helpers)
+    if errors:
+        # Ctrl-C goes before any failure.
+        raise min(errors, key=lambda error: isinstance(error, Exception))
     return results
 
 
