@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
@@ -23,6 +25,42 @@ from .backend._sparse import check_csr, check_matrix
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+class Classifier(ClassifierMixin):
+    """scikit-learn's mixin, with a `score` whose checks take less time than `predict`."""
+
+    predict: Callable[..., Any]
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of rows that `predict` gets right.
+
+        Parameters
+        ----------
+        X : array_like
+            As for `predict`.
+        y : array_like of shape (n_rows,)
+            The true labels.
+        sample_weight : array_like of shape (n_rows,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        float
+            The accuracy, from 0 to 1.
+        """
+        predicted = np.asarray(self.predict(X))
+        labels = check_labels(y, len(predicted), warn=False)
+        if _holds_text(labels) != _holds_text(predicted):
+            raise ValueError("y and classes_ must both hold strings, or both numbers")
+        right, weights = labels == predicted, validate_weights(sample_weight, len(labels))
+        if len(weights):
+            return float(np.average(right, weights=weights))
+        return int(np.count_nonzero(right)) / len(right)
+
+
+def _holds_text(labels: Array) -> bool:
+    return isinstance(labels[0], str)
 
 
 def atomic(method: Method) -> Method:
@@ -99,13 +137,14 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) 
     return X if is_sparse(X) else check_matrix("X", X)
 
 
-def check_labels(y: Any, n_rows: int) -> Array:
-    """Return class labels, one for each row, as a flat array."""
+def check_labels(y: Any, n_rows: int, *, warn: bool = True) -> Array:
+    """Return class labels, one for each row, as a flat array. `warn` is for a column."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None")
-    y = np.asarray(y) if type(y) is np.memmap else y
+    if getattr(y, "ndim", 0) == 1 and isinstance(getattr(y, "dtype", None), np.dtype):
+        y = np.asarray(y)
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"):
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(y, warn=warn)
         if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
             raise ValueError("y mixes strings with missing values or other labels")
         if y.dtype.kind == "f":

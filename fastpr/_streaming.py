@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from ._estimator import (
+    Classifier,
     atomic,
     check_classes,
     check_labels,
@@ -69,7 +70,7 @@ class BlockLearner(BaseEstimator):
         return self
 
 
-class BlockClassifier(ClassifierMixin, BlockLearner):
+class BlockClassifier(Classifier, BlockLearner):
     """A `BlockLearner` with classes. Its statistics also have `relabelled`."""
 
     classes_: Array
