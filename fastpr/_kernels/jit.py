@@ -1,7 +1,9 @@
 """The one place that sets how kernels are compiled."""
 
+import contextlib
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +11,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from .cache import KernelCache
+from .inlining import define_inlined
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,6 +34,18 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spare the compiler the tenth of its time that Python would spend seeking garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def jit(function: Function) -> Function:
     """Compile a kernel that Python calls: on first use, cached, without the GIL."""
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
@@ -38,7 +53,7 @@ def jit(function: Function) -> Function:
     compile_unlocked = dispatcher.compile
 
     def compile_locked(signature: Any) -> Any:
-        with global_compiler_lock, cache.compiling(signature):
+        with global_compiler_lock, cache.compiling(signature), _collector_paused():
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked
@@ -47,5 +62,5 @@ def jit(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it. Python cannot call it."""
-    compiler = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, compiler(function))
+    define_inlined(function, _OPTIONS)
+    return function
