@@ -15,6 +15,9 @@ from sklearn.utils.estimator_checks import (
 
 import fastpr
 from fastpr import KMeans, OnlineKMeans, backend
+from fastpr.backend._assignment import Assignment
+from fastpr.backend._checks import frozen
+from fastpr.backend._nearest import METRICS
 from fastpr.competitive import _centres
 
 
@@ -81,6 +84,25 @@ def test_bounds_never_change_lloyds_answer(seed):
         model.cluster_centers_, centres, rtol=1e-7, atol=1e-12 * np.abs(centres).max()
     )
     np.testing.assert_array_equal(model.labels_, model.predict(X))
+
+
+@pytest.mark.parametrize("dtype", ["f", "d"])
+@pytest.mark.parametrize(("offset", "scale"), [(0, 1), (3e4, 1), (0, 1e-20), (5, 1e15)])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_long_rows_follow_drifting_prototypes(metric, offset, scale, dtype):
+    """Such rows keep bounds on their nearest rivals. Two prototypes always tie."""
+    rng = np.random.default_rng(0)
+    directions = rng.normal(size=(4, 130))
+    X = ((rng.normal(size=(1500, 4)) @ directions + offset) * scale).astype(dtype)
+    X[0] *= 1000
+    prototypes = X[1:44].astype(float)
+    assignment = Assignment(METRICS[metric], len(X), prototypes.shape, bounded=True)
+    for step in rng.choice([0.1, 0.01, 0.001], 25):
+        prototypes = prototypes + rng.normal(0, step, (43, 4)) @ directions * scale
+        prototypes[30] = prototypes[7]
+        assignment.relabel(frozen(X), prototypes)
+        expected, _ = fastpr.backend.nearest(X, prototypes, metric=metric)
+        np.testing.assert_array_equal(assignment.labels, expected)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
