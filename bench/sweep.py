@@ -16,6 +16,7 @@ import logging
 import re
 import time
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,14 @@ CONVERSIONS = {
     "DataFrame": lambda X: pd.DataFrame(X).add_prefix("x"),
     "sparse": lambda X: sparse.csr_matrix(X * (X > 3)),
 }
+
+
+class Timing(NamedTuple):
+    seconds: float
+    n_iter: int
+
+    def __str__(self):
+        return f"{self.seconds * 1e3:.3g} ms" + f", {self.n_iter} iterations" * int(self.n_iter > 1)
 
 
 @functools.lru_cache(2)
@@ -102,7 +111,9 @@ def time_methods(make, methods, pair, cell, warm):
             if warm or method not in methods:
                 call()
             if method in methods:
-                times[method] = best_time(call)
+                seconds = best_time(call)
+                n_iter = getattr(model, "n_iter_", 1) if method.startswith("fit") else 1
+                times[method] = seconds, max(np.max(n_iter), 1)
     return times
 
 
@@ -128,7 +139,7 @@ def time_side(make, pair, chosen, warm):
         limit = threadpool_limits(n_threads) if n_threads else contextlib.nullcontext()
         with fastpr.threads(n_threads), limit:
             times = time_methods(make, list(names), pair, cell, warm)
-        found |= {names[method]: seconds for method, seconds in times.items()}
+        found |= {names[method]: Timing(*timing) for method, timing in times.items()}
     return found
 
 
@@ -137,16 +148,22 @@ def sweep(pattern, full):
         if chosen := list(chosen_cells(name, pair, pattern, full)):
             ours = time_side(pair.ours, pair, chosen, warm=True)
             peer = time_side(pair.peer, pair, chosen, warm=False)
-            yield from ((peer[cell] / ours[cell], cell, ours[cell], peer[cell]) for cell in peer)
+            yield from (
+                (peer[cell].seconds / ours[cell].seconds, cell, ours[cell], peer[cell])
+                for cell in peer
+            )
 
 
 def fast_growth(results):
-    """Yield the cells that cost over twelve times what a tenth of their rows do."""
-    ours = {cell: seconds for _, cell, seconds, _ in results}
-    for cell, seconds in ours.items():
-        tenth = re.sub(r" (\d+)0x", r" \1x", cell)
-        if seconds > 12 * ours.get(tenth, np.inf):
-            yield cell, seconds / ours[tenth]
+    """Yield the cells whose cost grows over twelvefold with the rows, even per iteration."""
+    costs = {
+        cell: np.array([[side.seconds, side.seconds / side.n_iter] for side in sides])
+        for _, cell, *sides in results
+    }
+    for cell, cost in costs.items():
+        growth = (cost / costs.get(re.sub(r" (\d+)0x", r" \1x", cell), np.inf)).min(axis=1)
+        if growth[0] > 12:
+            yield cell, *growth
 
 
 def main():
@@ -160,9 +177,9 @@ def main():
     results = sorted(sweep(options.pattern, options.full))
     print("| Cell | fastpr | Peer | Ratio |\n|---|---|---|---|")
     for ratio, cell, ours, peer in results[: options.worst]:
-        print(f"| {cell} | {ours * 1e3:.3g} ms | {peer * 1e3:.3g} ms | {ratio:.2f}× |")
-    for name, growth in fast_growth(results):
-        print(f"{name} takes {growth:.0f} times as long on ten times the rows")
+        print(f"| {cell} | {ours} | {peer} | {ratio:.2f}× |")
+    for name, ours, peer in fast_growth(results):
+        print(f"{name} takes {ours:.0f} times as long on ten times the rows; its peer {peer:.0f}")
     ratios = np.array([result[0] for result in results])
     n_slower = (ratios < 1).sum()
     print(f"\n{len(ratios)} cells; median {np.median(ratios):.1f}×; {n_slower} below 1×")

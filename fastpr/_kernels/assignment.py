@@ -32,6 +32,8 @@ Totals = tuple[Array, Array]
 COUNT, WEIGHT, MASS, TURNOVER = range(4)
 
 RUN_ROWS = 1024
+# Running sums are added up afresh once this many times their size has passed through them.
+MOST_TURNOVER = 1e4
 # Keeps float32 rounding on the safe side of every bound.
 SHRINK, GROW = 1 - 2.0**-20, 1 + 2.0**-20
 # Far above the rounding of a cosine, or of a distance whose square underflows.
@@ -229,8 +231,11 @@ def transfer(
     span: tuple[int, int],
     totals: Totals,
     queue: Array,
-) -> None:
-    """Move rows whose label has changed between the totals, for one span of labels."""
+) -> bool:
+    """Move rows whose label has changed between the totals, for one span of labels.
+
+    Tell whether those totals are still accurate.
+    """
     like = simd.zeros(np.float32, 1)
     (lowest, stop), ahead = span, rows_ahead(X)
     for run in range(0, len(X), len(queue)):
@@ -254,3 +259,11 @@ def transfer(
                 _add_row(totals, before[row], X[row], -weight)
             if weight > 0 and lowest <= labels[row] < stop:
                 _add_row(totals, labels[row], X[row], weight)
+    (sums, figures), accurate = totals, True
+    for label in range(lowest, stop):
+        if figures[label, COUNT] == 0:
+            figures[label, WEIGHT] = figures[label, MASS] = figures[label, TURNOVER] = 0
+            for feature in range(sums.shape[1]):
+                sums[label, feature] = 0
+        accurate &= not figures[label, TURNOVER] > MOST_TURNOVER * figures[label, MASS]
+    return accurate

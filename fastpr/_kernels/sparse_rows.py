@@ -56,18 +56,16 @@ def sparse_distances(
     zero, check = simd.zeros(weights, 1), 0.0
     for row in range(len(winners)):
         stored = range(indptr[first + row], indptr[first + row + 1])
-        square = 0.0
-        for at in stored:
-            square += (data[at] - centre[np.uintp(indices[at])]) ** 2
-        factor = -2.0 if metric != COSINE else -1 / math.sqrt(square) if square else 0.0
-        best, where = simd.splat(np.inf, zero), zero
+        best, where, square = simd.splat(np.inf, zero), zero, 0.0
         for unit in range(0, len(squares), simd.lanes(zero)):
-            products = zero
+            # A loop of its own for the square would cost another mispredicted branch.
+            products, square = zero, 0.0
             for at in stored:
-                column = np.uintp(indices[at])
-                products = simd.fma(
-                    simd.load(weights, (column, unit), zero), data[at] - centre[column], products
-                )
+                column = np.uintp(indices[np.uintp(at)])
+                x = data[np.uintp(at)] - centre[column]
+                products = simd.fma(simd.load(weights, (column, unit), zero), x, products)
+                square += x * x
+            factor = -2.0 if metric != COSINE else -1 / math.sqrt(square) if square else 0.0
             base = simd.load(squares, unit, zero) + (1.0 if metric == COSINE else square)
             found = simd.maximum(0.0, simd.fma(products, factor, base))
             if len(table):
@@ -87,4 +85,4 @@ def sparse_sums(X: Rows, sample_weight: Array, labels: Array, sums: Array, weigh
         label, weight = np.uintp(labels[row]), sample_weight[row] if len(sample_weight) else 1.0
         weights[label] += weight
         for at in range(indptr[row], indptr[row + 1]):
-            sums[label, np.uintp(indices[at])] += weight * data[at]
+            sums[label, np.uintp(indices[np.uintp(at)])] += weight * data[np.uintp(at)]

@@ -43,8 +43,6 @@ FEATURES_PER_ZONE = 8
 MOST_ZONES = 32
 # Rivals repay their upkeep where a search is this many multiply-adds, over this many features.
 N_RIVALS, RIVAL_WORK, RIVAL_FEATURES = 2, 5000, 100
-# Running sums are added up afresh once this many times their size has passed through them.
-MOST_TURNOVER = 1e4
 # Values that are worth a second thread to add up.
 SHARED_SUM_VALUES = 1_000_000
 
@@ -143,7 +141,7 @@ class Assignment:
         n_rivals = N_RIVALS * (n_zones > 1 and is_costly)
         self._rivals = np.zeros((n_rows, n_rivals), np.int32), np.zeros((n_rows, n_rivals), FLOAT32)
         self._landmarks: Array | None = None
-        self._labelled_for: Array | None = None
+        self._labelled_for = b""
         self._unit = 0.0
 
     def update(self, X: Any, sample_weight: Array, prototypes: Array) -> WinnerSums:
@@ -153,9 +151,10 @@ class Assignment:
 
     def relabel(self, X: Any, prototypes: Array) -> None:
         """Bring `labels` up to date."""
-        if self._labelled_for is not None and np.array_equal(self._labelled_for, prototypes):
+        exact = frozen(prototypes.astype(FLOAT64))
+        if (key := exact.tobytes()) == self._labelled_for:
             return
-        exact = self._labelled_for = frozen(prototypes.astype(FLOAT64))
+        self._labelled_for = key
         if is_sparse(X):
             self.labels[:] = search_tables(self._metric, X, exact)[0]
             return
@@ -204,20 +203,17 @@ class Assignment:
         sums, figures = self._totals
         if is_sparse(X):
             return _sparse_sums(X, sample_weight, self.labels, len(sums))
-        self._transfer(X, sample_weight)
-        empty = figures[:, kernels.COUNT] == 0
-        sums[empty], figures[empty] = 0, 0
-        if (figures[:, kernels.TURNOVER] > MOST_TURNOVER * figures[:, kernels.MASS]).any():
+        if not self._transfer(X, sample_weight):
             sums[:], figures[:], self._summed_labels[:] = 0, 0, -1
             self._transfer(X, sample_weight)
         return WinnerSums(sums[:, : X.shape[1]].copy(), figures[:, kernels.WEIGHT].copy())
 
-    def _transfer(self, X: Array, sample_weight: Array) -> None:
+    def _transfer(self, X: Array, sample_weight: Array) -> bool:
         # Each prototype's rows are added in order by one thread, whichever that is.
         n_prototypes = len(self._totals[0])
         n_parts = min(thread_count(), n_prototypes) if X.size > SHARED_SUM_VALUES else 1
         edges = [part * n_prototypes // n_parts for part in range(n_parts + 1)]
-        map_threads(
+        accurate = map_threads(
             lambda span: kernels.transfer(
                 X,
                 sample_weight,
@@ -230,6 +226,7 @@ class Assignment:
             list(itertools.pairwise(edges)),
         )
         self._summed_labels[:] = self.labels
+        return all(accurate)
 
     def costs(self, X: Any, prototypes: Array) -> Array:
         """Return each row's distance from its winner, squared if Euclidean."""

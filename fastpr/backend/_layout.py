@@ -1,5 +1,6 @@
 """Arrays laid out as the vector kernels want them."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -22,7 +23,8 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return an array that starts on a cache line, so that no vector straddles two."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(n_bytes + CACHE_LINE_BYTES, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE_BYTES)
+    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # quicker than memory.ctypes
+    return np.ndarray(shape, dtype, memory, -start % CACHE_LINE_BYTES)
 
 
 def padded(values: Array, multiple: int, dtype: DTypeLike, fill: float = 0.0) -> Array:

@@ -111,7 +111,8 @@ def lloyd(metric: int, parts: Parts, start: Array, tol: float, rounds: Iterable[
         n_iter += 1
         sums, weights = parts.reduce(_ask, WinnerSums.merge, Block.sums, metric, centres)
         refilled = False
-        if len(empty := np.flatnonzero(weights == 0)):
+        if np.count_nonzero(weights) < len(weights):
+            empty = np.flatnonzero(weights == 0)
             strays = parts.reduce(_ask, Strays.merge, Block.strays, metric, centres, 2 * len(empty))
             # A refill must gain. Otherwise rounding alone could pass rows round for ever.
             if strays.inertia < last_refill * (1 - 1e-12):

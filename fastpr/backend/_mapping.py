@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._checks import FLOAT64, Array, check_parameters, check_rows, frozen, is_sparse
+from ._checks import FLOAT64, Array, check_parameters, check_rows, float_block, frozen, is_sparse
 from ._nearest import search
 from ._pairwise import search_tables
 from ._parts import part_rows
@@ -38,11 +38,14 @@ def find_winners(
 ) -> Iterator[Winners]:
     """Yield the winners of each piece. A row of only NaN goes to the most central prototype."""
     exact = frozen(check_parameters("prototypes", prototypes, X.shape[1]), FLOAT64)
-    for rows, piece in pieces(X):
+    for rows in part_rows(X):
+        piece = X if is_sparse(X) else X[rows]
         if is_sparse(piece):
             yield Winners(rows, *search_tables(metric, piece, exact, runner_up=runner_up))
         elif ignore_nan and len(gappy := rows_with_gaps(piece)):
-            yield Winners(rows, *_search_with_gaps(metric, piece, gappy, exact, runner_up))
+            yield Winners(
+                rows, *_search_with_gaps(metric, float_block(piece), gappy, exact, runner_up)
+            )
         else:
             yield Winners(rows, *search(metric, piece, exact, runner_up=runner_up))
 

@@ -16,7 +16,9 @@ from ._checks import (
     Array,
     check_choice,
     check_parameters,
-    check_rows,
+    check_table,
+    float_block,
+    float_type,
     frozen,
     refuse_non_finite,
 )
@@ -75,7 +77,7 @@ def nearest(
     (array([0, 1]), array([5., 1.]))
     """
     code = check_choice("metric", metric, METRICS)
-    rows = check_rows("X", X)
+    rows = check_table("X", X)
     exact = frozen(check_parameters("prototypes", prototypes, rows.shape[1]), FLOAT64)
     index, distance, _ = search(code, rows, exact)
     return index, distance
@@ -84,21 +86,21 @@ def nearest(
 def search(
     metric: int, rows: Array, prototypes: Array, *, runner_up: bool = False
 ) -> tuple[Array, Array, Array]:
-    """Return the winners of checked rows, their distances and, if asked, the runners-up."""
+    """Return the winners of a checked table, their distances and, if asked, the runners-up."""
     n_rows = len(rows)
     index, distance = np.empty(n_rows, np.intp), np.empty(n_rows)
     second = np.empty(n_rows * runner_up, np.intp)
     if is_small_search(n_rows, prototypes):
         finite = kernels.search_directly(
-            metric, rows, prototypes, _NO_MINIMA, index, distance, second
+            metric, float_block(rows), prototypes, _NO_MINIMA, index, distance, second
         )
     else:
-        screen = prepare_screen(metric, prototypes, rows.dtype)
+        screen = prepare_screen(metric, prototypes, float_type(rows.dtype))
 
         def search_block(block: slice) -> bool:
-            results = index[block], distance[block], second[block]
+            X, results = float_block(rows[block]), (index[block], distance[block], second[block])
             return kernels.search_screened(
-                metric, rows[block], prototypes, screen, *screen_scratch(screen), *results
+                metric, X, prototypes, screen, *screen_scratch(screen), *results
             )
 
         finite = all(map_threads(search_block, search_blocks(n_rows, prototypes)))

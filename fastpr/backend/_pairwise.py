@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 # Entries in one block's table, which should stay in the second-level cache.
 TABLE_ENTRIES = 60_000
 # Multiply-adds in a block of sparse rows that is worth a thread.
-SPARSE_BLOCK_WORK = 2_000_000
+SPARSE_BLOCK_WORK = 1_000_000
 # An offset of this many spreads costs the products two digits.
 FAR = 10
 NO_TABLE = np.empty((0, 0))
@@ -217,7 +217,7 @@ def search_tables(
             SparseTables(metric, X, prototypes),
             (X.nnz // max(len(index), 1) + 8) * len(prototypes),
         )
-        blocks = split_rows(len(index), SPARSE_BLOCK_WORK // row_work)
+        blocks = split_rows(len(index), max(SPARSE_BLOCK_WORK // row_work, len(index) // 16))
         map_threads(lambda rows: tables.search(rows.start, index[rows], distance[rows]), blocks)
         return index, np.sqrt(distance, out=distance) if metric == EUCLIDEAN else distance, second
 

@@ -150,7 +150,7 @@ class _Measurer:
         self._metric, self._X, self._table = metric, X, table
         ends = np.array([stored_values(X).min(initial=0), stored_values(X).max(initial=0)])
         check_finite("X", ends)
-        size = float(np.abs(ends).max())
+        size = float(max(-ends[0], ends[1]))
         check_size(size)
         self._scale = 2.0 ** -min(
             max(math.frexp(size)[1], -120 if X.dtype == FLOAT32 else -500), 500
@@ -163,7 +163,9 @@ class _Measurer:
         if is_sparse(X):
             factor = 1 if self._metric == COSINE else self._scale**2
             map_tables(
-                lambda rows, part: np.copyto(table[:, rows], part * factor),
+                lambda rows, part: np.multiply(
+                    part, factor, out=table[:, rows], casting="same_kind"
+                ),
                 self._metric,
                 X,
                 prototypes,

@@ -9,6 +9,8 @@ from ._checks import Array, check_rows, float_type, frozen, is_sparse
 
 # Sparse input with no more entries than this is faster dense.
 SMALL_SPARSE = 100_000
+# So are rows this short, which are made dense if that takes no more than 8 MB.
+SHORT_ROW, MOST_SHORT_ENTRIES = 32, 1_000_000
 
 
 def check_csr(name: str, matrix: Any) -> Any:
@@ -75,7 +77,8 @@ def dense_rows(X: Any, rows: Any) -> Array:
 
 
 def dense_if_cheap(X: Any) -> Any:
-    """Make sparse rows dense if they are few or mostly filled, for dense input's very bits."""
-    if is_sparse(X) and X.shape[0] * X.shape[1] <= max(SMALL_SPARSE, 2 * X.nnz):
-        return frozen(X.toarray())
-    return X
+    """Make sparse rows dense if they are few, short or mostly filled."""
+    if not is_sparse(X):
+        return X
+    most = MOST_SHORT_ENTRIES if X.shape[1] <= SHORT_ROW else SMALL_SPARSE
+    return frozen(X.toarray()) if X.shape[0] * X.shape[1] <= max(most, 2 * X.nnz) else X

@@ -17,7 +17,7 @@ from ..backend._checks import (
     check_finite,
     check_indices,
     check_integer,
-    check_rows,
+    float_block,
 )
 from ..backend._lloyd import lloyd
 from ..backend._mapping import winners_of
@@ -112,7 +112,7 @@ class ImageQuantizer(BaseEstimator):
             check_integer("max_iter", self.max_iter, 1), self.verbose, "ImageQuantizer"
         )
         pixels = _check_image(image)
-        blocks = Parts(_cut(pixels, height, width))
+        blocks = Parts(float_block(_cut(pixels, height, width)))
         n_codes = min(check_integer("n_codes", self.n_codes, 1), blocks.shape[0])
         tol = 1e-4 * mean_variance(table_moments(blocks))
         start = seed_centres(
@@ -249,6 +249,8 @@ def _check_image(image: ArrayLike) -> Array:
 def _cut(pixels: Array, height: int, width: int) -> Array:
     """Return one row for each block."""
     margins = [(0, -len(pixels) % height), (0, -pixels.shape[1] % width), (0, 0)]
-    whole = np.pad(np.atleast_3d(pixels), margins, mode="edge")
+    whole = np.atleast_3d(pixels)
+    if any(after for _, after in margins):
+        whole = np.pad(whole, margins, mode="edge")
     blocks = whole.reshape(len(whole) // height, height, whole.shape[1] // width, -1).swapaxes(1, 2)
-    return check_rows("image", blocks.reshape(-1, height * blocks.shape[-1]))
+    return blocks.reshape(-1, height * blocks.shape[-1])
