@@ -96,7 +96,8 @@ def _pick(
     metric: int, X: Any, sample_weight: Array, n_seeds: int, pool: int, rng: np.random.Generator
 ) -> Array:
     n_rows, n_trials = X.shape[0], 2 + int(math.log(n_seeds))
-    table = aligned_empty((max(pool, n_trials), round_up(n_rows, kernels.RUN_ROWS)), FLOAT32)
+    most_at_once = max(min(pool, n_trials * (n_seeds // 2)), n_trials)
+    table = aligned_empty((most_at_once, round_up(n_rows, kernels.RUN_ROWS)), FLOAT32)
     table[:, n_rows:] = 0
     weights = padded(sample_weight / sample_weight.max(initial=1e-300), kernels.RUN_ROWS, FLOAT32)
     costs = (
