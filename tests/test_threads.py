@@ -93,6 +93,29 @@ def test_an_error_in_any_item_reaches_the_caller():
         map_threads(lambda item: 1 / (item - 50), range(100))
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs timers")
+def test_interrupts_at_any_moment_leave_the_pool_usable():
+    code = """
+        import signal, numpy as np, fastpr
+        from fastpr.backend._threads import map_threads
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        values, n_interrupted = np.ones(20_000), 0
+        def job():
+            with fastpr.threads(3):
+                return map_threads(lambda k: np.sqrt(values * k * k).sum(), range(6))
+        expected = job()
+        for delay in np.random.default_rng(0).uniform(1e-6, 3e-4, 500):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    assert job() == expected
+            except KeyboardInterrupt:
+                n_interrupted += 1
+        print(n_interrupted, job() == expected)
+    """
+    assert run_python(code).split() == ["500", "True"]
+
+
 @pytest.mark.parametrize("n_rows", [0, 1, 33, 65, 97, 129, 1000, 12345])
 @pytest.mark.parametrize("block_rows", [0, 64, 100, 5000])
 def test_blocks_cover_the_rows_and_fill_a_panel(n_rows, block_rows):

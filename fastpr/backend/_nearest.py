@@ -35,7 +35,7 @@ BLOCK_WORK = 16_000_000
 # Large jobs get larger blocks, but none that would keep Ctrl-C waiting.
 MOST_BLOCK_WORK = 1_000_000_000
 # Below this, preparing the screen takes longer than searching without it.
-LEAST_SCREENED_WORK = 300_000
+LEAST_SCREENED_WORK = 100_000
 # Squares of smaller numbers underflow.
 SMALLEST_SCALE = 1e-150
 OUT_OF_RANGE = (

@@ -159,6 +159,8 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
             for helper in helpers:
                 helper.offer(work)
             work()
+        except BaseException as error:
+            errors.append(error)
         finally:
             for helper in helpers:
                 helper.finish()
