@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from .._kernels.helper import Helper
+from .._kernels.pool import forget_helpers, share
 from ._checks import check_integer
 
 Item = TypeVar("Item")
@@ -108,26 +108,14 @@ class _BlasLimit:
 
 
 _blas_limit = _BlasLimit()
-_idle_helpers: list[Helper] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas_limit.renew)
-    os.register_at_fork(after_in_child=_idle_helpers.clear)
+    os.register_at_fork(after_in_child=forget_helpers)
 
 
 def serial_blas() -> contextlib.AbstractContextManager[None]:
     """Hold BLAS to one thread: on more it rounds differently, and then spins on our cores."""
     return _blas_limit
-
-
-def _hire_helper() -> Helper:
-    try:
-        return _idle_helpers.pop()
-    except IndexError:
-        helper = Helper()
-    # An exiting interpreter refuses new threads. The job is then taken back undone.
-    with contextlib.suppress(RuntimeError):
-        threading.Thread(target=helper.serve, name="fastpr", daemon=True).start()
-    return helper
 
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -144,27 +132,16 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     errors: list[BaseException] = []
 
     def work() -> None:
-        token = _requested.set(1)
         try:
+            _requested.set(1)
             while not errors and (ticket := next(tickets)) < len(items):
                 results[ticket] = function(items[ticket])
         except BaseException as error:
             errors.append(error)
-        finally:
-            _requested.reset(token)
 
-    helpers = [_hire_helper() for _ in range(min(thread_count(), len(items)) - 1)]
     with _blas_limit:
-        try:
-            for helper in helpers:
-                helper.offer(work)
-            work()
-        except BaseException as error:
-            errors.append(error)
-        finally:
-            for helper in helpers:
-                helper.finish()
-            _idle_helpers.extend(helpers)
+        # In a context of its own, the setting cannot outlive an interrupted call.
+        share(lambda: contextvars.copy_context().run(work), min(thread_count(), len(items)) - 1)
     if errors:
         # Ctrl-C goes before any failure.
         raise min(errors, key=lambda error: isinstance(error, Exception))
