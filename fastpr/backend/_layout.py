@@ -23,7 +23,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return an array that starts on a cache line, so that no vector straddles two."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(n_bytes + CACHE_LINE_BYTES, np.uint8)
-    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # quicker than memory.ctypes
+    start = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # quicker than memory.ctypes
     return np.ndarray(shape, dtype, memory, -start % CACHE_LINE_BYTES)
 
 
