@@ -9,10 +9,12 @@ import numpy as np
 
 from . import simd
 from .jit import Array, inline, jit
-from .tiles import GROUP_SIZE, PANEL_REGISTERS, PRODUCT, accumulate_tile
+from .tiles import GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, PRODUCT, accumulate_tile
 
 # Rows that share one trip of the running figures to memory and back.
 ROWS_AT_ONCE = 8
+# Packing this many rows takes as long as fetching one.
+ROWS_AHEAD = 2
 
 ORIGIN, SUMS, SQUARES, LOWEST, HIGHEST, PRESENT = range(6)
 
@@ -100,6 +102,24 @@ def _pack_residuals(x: Array, mean: Array, root: float, step: int, tiles: Array)
             simd.store(tiles, (tile, step, lane), residual * root, width - lane)
 
 
+@inline
+def _mirror(out: Array, start: int, stop: int) -> None:
+    """Copy rows `start` to `stop` of the lower triangle to the upper one."""
+    like = simd.zeros(np.float64, 1)
+    square, width = simd.registers(MOST_LANES, like), simd.lanes(like)
+    whole = stop - (stop - start) % width
+    for column in range(0, whole, width):
+        for row in range(max(column + width, start), whole, width):
+            for offset in range(width):
+                square[offset] = simd.load(out, (row + offset, column), like)
+            simd.transpose(square)
+            for offset in range(width):
+                simd.store(out, (column + offset, row), square[offset])
+    for row in range(start, stop):
+        for column in range(row - row % width if row < whole else 0, row):
+            out[column, row] = out[row, column]
+
+
 @jit
 def add_products(
     X: Array,
@@ -107,19 +127,23 @@ def add_products(
     labels: Array,
     sample_weight: Array,
     means: Array,
+    band: tuple[int, int],
     panels: Array,
     groups: Array,
     out: Array,
 ) -> None:
-    """Add w (x - mean)(x - mean)ᵀ for each of `rows` to the symmetric matrix `out`.
+    """Add w (x - mean)(x - mean)ᵀ for each of `rows` to a band of the symmetric matrix `out`.
 
-    `panels` and `groups` have zeros in their gaps. Each holds a few centred rows, cut
-    into strips of features: (n_strips, n_rows_at_once, strip_width). Their
-    dtype is that of the products; `out` is float64.
+    The band is the cells whose larger index lies in that range. It starts at a whole
+    number of groups and of vectors.
+
+    `panels`, for the features up to the band's end, and `groups`, for those in it, have zeros
+    in their gaps. Each holds a few centred rows, cut into strips of features: (n_strips,
+    n_rows_at_once, strip_width). Their dtype is that of the products; `out` is float64.
     """
     zero = simd.zeros(panels, PANEL_REGISTERS)
     sums = simd.registers(GROUP_SIZE, zero)
-    n_features, depth = X.shape[1], panels.shape[1]
+    (start, stop), depth = band, panels.shape[1]
     for first in range(0, len(rows), depth):
         for step in range(depth):
             # The last rows are filled up with weightless copies.
@@ -127,26 +151,44 @@ def add_products(
             root = math.sqrt(sample_weight[row]) if len(sample_weight) else 1.0
             root = root if first + step < len(rows) else 0.0
             mean = means[labels[row] if len(labels) else 0]
-            _pack_residuals(X[row], mean, root, step, panels)
-            _pack_residuals(X[row], mean, root, step, groups)
+            coming = rows[min(first + step + ROWS_AHEAD, len(rows) - 1)]
+            for at in range(0, stop, simd.CACHE_LINE_BYTES // X.itemsize):
+                simd.prefetch(X, (coming, at))
+            _pack_residuals(X[row, :stop], mean, root, step, panels)
+            _pack_residuals(X[row, start:stop], mean[start:], root, step, groups)
         for panel in range(len(panels)):
             at = panel * simd.lanes(zero)
-            for group in range(at // GROUP_SIZE, len(groups)):
+            for group in range(max(at - start, 0) // GROUP_SIZE, len(groups)):
+                top = start + group * GROUP_SIZE
                 for member in range(GROUP_SIZE):
                     for lane in range(0, simd.lanes(zero) + 1, simd.CACHE_LINE_BYTES // 8):
-                        simd.prefetch(out, (group * GROUP_SIZE + member, at + lane))
+                        simd.prefetch(out, (top + member, at + lane))
                     sums[member] = zero
                 accumulate_tile(PRODUCT, panels[panel], groups, group, sums)
                 for member in range(GROUP_SIZE):
-                    where = (group * GROUP_SIZE + member, at)
-                    if where[0] < n_features:
+                    if top + member < stop:
                         total = simd.convert(sums[member], out)
-                        total += simd.load(out, where, total, n_features - at)
-                        simd.store(out, where, total, n_features - at)
-    for first in range(0, n_features, ROWS_AT_ONCE):
-        for lower in range(first, n_features):
-            for upper in range(first, min(first + ROWS_AT_ONCE, lower)):
-                out[upper, lower] = out[lower, upper]
+                        total += simd.load(out, (top + member, at), total, stop - at)
+                        simd.store(out, (top + member, at), total, stop - at)
+    _mirror(out, start, stop)
+
+
+@jit
+def correlate_rows(products: Array, first: int, scale: Array, peaks: Array) -> None:
+    """Turn some rows of a scatter matrix, from row `first` on, into correlations.
+
+    `scale` is 1 / √diagonal. `peaks` gets each row's largest magnitude off the diagonal.
+    """
+    zero = simd.zeros(np.float64, 2)
+    for row in range(len(products)):
+        products[row, first + row], peak = 0, zero
+        for at in range(0, len(scale), simd.lanes(zero)):
+            left = len(scale) - at
+            values = simd.load(products, (row, at), zero, left) * scale[first + row]
+            values = simd.minimum(simd.maximum(values * simd.load(scale, at, zero, left), -1), 1)
+            simd.store(products, (row, at), values, left)
+            peak = simd.maximum(simd.absolute(values), peak)
+        products[row, first + row], peaks[row] = 1, simd.largest(peak)
 
 
 @jit

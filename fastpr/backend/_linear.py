@@ -1,19 +1,30 @@
-"""Linear maps of rows: the scores of a linear model, and projections."""
+"""Linear maps of rows: the scores of a linear model, projections and choices of columns."""
 
 from typing import Any
 
 import numpy as np
 
+from .._kernels import projection as kernels
+from .._kernels.tiles import MOST_LANES, PANEL_BYTES
 from ._blocks import even_blocks
-from ._checks import FLOAT32, FLOAT64, Array, is_sparse, refuse_non_finite
-from ._threads import map_threads
+from ._checks import FLOAT64, Array, float_block, frozen, is_sparse, refuse_non_finite
+from ._layout import aligned_empty, padded, round_up
+from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 # A block of rows, once widened or centred, stays in the second-level cache.
 BLOCK_ELEMENTS = 100_000
-SHORT_ROW = 16
+# Up to this many values of X and its scores, NumPy is done before the kernel is set up.
+FEW_VALUES = 20_000
+# Multiply-adds in a block, where reading or writing a value counts as VALUE_WORK of them.
+BLOCK_WORK, VALUE_WORK = 8_000_000, 12
+# A panel this deep stays in the first-level cache.
+PANEL_DEPTH = 128
+# Rows that share one reading of weights that are too many for the second-level cache.
+SHARED_ROWS = 128
+# Values to choose from that are worth a thread.
+TAKEN_AT_ONCE = 400_000
 
 
-@np.errstate(all="ignore")
 def linear_scores(
     X: Any,
     coef: Array,
@@ -27,50 +38,76 @@ def linear_scores(
 
     X is of any real type, and may be sparse if there is no `centre`.
     """
-    if is_sparse(X) or X.size <= BLOCK_ELEMENTS:
-        scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
-        if scale is not None:
-            scores *= scale
-        return _finish(X, scores.astype(dtype, copy=False), intercept)
-
-    coef = coef if scale is None else coef * scale[:, None]
-    weights = np.ascontiguousarray(coef.T, dtype)
-    if centre is not None and dtype == FLOAT32:
-        # Far from the origin, what rounding takes off the centre shows in the scores.
-        rounded = centre.astype(FLOAT32)
-        shift = np.einsum("kj,j->k", coef, rounded - centre)
-        centre, intercept = rounded, shift if intercept is None else shift + intercept
-    # BLAS copies the weights for each block, so many outputs need many rows.
-    block_rows = max(BLOCK_ELEMENTS // max(coef.shape), min(2 * min(coef.shape), 1024))
-    blocks = even_blocks(len(X), block_rows)
-    longest = max(rows.stop - rows.start for rows in blocks)
-    centres = None if centre is None else _repeated(centre, longest)
-    offsets = None if intercept is None else _repeated(intercept.astype(dtype), longest)
-    scores = np.empty((len(X), len(coef)), dtype)
-
-    @np.errstate(all="ignore")
-    def score(rows: slice) -> None:
-        block = X[rows]
-        centred = block if centres is None else block - centres[: len(block)]
-        np.matmul(centred.astype(dtype, copy=False), weights, out=scores[rows])
-        _finish(block, scores[rows], None if offsets is None else offsets[: len(block)])
-
-    map_threads(score, blocks)
-    return scores
-
-
-def _repeated(row: Array, count: int) -> Array:
-    """NumPy broadcasts a short row slowly, so that one is written out."""
-    return np.tile(row, (count, 1)) if len(row) < SHORT_ROW else row[None]
-
-
-def _finish(X: Any, scores: Array, intercept: Array | None) -> Array:
-    if intercept is not None:
-        scores += intercept
-    if not np.isfinite(scores).all():
+    n_rows, n_features = X.shape
+    if n_rows < WIDEST_PANEL or n_rows * (n_features + len(coef)) <= FEW_VALUES or is_sparse(X):
+        with np.errstate(all="ignore"):
+            scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
+            if scale is not None:
+                scores *= scale
+            if intercept is not None:
+                scores += intercept
+            scores = scores.astype(dtype, copy=False)
+        finite = np.isfinite(scores).all()
+    else:
+        scores = np.empty((n_rows, len(coef)), dtype)
+        finite = _score_panels(
+            X,
+            coef if scale is None else coef * scale[:, None],
+            np.zeros(1) if intercept is None else intercept,
+            np.zeros(n_features) if centre is None else centre,
+            scores,
+        )
+    if not finite:
         values = X.data if is_sparse(X) else X
-        refuse_non_finite(values, f"X has values too large to score in {scores.dtype}")
+        refuse_non_finite(values, f"X has values too large to score in {dtype}")
     return scores
+
+
+def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: Array) -> bool:
+    """Fill `out`, in its own precision once X is centred, and tell whether it is finite."""
+    n_outputs, n_features = coef.shape
+    if not X.shape[1] == len(centre) == n_features:
+        raise ValueError(f"X has {X.shape[1]} features, but the model does not")
+    steps = (1, n_outputs) if _by_columns(coef) else (n_features, 1)
+    weights = (frozen(coef.T if _by_columns(coef) else coef, out.dtype).ravel(), *steps)
+    offsets, origin = np.full(n_outputs, intercept, out.dtype), padded(centre, MOST_LANES, FLOAT64)
+    lanes = PANEL_BYTES // out.itemsize
+    n_panels = SHARED_ROWS // lanes if coef.size > BLOCK_ELEMENTS else 1
+    depth = min(round_up(n_features, MOST_LANES), PANEL_DEPTH)
+
+    def score(rows: slice) -> bool:
+        block = float_block(X[rows].T if _by_columns(X) else X[rows])
+        panels = aligned_empty((n_panels, depth, lanes), out.dtype)
+        totals = aligned_empty((n_panels, n_outputs, lanes), out.dtype)
+        return kernels.score_rows(
+            block, _by_columns(X), origin, weights, offsets, panels, totals, out[rows]
+        )
+
+    row_work = coef.size + VALUE_WORK * (n_features + n_outputs + MOST_LANES)
+    return all(map_threads(score, split_rows(len(X), max(BLOCK_WORK // row_work, n_panels * lanes))))
+
+
+def take_columns(X: Array, chosen: Array) -> Array | None:
+    """Return X[:, chosen] for a mask, or None if X is not all finite or of a plain type."""
+    if X.itemsize > 8 or chosen.shape != X.shape[1:] or not chosen.any():
+        return None
+    bits, by_columns = f"u{X.itemsize}", _by_columns(X)
+    exponent = np.array([np.inf] if X.dtype.kind == "f" else [], X.dtype).view(bits)
+    places = np.where(chosen, chosen.cumsum() - 1, -1) if by_columns else np.flatnonzero(chosen)
+    taken = np.empty((len(X), np.count_nonzero(chosen)), bits, "F" if by_columns else "C")
+    lines = (X.T if by_columns else X).view(bits)
+
+    def take(at: slice) -> bool:
+        if by_columns:
+            return kernels.take_rows(frozen(lines[at]), exponent, places[at], taken.T)
+        return kernels.take_columns(frozen(lines[at]).ravel(), exponent, places, taken[at])
+
+    blocks = even_blocks(len(lines), TAKEN_AT_ONCE // lines.shape[1])
+    return taken.view(X.dtype) if all(map_threads(take, blocks)) else None
+
+
+def _by_columns(matrix: Array) -> bool:
+    return abs(matrix.strides[0]) < abs(matrix.strides[1])
 
 
 def softmax(scores: Array) -> Array:

@@ -1,13 +1,11 @@
 """The moments of each class, which add up over blocks of rows."""
 
-from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import moments as kernels
-from .._kernels.tiles import GROUP_SIZE, PANEL_BYTES
 from ._blocks import BLOCK_ELEMENTS, check_labels, fold_blocks
 from ._checks import (
     FLOAT32,
@@ -24,20 +22,17 @@ from ._checks import (
 )
 from ._layout import DOUBLE_LANES, aligned_empty, round_up
 from ._parts import Part, Parts
+from ._products import add_products, check_side
 from ._sparse import csr_parts
 from ._threads import split_rows
 
 Products = Literal["none", "pooled", "each"]
 
-# 1.8 GB of float64, of which a fit holds a few copies.
-LARGEST_SIDE = 15_000
 # Keeps the row numbers of a block of narrow rows in the cache.
 MOST_BLOCK_ROWS = 65_536
 # Enough rows that adding up two matrices of products costs little beside forming them,
 # unless that is more multiply-adds than Ctrl-C should wait for.
 PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK = 8_192, 40_000_000_000
-# A panel this deep stays in the first-level cache.
-PRODUCT_DEPTH_BYTES = 1024
 # Squares of smaller numbers underflow.
 SMALLEST_SPAN = 1e-145
 TOO_LARGE = "X has values too large to add up in float64"
@@ -168,15 +163,6 @@ def _combine(
     return (mean, scatter, np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest)), gap
 
 
-def check_side(side: int, count: int = 1) -> None:
-    """Refuse `count` square matrices that would not fit in memory."""
-    if count * side * side > LARGEST_SIDE**2:
-        raise ValueError(
-            f"X is too large: it needs {count:,} matrix(es) of {side:,} × {side:,}, "
-            f"and the limit is one of {LARGEST_SIDE:,} × {LARGEST_SIDE:,}"
-        )
-
-
 def moment_rows(n_features: int, n_classes: int) -> int:
     """Return the rows of a block: enough for each class to pay for merging its figures."""
     usual = BLOCK_ELEMENTS // n_features
@@ -255,7 +241,8 @@ def class_moments(
         raise ValueError("sample_weight is too large to add up in float64")
     if not np.isfinite(moments.mean).all():
         raise ValueError(TOO_LARGE)
-    if not np.isfinite(moments.products).all():
+    # No product is larger than both of its features' squares.
+    if n_matrices and not np.isfinite(moments.products.diagonal(0, 1, 2)).all():
         raise ValueError("X has values too large to square in float64; rescale it")
     return moments
 
@@ -323,10 +310,9 @@ def _block_moments(
     products = np.zeros((n_matrices, n_features, n_features))
     if n_matrices:
         narrow = single_precision and len(weights) == 0 and _fit_float32(highest - lowest)
-        panels, groups = _strips(n_rows // n_matrices, n_features, FLOAT32 if narrow else FLOAT64)
         members = np.split(order, ends[:-1]) if n_matrices > 1 else [order]
         for rows, matrix in zip(members, products, strict=True):
-            kernels.add_products(X, rows, labels, weights, mean, panels, groups, matrix)
+            add_products(X, rows, labels, weights, mean, FLOAT32 if narrow else FLOAT64, matrix)
     return ClassMoments(
         weight, present.copy(), mean, scatter, lowest.copy(), highest.copy(), products
     )
@@ -334,16 +320,6 @@ def _block_moments(
 
 def _fit_float32(spans: Array) -> bool:
     return bool(np.all((spans <= 0) | ((spans > 1e-12) & (spans < 1e12))))
-
-
-def _strips(n_rows: int, n_features: int, dtype: np.dtype[Any]) -> Iterator[Array]:
-    """Yield the panels and the groups of `kernels.add_products`."""
-    # An odd depth keeps the strips out of each other's cache sets.
-    depth = min(n_rows, PRODUCT_DEPTH_BYTES // dtype.itemsize) | 1
-    for width in (PANEL_BYTES // dtype.itemsize, GROUP_SIZE):
-        strips = aligned_empty((-(-n_features // width), depth, width), dtype)
-        strips[-1] = 0
-        yield strips
 
 
 @np.errstate(all="ignore")

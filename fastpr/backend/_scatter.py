@@ -7,7 +7,8 @@ import numpy as np
 
 from ._blocks import fold_blocks
 from ._checks import FLOAT64, Array
-from ._moments import ClassMoments, check_side, class_moments
+from ._moments import ClassMoments, class_moments
+from ._products import check_side
 from ._threads import map_threads, split_rows
 
 # Up to here the matrix costs next to nothing, however few the rows.

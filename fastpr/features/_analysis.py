@@ -10,6 +10,7 @@ from .._estimator import encode_labels
 from ..backend._blocks import check_cells
 from ..backend._checks import Array, check_flag, check_table, check_vector
 from ..backend._moments import ClassMoments, Products, class_moments
+from ..backend._products import correlate
 
 GROUPS = np.array(["stable", "unstable", "very unstable"])
 
@@ -110,7 +111,10 @@ def similarity(X: ArrayLike, y: ArrayLike | None = None) -> Array:
     >>> similarity(X, y)[:, 0, 1].round(6)
     array([ 1., -1.])
     """
-    return correlate(_measure(X, y, "each").products)
+    matrices = _measure(X, y, "each").products
+    for matrix in matrices:
+        correlate(matrix)
+    return matrices
 
 
 def _measure(X: ArrayLike, y: ArrayLike | None, products: Products) -> ClassMoments:
@@ -149,13 +153,3 @@ def variation(moments: ClassMoments) -> Array:
 def separation(mean: Array, variance: Array, k: int) -> Array:
     """Return the separability of class k from each class, by feature."""
     return _ratio(np.abs(mean - mean[k]), np.sqrt(variance + variance[k]))
-
-
-def correlate(products: Array) -> Array:
-    """Turn a stack of scatter matrices into correlations, in place."""
-    diagonals = np.einsum("kii->ki", products)
-    scale = 1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf))
-    products *= scale[:, :, None]
-    products *= scale[:, None, :]
-    diagonals[:] = 1
-    return np.clip(products, -1, 1, out=products)

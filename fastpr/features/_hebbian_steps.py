@@ -45,7 +45,8 @@ def random_units(n_components: int, n_features: int, rng: np.random.Generator) -
         n_units = n_components + n_spare
     else:
         n_units = whole_tiles(n_components + max(n_spare, 6))
-    if n_units >= n_features:
+    # A step mixes three times as many directions. If that is all there are, one step will do.
+    if 3 * n_units >= n_features:
         weights = np.eye(n_features)
     else:
         weights = np.linalg.qr(rng.standard_normal((n_features, n_units)))[0].T.copy()

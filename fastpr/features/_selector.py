@@ -9,11 +9,17 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import atomic, encode_labels
+from .._estimator import atomic, encode_labels, plain_table
 from .._tables import validate_table
 from ..backend._checks import Array, check_choice, check_flag, check_integer, check_number
+from ..backend._linear import take_columns
 from ..backend._moments import ClassMoments, class_moments
-from ._analysis import check_bounds, correlate, group_names, separation, variation
+from ..backend._products import correlate
+from ._analysis import check_bounds, group_names, separation, variation
+
+VERDICTS = np.array(["kept", "constant", "inseparable", "unstable", "redundant", "surplus"])
+KEPT, CONSTANT, INSEPARABLE, UNSTABLE, REDUNDANT, SURPLUS = range(len(VERDICTS))
+ONE_VALUE = "constant: it has one value in all rows"
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
@@ -116,11 +122,39 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.separability_ = functools.reduce(
             np.maximum, (against(k).max(axis=0) for k in range(len(self.classes_)))
         )
-        self.similarity_ = _pooled_similarity(moments) if compare else None
+        self.similarity_, repeats = None, np.zeros(table.shape[1], bool)
+        if compare:
+            self.similarity_ = _pooled_products(moments)
+            repeats = correlate(self.similarity_) > self.max_similarity
         lowest, highest = moments.lowest.min(axis=0), moments.highest.max(axis=0)
         unstable = (self.stability_ > bounds[1]) & self._has_true_zero(lowest, highest)
-        self._choose(lowest == highest, unstable, bounds[1])
+        self._choose(lowest == highest, unstable, repeats, bounds[1])
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Return the kept columns.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray or sparse array of shape (n_rows, n_kept)
+            In the type that X has.
+        """
+        table = self._plain_table(X)
+        kept = None if table is None else take_columns(table, self._get_support_mask())
+        return super().transform(X) if kept is None else kept
+
+    def _plain_table(self, X: Any) -> Array | None:
+        """Leave to scikit-learn a DataFrame whose types `set_output` may have to keep."""
+        if hasattr(X, "iloc") and X.ndim == 2:
+            first, *others = set(X.dtypes) or {None}
+            if others or not isinstance(first, np.dtype):
+                return None
+        return plain_table(self, X, reset=False)
 
     def _has_true_zero(self, lowest: Array, highest: Array) -> Array | bool:
         if not isinstance(self.use_stability, str):
@@ -128,44 +162,48 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         check_choice("use_stability", self.use_stability, {"auto": None})
         return (lowest >= 0) | (highest <= 0)
 
-    def _choose(self, constant: Array, unstable: Array, bound: float) -> None:
-        n_features = len(constant)
-        names = list(getattr(self, "feature_names_in_", range(n_features)))
-        order = np.lexsort((constant, -self.separability_)).tolist()
-        kept, n_kept = np.empty(n_features, np.intp), 0
+    def _choose(self, constant: Array, unstable: Array, repeats: Array, bound: float) -> None:
+        """Give the verdicts. Only a feature that `repeats` some other can be redundant."""
+        names = list(getattr(self, "feature_names_in_", range(len(constant))))
+        order = np.lexsort((constant, -self.separability_))
+        inseparable = self.separability_ < self.min_separability
+        verdicts = np.where(inseparable, INSEPARABLE, np.where(unstable, UNSTABLE, KEPT))
+        verdicts[constant] = CONSTANT
+        figures = np.where(inseparable, self.separability_, self.stability_).tolist()
 
-        def objection(j: int) -> str | None:
-            if constant[j]:
-                return "constant: it has one value in all rows"
-            if (best := self.separability_[j]) < self.min_separability:
-                limit = self.min_separability
-                return f"inseparable: its separability is at most {best:.3g}, below {limit:g}"
-            if unstable[j]:
-                return f"unstable: its σ/|μ| is at least {self.stability_[j]:.3g}, above {bound:g}"
-            if self.similarity_ is not None and n_kept:
+        kept, n_kept = np.empty_like(order), 0
+        for j in order[verdicts[order] == KEPT].tolist():
+            if repeats[j] and n_kept and self.similarity_ is not None:
                 twin = kept[np.abs(self.similarity_[j, kept[:n_kept]]).argmax()]
                 if abs(alike := self.similarity_[j, twin]) > self.max_similarity:
-                    return (
-                        f"redundant: its similarity to feature {names[twin]!r} is {alike:.3g}, "
-                        f"beyond {self.max_similarity:g}"
-                    )
+                    verdicts[j], figures[j] = REDUNDANT, (names[twin], alike)
+                    continue
             if n_kept == self.max_features:
-                return f"surplus: {n_kept} feature(s) separate the classes at least as well"
-            return None
-
-        reasons: list[str | None] = [None] * n_features
-        for j in order:
-            reasons[j] = objection(j)
-            if reasons[j] is None:
+                verdicts[j], figures[j] = SURPLUS, n_kept
+            else:
                 kept[n_kept] = j
                 n_kept += 1
         if n_kept == 0:
-            reasons[order[0]] = None
-        self.verdicts_ = np.array([(reason or "kept").partition(":")[0] for reason in reasons])
-        self.reasons_ = {name: why for name, why in zip(names, reasons, strict=True) if why}
+            verdicts[order[0]] = KEPT
+
+        sentences = {
+            INSEPARABLE: "inseparable: its separability is at most %.3g, "
+            f"below {self.min_separability:g}",
+            UNSTABLE: f"unstable: its σ/|μ| is at least %.3g, above {bound:g}",
+            REDUNDANT: "redundant: its similarity to feature %r is %.3g, "
+            f"beyond {self.max_similarity or 0:g}",
+            SURPLUS: "surplus: %d feature(s) separate the classes at least as well",
+        }
+        self.verdicts_ = VERDICTS[verdicts]
+        self.reasons_ = {
+            name: sentences[verdict] % figure if verdict != CONSTANT else ONE_VALUE
+            for name, verdict, figure in zip(names, verdicts.tolist(), figures, strict=True)
+            if verdict != KEPT
+        }
 
     def _get_support_mask(self) -> Array:
-        check_is_fitted(self)
+        if not hasattr(self, "verdicts_"):
+            check_is_fitted(self)
         return self.verdicts_ == "kept"
 
     def __sklearn_tags__(self) -> Any:
@@ -175,9 +213,10 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def _pooled_similarity(moments: ClassMoments) -> Array:
+def _pooled_products(moments: ClassMoments) -> Array:
     """Features that vary only between classes are compared by their class means."""
-    steady = np.flatnonzero(~moments.scatter.any(axis=0))
-    gaps = (moments.mean - moments.overall()[0])[:, steady]
-    moments.products[0][np.ix_(steady, steady)] = np.einsum("ki,kj->ij", gaps, gaps)
-    return correlate(moments.products)[0]
+    products, steady = moments.products[0], np.flatnonzero(~moments.scatter.any(axis=0))
+    if len(steady):
+        gaps = (moments.mean - moments.overall()[0])[:, steady]
+        products[np.ix_(steady, steady)] = np.einsum("ki,kj->ij", gaps, gaps)
+    return products

@@ -1,0 +1,163 @@
+"""New columns from old ones: weighted sums of them, or a choice among them."""
+
+import numpy as np
+
+from . import simd
+from .jit import Array, inline, jit
+from .tiles import GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, pack_panel
+
+# Fewer sums than these would only wait for each other.
+SMALL_GROUP = 4
+# Rows that share one reading of the column numbers.
+ROWS_AT_ONCE = 4
+# Values that are still in the first-level cache when their check is done.
+CHECKED_AT_ONCE = 1024
+
+# A matrix of any layout: its values, and the steps between its rows and between its columns.
+Strided = tuple[Array, int, int]
+
+
+@inline
+def _pack(X: Array, by_columns: bool, first: int, at: slice, centre: Array, panel: Array) -> None:
+    if not by_columns:
+        pack_panel(X[:, at], first, centre[at.start :], 1.0, panel)
+        return
+    like = simd.convert(simd.zeros(panel, PANEL_REGISTERS), centre)
+    for feature in range(at.start, at.stop):
+        values = simd.load(X, (feature, first), like) - centre[feature]
+        simd.store(panel, (feature - at.start, 0), values)
+
+
+@inline
+def _add_tile(
+    size: int, panel: Array, at: slice, coef: Strided, totals: Array, X: Array, coming: int
+) -> None:
+    """Add the terms of the features `at` to the first `size` totals, and fetch from X."""
+    zero = simd.zeros(panel, PANEL_REGISTERS)
+    sums, last = simd.registers(GROUP_SIZE, zero), len(totals) - 1
+    weights, output_step, feature_step = coef
+    for member in range(size):
+        sums[member] = zero
+    for feature in range(at.start, at.stop):
+        for part in range(PANEL_REGISTERS):
+            lane = part * simd.lanes(zero) // PANEL_REGISTERS
+            simd.prefetch(X, (0, coming + feature * simd.lanes(zero) + lane))
+        x = simd.load(panel, (feature - at.start, 0), zero)
+        for member in range(size):
+            # An unsigned index spares the test for a negative one.
+            place = np.uintp(min(member, last) * output_step + feature * feature_step)
+            sums[member] = simd.fma(x, weights[place], sums[member])
+    for member in range(size):
+        if member <= last:
+            earlier = simd.load(totals, (member, 0), zero) if at.start else zero
+            simd.store(totals, (member, 0), earlier + sums[member])
+
+
+@inline
+def _unpack(totals: Array, intercept: Array, out: Array) -> float:
+    """Set `out` to the transposed totals plus `intercept`. Return 0 if all are finite."""
+    probe = simd.zeros(out, 1)
+    square, width = simd.registers(MOST_LANES, probe), simd.lanes(probe)
+    n_outputs = len(totals)
+    for lane in range(0, totals.shape[1], width):
+        for first in range(0, n_outputs, width):
+            for offset in range(width):
+                square[offset] = simd.load(totals, (min(first + offset, n_outputs - 1), lane), probe)
+            simd.transpose(square)
+            added, faults = simd.load(intercept, first, probe, n_outputs - first), simd.zeros(out, 1)
+            for offset in range(width):
+                scores = square[offset] + added
+                faults = simd.fma(scores, 0.0, faults)
+                simd.store(out, (lane + offset, first), scores, n_outputs - first)
+            probe += faults
+    return simd.total(probe)
+
+
+@jit
+def score_rows(
+    X: Array,
+    by_columns: bool,
+    centre: Array,
+    coef: Strided,
+    intercept: Array,
+    panels: Array,
+    totals: Array,
+    out: Array,
+) -> bool:
+    """Set `out` to (X - centre) @ coef.T + intercept, and tell whether that is finite.
+
+    X has at least a panel of rows, and comes transposed if `by_columns`. `centre` is padded
+    to whole vectors. `panels`, of shape (n_panels, n_features_at_once, lanes), and `totals`,
+    of (n_panels, n_outputs, lanes), have the dtype of `coef` and `out`.
+    """
+    n_rows, n_outputs = out.shape
+    n_features = X.shape[0] if by_columns else X.shape[1]
+    n_panels, depth, lanes = panels.shape
+    weights, output_step, feature_step = coef
+    probe = 0.0
+    for first in range(0, n_rows, n_panels * lanes):
+        count = min(n_panels, -((first - n_rows) // lanes))
+        for start in range(0, n_features, depth):
+            at = slice(start, min(start + depth, n_features))
+            for panel in range(count):
+                # The last panel overlaps the one before.
+                row = min(first + panel * lanes, n_rows - lanes)
+                _pack(X, by_columns, row, at, centre, panels[panel])
+            for output in range(0, n_outputs, GROUP_SIZE):
+                group = (weights[output * output_step :], output_step, feature_step)
+                for panel in range(count):
+                    sums, coming = totals[panel, output:], (first + count * lanes) * n_features
+                    if n_outputs - output > SMALL_GROUP:
+                        _add_tile(GROUP_SIZE, panels[panel], at, group, sums, X, coming)
+                    else:
+                        _add_tile(SMALL_GROUP, panels[panel], at, group, sums, X, coming)
+        for panel in range(count):
+            row = min(first + panel * lanes, n_rows - lanes)
+            probe += _unpack(totals[panel], intercept, out[row:])
+    return probe == 0
+
+
+@inline
+def _all_finite(values: Array, exponent: Array) -> bool:
+    """Test the bits of floats against a full `exponent`, which is empty for integers."""
+    if len(exponent) == 0:
+        return True
+    full, found = exponent[0], False
+    for at in range(len(values)):
+        found |= values[at] & full == full
+    return not found
+
+
+@jit
+def take_columns(values: Array, exponent: Array, places: Array, out: Array) -> bool:
+    """Copy the columns `places` of as many rows as `out` has, and tell whether all are finite.
+
+    `values` holds the bits of those rows, end to end.
+    """
+    n_features, last = len(values) // len(out), len(out) - 1
+    rows_at_once = ROWS_AT_ONCE * (1 + CHECKED_AT_ONCE // (ROWS_AT_ONCE * n_features))
+    finite = True
+    for start in range(0, len(out), rows_at_once):
+        stop = min(start + rows_at_once, len(out))
+        finite &= _all_finite(values[start * n_features : stop * n_features], exponent)
+        for first in range(start, stop, ROWS_AT_ONCE):
+            for column in range(len(places)):
+                place = places[column]
+                for offset in range(ROWS_AT_ONCE):
+                    row = min(first + offset, last)
+                    out[np.uintp(row), column] = values[np.uintp(row * n_features + place)]
+    return finite
+
+
+@jit
+def take_rows(values: Array, exponent: Array, places: Array, out: Array) -> bool:
+    """Copy each row of bits to its place, unless that is -1, and tell whether all are finite."""
+    finite = True
+    for row in range(len(values)):
+        source = values[row]
+        finite &= _all_finite(source, exponent)
+        if places[row] >= 0:
+            target = out[places[row]]
+            for at in range(len(source)):
+                target[at] = source[at]
+    return finite
