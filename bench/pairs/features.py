@@ -3,7 +3,6 @@
 from types import SimpleNamespace
 
 import numpy as np
-from scipy import stats
 from sklearn import decomposition, discriminant_analysis, ensemble, feature_selection, naive_bayes
 
 import fastpr
@@ -52,7 +51,7 @@ def f_test():
 
 
 PAIRS = {
-    "stability": functions(fastpr.stability, by_class(stats.variation)),
+    "stability": functions(fastpr.stability, by_class(lambda rows: rows.std(0) / abs(rows.mean(0)))),
     "separability": functions(fastpr.separability, numpy_separability),
     "similarity": functions(fastpr.similarity, by_class(lambda rows: np.corrcoef(rows.T))),
     "FeatureSelector": Pair(fastpr.FeatureSelector, f_test, "fit transform"),

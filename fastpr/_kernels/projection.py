@@ -9,12 +9,12 @@ from .tiles import GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, pack_panel
 # Fewer sums than these would only wait for each other.
 SMALL_GROUP = 4
 # Rows that share one reading of the column numbers.
-ROWS_AT_ONCE = 4
+ROWS_AT_ONCE = 8
 # Values that are still in the first-level cache when their check is done.
 CHECKED_AT_ONCE = 1024
 
-# A matrix of any layout: its values, and the steps between its rows and between its columns.
-Strided = tuple[Array, int, int]
+# Values as a matrix: their array, the place of the first, and the steps down and across.
+Strided = tuple[Array, int, int, int]
 
 
 @inline
@@ -30,22 +30,21 @@ def _pack(X: Array, by_columns: bool, first: int, at: slice, centre: Array, pane
 
 @inline
 def _add_tile(
-    size: int, panel: Array, at: slice, coef: Strided, totals: Array, X: Array, coming: int
+    size: int, panel: Array, at: slice, coef: Strided, totals: Array, coming: Strided
 ) -> None:
-    """Add the terms of the features `at` to the first `size` totals, and fetch from X."""
+    """Add the terms of the features `at` to the first `size` totals, and fetch coming rows."""
     zero = simd.zeros(panel, PANEL_REGISTERS)
     sums, last = simd.registers(GROUP_SIZE, zero), len(totals) - 1
-    weights, output_step, feature_step = coef
+    (weights, first, output_step, feature_step), (X, fetched, part_step, pace) = coef, coming
     for member in range(size):
         sums[member] = zero
     for feature in range(at.start, at.stop):
         for part in range(PANEL_REGISTERS):
-            lane = part * simd.lanes(zero) // PANEL_REGISTERS
-            simd.prefetch(X, (0, coming + feature * simd.lanes(zero) + lane))
+            simd.prefetch(X, (0, fetched + part * part_step + feature * pace))
         x = simd.load(panel, (feature - at.start, 0), zero)
         for member in range(size):
             # An unsigned index spares the test for a negative one.
-            place = np.uintp(min(member, last) * output_step + feature * feature_step)
+            place = np.uintp(first + min(member, last) * output_step + feature * feature_step)
             sums[member] = simd.fma(x, weights[place], sums[member])
     for member in range(size):
         if member <= last:
@@ -56,20 +55,28 @@ def _add_tile(
 @inline
 def _unpack(totals: Array, intercept: Array, out: Array) -> float:
     """Set `out` to the transposed totals plus `intercept`. Return 0 if all are finite."""
-    probe = simd.zeros(out, 1)
-    square, width = simd.registers(MOST_LANES, probe), simd.lanes(probe)
-    n_outputs = len(totals)
-    for lane in range(0, totals.shape[1], width):
-        for first in range(0, n_outputs, width):
+    zero = simd.zeros(out, PANEL_REGISTERS)
+    n_outputs, probe = len(totals), zero
+    for output in range(n_outputs):
+        scores = simd.load(totals, (output, 0), zero) + intercept[output]
+        simd.store(totals, (output, 0), scores)
+        probe = simd.fma(scores, zero, probe)
+
+    like = simd.zeros(out, 1)
+    square, width = simd.registers(MOST_LANES, like), simd.lanes(like)
+    # A few last outputs are quicker to move one by one than as a square.
+    left = n_outputs % width
+    in_squares = n_outputs - left if 2 * left <= width else n_outputs
+    for first in range(0, in_squares, width):
+        for lane in range(0, simd.lanes(zero), width):
             for offset in range(width):
-                square[offset] = simd.load(totals, (min(first + offset, n_outputs - 1), lane), probe)
+                square[offset] = simd.load(totals, (min(first + offset, n_outputs - 1), lane), like)
             simd.transpose(square)
-            added, faults = simd.load(intercept, first, probe, n_outputs - first), simd.zeros(out, 1)
             for offset in range(width):
-                scores = square[offset] + added
-                faults = simd.fma(scores, 0.0, faults)
-                simd.store(out, (lane + offset, first), scores, n_outputs - first)
-            probe += faults
+                simd.store(out, (lane + offset, first), square[offset], n_outputs - first)
+    for output in range(in_squares, n_outputs):
+        for lane in range(simd.lanes(zero)):
+            out[lane, np.uintp(output)] = totals[np.uintp(output), lane]
     return simd.total(probe)
 
 
@@ -77,22 +84,24 @@ def _unpack(totals: Array, intercept: Array, out: Array) -> float:
 def score_rows(
     X: Array,
     by_columns: bool,
+    skipped: int,
     centre: Array,
-    coef: Strided,
+    coef: tuple[Array, int, int],
     intercept: Array,
     panels: Array,
     totals: Array,
     out: Array,
 ) -> bool:
-    """Set `out` to (X - centre) @ coef.T + intercept, and tell whether that is finite.
+    """Set `out` to (X[skipped:] - centre) @ coef.T + intercept, and tell whether it is finite.
 
-    X has at least a panel of rows, and comes transposed if `by_columns`. `centre` is padded
-    to whole vectors. `panels`, of shape (n_panels, n_features_at_once, lanes), and `totals`,
-    of (n_panels, n_outputs, lanes), have the dtype of `coef` and `out`.
+    `out` has at least a panel of rows. X comes transposed if `by_columns`, and `coef` as its
+    values and the steps between its rows and between its columns. `centre` is padded to whole
+    vectors. `panels`, of shape (n_panels, n_features_at_once, lanes), and `totals`, of
+    (n_panels, n_outputs, lanes), have the dtype of `coef` and `out`.
     """
     n_rows, n_outputs = out.shape
-    n_features = X.shape[0] if by_columns else X.shape[1]
     n_panels, depth, lanes = panels.shape
+    n_features, row_step, pace = (len(X), 1, X.shape[1]) if by_columns else (X.shape[1], X.shape[1], lanes)
     weights, output_step, feature_step = coef
     probe = 0.0
     for first in range(0, n_rows, n_panels * lanes):
@@ -102,15 +111,17 @@ def score_rows(
             for panel in range(count):
                 # The last panel overlaps the one before.
                 row = min(first + panel * lanes, n_rows - lanes)
-                _pack(X, by_columns, row, at, centre, panels[panel])
+                _pack(X, by_columns, skipped + row, at, centre, panels[panel])
             for output in range(0, n_outputs, GROUP_SIZE):
-                group = (weights[output * output_step :], output_step, feature_step)
+                group = (weights, output * output_step, output_step, feature_step)
                 for panel in range(count):
-                    sums, coming = totals[panel, output:], (first + count * lanes) * n_features
+                    later = skipped + first + (count + panel) * lanes
+                    coming = (X, later * row_step, lanes // PANEL_REGISTERS, 0 if output else pace)
+                    sums = totals[panel, output:]
                     if n_outputs - output > SMALL_GROUP:
-                        _add_tile(GROUP_SIZE, panels[panel], at, group, sums, X, coming)
+                        _add_tile(GROUP_SIZE, panels[panel], at, group, sums, coming)
                     else:
-                        _add_tile(SMALL_GROUP, panels[panel], at, group, sums, X, coming)
+                        _add_tile(SMALL_GROUP, panels[panel], at, group, sums, coming)
         for panel in range(count):
             row = min(first + panel * lanes, n_rows - lanes)
             probe += _unpack(totals[panel], intercept, out[row:])

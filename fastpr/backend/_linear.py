@@ -7,7 +7,7 @@ import numpy as np
 from .._kernels import projection as kernels
 from .._kernels.tiles import MOST_LANES, PANEL_BYTES
 from ._blocks import even_blocks
-from ._checks import FLOAT64, Array, float_block, frozen, is_sparse, refuse_non_finite
+from ._checks import FLOAT32, FLOAT64, Array, float_block, frozen, is_sparse, refuse_non_finite
 from ._layout import aligned_empty, padded, round_up
 from ._threads import WIDEST_PANEL, map_threads, split_rows
 
@@ -16,7 +16,7 @@ BLOCK_ELEMENTS = 100_000
 # Up to this many values of X and its scores, NumPy is done before the kernel is set up.
 FEW_VALUES = 20_000
 # Multiply-adds in a block, where reading or writing a value counts as VALUE_WORK of them.
-BLOCK_WORK, VALUE_WORK = 8_000_000, 12
+BLOCK_WORK, VALUE_WORK = 6_000_000, 12
 # A panel this deep stays in the first-level cache.
 PANEL_DEPTH = 128
 # Rows that share one reading of weights that are too many for the second-level cache.
@@ -75,12 +75,16 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     n_panels = SHARED_ROWS // lanes if coef.size > BLOCK_ELEMENTS else 1
     depth = min(round_up(n_features, MOST_LANES), PANEL_DEPTH)
 
+    by_columns = _by_columns(X)
+    in_place = X.flags.f_contiguous and X.flags.aligned and X.dtype in (FLOAT32, FLOAT64)
+
     def score(rows: slice) -> bool:
-        block = float_block(X[rows].T if _by_columns(X) else X[rows])
+        table, skipped = (X, rows.start) if in_place else (X[rows], 0)
+        block = float_block(table.T if by_columns else table)
         panels = aligned_empty((n_panels, depth, lanes), out.dtype)
         totals = aligned_empty((n_panels, n_outputs, lanes), out.dtype)
         return kernels.score_rows(
-            block, _by_columns(X), origin, weights, offsets, panels, totals, out[rows]
+            block, by_columns, skipped, origin, weights, offsets, panels, totals, out[rows]
         )
 
     row_work = coef.size + VALUE_WORK * (n_features + n_outputs + MOST_LANES)

@@ -1,5 +1,6 @@
 """The moments of each class, which add up over blocks of rows."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from ._checks import (
 )
 from ._layout import DOUBLE_LANES, aligned_empty, round_up
 from ._parts import Part, Parts
-from ._products import add_products, check_side
+from ._products import add_products, check_side, group_rows
 from ._sparse import csr_parts
 from ._threads import split_rows
 
@@ -30,8 +31,10 @@ Products = Literal["none", "pooled", "each"]
 
 # Keeps the row numbers of a block of narrow rows in the cache.
 MOST_BLOCK_ROWS = 65_536
-# Enough rows that adding up two matrices of products costs little beside forming them,
-# unless that is more multiply-adds than Ctrl-C should wait for.
+# From this many features on, a matrix for each block of rows is dear. The means are found
+# first, and then the threads share one matrix.
+SHARED_SIDE = 400
+# Its blocks are large, but have no more multiply-adds than Ctrl-C should wait for.
 PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK = 8_192, 40_000_000_000
 # Squares of smaller numbers underflow.
 SMALLEST_SPAN = 1e-145
@@ -225,18 +228,24 @@ def class_moments(
         raise ValueError("products cannot be found with skip_missing=True")
     check_side(n_features, n_matrices)
 
-    block_rows = moment_rows(n_features, n_groups)
-    if n_matrices:
-        worthwhile = min(PRODUCT_BLOCK_ROWS, 8 * n_features, PRODUCT_BLOCK_WORK // n_features**2)
-        block_rows = max(block_rows, worthwhile)
+    def with_products(moments: ClassMoments, blocks: Iterable[tuple[slice, Array]]) -> ClassMoments:
+        narrow = single and len(weights) == 0 and _fit_float32(moments)
+        matrices, dtype = np.zeros((n_matrices, n_features, n_features)), FLOAT32 if narrow else FLOAT64
+        for rows, block in blocks:
+            add_products(block, labels[rows], weights[rows], moments.mean, dtype, matrices)
+        return moments._replace(products=matrices)
 
     def summarise(rows: slice) -> ClassMoments:
         block = float_block(table[rows])
-        return _block_moments(
-            block, labels[rows], weights[rows], n_groups, n_matrices, skip, single
-        )
+        moments = _block_moments(block, labels[rows], weights[rows], n_groups, skip)
+        return with_products(moments, [(rows, block)]) if n_matrices and not shared else moments
 
+    shared = n_matrices > 0 and n_features >= SHARED_SIDE
+    block_rows = moment_rows(n_features, n_groups)
     moments = fold_blocks(summarise, split_rows(n_rows, block_rows), ClassMoments.merge)
+    if shared:
+        blocks = split_rows(n_rows, min(PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK // n_features**2))
+        moments = with_products(moments, ((rows, float_block(table[rows])) for rows in blocks))
     if not np.isfinite(moments.weight).all():
         raise ValueError("sample_weight is too large to add up in float64")
     if not np.isfinite(moments.mean).all():
@@ -278,17 +287,10 @@ def _centre(weight: Any, origin: Array, sums: Array, squares: Array) -> tuple[Ar
 
 @np.errstate(all="ignore")
 def _block_moments(
-    X: Array,
-    labels: Array,
-    weights: Array,
-    n_classes: int,
-    n_matrices: int,
-    skip_missing: bool,
-    single_precision: bool,
+    X: Array, labels: Array, weights: Array, n_classes: int, skip_missing: bool
 ) -> ClassMoments:
     n_rows, n_features = X.shape
-    order, ends = np.empty(n_rows, np.intp), np.zeros(n_classes, np.intp)
-    kernels.group_rows(labels, weights, order, ends)
+    order, ends = group_rows(labels, weights, n_rows, n_classes)
     out = aligned_empty((len(_UNSEEN), n_classes, round_up(n_features, DOUBLE_LANES)), FLOAT64)
     out[:] = _UNSEEN
     kernels.dense_moments(X, order, ends, weights, skip_missing, out)
@@ -306,19 +308,15 @@ def _block_moments(
     if not skip_missing:
         present[:] = weight[:, None]
     mean, scatter = _centre(present, origin, sums, squares)
-
-    products = np.zeros((n_matrices, n_features, n_features))
-    if n_matrices:
-        narrow = single_precision and len(weights) == 0 and _fit_float32(highest - lowest)
-        members = np.split(order, ends[:-1]) if n_matrices > 1 else [order]
-        for rows, matrix in zip(members, products, strict=True):
-            add_products(X, rows, labels, weights, mean, FLOAT32 if narrow else FLOAT64, matrix)
+    products = np.empty((0, n_features, n_features))
     return ClassMoments(
         weight, present.copy(), mean, scatter, lowest.copy(), highest.copy(), products
     )
 
 
-def _fit_float32(spans: Array) -> bool:
+@np.errstate(all="ignore")
+def _fit_float32(moments: ClassMoments) -> bool:
+    spans = moments.highest - moments.lowest
     return bool(np.all((spans <= 0) | ((spans > 1e-12) & (spans < 1e12))))
 
 

@@ -8,14 +8,16 @@ import numpy as np
 
 from .._kernels import moments as kernels
 from .._kernels.tiles import GROUP_SIZE, MOST_LANES, PANEL_BYTES
+from ._blocks import NO_LABELS
 from ._checks import Array
 from ._layout import aligned_empty
+from ._parts import UNWEIGHTED
 from ._threads import map_threads, split_rows, thread_count
 
 # 1.8 GB of float64, of which a fit holds a few copies.
 LARGEST_SIDE = 15_000
 # A panel this deep stays in the first-level cache.
-DEPTH_BYTES = 1024
+MOST_DEPTH = 256
 # A band is a whole number of groups and of panels.
 BAND_STEP = math.lcm(GROUP_SIZE, 2 * MOST_LANES)
 # Multiply-adds, and cells to scale, that are worth a thread.
@@ -32,37 +34,46 @@ def check_side(side: int, count: int = 1) -> None:
 
 
 def add_products(
-    X: Array,
-    rows: Array,
-    labels: Array,
-    weights: Array,
-    means: Array,
-    dtype: np.dtype[Any],
-    out: Array,
+    X: Array, labels: Array, weights: Array, means: Array, dtype: np.dtype[Any], out: Array
 ) -> None:
-    """Add the scatter of some rows about their class means to `out`, multiplying in `dtype`."""
-    # Equal steps waste no work on filling up the last one. An odd depth keeps
-    # the strips out of each other's cache sets.
-    n_steps = len(rows) * dtype.itemsize // DEPTH_BYTES + 1
-    depth = -(-len(rows) // n_steps) | 1
+    """Add the rows' scatter about their class means to one matrix, or to one for each class.
 
-    def strips(n_features: int, width: int) -> Array:
-        array = aligned_empty((-(-n_features // width), depth, width), dtype)
-        array[-1] = 0
-        return array
+    They are multiplied in `dtype`.
+    """
+    order, ends = group_rows(labels if len(out) > 1 else NO_LABELS, UNWEIGHTED, len(X), len(out))
 
-    def add(band: tuple[int, int]) -> None:
-        panels = strips(band[1], PANEL_BYTES // dtype.itemsize)
-        groups = strips(band[1] - band[0], GROUP_SIZE)
-        kernels.add_products(X, rows, labels, weights, means, band, panels, groups, out)
+    def add(task: tuple[int, tuple[int, int]]) -> None:
+        k, (start, stop) = task
+        rows = order[ends[k - 1] if k else 0 : ends[k]]
+        # Equal steps waste no work on filling up the last one. An odd depth keeps
+        # the strips out of each other's cache sets.
+        depth = -(-len(rows) // (len(rows) // MOST_DEPTH + 1)) | 1
+        panels = _strips(stop, depth, PANEL_BYTES // dtype.itemsize, dtype)
+        groups = _strips(stop - start, depth, GROUP_SIZE, dtype)
+        kernels.add_products(X, rows, labels, weights, means, task[1], panels, groups, out[k])
 
-    map_threads(add, _bands(len(rows), len(out)))
+    map_threads(add, list(itertools.product(range(len(out)), _bands(len(X), X.shape[1]))))
+
+
+def group_rows(labels: Array, weights: Array, n_rows: int, n_classes: int) -> tuple[Array, Array]:
+    """Return the row numbers in order of class, the heaviest first, and where each class ends."""
+    order, ends = np.empty(n_rows, np.intp), np.zeros(n_classes, np.intp)
+    kernels.group_rows(labels, weights, order, ends)
+    return order, ends
+
+
+def _strips(n_features: int, depth: int, width: int, dtype: np.dtype[Any]) -> Array:
+    strips = aligned_empty((-(-n_features // width), depth, width), dtype)
+    strips[-1] = 0
+    return strips
 
 
 def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
     """Cut a triangle into equal areas. No cell's sum depends on where the cuts are."""
     worthwhile = n_rows * side * side // (2 * BAND_WORK)
-    count = min(worthwhile, thread_count()) if worthwhile > 1 else 1
+    if worthwhile < 2:
+        return [(0, side)]
+    count = min(worthwhile, thread_count())
     edges = {round(side * math.sqrt(k / count) / BAND_STEP) * BAND_STEP for k in range(count)}
     return list(itertools.pairwise([*sorted(edge for edge in edges if edge < side), side]))
 
