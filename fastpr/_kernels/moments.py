@@ -17,6 +17,9 @@ ROWS_AT_ONCE = 8
 ROWS_AHEAD = 2
 
 ORIGIN, SUMS, SQUARES, LOWEST, HIGHEST, PRESENT = range(6)
+# An ORIGIN of NaN becomes the first value met: measured from one of the rows,
+# squares do not cancel far from zero.
+UNSEEN = (math.nan, 0.0, 0.0, math.inf, -math.inf, 0.0)
 
 
 @jit
@@ -46,26 +49,50 @@ def group_rows(labels: Array, sample_weight: Array, order: Array, ends: Array) -
         start = end
 
 
+@inline
+def _centre(weight: float, origin: float, sums: float, squares: float) -> tuple[float, float]:
+    """Return the mean and the scatter, from weighted sums about `origin`."""
+    if weight == 0:
+        return 0.0, 0.0
+    gap = sums / weight
+    scatter = squares - sums * gap
+    return origin + gap, math.inf if math.isnan(scatter) else max(scatter, 0.0)
+
+
 @jit
 def dense_moments(
-    X: Array, order: Array, ends: Array, sample_weight: Array, skip_missing: bool, out: Array
-) -> None:
-    """Update out[figure, class], which is padded to whole vectors.
+    X: Array,
+    order: Array,
+    ends: Array,
+    sample_weight: Array,
+    skip_missing: bool,
+    running: Array,
+    totals: Array,
+    out: Array,
+) -> bool:
+    """Set each class's weight in `totals`, and tell whether all sums are finite.
 
-    An ORIGIN of NaN becomes the first value met: measured from one of the rows,
-    squares do not cancel far from zero.
+    out[:, class] gets the present weight, mean, scatter, lowest and highest of each feature.
+    `running` has a row for each of ORIGIN to PRESENT, padded to whole vectors.
     """
     like = simd.zeros(np.float64, 1)
-    n_features, last = X.shape[1], len(order) - 1
+    n_features, last, finite = X.shape[1], len(order) - 1, True
     for k in range(len(ends)):
-        for first in range(ends[k - 1] if k else 0, ends[k], ROWS_AT_ONCE):
+        start = ends[k - 1] if k else 0
+        for figure in range(len(running)):
             for at in range(0, n_features, simd.lanes(like)):
-                origin = simd.load(out, (ORIGIN, k, at), like)
-                sums = simd.load(out, (SUMS, k, at), like)
-                squares = simd.load(out, (SQUARES, k, at), like)
-                lowest = simd.load(out, (LOWEST, k, at), like)
-                highest = simd.load(out, (HIGHEST, k, at), like)
-                present = simd.load(out, (PRESENT, k, at), like)
+                simd.store(running, (figure, at), simd.splat(UNSEEN[figure], like))
+        total = 0.0 if len(sample_weight) else float(ends[k] - start)
+        for step in range(start, ends[k] if len(sample_weight) else 0):
+            total += sample_weight[order[step]]
+        for first in range(start, ends[k], ROWS_AT_ONCE):
+            for at in range(0, n_features, simd.lanes(like)):
+                origin = simd.load(running, (ORIGIN, at), like)
+                sums = simd.load(running, (SUMS, at), like)
+                squares = simd.load(running, (SQUARES, at), like)
+                lowest = simd.load(running, (LOWEST, at), like)
+                highest = simd.load(running, (HIGHEST, at), like)
+                present = simd.load(running, (PRESENT, at), like)
                 for step in range(first, min(first + ROWS_AT_ONCE, ends[k])):
                     simd.prefetch(X, (order[min(step + ROWS_AT_ONCE, last)], at))
                     weight = sample_weight[order[step]] if len(sample_weight) else 1.0
@@ -80,12 +107,21 @@ def dense_moments(
                     squares = simd.fma(weighted, deviation, squares)
                     if weight > 0:
                         lowest, highest = simd.minimum(x, lowest), simd.maximum(x, highest)
-                simd.store(out, (ORIGIN, k, at), origin)
-                simd.store(out, (SUMS, k, at), sums)
-                simd.store(out, (SQUARES, k, at), squares)
-                simd.store(out, (LOWEST, k, at), lowest)
-                simd.store(out, (HIGHEST, k, at), highest)
-                simd.store(out, (PRESENT, k, at), present)
+                simd.store(running, (ORIGIN, at), origin)
+                simd.store(running, (SUMS, at), sums)
+                simd.store(running, (SQUARES, at), squares)
+                simd.store(running, (LOWEST, at), lowest)
+                simd.store(running, (HIGHEST, at), highest)
+                simd.store(running, (PRESENT, at), present)
+        totals[k] = total
+        for j in range(n_features):
+            finite &= math.isfinite(running[SUMS, j])
+            out[0, k, j] = running[PRESENT, j] if skip_missing else total
+            out[1, k, j], out[2, k, j] = _centre(
+                out[0, k, j], running[ORIGIN, j], running[SUMS, j], running[SQUARES, j]
+            )
+            out[3, k, j], out[4, k, j] = running[LOWEST, j], running[HIGHEST, j]
+    return finite
 
 
 @inline
@@ -174,21 +210,23 @@ def add_products(
 
 
 @jit
-def correlate_rows(products: Array, first: int, scale: Array, peaks: Array) -> None:
-    """Turn some rows of a scatter matrix, from row `first` on, into correlations.
+def correlate_rows(products: Array, start: int, stop: int, scales: Array, peaks: Array) -> None:
+    """Turn a range of rows, counted through a stack of scatter matrices, into correlations.
 
-    `scale` is 1 / √diagonal. `peaks` gets each row's largest magnitude off the diagonal.
+    `scales` is 1 / √diagonal. `peaks` gets each row's largest magnitude off the diagonal.
     """
-    zero = simd.zeros(np.float64, 2)
-    for row in range(len(products)):
-        products[row, first + row], peak = 0, zero
-        for at in range(0, len(scale), simd.lanes(zero)):
-            left = len(scale) - at
-            values = simd.load(products, (row, at), zero, left) * scale[first + row]
-            values = simd.minimum(simd.maximum(values * simd.load(scale, at, zero, left), -1), 1)
-            simd.store(products, (row, at), values, left)
+    zero, side = simd.zeros(np.float64, 2), scales.shape[1]
+    for number in range(start, stop):
+        k, j = number // side, number % side
+        row, scale, peak = products[k, j], scales[k], zero
+        row[j] = 0
+        for at in range(0, side, simd.lanes(zero)):
+            values = simd.load(row, at, zero, side - at) * scale[j]
+            values *= simd.load(scale, at, zero, side - at)
+            values = simd.minimum(simd.maximum(values, -1.0), 1.0)
+            simd.store(row, at, values, side - at)
             peak = simd.maximum(simd.absolute(values), peak)
-        products[row, first + row], peaks[row] = 1, simd.largest(peak)
+        row[j], peaks[k, j] = 1, simd.largest(peak)
 
 
 @jit
@@ -212,3 +250,10 @@ def sparse_moments(
                 figures[2], figures[3] = min(figures[2], x), max(figures[3], x)
                 figures[4] += weight
                 figures[5] += 1
+
+
+@jit
+def centre_sums(weight: float, origin: Array, figures: Array) -> None:
+    """Turn the sums and squares of `sparse_moments` into means and scatter."""
+    for j in range(len(origin)):
+        figures[j, 0], figures[j, 1] = _centre(weight, origin[j], figures[j, 0], figures[j, 1])

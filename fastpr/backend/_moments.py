@@ -1,5 +1,6 @@
 """The moments of each class, which add up over blocks of rows."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -39,8 +40,6 @@ PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK = 8_192, 40_000_000_000
 # Squares of smaller numbers underflow.
 SMALLEST_SPAN = 1e-145
 TOO_LARGE = "X has values too large to add up in float64"
-
-_UNSEEN = np.array([np.nan, 0, 0, np.inf, -np.inf, 0])[:, None, None]
 
 
 class Moments(NamedTuple):
@@ -135,10 +134,10 @@ class ClassMoments(NamedTuple):
         """Refuse features whose squares overflow or underflow: any one, or all together."""
         spans = self.highest.max(axis=0) - self.lowest.min(axis=0)
         widest = max(spans.max(), 0)
-        if not np.isfinite(widest * widest * len(spans) + self.scatter.sum()):
+        if not math.isfinite(widest * widest * len(spans) + self.scatter.sum()):
             raise ValueError("X has values too large to square in float64; rescale it")
-        spans = spans if each_feature else widest
-        if np.any((spans > 0) & (spans < SMALLEST_SPAN)):
+        narrowest = spans.min(where=spans > 0, initial=np.inf) if each_feature else widest
+        if 0 < narrowest < SMALLEST_SPAN:
             raise ValueError("X has values too small to square in float64; rescale it")
 
 
@@ -246,7 +245,7 @@ def class_moments(
     if shared:
         blocks = split_rows(n_rows, min(PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK // n_features**2))
         moments = with_products(moments, ((rows, float_block(table[rows])) for rows in blocks))
-    if not np.isfinite(moments.weight).all():
+    if len(weights) and not np.isfinite(moments.weight).all():
         raise ValueError("sample_weight is too large to add up in float64")
     if not np.isfinite(moments.mean).all():
         raise ValueError(TOO_LARGE)
@@ -279,39 +278,18 @@ def column_moments(X: Any, sample_weight: Array) -> Moments:
     return Moments(float(one.weight[0]), one.mean[0], one.scatter[0], one.lowest[0], one.highest[0])
 
 
-def _centre(weight: Any, origin: Array, sums: Array, squares: Array) -> tuple[Array, Array]:
-    gap = _share(sums, weight)
-    scatter = np.maximum(squares - sums * gap, 0)
-    return np.where(weight > 0, origin + gap, 0), np.where(np.isnan(scatter), np.inf, scatter)
-
-
-@np.errstate(all="ignore")
 def _block_moments(
     X: Array, labels: Array, weights: Array, n_classes: int, skip_missing: bool
 ) -> ClassMoments:
     n_rows, n_features = X.shape
     order, ends = group_rows(labels, weights, n_rows, n_classes)
-    out = aligned_empty((len(_UNSEEN), n_classes, round_up(n_features, DOUBLE_LANES)), FLOAT64)
-    out[:] = _UNSEEN
-    kernels.dense_moments(X, order, ends, weights, skip_missing, out)
-    origin, sums, squares, lowest, highest, present = out[..., :n_features]
-    if not np.isfinite(sums).all():
+    running = aligned_empty((len(kernels.UNSEEN), round_up(n_features, DOUBLE_LANES)), FLOAT64)
+    weight, out = np.empty(n_classes), np.empty((5, n_classes, n_features))
+    if not kernels.dense_moments(X, order, ends, weights, skip_missing, running, weight, out):
         if skip_missing:
             raise ValueError("X contains infinity" if np.isinf(X).any() else TOO_LARGE)
         refuse_non_finite(X, TOO_LARGE)
-
-    weight: Array = ends.astype(FLOAT64)
-    if len(weights) == 0:
-        weight[1:] -= ends[:-1]
-    else:
-        weight = np.bincount(labels if len(labels) else np.zeros_like(order), weights, n_classes)
-    if not skip_missing:
-        present[:] = weight[:, None]
-    mean, scatter = _centre(present, origin, sums, squares)
-    products = np.empty((0, n_features, n_features))
-    return ClassMoments(
-        weight, present.copy(), mean, scatter, lowest.copy(), highest.copy(), products
-    )
+    return ClassMoments._make([weight, *out, np.empty((0, n_features, n_features))])
 
 
 @np.errstate(all="ignore")
@@ -332,10 +310,13 @@ def _sparse_moments(X: Any, sample_weight: Array) -> Moments:
     sums, squares, lowest, highest, stored_weight, n_stored = out.T
     has_zeros = n_stored < n_counted
     zeros_weight = np.where(has_zeros, weight - stored_weight, 0)
-    sums, squares = sums - zeros_weight * origin, squares + zeros_weight * origin * origin
+    sums -= zeros_weight * origin
+    squares += zeros_weight * origin * origin
+    kernels.centre_sums(float(weight), origin, out)
     return Moments(
         weight,
-        *_centre(weight, origin, sums, squares),
+        sums.copy(),
+        squares.copy(),
         np.where(has_zeros, np.minimum(lowest, 0), lowest),
         np.where(has_zeros, np.maximum(highest, 0), highest),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from .._kernels import moments as kernels
 from .._kernels.tiles import GROUP_SIZE, MOST_LANES, PANEL_BYTES
 from ._blocks import NO_LABELS
-from ._checks import Array
+from ._checks import Array, frozen
 from ._layout import aligned_empty
 from ._parts import UNWEIGHTED
 from ._threads import map_threads, split_rows, thread_count
@@ -41,18 +41,20 @@ def add_products(
     They are multiplied in `dtype`.
     """
     order, ends = group_rows(labels if len(out) > 1 else NO_LABELS, UNWEIGHTED, len(X), len(out))
+    bounds = [0, *ends.tolist()]
+    # Equal steps waste no work on filling up the last one. An odd depth keeps
+    # the strips out of each other's cache sets.
+    n_rows = -(-len(X) // len(out))
+    depth = -(-n_rows // (n_rows // MOST_DEPTH + 1)) | 1
 
-    def add(task: tuple[int, tuple[int, int]]) -> None:
-        k, (start, stop) = task
-        rows = order[ends[k - 1] if k else 0 : ends[k]]
-        # Equal steps waste no work on filling up the last one. An odd depth keeps
-        # the strips out of each other's cache sets.
-        depth = -(-len(rows) // (len(rows) // MOST_DEPTH + 1)) | 1
-        panels = _strips(stop, depth, PANEL_BYTES // dtype.itemsize, dtype)
-        groups = _strips(stop - start, depth, GROUP_SIZE, dtype)
-        kernels.add_products(X, rows, labels, weights, means, task[1], panels, groups, out[k])
+    def add(band: tuple[int, int]) -> None:
+        panels = _strips(band[1], depth, PANEL_BYTES // dtype.itemsize, dtype)
+        groups = _strips(band[1] - band[0], depth, GROUP_SIZE, dtype)
+        for k, matrix in enumerate(out):
+            rows = order[bounds[k] : bounds[k + 1]]
+            kernels.add_products(X, rows, labels, weights, means, band, panels, groups, matrix)
 
-    map_threads(add, list(itertools.product(range(len(out)), _bands(len(X), X.shape[1]))))
+    map_threads(add, _bands(len(X), X.shape[1]))
 
 
 def group_rows(labels: Array, weights: Array, n_rows: int, n_classes: int) -> tuple[Array, Array]:
@@ -79,14 +81,15 @@ def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
 
 
 def correlate(products: Array) -> Array:
-    """Turn a scatter matrix into correlations, in place.
+    """Turn a stack of scatter matrices into correlations, in place.
 
     Return each feature's largest one in size with any other feature.
     """
-    diagonal, peaks = products.diagonal(), np.empty(len(products))
-    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    diagonals = products.diagonal(0, 1, 2)
+    scales = frozen(1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf)))
+    peaks = np.empty(scales.shape)
     map_threads(
-        lambda rows: kernels.correlate_rows(products[rows], rows.start, scale, peaks[rows]),
-        split_rows(len(products), BLOCK_CELLS // len(products)),
+        lambda rows: kernels.correlate_rows(products, rows.start, rows.stop, scales, peaks),
+        split_rows(scales.size, BLOCK_CELLS // scales.shape[1]),
     )
     return peaks

@@ -13,7 +13,7 @@ from ._threads import map_threads, split_rows
 
 # Up to here the matrix costs next to nothing, however few the rows.
 FEW_FEATURES = 100
-STRIP_ELEMENTS = 200_000
+STRIP_ELEMENTS = 50_000
 
 
 class Scatter(NamedTuple):

@@ -1,5 +1,6 @@
 """How steady features are within classes, how well they part them, and how alike they are."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from .._estimator import encode_labels
-from ..backend._blocks import check_cells
+from ..backend._blocks import check_cells, even_blocks
 from ..backend._checks import Array, check_flag, check_table, check_vector
 from ..backend._moments import ClassMoments, Products, class_moments
 from ..backend._products import correlate
 
 GROUPS = np.array(["stable", "unstable", "very unstable"])
+# Pairs of classes times features that are compared in one go, within the cache.
+PAIRS_AT_ONCE = 16_000
 
 
 def stability(
@@ -83,9 +86,9 @@ def separability(X: ArrayLike, y: ArrayLike) -> Array:
     if n_classes < 2:
         raise ValueError("separability needs at least 2 classes, but got 1 class")
     check_cells("the pairs of classes and the features", n_classes * n_classes * n_features)
-    result, variance = np.empty((n_classes, n_classes, n_features)), moments.variance
-    for k in range(n_classes):
-        result[k] = separation(moments.mean, variance, k)
+    result = np.empty((n_classes, n_classes, n_features))
+    for classes, values in separations(moments):
+        result[classes] = values
     return result
 
 
@@ -112,13 +115,16 @@ def similarity(X: ArrayLike, y: ArrayLike | None = None) -> Array:
     array([ 1., -1.])
     """
     matrices = _measure(X, y, "each").products
-    for matrix in matrices:
-        correlate(matrix)
+    correlate(matrices)
     return matrices
 
 
 def _measure(X: ArrayLike, y: ArrayLike | None, products: Products) -> ClassMoments:
-    table = check_table("X", check_array(X) if hasattr(X, "iloc") else X)
+    if hasattr(X, "iloc"):
+        values = X.to_numpy()
+        # pandas' own types of number come out as objects.
+        X = check_array(X) if values.dtype == object else values
+    table = check_table("X", X)
     if len(table) == 0:
         raise ValueError("X must have at least one row")
     labels = None if y is None else encode_labels(y, len(table))[1]
@@ -150,6 +156,9 @@ def variation(moments: ClassMoments) -> Array:
     return _ratio(np.sqrt(moments.variance), np.abs(moments.mean))
 
 
-def separation(mean: Array, variance: Array, k: int) -> Array:
-    """Return the separability of class k from each class, by feature."""
-    return _ratio(np.abs(mean - mean[k]), np.sqrt(variance + variance[k]))
+def separations(moments: ClassMoments) -> Iterator[tuple[slice, Array]]:
+    """Yield a few classes at a time, with their separability from each class, by feature."""
+    mean, variance = moments.mean, moments.variance
+    for some in even_blocks(len(mean), PAIRS_AT_ONCE // mean.size):
+        gaps = np.abs(mean - mean[some, None])
+        yield some, _ratio(gaps, np.sqrt(variance + variance[some, None]))

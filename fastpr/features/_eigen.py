@@ -10,8 +10,8 @@ from .._streaming import BlockLearner
 from ..backend._blocks import BLOCK_ELEMENTS
 from ..backend._checks import Array
 from ..backend._scatter import Scatter
+from ._lanczos import EPSILON, lanczos_pairs
 
-EPSILON = float(np.finfo(np.float64).eps)
 # An eigenvalue this far below the largest has lost half its digits.
 WEAK = 1e-8
 # Finding some eigenvectors beats finding all of them up to about this share.
@@ -37,7 +37,7 @@ def leading_pairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """Return a symmetric matrix's `count` or more largest eigenvalues, and vectors as rows."""
     side = len(matrix)
     if count <= FEW * side:
-        values, vectors = linalg.eigh(
+        values, vectors = lanczos_pairs(matrix, count) or linalg.eigh(
             matrix, subset_by_index=(side - count, side - 1), check_finite=False
         )
         # LAPACK can return too few of them from a cluster of equal eigenvalues.

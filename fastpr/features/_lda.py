@@ -15,7 +15,8 @@ from ..backend._linear import linear_scores, log_softmax, softmax
 from ..backend._scatter import Scatter, class_scatter
 from ..backend._threads import serial_blas
 from ..linear._base import NEVER, LinearClassifier
-from ._eigen import EPSILON, NULL_LIMIT, ScatterLearner, leading_pairs, orient, solve_scatter
+from ._eigen import NULL_LIMIT, ScatterLearner, leading_pairs, orient, solve_scatter
+from ._lanczos import EPSILON
 from ._projection import Projection
 
 # The variance, in standardised units, of a direction in which no class varies. If the

@@ -15,7 +15,7 @@ from ..backend._checks import Array, check_choice, check_flag, check_integer, ch
 from ..backend._linear import take_columns
 from ..backend._moments import ClassMoments, class_moments
 from ..backend._products import correlate
-from ._analysis import check_bounds, group_names, separation, variation
+from ._analysis import check_bounds, group_names, separations, variation
 
 VERDICTS = np.array(["kept", "constant", "inseparable", "unstable", "redundant", "surplus"])
 KEPT, CONSTANT, INSEPARABLE, UNSTABLE, REDUNDANT, SURPLUS = range(len(VERDICTS))
@@ -118,14 +118,13 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
         self.stability_ = variation(moments).min(axis=0)
         self.stability_groups_ = group_names(self.stability_, bounds)
-        against = functools.partial(separation, moments.mean, moments.variance)
         self.separability_ = functools.reduce(
-            np.maximum, (against(k).max(axis=0) for k in range(len(self.classes_)))
+            np.maximum, (values.max(axis=(0, 1)) for _, values in separations(moments))
         )
         self.similarity_, repeats = None, np.zeros(table.shape[1], bool)
         if compare:
             self.similarity_ = _pooled_products(moments)
-            repeats = correlate(self.similarity_) > self.max_similarity
+            repeats = correlate(self.similarity_[None])[0] > self.max_similarity
         lowest, highest = moments.lowest.min(axis=0), moments.highest.max(axis=0)
         unstable = (self.stability_ > bounds[1]) & self._has_true_zero(lowest, highest)
         self._choose(lowest == highest, unstable, repeats, bounds[1])
