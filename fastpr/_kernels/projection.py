@@ -140,10 +140,10 @@ def _all_finite(values: Array, exponent: Array) -> bool:
 
 
 @jit
-def take_columns(values: Array, exponent: Array, places: Array, out: Array) -> bool:
-    """Copy the columns `places` of as many rows as `out` has, and tell whether all are finite.
+def move_columns(values: Array, exponent: Array, sources: Array, targets: Array, out: Array) -> bool:
+    """Set out[:, targets] to the columns `sources`, and tell whether all columns are finite.
 
-    `values` holds the bits of those rows, end to end.
+    `values` holds the bits of as many rows as `out` has, end to end.
     """
     n_features, last = len(values) // len(out), len(out) - 1
     rows_at_once = ROWS_AT_ONCE * (1 + CHECKED_AT_ONCE // (ROWS_AT_ONCE * n_features))
@@ -152,16 +152,16 @@ def take_columns(values: Array, exponent: Array, places: Array, out: Array) -> b
         stop = min(start + rows_at_once, len(out))
         finite &= _all_finite(values[start * n_features : stop * n_features], exponent)
         for first in range(start, stop, ROWS_AT_ONCE):
-            for column in range(len(places)):
-                place = places[column]
+            for column in range(len(sources)):
+                source, target = sources[column], np.uintp(targets[column])
                 for offset in range(ROWS_AT_ONCE):
                     row = min(first + offset, last)
-                    out[np.uintp(row), column] = values[np.uintp(row * n_features + place)]
+                    out[np.uintp(row), target] = values[np.uintp(row * n_features + source)]
     return finite
 
 
 @jit
-def take_rows(values: Array, exponent: Array, places: Array, out: Array) -> bool:
+def move_rows(values: Array, exponent: Array, places: Array, out: Array) -> bool:
     """Copy each row of bits to its place, unless that is -1, and tell whether all are finite."""
     finite = True
     for row in range(len(values)):

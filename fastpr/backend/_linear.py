@@ -22,7 +22,7 @@ PANEL_DEPTH = 128
 # Rows that share one reading of weights that are too many for the second-level cache.
 SHARED_ROWS = 128
 # Values to choose from that are worth a thread.
-TAKEN_AT_ONCE = 400_000
+MOVED_AT_ONCE = 200_000
 
 
 def linear_scores(
@@ -91,23 +91,29 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     return all(map_threads(score, split_rows(len(X), max(BLOCK_WORK // row_work, n_panels * lanes))))
 
 
-def take_columns(X: Array, chosen: Array) -> Array | None:
-    """Return X[:, chosen] for a mask, or None if X is not all finite or of a plain type."""
-    if X.itemsize > 8 or chosen.shape != X.shape[1:] or not chosen.any():
+def move_columns(X: Array, sources: Array, targets: Array, width: int) -> Array | None:
+    """Return `width` columns: those `sources` of X at `targets`, and zeros in the others.
+
+    None means that X is not all finite, or that its type is wider than the kernels'.
+    """
+    if X.itemsize > 8:
         return None
     bits, by_columns = f"u{X.itemsize}", _by_columns(X)
     exponent = np.array([np.inf] if X.dtype.kind == "f" else [], X.dtype).view(bits)
-    places = np.where(chosen, chosen.cumsum() - 1, -1) if by_columns else np.flatnonzero(chosen)
-    taken = np.empty((len(X), np.count_nonzero(chosen)), bits, "F" if by_columns else "C")
-    lines = (X.T if by_columns else X).view(bits)
+    lines, places = (X.T if by_columns else X).view(bits), np.full(X.shape[1], -1)
+    # NumPy checks both sets of numbers here.
+    places[sources] = np.arange(width)[targets]
+    allocate = np.empty if len(targets) == width else np.zeros
+    moved = allocate((len(X), width), bits, "F" if by_columns else "C")
 
-    def take(at: slice) -> bool:
+    def move(at: slice) -> bool:
+        block = frozen(lines[at])
         if by_columns:
-            return kernels.take_rows(frozen(lines[at]), exponent, places[at], taken.T)
-        return kernels.take_columns(frozen(lines[at]).ravel(), exponent, places, taken[at])
+            return kernels.move_rows(block, exponent, places[at], moved.T)
+        return kernels.move_columns(block.ravel(), exponent, sources, targets, moved[at])
 
-    blocks = even_blocks(len(lines), TAKEN_AT_ONCE // lines.shape[1])
-    return taken.view(X.dtype) if all(map_threads(take, blocks)) else None
+    blocks = even_blocks(len(lines), MOVED_AT_ONCE // lines.shape[1])
+    return moved.view(X.dtype) if all(map_threads(move, blocks)) else None
 
 
 def _by_columns(matrix: Array) -> bool:

@@ -2,26 +2,34 @@
 
 import math
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 
 from .._streaming import BlockLearner
 from ..backend._blocks import BLOCK_ELEMENTS
 from ..backend._checks import Array
 from ..backend._scatter import Scatter
+from ..backend._threads import map_threads, serial_blas, split_rows
 from ._lanczos import EPSILON, lanczos_pairs
 
 # An eigenvalue this far below the largest has lost half its digits.
 WEAK = 1e-8
 # Finding some eigenvectors beats finding all of them up to about this share.
 FEW = 0.1
+VECTORS_AT_ONCE = 400
 # Among features of unit variance, a direction with less than this is taken to have none.
 NULL_LIMIT = 1e-10
 
 
 class ScatterLearner(BlockLearner):
     """A `BlockLearner` whose statistics are a `Scatter`."""
+
+    def _learn(self, statistics: Scatter, *, restart: bool, streaming: bool) -> Self:
+        with serial_blas():
+            return super()._learn(statistics, restart=restart, streaming=streaming)
 
     def _retained(self, statistics: Scatter, streaming: bool) -> Scatter:
         return statistics.detached(math.inf if streaming else BLOCK_ELEMENTS // 10)
@@ -43,8 +51,24 @@ def leading_pairs(matrix: Array, count: int) -> tuple[Array, Array]:
         # LAPACK can return too few of them from a cluster of equal eigenvalues.
         if len(values) == count and values[0] > WEAK * values[-1]:
             return values[::-1], vectors.T[::-1]
-    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = _all_pairs(matrix)
     return np.maximum(values[::-1], 0), vectors.T[::-1]
+
+
+def _all_pairs(matrix: Array) -> tuple[Array, Array]:
+    """Do as `eigh`, but on threads in its last step, where each vector is by itself."""
+    side = len(matrix)
+    if side <= VECTORS_AT_ONCE:
+        return np.linalg.eigh(matrix)
+    packed, diagonal, beside, gains, _ = lapack.dsytrd(matrix.T, lower=True, lwork=64 * side)
+    values, vectors = linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
+    reflectors = np.asfortranarray(packed[1:, :-1])
+
+    def reflect(some: slice) -> None:
+        vectors[1:, some] = lapack.dormqr("L", "N", reflectors, gains, vectors[1:, some], 64 * side + 5000)[0]
+
+    map_threads(reflect, split_rows(side, VECTORS_AT_ONCE))
+    return values, vectors
 
 
 def principal_axes(

@@ -13,7 +13,6 @@ from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
 from ..backend._checks import Array, check_choice, check_integer, check_number, check_vector
 from ..backend._linear import linear_scores, log_softmax, softmax
 from ..backend._scatter import Scatter, class_scatter
-from ..backend._threads import serial_blas
 from ..linear._base import NEVER, LinearClassifier
 from ._eigen import NULL_LIMIT, ScatterLearner, leading_pairs, orient, solve_scatter
 from ._lanczos import EPSILON
@@ -171,20 +170,19 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         self.mean_ = origin + np.einsum("k,kj->j", shares, self.means_ - origin)
         gaps = np.where(shares[:, None] > 0, self.means_ - self.mean_, 0)
 
-        with serial_blas():
-            # `between.T @ between` is the scatter between classes, in the fewest rows.
-            between = gaps * np.sqrt(shares)[:, None]
-            if len(between) > between.shape[1]:
-                between = np.linalg.qr(between, mode="r")
-            solved = solve_scatter(
-                statistics, *self._covariance(statistics), np.vstack([gaps, between])
-            )
-            coef, solved = solved[: len(gaps)], solved[len(gaps) :]
-            values, vectors = leading_pairs(solved @ between.T, len(between))
-            values[values <= 16 * EPSILON * values[0]] = 0
-            count = self._count()
-            lengths = np.sqrt(np.where(values > 0, values, np.inf))[:count, None]
-            self.components_ = orient((vectors[:count] / lengths) @ solved)
+        # `between.T @ between` is the scatter between classes, in the fewest rows.
+        between = gaps * np.sqrt(shares)[:, None]
+        if len(between) > between.shape[1]:
+            between = np.linalg.qr(between, mode="r")
+        solved = solve_scatter(
+            statistics, *self._covariance(statistics), np.vstack([gaps, between])
+        )
+        coef, solved = solved[: len(gaps)], solved[len(gaps) :]
+        values, vectors = leading_pairs(solved @ between.T, len(between))
+        values[values <= 16 * EPSILON * values[0]] = 0
+        count = self._count()
+        lengths = np.sqrt(np.where(values > 0, values, np.inf))[:count, None]
+        self.components_ = orient((vectors[:count] / lengths) @ solved)
         self.explained_variance_ratio_ = values[:count] / (values.sum() or 1)
 
         intercept = np.log(shares, out=np.full(len(shares), NEVER), where=shares > 0)

@@ -11,7 +11,6 @@ from .._streaming import Summariser, summarise_parts
 from .._tables import validate_parts
 from ..backend._checks import Array, check_flag, check_integer
 from ..backend._scatter import Scatter, class_scatter
-from ..backend._threads import serial_blas
 from ._eigen import ScatterLearner, principal_axes
 from ._projection import OrthogonalProjection
 
@@ -137,7 +136,8 @@ class PCA(OrthogonalProjection, ScatterLearner):
         return functools.partial(class_scatter, single_precision=single_precision)
 
     def _resolved(self, statistics: Scatter) -> bool:
-        involved = self.components_**2 @ statistics.moments.scatter[0]
+        axes = self.components_
+        involved = np.einsum("kj,kj,j->k", axes, axes, statistics.moments.scatter[0])
         return bool(np.all(self.singular_values_**2 >= SINGLE_PRECISION_SHARE * involved))
 
     def _update(self, statistics: Scatter) -> None:
@@ -153,8 +153,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
             enough = np.searchsorted(np.cumsum(values), share * total, side="right") + 1
             return min(int(enough), len(values)) if total else 1
 
-        with serial_blas():
-            values, self.components_ = principal_axes(statistics, count or rank, choose)
+        values, self.components_ = principal_axes(statistics, count or rank, choose)
         divisor = max(n_rows - 1, 1)
         self.mean_ = moments.mean[0].copy()
         self.n_samples_, self.n_components_ = n_rows, len(values)

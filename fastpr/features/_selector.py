@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimator import atomic, encode_labels, plain_table
 from .._tables import validate_table
 from ..backend._checks import Array, check_choice, check_flag, check_integer, check_number
-from ..backend._linear import take_columns
+from ..backend._linear import move_columns
 from ..backend._moments import ClassMoments, class_moments
 from ..backend._products import correlate
 from ._analysis import check_bounds, group_names, separations, variation
@@ -143,17 +143,29 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         ndarray or sparse array of shape (n_rows, n_kept)
             In the type that X has.
         """
-        table = self._plain_table(X)
-        kept = None if table is None else take_columns(table, self._get_support_mask())
-        return super().transform(X) if kept is None else kept
+        moved = None
+        if _has_one_type(X) and (table := plain_table(self, X, reset=False)) is not None:
+            kept = np.flatnonzero(self._get_support_mask())
+            moved = move_columns(table, kept, np.arange(len(kept)), len(kept))
+        return super().transform(X) if moved is None else moved
 
-    def _plain_table(self, X: Any) -> Array | None:
-        """Leave to scikit-learn a DataFrame whose types `set_output` may have to keep."""
-        if hasattr(X, "iloc") and X.ndim == 2:
-            first, *others = set(X.dtypes) or {None}
-            if others or not isinstance(first, np.dtype):
-                return None
-        return plain_table(self, X, reset=False)
+    def inverse_transform(self, X: Any) -> Any:
+        """Put the kept columns back in their places, with zeros for the dropped ones.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_kept)
+            What `transform` returned.
+
+        Returns
+        -------
+        ndarray or sparse array of shape (n_rows, n_features)
+            In the type that X has.
+        """
+        moved, kept = None, np.flatnonzero(self._get_support_mask())
+        if type(X) is np.ndarray and X.shape[1:] == kept.shape and X.size and X.dtype.kind in "fiub":
+            moved = move_columns(X, np.arange(len(kept)), kept, len(self.verdicts_))
+        return super().inverse_transform(X) if moved is None else moved
 
     def _has_true_zero(self, lowest: Array, highest: Array) -> Array | bool:
         if not isinstance(self.use_stability, str):
@@ -210,6 +222,12 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _has_one_type(X: Any) -> bool:
+    """Otherwise X is a DataFrame whose columns' types `set_output` may have to keep."""
+    types = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else set()
+    return len(types) < 2 and all(isinstance(kind, np.dtype) for kind in types)
 
 
 def _pooled_products(moments: ClassMoments) -> Array:
