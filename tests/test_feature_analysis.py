@@ -1,14 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-from scipy import stats
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse, stats
 from sklearn.datasets import load_wine
 from sklearn.feature_selection import f_classif
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 
-from fastpr import LDA, FeatureSelector, backend, separability, similarity, stability
+from fastpr import LDA, FeatureSelector, backend, separability, similarity, stability, threads
 from fastpr.plot import feature_analysis
 
 from .datasets import load_table
@@ -40,6 +40,25 @@ def test_measures_agree_with_scipy_and_numpy():
     scores = f_classif(np.vstack([groups[0][:40], groups[2][:40]]), np.arange(80) // 40)[0]
     ours = separability(np.vstack([rows[:40] for rows in groups]), np.arange(120) // 40)
     assert_allclose([ours[0, 2], ours[2, 0]], [np.sqrt(scores / 39)] * 2)
+
+
+@pytest.mark.parametrize("shape", [(900, 403), (2000, 257), (17_000, 400)])
+def test_many_features_agree_with_numpy_and_ignore_the_thread_count(shape):
+    X, y = np.random.default_rng(0).normal(5, size=shape), np.arange(shape[0]) % 5 // 3
+    with threads(1):
+        ours = similarity(X, y)
+    assert_allclose(ours, [np.corrcoef(X[y == k].T) for k in range(2)], atol=1e-12)
+    with threads(5):
+        assert_array_equal(similarity(X, y), ours)
+
+
+def test_separability_of_many_classes():
+    X = np.random.default_rng(0).normal(size=(70, 4, 30))
+    mean, variance = X.mean(axis=1), X.var(axis=1)
+    expected = abs(mean - mean[:, None]) / np.sqrt(variance + variance[:, None])
+    rows, y = X.reshape(-1, 30), np.arange(280) // 4
+    assert_allclose(separability(rows, y), expected)
+    assert_allclose(FeatureSelector().fit(rows, y).separability_, expected.max(axis=(0, 1)))
 
 
 def test_groups_and_their_bounds():
@@ -106,6 +125,51 @@ def test_selector_says_why():
 )
 def test_selector_settings(settings, kept):
     assert FeatureSelector(**settings).fit(*planted()).get_feature_names_out().tolist() == kept
+
+
+def test_each_reason_gives_its_figures():
+    X = [[10, 20, 5, 1, 0, 3], [12, 24, 7, 1, 1, 4], [20, 39, 7, 1, 0, 6], [22, 43, 5, 1, 9, 5]]
+    assert FeatureSelector(max_features=1).fit(X, [0, 0, 1, 1]).reasons_ == {
+        1: "redundant: its similarity to feature 0 is 1, beyond 0.95",
+        2: "inseparable: its separability is at most 0, below 0.3",
+        3: "constant: it has one value in all rows",
+        4: "unstable: its σ/|μ| is at least 1, above 0.9",
+        5: "surplus: 1 feature(s) separate the classes at least as well",
+    }
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", ">f4", "g", "u1", "i8", "?"])
+@pytest.mark.parametrize("n_rows", [1, 9, 40_001])
+def test_columns_are_moved_unchanged(dtype, n_rows):
+    X, y = planted()
+    selector = FeatureSelector().fit(X.to_numpy(), y)
+    values = np.random.default_rng(0).integers(-3, 4, (n_rows, 12)).astype(dtype)
+    for rows in (values[:, :6].copy(), values[:, ::2], np.asfortranarray(values)[:, :6]):
+        kept = selector.transform(rows)
+        assert_array_equal(kept, rows[:, [0, 5]], strict=True)
+        assert_array_equal(selector.inverse_transform(kept), rows * selector.get_support())
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", ">f8"])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinity")])
+def test_transform_refuses_bad_values_in_dropped_columns_too(dtype, order, value, cause):
+    X, y = planted()
+    selector, rows = FeatureSelector().fit(X.to_numpy(), y), np.zeros((40_001, 6), dtype, order)
+    rows[-1, 3] = value
+    with pytest.raises(ValueError, match=cause):
+        selector.transform(rows)
+    with pytest.raises(ValueError, match=cause):
+        selector.inverse_transform(rows[:, 2:4])
+
+
+def test_transform_takes_sparse_rows_and_keeps_the_types_of_a_frame():
+    X, y = planted()
+    selector = FeatureSelector().fit(X.to_numpy(), y)
+    assert_array_equal(selector.transform(sparse.csr_array(X)).toarray(), X.iloc[:, [0, 5]])
+    selector.fit(X, y).set_output(transform="pandas")
+    for frame in (X[::-1], X.astype({"good": int}), X.astype("Float64")):
+        pd.testing.assert_frame_equal(selector.transform(frame), frame[["good", "only last"]])
 
 
 def test_defaults_suit_standardised_data():

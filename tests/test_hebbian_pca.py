@@ -213,7 +213,7 @@ def test_a_failed_batch_leaves_the_model_as_it_was(rate, batch, message):
         ({"tol": -1}, 1, "tol"),
         ({"learning_rate": "fast"}, 1, "learning_rate"),
         ({"learning_rate": 10}, 1, "diverged"),
-        ({}, 1e-200, "too little"),
+        ({}, 1e-200, "too small"),
         ({}, 1e200, "too large"),
     ],
 )

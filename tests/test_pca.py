@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
-from fastpr import PCA
+from fastpr import PCA, threads
+from fastpr.features._lanczos import lanczos_pairs
 
 from .helpers import peak_bytes
 
@@ -101,6 +102,32 @@ def test_directions_without_variance_are_orthonormal_and_whiten_to_zero(shape, r
 def test_wide_data_keeps_its_weak_components():
     X = decaying(30, 200, 1e-9)
     assert_allclose(PCA(29).fit(X).singular_values_, singular_values(X)[:29], rtol=1e-5)
+
+
+@pytest.mark.parametrize("n_components", [3, None])
+@pytest.mark.parametrize("scale", [1, 1e-140, 1e140])
+def test_many_features_agree_with_the_svd_on_any_number_of_threads(n_components, scale):
+    X = decaying(700, 600, 1e-3)
+    _, singular, axes = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    with threads(1):
+        model = PCA(n_components).fit(X * scale)
+    count = model.n_components_
+    assert_allclose(model.singular_values_, singular[:count] * scale, rtol=1e-7)
+    assert_allclose(abs(model.components_ @ axes[:count].T), np.eye(count), atol=1e-6)
+    with threads(3):
+        assert_array_equal(PCA(n_components).fit(X * scale).components_, model.components_)
+
+
+@pytest.mark.parametrize(
+    ("leading", "rest", "is_quick"),
+    [([9, 8, 7], 1, True), ([9, 9, 9], 1, False), ([9, 8], 0, False), ([], 1, False)],
+)
+def test_lanczos_misses_no_eigenvalue(leading, rest, is_quick):
+    values = np.append(leading, np.linspace(rest, 0, 600 - len(leading)))
+    if is_quick:
+        assert_allclose(lanczos_pairs(np.diag(values), 3)[0][::-1], leading, rtol=1e-14)
+    X = np.kron([[1], [-1]], np.diag(np.sqrt(values / 2)))
+    assert_allclose(PCA(3).fit(X).singular_values_ ** 2, values[:3], atol=1e-12)
 
 
 def test_equal_eigenvalues():

@@ -51,7 +51,9 @@ def f_test():
 
 
 PAIRS = {
-    "stability": functions(fastpr.stability, by_class(lambda rows: rows.std(0) / abs(rows.mean(0)))),
+    "stability": functions(
+        fastpr.stability, by_class(lambda rows: rows.std(0) / abs(rows.mean(0)))
+    ),
     "separability": functions(fastpr.separability, numpy_separability),
     "similarity": functions(fastpr.similarity, by_class(lambda rows: np.corrcoef(rows.T))),
     "FeatureSelector": Pair(fastpr.FeatureSelector, f_test, "fit transform"),
@@ -83,6 +85,8 @@ PAIRS = {
     ),
 }
 PAIRS |= {
-    f"fitted {name}": projecting(PAIRS[name], "fit_transform" + " inverse_transform" * (name != "LDA"))
+    f"fitted {name}": projecting(
+        PAIRS[name], "fit_transform" + " inverse_transform" * (name != "LDA")
+    )
     for name in ("FeatureSelector", "PCA", "HebbianPCA", "LDA")
 }

@@ -4,8 +4,10 @@ import numpy as np
 
 from . import simd
 from .jit import Array, inline, jit
-from .tiles import GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, pack_panel
+from .tiles import FEW_FEATURES, GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, pack_panel
 
+# A panel of this many features stays in the first-level cache.
+DEPTH = 128
 # Fewer sums than these would only wait for each other.
 SMALL_GROUP = 4
 # Rows that share one reading of the column numbers.
@@ -96,18 +98,22 @@ def score_rows(
 
     `out` has at least a panel of rows. X comes transposed if `by_columns`, and `coef` as its
     values and the steps between its rows and between its columns. `centre` is padded to whole
-    vectors. `panels`, of shape (n_panels, n_features_at_once, lanes), and `totals`, of
+    vectors. `panels`, of shape (n_panels, DEPTH + MOST_LANES, lanes), and `totals`, of
     (n_panels, n_outputs, lanes), have the dtype of `coef` and `out`.
     """
     n_rows, n_outputs = out.shape
-    n_panels, depth, lanes = panels.shape
-    n_features, row_step, pace = (len(X), 1, X.shape[1]) if by_columns else (X.shape[1], X.shape[1], lanes)
+    n_panels, _, lanes = panels.shape
+    n_features, row_step, pace = (
+        (len(X), 1, X.shape[1]) if by_columns else (X.shape[1], X.shape[1], lanes)
+    )
     weights, output_step, feature_step = coef
     probe = 0.0
     for first in range(0, n_rows, n_panels * lanes):
         count = min(n_panels, -((first - n_rows) // lanes))
-        for start in range(0, n_features, depth):
-            at = slice(start, min(start + depth, n_features))
+        # `pack_panel` takes a few features for whole rows, so those join the ones before.
+        reach = max(n_features - FEW_FEATURES, 1)
+        for start in range(0, reach, DEPTH):
+            at = slice(start, start + DEPTH if start + DEPTH < reach else n_features)
             for panel in range(count):
                 # The last panel overlaps the one before.
                 row = min(first + panel * lanes, n_rows - lanes)
@@ -140,11 +146,21 @@ def _all_finite(values: Array, exponent: Array) -> bool:
 
 
 @jit
-def move_columns(values: Array, exponent: Array, sources: Array, targets: Array, out: Array) -> bool:
-    """Set out[:, targets] to the columns `sources`, and tell whether all columns are finite.
+def move_columns(
+    values: Array, by_columns: bool, exponent: Array, sources: Array, targets: Array, out: Array
+) -> bool:
+    """Set out[:, targets] to the columns `sources`, and tell whether all `values` are finite.
 
-    `values` holds the bits of as many rows as `out` has, end to end.
+    They are the bits of as many rows as `out` has, end to end. If `by_columns`, they are
+    those of whole columns, and `out` is transposed.
     """
+    if by_columns:
+        n_rows = out.shape[1]
+        for column in range(len(sources)):
+            first, line = sources[column] * n_rows, out[targets[column]]
+            for row in range(n_rows):
+                line[row] = values[np.uintp(first + row)]
+        return _all_finite(values, exponent)
     n_features, last = len(values) // len(out), len(out) - 1
     rows_at_once = ROWS_AT_ONCE * (1 + CHECKED_AT_ONCE // (ROWS_AT_ONCE * n_features))
     finite = True
@@ -157,18 +173,4 @@ def move_columns(values: Array, exponent: Array, sources: Array, targets: Array,
                 for offset in range(ROWS_AT_ONCE):
                     row = min(first + offset, last)
                     out[np.uintp(row), target] = values[np.uintp(row * n_features + source)]
-    return finite
-
-
-@jit
-def move_rows(values: Array, exponent: Array, places: Array, out: Array) -> bool:
-    """Copy each row of bits to its place, unless that is -1, and tell whether all are finite."""
-    finite = True
-    for row in range(len(values)):
-        source = values[row]
-        finite &= _all_finite(source, exponent)
-        if places[row] >= 0:
-            target = out[places[row]]
-            for at in range(len(source)):
-                target[at] = source[at]
     return finite

@@ -16,6 +16,7 @@ from ._checks import (
     refuse_non_finite,
 )
 from ._layout import DOUBLE_LANES, aligned_empty, padded, round_up
+from ._moments import SQUARES_OVERFLOW
 from ._steps import schedule_part, split_steps
 from ._threads import map_threads, split_rows, thread_count
 
@@ -156,7 +157,7 @@ def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = N
             while parts:
                 total += parts.pop(0)
     if not np.isfinite(total).all():
-        refuse_non_finite(rows, "X has values too large to square in float64")
+        refuse_non_finite(rows, SQUARES_OVERFLOW)
     return total
 
 

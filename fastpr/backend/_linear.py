@@ -8,7 +8,7 @@ from .._kernels import projection as kernels
 from .._kernels.tiles import MOST_LANES, PANEL_BYTES
 from ._blocks import even_blocks
 from ._checks import FLOAT32, FLOAT64, Array, float_block, frozen, is_sparse, refuse_non_finite
-from ._layout import aligned_empty, padded, round_up
+from ._layout import aligned_empty, padded
 from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 # A block of rows, once widened or centred, stays in the second-level cache.
@@ -17,14 +17,13 @@ BLOCK_ELEMENTS = 100_000
 FEW_VALUES = 20_000
 # Multiply-adds in a block, where reading or writing a value counts as VALUE_WORK of them.
 BLOCK_WORK, VALUE_WORK = 6_000_000, 12
-# A panel this deep stays in the first-level cache.
-PANEL_DEPTH = 128
 # Rows that share one reading of weights that are too many for the second-level cache.
 SHARED_ROWS = 128
 # Values to choose from that are worth a thread.
 MOVED_AT_ONCE = 200_000
 
 
+@np.errstate(all="ignore")
 def linear_scores(
     X: Any,
     coef: Array,
@@ -40,13 +39,12 @@ def linear_scores(
     """
     n_rows, n_features = X.shape
     if n_rows < WIDEST_PANEL or n_rows * (n_features + len(coef)) <= FEW_VALUES or is_sparse(X):
-        with np.errstate(all="ignore"):
-            scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
-            if scale is not None:
-                scores *= scale
-            if intercept is not None:
-                scores += intercept
-            scores = scores.astype(dtype, copy=False)
+        scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
+        if scale is not None:
+            scores *= scale
+        if intercept is not None:
+            scores += intercept
+        scores = scores.astype(dtype, copy=False)
         finite = np.isfinite(scores).all()
     else:
         scores = np.empty((n_rows, len(coef)), dtype)
@@ -73,7 +71,6 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     offsets, origin = np.full(n_outputs, intercept, out.dtype), padded(centre, MOST_LANES, FLOAT64)
     lanes = PANEL_BYTES // out.itemsize
     n_panels = SHARED_ROWS // lanes if coef.size > BLOCK_ELEMENTS else 1
-    depth = min(round_up(n_features, MOST_LANES), PANEL_DEPTH)
 
     by_columns = _by_columns(X)
     in_place = X.flags.f_contiguous and X.flags.aligned and X.dtype in (FLOAT32, FLOAT64)
@@ -81,36 +78,41 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     def score(rows: slice) -> bool:
         table, skipped = (X, rows.start) if in_place else (X[rows], 0)
         block = float_block(table.T if by_columns else table)
-        panels = aligned_empty((n_panels, depth, lanes), out.dtype)
+        panels = aligned_empty((n_panels, kernels.DEPTH + MOST_LANES, lanes), out.dtype)
         totals = aligned_empty((n_panels, n_outputs, lanes), out.dtype)
         return kernels.score_rows(
             block, by_columns, skipped, origin, weights, offsets, panels, totals, out[rows]
         )
 
     row_work = coef.size + VALUE_WORK * (n_features + n_outputs + MOST_LANES)
-    return all(map_threads(score, split_rows(len(X), max(BLOCK_WORK // row_work, n_panels * lanes))))
+    return all(
+        map_threads(score, split_rows(len(X), max(BLOCK_WORK // row_work, n_panels * lanes)))
+    )
 
 
 def move_columns(X: Array, sources: Array, targets: Array, width: int) -> Array | None:
     """Return `width` columns: those `sources` of X at `targets`, and zeros in the others.
 
-    None means that X is not all finite, or that its type is wider than the kernels'.
+    Both sets of numbers rise. None means that X is not all finite, or has over 64 bits.
     """
     if X.itemsize > 8:
         return None
     bits, by_columns = f"u{X.itemsize}", _by_columns(X)
     exponent = np.array([np.inf] if X.dtype.kind == "f" else [], X.dtype).view(bits)
-    lines, places = (X.T if by_columns else X).view(bits), np.full(X.shape[1], -1)
-    # NumPy checks both sets of numbers here.
-    places[sources] = np.arange(width)[targets]
+    lines = (X.T if by_columns else X).view(bits)
+    # Indexing has NumPy check the numbers.
+    sources, targets = np.arange(X.shape[1])[sources], np.arange(width)[targets]
     allocate = np.empty if len(targets) == width else np.zeros
     moved = allocate((len(X), width), bits, "F" if by_columns else "C")
 
     def move(at: slice) -> bool:
-        block = frozen(lines[at])
-        if by_columns:
-            return kernels.move_rows(block, exponent, places[at], moved.T)
-        return kernels.move_columns(block.ravel(), exponent, sources, targets, moved[at])
+        values = frozen(lines[at]).ravel()
+        if not by_columns:
+            return kernels.move_columns(values, False, exponent, sources, targets, moved[at])
+        some = slice(*sources.searchsorted((at.start, at.stop)))
+        return kernels.move_columns(
+            values, True, exponent, sources[some] - at.start, targets[some], moved.T
+        )
 
     blocks = even_blocks(len(lines), MOVED_AT_ONCE // lines.shape[1])
     return moved.view(X.dtype) if all(map_threads(move, blocks)) else None

@@ -40,6 +40,8 @@ PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK = 8_192, 40_000_000_000
 # Squares of smaller numbers underflow.
 SMALLEST_SPAN = 1e-145
 TOO_LARGE = "X has values too large to add up in float64"
+SQUARES_OVERFLOW = "X has values too large to square in float64; rescale it"
+SQUARES_UNDERFLOW = "X has values too small to square in float64; rescale it"
 
 
 class Moments(NamedTuple):
@@ -135,10 +137,10 @@ class ClassMoments(NamedTuple):
         spans = self.highest.max(axis=0) - self.lowest.min(axis=0)
         widest = max(spans.max(), 0)
         if not math.isfinite(widest * widest * len(spans) + self.scatter.sum()):
-            raise ValueError("X has values too large to square in float64; rescale it")
+            raise ValueError(SQUARES_OVERFLOW)
         narrowest = spans.min(where=spans > 0, initial=np.inf) if each_feature else widest
         if 0 < narrowest < SMALLEST_SPAN:
-            raise ValueError("X has values too small to square in float64; rescale it")
+            raise ValueError(SQUARES_UNDERFLOW)
 
 
 def spread_out(values: Array, fill: float, places: Array, length: int) -> Array:
@@ -229,7 +231,10 @@ def class_moments(
 
     def with_products(moments: ClassMoments, blocks: Iterable[tuple[slice, Array]]) -> ClassMoments:
         narrow = single and len(weights) == 0 and _fit_float32(moments)
-        matrices, dtype = np.zeros((n_matrices, n_features, n_features)), FLOAT32 if narrow else FLOAT64
+        matrices, dtype = (
+            np.zeros((n_matrices, n_features, n_features)),
+            FLOAT32 if narrow else FLOAT64,
+        )
         for rows, block in blocks:
             add_products(block, labels[rows], weights[rows], moments.mean, dtype, matrices)
         return moments._replace(products=matrices)
@@ -251,7 +256,7 @@ def class_moments(
         raise ValueError(TOO_LARGE)
     # No product is larger than both of its features' squares.
     if n_matrices and not np.isfinite(moments.products.diagonal(0, 1, 2)).all():
-        raise ValueError("X has values too large to square in float64; rescale it")
+        raise ValueError(SQUARES_OVERFLOW)
     return moments
 
 

@@ -65,7 +65,9 @@ def _all_pairs(matrix: Array) -> tuple[Array, Array]:
     reflectors = np.asfortranarray(packed[1:, :-1])
 
     def reflect(some: slice) -> None:
-        vectors[1:, some] = lapack.dormqr("L", "N", reflectors, gains, vectors[1:, some], 64 * side + 5000)[0]
+        vectors[1:, some] = lapack.dormqr(
+            "L", "N", reflectors, gains, vectors[1:, some], 64 * side + 5000
+        )[0]
 
     map_threads(reflect, split_rows(side, VECTORS_AT_ONCE))
     return values, vectors

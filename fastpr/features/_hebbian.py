@@ -10,6 +10,7 @@ from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows
 from ..backend._checks import check_choice, check_integer, check_number
 from ..backend._moments import Moments
 from ..backend._threads import serial_blas
+from ._eigen import orient
 from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_units, take_in
 from ._projection import OrthogonalProjection
 from ._sanger import learn_fixed, small_units, stream_fixed
@@ -96,15 +97,15 @@ class HebbianPCA(OrthogonalProjection):
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Any, y: None = None) -> Self:
+    def fit(self, X: Any, y: object = None) -> Self:
         """Learn from the start, passing over X until the components converge.
 
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
             The rows.
-        y : None
-            Ignored.
+        y : ignored
+            For pipelines.
 
         Returns
         -------
@@ -142,15 +143,15 @@ class HebbianPCA(OrthogonalProjection):
         return self._publish()
 
     @atomic
-    def partial_fit(self, X: Any, y: None = None) -> Self:
+    def partial_fit(self, X: Any, y: object = None) -> Self:
         """Learn from a batch of any size, going on from the present weights and mean.
 
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
             The batch.
-        y : None
-            Ignored.
+        y : ignored
+            For pipelines.
 
         Returns
         -------
@@ -192,8 +193,7 @@ class HebbianPCA(OrthogonalProjection):
 
     def _publish(self) -> Self:
         weights, shares = (part[: self.n_components_] for part in self._units)
-        largest = weights[np.arange(len(weights)), np.abs(weights).argmax(axis=1)]
-        self.components_ = weights / np.copysign(lengths(weights), largest)[:, None]
+        self.components_ = orient(weights / lengths(weights)[:, None])
         self.mean_, self.n_samples_seen_ = self._moments.mean, int(self._moments.weight)
         variance = self._moments.scatter.sum() / max(self.n_samples_seen_ - 1, 1)
         self.explained_variance_, self.explained_variance_ratio_ = shares * variance, shares.copy()

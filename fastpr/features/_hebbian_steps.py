@@ -15,9 +15,11 @@ import numpy as np
 
 from ..backend._checks import Array
 from ..backend._hebbian import hebbian_sums, whole_tiles
-from ..backend._moments import Moments, column_moments
+from ..backend._moments import SQUARES_OVERFLOW, SQUARES_UNDERFLOW, Moments, column_moments
+from ..backend._parts import UNWEIGHTED
 
-NO_WEIGHTS = np.empty(0)
+# The steps of the fewest units mix as many directions as this. A unit for each takes one step.
+FEW_FEATURES = 36
 # With more, each spare unit is dear in memory.
 MANY_FEATURES = 10_000
 # Rows of a block that act as extra units, to notice what the others are blind to.
@@ -45,8 +47,7 @@ def random_units(n_components: int, n_features: int, rng: np.random.Generator) -
         n_units = n_components + n_spare
     else:
         n_units = whole_tiles(n_components + max(n_spare, 6))
-    # A step mixes three times as many directions. If that is all there are, one step will do.
-    if 3 * n_units >= n_features:
+    if n_features <= max(n_units, FEW_FEATURES):
         weights = np.eye(n_features)
     else:
         weights = np.linalg.qr(rng.standard_normal((n_features, n_units)))[0].T.copy()
@@ -58,9 +59,9 @@ def total_scatter(moments: Moments) -> float:
     with np.errstate(over="ignore"):
         total = float(moments.scatter.sum())
     if not total < 1e300:
-        raise ValueError("X has values too large to square in float64")
+        raise ValueError(SQUARES_OVERFLOW)
     if total < 1e-280 and (moments.lowest < moments.highest).any():
-        raise ValueError("X varies too little to square in float64; scale it up")
+        raise ValueError(SQUARES_UNDERFLOW)
     return total or 1.0
 
 
@@ -69,7 +70,7 @@ def take_in(moments: Moments | None, X: Array) -> tuple[Moments, Array, float]:
 
     About that centre, the scatter of X is just what it adds to the scatter of all rows.
     """
-    new = column_moments(X, NO_WEIGHTS)
+    new = column_moments(X, UNWEIGHTED)
     if moments is None:
         return new, new.mean, 0.0
     merged = moments.merge(new)

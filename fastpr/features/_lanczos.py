@@ -49,7 +49,9 @@ def _settled_pairs(diagonal: Array, beside: Array, count: int) -> tuple[Array, A
     first, limit = len(diagonal) - count, EPSILON * diagonal.max() / beside[-1]
     # The smallest of them settles last, so it is tested first and alone.
     for last in (first, first + count - 1):
-        values, mixes = eigh_tridiagonal(diagonal, beside[:-1], select="i", select_range=(first, last))
+        values, mixes = eigh_tridiagonal(
+            diagonal, beside[:-1], select="i", select_range=(first, last)
+        )
         if np.abs(mixes[-1]).max() > limit:
             return None
     return values, mixes

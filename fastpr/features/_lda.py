@@ -116,7 +116,18 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
 
     @blockwise
     def predict_log_proba(self, X: Any) -> Array:
-        """Return the logarithms of `predict_proba`, which stay finite where that gives 0."""
+        """Return the logarithms of `predict_proba`, which stay finite where that gives 0.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+        """
         return self._map(X, log_softmax)
 
     @property

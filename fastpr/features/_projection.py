@@ -10,6 +10,7 @@ from .._tables import blockwise, validate_table
 from ..backend._blocks import map_blocks
 from ..backend._checks import FLOAT32, FLOAT64, Array, check_flag, check_table, refuse_non_finite
 from ..backend._linear import BLOCK_ELEMENTS, linear_scores
+from ..backend._moments import SQUARES_OVERFLOW
 
 
 def _result_type(table: Array) -> np.dtype[Any]:
@@ -105,5 +106,5 @@ class OrthogonalProjection(Projection):
 
         errors = map_blocks(measure, len(table), max(BLOCK_ELEMENTS // axes.shape[1], len(axes)))
         if not np.isfinite(errors).all():
-            refuse_non_finite(table, "X has values too large to square in float64")
+            refuse_non_finite(table, SQUARES_OVERFLOW)
         return errors if check_flag("per_row", per_row) else float((errors / len(errors)).sum())

@@ -163,7 +163,12 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             In the type that X has.
         """
         moved, kept = None, np.flatnonzero(self._get_support_mask())
-        if type(X) is np.ndarray and X.shape[1:] == kept.shape and X.size and X.dtype.kind in "fiub":
+        if (
+            type(X) is np.ndarray
+            and X.shape[1:] == kept.shape
+            and X.size
+            and X.dtype.kind in "fiub"
+        ):
             moved = move_columns(X, np.arange(len(kept)), kept, len(self.verdicts_))
         return super().inverse_transform(X) if moved is None else moved
 
