@@ -150,6 +150,17 @@ def test_columns_are_moved_unchanged(dtype, n_rows):
         assert_array_equal(selector.inverse_transform(kept), rows * selector.get_support())
 
 
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9, 1])
+@pytest.mark.parametrize("order", "CF")
+def test_any_choice_of_columns_is_moved(share, order):
+    rng, y = np.random.default_rng(0), np.arange(1003) % 2
+    useful = rng.random(333) < share
+    X = np.asarray(rng.random((len(y), 333)) + np.outer(y, useful), order=order)
+    selector = FeatureSelector().fit(X, y)
+    assert_array_equal(selector.transform(X), X[:, useful])
+    assert_array_equal(selector.inverse_transform(selector.transform(X)), X * useful)
+
+
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2", ">f8"])
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinity")])

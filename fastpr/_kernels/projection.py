@@ -1,4 +1,4 @@
-"""New columns from old ones: weighted sums of them, or a choice among them."""
+"""Weighted sums of centred columns, in one pass over the rows."""
 
 import numpy as np
 
@@ -10,10 +10,6 @@ from .tiles import FEW_FEATURES, GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, pack_p
 DEPTH = 128
 # Fewer sums than these would only wait for each other.
 SMALL_GROUP = 4
-# Rows that share one reading of the column numbers.
-ROWS_AT_ONCE = 8
-# Values that are still in the first-level cache when their check is done.
-CHECKED_AT_ONCE = 1024
 
 # Values as a matrix: their array, the place of the first, and the steps down and across.
 Strided = tuple[Array, int, int, int]
@@ -132,45 +128,3 @@ def score_rows(
             row = min(first + panel * lanes, n_rows - lanes)
             probe += _unpack(totals[panel], intercept, out[row:])
     return probe == 0
-
-
-@inline
-def _all_finite(values: Array, exponent: Array) -> bool:
-    """Test the bits of floats against a full `exponent`, which is empty for integers."""
-    if len(exponent) == 0:
-        return True
-    full, found = exponent[0], False
-    for at in range(len(values)):
-        found |= values[at] & full == full
-    return not found
-
-
-@jit
-def move_columns(
-    values: Array, by_columns: bool, exponent: Array, sources: Array, targets: Array, out: Array
-) -> bool:
-    """Set out[:, targets] to the columns `sources`, and tell whether all `values` are finite.
-
-    They are the bits of as many rows as `out` has, end to end. If `by_columns`, they are
-    those of whole columns, and `out` is transposed.
-    """
-    if by_columns:
-        n_rows = out.shape[1]
-        for column in range(len(sources)):
-            first, line = sources[column] * n_rows, out[targets[column]]
-            for row in range(n_rows):
-                line[row] = values[np.uintp(first + row)]
-        return _all_finite(values, exponent)
-    n_features, last = len(values) // len(out), len(out) - 1
-    rows_at_once = ROWS_AT_ONCE * (1 + CHECKED_AT_ONCE // (ROWS_AT_ONCE * n_features))
-    finite = True
-    for start in range(0, len(out), rows_at_once):
-        stop = min(start + rows_at_once, len(out))
-        finite &= _all_finite(values[start * n_features : stop * n_features], exponent)
-        for first in range(start, stop, ROWS_AT_ONCE):
-            for column in range(len(sources)):
-                source, target = sources[column], np.uintp(targets[column])
-                for offset in range(ROWS_AT_ONCE):
-                    row = min(first + offset, last)
-                    out[np.uintp(row), target] = values[np.uintp(row * n_features + source)]
-    return finite

@@ -1,4 +1,4 @@
-"""Linear maps of rows: the scores of a linear model, projections and choices of columns."""
+"""Linear maps of rows: the scores of a linear model, and projections."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from .._kernels import projection as kernels
 from .._kernels.tiles import MOST_LANES, PANEL_BYTES
-from ._blocks import even_blocks
 from ._checks import FLOAT32, FLOAT64, Array, float_block, frozen, is_sparse, refuse_non_finite
 from ._layout import aligned_empty, padded
 from ._threads import WIDEST_PANEL, map_threads, split_rows
@@ -19,8 +18,6 @@ FEW_VALUES = 20_000
 BLOCK_WORK, VALUE_WORK = 6_000_000, 12
 # Rows that share one reading of weights that are too many for the second-level cache.
 SHARED_ROWS = 128
-# Values to choose from that are worth a thread.
-MOVED_AT_ONCE = 200_000
 
 
 @np.errstate(all="ignore")
@@ -66,13 +63,12 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     n_outputs, n_features = coef.shape
     if not X.shape[1] == len(centre) == n_features:
         raise ValueError(f"X has {X.shape[1]} features, but the model does not")
-    steps = (1, n_outputs) if _by_columns(coef) else (n_features, 1)
-    weights = (frozen(coef.T if _by_columns(coef) else coef, out.dtype).ravel(), *steps)
+    steps = (1, n_outputs) if is_by_columns(coef) else (n_features, 1)
+    weights = (frozen(coef.T if is_by_columns(coef) else coef, out.dtype).ravel(), *steps)
     offsets, origin = np.full(n_outputs, intercept, out.dtype), padded(centre, MOST_LANES, FLOAT64)
     lanes = PANEL_BYTES // out.itemsize
     n_panels = SHARED_ROWS // lanes if coef.size > BLOCK_ELEMENTS else 1
-
-    by_columns = _by_columns(X)
+    by_columns = is_by_columns(X)
     in_place = X.flags.f_contiguous and X.flags.aligned and X.dtype in (FLOAT32, FLOAT64)
 
     def score(rows: slice) -> bool:
@@ -90,35 +86,8 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     )
 
 
-def move_columns(X: Array, sources: Array, targets: Array, width: int) -> Array | None:
-    """Return `width` columns: those `sources` of X at `targets`, and zeros in the others.
-
-    Both sets of numbers rise. None means that X is not all finite, or has over 64 bits.
-    """
-    if X.itemsize > 8:
-        return None
-    bits, by_columns = f"u{X.itemsize}", _by_columns(X)
-    exponent = np.array([np.inf] if X.dtype.kind == "f" else [], X.dtype).view(bits)
-    lines = (X.T if by_columns else X).view(bits)
-    # Indexing has NumPy check the numbers.
-    sources, targets = np.arange(X.shape[1])[sources], np.arange(width)[targets]
-    allocate = np.empty if len(targets) == width else np.zeros
-    moved = allocate((len(X), width), bits, "F" if by_columns else "C")
-
-    def move(at: slice) -> bool:
-        values = frozen(lines[at]).ravel()
-        if not by_columns:
-            return kernels.move_columns(values, False, exponent, sources, targets, moved[at])
-        some = slice(*sources.searchsorted((at.start, at.stop)))
-        return kernels.move_columns(
-            values, True, exponent, sources[some] - at.start, targets[some], moved.T
-        )
-
-    blocks = even_blocks(len(lines), MOVED_AT_ONCE // lines.shape[1])
-    return moved.view(X.dtype) if all(map_threads(move, blocks)) else None
-
-
-def _by_columns(matrix: Array) -> bool:
+def is_by_columns(matrix: Array) -> bool:
+    """Tell whether a column's values lie closer together in memory than a row's."""
     return abs(matrix.strides[0]) < abs(matrix.strides[1])
 
 

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimator import atomic, encode_labels, plain_table
 from .._tables import validate_table
 from ..backend._checks import Array, check_choice, check_flag, check_integer, check_number
-from ..backend._linear import move_columns
 from ..backend._moments import ClassMoments, class_moments
 from ..backend._products import correlate
+from ..backend._selection import move_columns
 from ._analysis import check_bounds, group_names, separations, variation
 
 VERDICTS = np.array(["kept", "constant", "inseparable", "unstable", "redundant", "surplus"])
