@@ -74,6 +74,12 @@ def test_large_float32_input_is_accurate_however_it_is_conditioned(scale, offset
     assert_allclose(model.transform(X), expected, atol=1e-5 * scale)
 
 
+@pytest.mark.parametrize("n_features", [1, 3, 8])
+def test_many_short_rows(n_features):
+    X = decaying(5003, n_features)
+    assert_allclose(PCA().fit(X).singular_values_, singular_values(X), rtol=1e-11)
+
+
 def test_sums_of_many_float32_rows_are_float64():
     X = np.tile(np.float32([[1], [3]]), (2**23 + 5, 1))
     model = PCA().fit(X)

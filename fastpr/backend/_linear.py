@@ -63,8 +63,8 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     n_outputs, n_features = coef.shape
     if not X.shape[1] == len(centre) == n_features:
         raise ValueError(f"X has {X.shape[1]} features, but the model does not")
-    steps = (1, n_outputs) if is_by_columns(coef) else (n_features, 1)
-    weights = (frozen(coef.T if is_by_columns(coef) else coef, out.dtype).ravel(), *steps)
+    down, across = (1, n_outputs) if is_by_columns(coef) else (n_features, 1)
+    weights = (frozen(coef.T if is_by_columns(coef) else coef, out.dtype).ravel(), down, across)
     offsets, origin = np.full(n_outputs, intercept, out.dtype), padded(centre, MOST_LANES, FLOAT64)
     lanes = PANEL_BYTES // out.itemsize
     n_panels = SHARED_ROWS // lanes if coef.size > BLOCK_ELEMENTS else 1

@@ -18,6 +18,8 @@ from ._threads import map_threads, split_rows, thread_count
 LARGEST_SIDE = 15_000
 # A panel this deep stays in the first-level cache.
 MOST_DEPTH = 256
+# Short rows are joined up to this width, if there are so many.
+FOLDED_WIDTH, FOLDED_ROWS = 16, 4000
 # A band is a whole number of groups and of panels.
 BAND_STEP = math.lcm(GROUP_SIZE, 2 * MOST_LANES)
 # Multiply-adds, and cells to scale, that are worth a thread.
@@ -40,6 +42,16 @@ def add_products(
 
     They are multiplied in `dtype`.
     """
+    n_features = X.shape[1]
+    fold = FOLDED_WIDTH // n_features
+    if fold > 1 and len(X) > FOLDED_ROWS and len(labels) == len(weights) == 0:
+        # Short rows leave most lanes idle. Several side by side have their
+        # products along the diagonal.
+        n_folded, folded = len(X) - len(X) % fold, np.zeros((1, *[fold * n_features] * 2))
+        long_rows = X[:n_folded].reshape(-1, fold * n_features)
+        add_products(long_rows, labels, weights, np.tile(means[:1], fold), dtype, folded)
+        out[0] += np.einsum("aiaj->ij", folded.reshape(fold, n_features, fold, n_features))
+        X = X[n_folded:]
     order, ends = group_rows(labels if len(out) > 1 else NO_LABELS, UNWEIGHTED, len(X), len(out))
     bounds = [0, *ends.tolist()]
     # Equal steps waste no work on filling up the last one. An odd depth keeps

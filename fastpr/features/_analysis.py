@@ -119,7 +119,7 @@ def similarity(X: ArrayLike, y: ArrayLike | None = None) -> Array:
     return matrices
 
 
-def _measure(X: ArrayLike, y: ArrayLike | None, products: Products) -> ClassMoments:
+def _measure(X: Any, y: ArrayLike | None, products: Products) -> ClassMoments:
     if hasattr(X, "iloc"):
         values = X.to_numpy()
         # pandas' own types of number come out as objects.
