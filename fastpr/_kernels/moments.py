@@ -9,7 +9,7 @@ import numpy as np
 
 from . import simd
 from .jit import Array, inline, jit
-from .tiles import GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, PRODUCT, accumulate_tile
+from .tiles import GROUP_SIZE, MOST_LANES, PANEL_REGISTERS
 
 # Rows that share one trip of the running figures to memory and back.
 ROWS_AT_ONCE = 8
@@ -125,17 +125,37 @@ def dense_moments(
 
 
 @inline
-def _pack_residuals(x: Array, mean: Array, root: float, step: int, tiles: Array) -> None:
-    """Spread (x - mean) * root over tiles[:, step], and leave the last one's gaps alone."""
-    like = simd.zeros(np.float64, 1)
-    width = tiles.shape[2]
-    for tile in range(len(tiles)):
-        first = tile * width
-        count = min(width, len(x) - first)
-        for lane in range(0, count, simd.lanes(like)):
-            at, left = first + lane, count - lane
-            residual = simd.load(x, at, like, left) - simd.load(mean, at, like, left)
-            simd.store(tiles, (tile, step, lane), residual * root, width - lane)
+def _pack_residuals(x: Array, mean: Array, root: float, step: int, panels: Array) -> None:
+    """Spread (x - mean) * root over panels[:, step], with zeros in the last one's gaps."""
+    like = simd.convert(simd.zeros(panels, PANEL_REGISTERS), np.float64)
+    for panel in range(len(panels)):
+        at = panel * simd.lanes(like)
+        residual = simd.load(x, at, like, len(x) - at) - simd.load(mean, at, like, len(x) - at)
+        simd.store(panels, (panel, step, 0), residual * root)
+
+
+@inline
+def _add_tile(panels: Array, panel: int, top: int, stop: int, out: Array) -> None:
+    """Add the products of a panel's features with a group, from feature `top` on."""
+    zero = simd.zeros(panels, PANEL_REGISTERS)
+    sums, width = simd.registers(GROUP_SIZE, zero), np.uintp(simd.lanes(zero))
+    at = panel * simd.lanes(zero)
+    for member in range(GROUP_SIZE):
+        for lane in range(0, simd.lanes(zero) + 1, simd.CACHE_LINE_BYTES // 8):
+            simd.prefetch(out, (top + member, at + lane))
+        sums[member] = zero
+    for step in range(panels.shape[1]):
+        x = simd.load(panels, (panel, step, 0), zero)
+        for member in range(GROUP_SIZE):
+            feature = np.uintp(min(top + member, stop - 1))
+            sums[member] = simd.fma(
+                x, panels[feature // width, step, feature % width], sums[member]
+            )
+    for member in range(GROUP_SIZE):
+        if top + member < stop:
+            total = simd.convert(sums[member], out)
+            total += simd.load(out, (top + member, at), total, stop - at)
+            simd.store(out, (top + member, at), total, stop - at)
 
 
 @inline
@@ -165,20 +185,16 @@ def add_products(
     means: Array,
     band: tuple[int, int],
     panels: Array,
-    groups: Array,
     out: Array,
 ) -> None:
     """Add w (x - mean)(x - mean)ᵀ for each of `rows` to a band of the symmetric matrix `out`.
 
     The band is the cells whose larger index lies in that range. It starts at a whole
-    number of groups and of vectors.
+    number of vectors.
 
-    `panels`, for the features up to the band's end, and `groups`, for those in it, have zeros
-    in their gaps. Each holds a few centred rows, cut into strips of features: (n_strips,
-    n_rows_at_once, strip_width). Their dtype is that of the products; `out` is float64.
+    `panels` holds a few centred rows up to the band's end, cut into strips of features:
+    (n_strips, n_rows_at_once, lanes). Its dtype is that of the products; `out` is float64.
     """
-    zero = simd.zeros(panels, PANEL_REGISTERS)
-    sums = simd.registers(GROUP_SIZE, zero)
     (start, stop), depth = band, panels.shape[1]
     for first in range(0, len(rows), depth):
         for step in range(depth):
@@ -191,21 +207,9 @@ def add_products(
             for at in range(0, stop, simd.CACHE_LINE_BYTES // X.itemsize):
                 simd.prefetch(X, (coming, at))
             _pack_residuals(X[row, :stop], mean, root, step, panels)
-            _pack_residuals(X[row, start:stop], mean[start:], root, step, groups)
         for panel in range(len(panels)):
-            at = panel * simd.lanes(zero)
-            for group in range(max(at - start, 0) // GROUP_SIZE, len(groups)):
-                top = start + group * GROUP_SIZE
-                for member in range(GROUP_SIZE):
-                    for lane in range(0, simd.lanes(zero) + 1, simd.CACHE_LINE_BYTES // 8):
-                        simd.prefetch(out, (top + member, at + lane))
-                    sums[member] = zero
-                accumulate_tile(PRODUCT, panels[panel], groups, group, sums)
-                for member in range(GROUP_SIZE):
-                    if top + member < stop:
-                        total = simd.convert(sums[member], out)
-                        total += simd.load(out, (top + member, at), total, stop - at)
-                        simd.store(out, (top + member, at), total, stop - at)
+            for top in range(max(panel * panels.shape[2], start), stop, GROUP_SIZE):
+                _add_tile(panels, panel, top, stop, out)
     _mirror(out, start, stop)
 
 

@@ -183,10 +183,11 @@ def class_moments(
     skip_missing: bool = False,
     single_precision: bool = False,
 ) -> ClassMoments:
-    """Find the weight, mean, scatter and extremes of each class, in one pass.
+    """Find the weight, mean, scatter and extremes of each class.
 
-    The sums are float64 and do not cancel far from the origin. The results for
-    separate blocks of rows combine with `ClassMoments.merge`.
+    It takes one pass, or two for the `products` of many features. The sums are float64
+    and do not cancel far from the origin. The results for separate blocks of rows
+    combine with `ClassMoments.merge`.
 
     Parameters
     ----------

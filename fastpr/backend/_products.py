@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels import moments as kernels
-from .._kernels.tiles import GROUP_SIZE, MOST_LANES, PANEL_BYTES
+from .._kernels.tiles import MOST_LANES, PANEL_BYTES
 from ._blocks import NO_LABELS
 from ._checks import Array, frozen
 from ._layout import aligned_empty
@@ -20,8 +20,6 @@ LARGEST_SIDE = 15_000
 MOST_DEPTH = 256
 # Short rows are joined up to this width, if there are so many.
 FOLDED_WIDTH, FOLDED_ROWS = 16, 4000
-# A band is a whole number of groups and of panels.
-BAND_STEP = math.lcm(GROUP_SIZE, 2 * MOST_LANES)
 # Multiply-adds, and cells to scale, that are worth a thread.
 BAND_WORK, BLOCK_CELLS = 10_000_000, 250_000
 
@@ -60,11 +58,11 @@ def add_products(
     depth = -(-n_rows // (n_rows // MOST_DEPTH + 1)) | 1
 
     def add(band: tuple[int, int]) -> None:
-        panels = _strips(band[1], depth, PANEL_BYTES // dtype.itemsize, dtype)
-        groups = _strips(band[1] - band[0], depth, GROUP_SIZE, dtype)
+        lanes = PANEL_BYTES // dtype.itemsize
+        panels = aligned_empty((-(-band[1] // lanes), depth, lanes), dtype)
         for k, matrix in enumerate(out):
             rows = order[bounds[k] : bounds[k + 1]]
-            kernels.add_products(X, rows, labels, weights, means, band, panels, groups, matrix)
+            kernels.add_products(X, rows, labels, weights, means, band, panels, matrix)
 
     map_threads(add, _bands(len(X), X.shape[1]))
 
@@ -76,19 +74,13 @@ def group_rows(labels: Array, weights: Array, n_rows: int, n_classes: int) -> tu
     return order, ends
 
 
-def _strips(n_features: int, depth: int, width: int, dtype: np.dtype[Any]) -> Array:
-    strips = aligned_empty((-(-n_features // width), depth, width), dtype)
-    strips[-1] = 0
-    return strips
-
-
 def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
     """Cut a triangle into equal areas. No cell's sum depends on where the cuts are."""
     worthwhile = n_rows * side * side // (2 * BAND_WORK)
     if worthwhile < 2:
         return [(0, side)]
     count = min(worthwhile, thread_count())
-    edges = {round(side * math.sqrt(k / count) / BAND_STEP) * BAND_STEP for k in range(count)}
+    edges = {round(side * math.sqrt(k / count) / MOST_LANES) * MOST_LANES for k in range(count)}
     return list(itertools.pairwise([*sorted(edge for edge in edges if edge < side), side]))
 
 

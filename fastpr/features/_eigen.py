@@ -1,4 +1,4 @@
-"""The linear algebra of PCA and LDA on a `Scatter`, by LAPACK."""
+"""The linear algebra of PCA and LDA on a `Scatter`."""
 
 import math
 from collections.abc import Callable
@@ -19,6 +19,7 @@ from ._lanczos import EPSILON, lanczos_pairs
 WEAK = 1e-8
 # Finding some eigenvectors beats finding all of them up to about this share.
 FEW = 0.1
+# Eigenvectors that one thread turns back from the tridiagonal form.
 VECTORS_AT_ONCE = 400
 # Among features of unit variance, a direction with less than this is taken to have none.
 NULL_LIMIT = 1e-10

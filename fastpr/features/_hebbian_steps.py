@@ -18,7 +18,7 @@ from ..backend._hebbian import hebbian_sums, whole_tiles
 from ..backend._moments import SQUARES_OVERFLOW, SQUARES_UNDERFLOW, Moments, column_moments
 from ..backend._parts import UNWEIGHTED
 
-# The steps of the fewest units mix as many directions as this. A unit for each takes one step.
+# A step of the fewest units mixes this many directions anyway, and a unit for each needs only one.
 FEW_FEATURES = 36
 # With more, each spare unit is dear in memory.
 MANY_FEATURES = 10_000

@@ -21,7 +21,7 @@ SINGLE_PRECISION_SHARE = 1e-3
 
 
 class PCA(OrthogonalProjection, ScatterLearner):
-    """Principal component analysis, exact and in one pass, with no centred copy of X.
+    """Principal component analysis, exact and with no centred copy of X.
 
     Parameters
     ----------

@@ -90,7 +90,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
     @atomic
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Analyse the features in one pass, and choose among them.
+        """Analyse the features, and choose among them.
 
         Parameters
         ----------
