@@ -109,11 +109,18 @@ def test_one_pass_of_batches_finds_them_too(name, batch):
 
 
 def test_streaming_converges_on_a_flat_spectrum_where_incremental_pca_stalls():
-    X = np.tile(with_spectrum(2000, np.linspace(2, 1, 30)), (5, 1))
+    X = np.tile(with_spectrum(2000, np.linspace(2, 1, 37)), (5, 1))
     ours, theirs = (
         agreement(stream(kind(3), X, 50), X)[0] for kind in (HebbianPCA, IncrementalPCA)
     )
     assert ours > max(0.98, theirs)
+
+
+def test_few_features_take_one_exact_step():
+    X = with_spectrum(150, np.linspace(1, 0.9, 36))
+    model = HebbianPCA().fit(X)
+    assert model.n_iter_ == 1
+    np.testing.assert_allclose(agreement(model, X), [1, 0], atol=1e-12)
 
 
 def test_partial_fit_goes_on_from_fit_and_from_a_pickle():

@@ -89,11 +89,12 @@ def test_sums_of_many_float32_rows_are_float64():
 
 def test_whitens_features_of_very_different_scales():
     mixed = np.random.default_rng(0).normal(size=(500, 40)) * np.tile([1e-4, 1e6, 1, 30], 10)
-    for X in (mixed, load_breast_cancer().data):
-        assert_allclose(np.cov(PCA(whiten=True).fit_transform(X).T), np.eye(X.shape[1]), atol=1e-4)
+    many = np.random.default_rng(0).normal(size=(900, 420)) * np.tile([1e-4, 1e6, 1, 30], 105)
+    for X in (mixed, many, load_breast_cancer().data):
+        assert_allclose(np.cov(PCA(whiten=True).fit_transform(X).T), np.eye(X.shape[1]), atol=1e-5)
 
 
-@pytest.mark.parametrize("shape", [(200, 8), (6, 30), (12, 300)])
+@pytest.mark.parametrize("shape", [(200, 8), (6, 30), (12, 300), (450, 410)])
 @pytest.mark.parametrize("rank", [0, 1, 3])
 def test_directions_without_variance_are_orthonormal_and_whiten_to_zero(shape, rank):
     rng = np.random.default_rng(rank)

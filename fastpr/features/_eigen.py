@@ -15,6 +15,7 @@ from ..backend._scatter import Scatter
 from ..backend._threads import map_threads, serial_blas, split_rows
 from ._lanczos import EPSILON, lanczos_pairs
 
+ROUNDING = 16 * EPSILON
 # An eigenvalue this far below the largest has lost half its digits.
 WEAK = 1e-8
 # Finding some eigenvectors beats finding all of them up to about this share.
@@ -29,11 +30,14 @@ class ScatterLearner(BlockLearner):
     """A `BlockLearner` whose statistics are a `Scatter`."""
 
     def _learn(self, statistics: Scatter, *, restart: bool, streaming: bool) -> Self:
+        if restart and streaming:
+            statistics = statistics.detached(math.inf)
         with serial_blas():
             return super()._learn(statistics, restart=restart, streaming=streaming)
 
     def _retained(self, statistics: Scatter, streaming: bool) -> Scatter:
-        return statistics.detached(math.inf if streaming else BLOCK_ELEMENTS // 10)
+        # A stream's rows are already a copy: the first batch is detached, and later ones joined.
+        return statistics if streaming else statistics.detached(BLOCK_ELEMENTS // 10)
 
 
 def orient(axes: Array) -> Array:
@@ -61,14 +65,14 @@ def _all_pairs(matrix: Array) -> tuple[Array, Array]:
     side = len(matrix)
     if side <= VECTORS_AT_ONCE:
         return np.linalg.eigh(matrix)
-    packed, diagonal, beside, gains, _ = lapack.dsytrd(matrix.T, lower=True, lwork=64 * side)
+    # With less workspace, LAPACK would go a column at a time.
+    room = 128 * side
+    packed, diagonal, beside, gains, _ = lapack.dsytrd(matrix.T, lower=True, lwork=room)
     values, vectors = linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
     reflectors = np.asfortranarray(packed[1:, :-1])
 
     def reflect(some: slice) -> None:
-        vectors[1:, some] = lapack.dormqr(
-            "L", "N", reflectors, gains, vectors[1:, some], 64 * side + 5000
-        )[0]
+        vectors[1:, some] = lapack.dormqr("L", "N", reflectors, gains, vectors[1:, some], room)[0]
 
     map_threads(reflect, split_rows(side, VECTORS_AT_ONCE))
     return values, vectors
@@ -90,15 +94,20 @@ def principal_axes(
     if scatter.is_wide:
         values, axes = _wide_axes(scatter, values, vectors, count, n_strong)
     else:
-        if count > n_strong:
-            # Features of very different scales: look again without the large ones.
-            weak = np.ascontiguousarray(vectors[n_strong:])
-            values[n_strong:], turn = leading_pairs(weak @ matrix @ weak.T, len(weak))
-            vectors[n_strong:] = turn @ weak
+        # Features of very different scales: look again without the large ones.
+        settled = n_strong
+        while settled < count:
+            weak = np.ascontiguousarray(vectors[settled:])
+            values[settled:], turn = leading_pairs(weak @ matrix @ weak.T, len(weak))
+            vectors[settled:] = turn @ weak
+            # What is left at the size of rounding needs no more turns.
+            if values[settled] <= ROUNDING**2 * len(matrix) * values[0]:
+                break
+            settled += int(np.count_nonzero(values[settled:] > WEAK * values[settled]))
         values, axes = values[:count].copy(), vectors[:count].copy()
         if count > n_strong:
-            noise = 16 * EPSILON * (np.abs(axes) @ np.sqrt(matrix.diagonal())) ** 2
-            values[values <= noise + (16 * EPSILON) ** 2 * len(matrix) * values[0]] = 0
+            noise = ROUNDING * (np.abs(axes) @ np.sqrt(matrix.diagonal())) ** 2
+            values[values <= noise + ROUNDING**2 * len(matrix) * values[0]] = 0
     if count > n_strong:
         order = np.argsort(-values, kind="stable")
         if (order != np.arange(count)).any():
@@ -121,7 +130,7 @@ def _wide_axes(
     # What the strong axes leave of the rows, without squaring it.
     weak -= (weak @ strong.T) @ strong
     _, singular, weak[:] = np.linalg.svd(weak, full_matrices=False)
-    is_null = singular <= 16 * EPSILON * math.sqrt(n_rows * values[0])
+    is_null = singular <= ROUNDING * math.sqrt(n_rows * values[0])
     values[n_strong:] = np.where(is_null, 0, singular**2)
     # Any directions will do for no variance, if they are orthogonal to the others.
     weak[is_null] = np.random.default_rng(0).normal(size=(is_null.sum(), axes.shape[1]))
@@ -139,7 +148,7 @@ def solve_scatter(
     A direction in which Z does not vary has the eigenvalue `null` instead of `shift`.
     """
     values, axes = np.linalg.eigh(scatter.smaller_square(scale * math.sqrt(factor)))
-    varies = values > max(NULL_LIMIT, 16 * EPSILON * values[-1])
+    varies = values > max(NULL_LIMIT, ROUNDING * values[-1])
     gains = 1 / np.where(varies, values + shift, null)
     if not scatter.is_wide:
         return (((vectors * scale) @ axes * gains) @ axes.T) * scale

@@ -14,7 +14,7 @@ from ..backend._checks import Array, check_choice, check_integer, check_number, 
 from ..backend._linear import linear_scores, log_softmax, softmax
 from ..backend._scatter import Scatter, class_scatter
 from ..linear._base import NEVER, LinearClassifier
-from ._eigen import NULL_LIMIT, ScatterLearner, leading_pairs, orient, solve_scatter
+from ._eigen import NULL_LIMIT, ROUNDING, ScatterLearner, leading_pairs, orient, solve_scatter
 from ._lanczos import EPSILON
 from ._projection import Projection
 
@@ -190,7 +190,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         )
         coef, solved = solved[: len(gaps)], solved[len(gaps) :]
         values, vectors = leading_pairs(solved @ between.T, len(between))
-        values[values <= 16 * EPSILON * values[0]] = 0
+        values[values <= ROUNDING * values[0]] = 0
         count = self._count()
         lengths = np.sqrt(np.where(values > 0, values, np.inf))[:count, None]
         self.components_ = orient((vectors[:count] / lengths) @ solved)
