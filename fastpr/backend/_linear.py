@@ -17,7 +17,7 @@ FEW_VALUES = 20_000
 # Multiply-adds in a block, where reading or writing a value counts as VALUE_WORK of them.
 BLOCK_WORK, VALUE_WORK = 6_000_000, 12
 # Rows that share one reading of weights that are too many for the second-level cache.
-SHARED_ROWS = 128
+SHARED_ROWS = 256
 
 
 @np.errstate(all="ignore")
@@ -67,7 +67,8 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     weights = (frozen(coef.T if is_by_columns(coef) else coef, out.dtype).ravel(), down, across)
     offsets, origin = np.full(n_outputs, intercept, out.dtype), padded(centre, MOST_LANES, FLOAT64)
     lanes = PANEL_BYTES // out.itemsize
-    n_panels = SHARED_ROWS // lanes if coef.size > BLOCK_ELEMENTS else 1
+    shared_rows = min(SHARED_ROWS, len(X) // 2) if coef.size > BLOCK_ELEMENTS else 1
+    n_panels = -(-shared_rows // lanes)
     by_columns = is_by_columns(X)
     in_place = X.flags.f_contiguous and X.flags.aligned and X.dtype in (FLOAT32, FLOAT64)
 
@@ -81,9 +82,7 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
         )
 
     row_work = coef.size + VALUE_WORK * (n_features + n_outputs + MOST_LANES)
-    return all(
-        map_threads(score, split_rows(len(X), max(BLOCK_WORK // row_work, n_panels * lanes)))
-    )
+    return all(map_threads(score, split_rows(len(X), max(BLOCK_WORK // row_work, shared_rows))))
 
 
 def is_by_columns(matrix: Array) -> bool:
