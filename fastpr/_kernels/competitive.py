@@ -51,10 +51,44 @@ def neighbourhood(
 
 
 @jit
-def neighbourhood_table(grid: Grid, places: Array, first: int, radius: float, out: Array) -> None:
-    """Fill a row of `out` for each of `places`, from `first` on."""
+def neighbourhood_table(
+    grid: Grid, positions: Array, sources: Array, first: int, radius: float, out: Array
+) -> None:
+    """Fill a row of `out` for each unit from `first` on, and a column for each of `sources`.
+
+    The grid's own positions are scratch space.
+    """
+    gathered = grid[1]
+    for axis in range(len(gathered)):
+        for column in range(gathered.shape[1]):
+            gathered[axis, column] = positions[sources[min(column, len(sources) - 1)], axis]
     for row in range(len(out)):
-        neighbourhood(grid, places, first + row, radius, 1.0, out[row])
+        neighbourhood(grid, positions.T, first + row, radius, 1.0, out[row])
+
+
+@jit
+def mark_adjacent(
+    sides: tuple[int, int], hexagonal: bool, toroidal: bool, first: Array, second: Array, out: Array
+) -> None:
+    """Tell which pairs of units touch, on a lattice that is numbered row by row."""
+    for pair in range(len(out)):
+        row, column = divmod(first[pair], sides[1])
+        other_row, other_column = divmod(second[pair], sides[1])
+        down = abs(row - other_row)
+        halves_across = abs(2 * (column - other_column) + hexagonal * (row % 2 - other_row % 2))
+        if toroidal:
+            down = min(down, sides[0] - down)
+            halves_across = min(halves_across, 2 * sides[1] - halves_across)
+        out[pair] = (down <= 1) & (halves_across <= 2) & (first[pair] != second[pair])
+
+
+@jit
+def shuffle(uniforms: Array, order: Array) -> None:
+    """Make a permutation by the inside-out Fisher-Yates method. The arrays may share memory."""
+    for row in range(len(order)):
+        place = np.uintp(int(uniforms[row] * (row + 1)))
+        order[row] = order[place]
+        order[place] = row
 
 
 @inline
@@ -96,11 +130,13 @@ def _sweep_map(
     padding: Array,
     taught: Array,
     coming: Array,
+    backward: bool,
 ) -> int:
     """Update every tile. Return the next row's winner, or -1 if it is not finite."""
     check = zero = simd.zeros(tiles, PANEL_REGISTERS)
     best, best_unit = simd.splat(np.inf, zero), zero
-    for tile in range(len(tiles)):
+    for turn in range(len(tiles)):
+        tile = len(tiles) - 1 - turn if backward else turn
         unit = tile * simd.lanes(zero)
         pull = simd.load(pulls, unit, zero)
         if simd.count_true(pull > 0):
@@ -109,7 +145,7 @@ def _sweep_map(
             score = _sweep(metric, False, has_gaps, tiles[tile], pull, taught, coming)
         check += score - score
         score += simd.load(padding, unit, zero)
-        best_unit = simd.where(score < best, unit, best_unit)
+        best_unit = simd.where(score <= best if backward else score < best, unit, best_unit)
         best = simd.minimum(score, best)
     if simd.count_true(check == 0) < simd.lanes(zero):
         return -1
@@ -149,14 +185,16 @@ def competitive_pass(
             n_known_before, n_known = n_known, 0
             for feature in range(n_features):
                 n_known += not math.isnan(coming[feature])
+        # Going to and fro starts each sweep on the tiles that are still in the cache.
+        operands = tiles, pulls, padding, taught, coming, step % 2 == 1
         if min(n_known, n_known_before) < n_features:
-            winner = _sweep_map(metric, True, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(metric, True, *operands)
         elif metric == EUCLIDEAN:
-            winner = _sweep_map(EUCLIDEAN, False, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(EUCLIDEAN, False, *operands)
         elif metric == COSINE:
-            winner = _sweep_map(COSINE, False, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(COSINE, False, *operands)
         else:
-            winner = _sweep_map(MANHATTAN, False, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(MANHATTAN, False, *operands)
         if winner < 0:
             return False
         neighbourhood(grid, grid[1], winner, scheduled(radii, step), scheduled(rates, step), pulls)

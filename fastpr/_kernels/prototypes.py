@@ -1,4 +1,4 @@
-"""Online rules that move one or two prototypes for each row, in float64.
+"""Generalised LVQ, which moves two prototypes for each row, in float64.
 
 Prototypes are rows, padded with zeros to whole vectors in both directions.
 """
@@ -12,10 +12,8 @@ from .jit import Array, inline, jit
 from .tiles import MOST_LANES, PRODUCT, SQUARED_DIFFERENCE, add_term
 from .vector_math import position_of, prefetch_row, rows_ahead, scheduled
 
-MEANS, LVQ1, OLVQ1, GLVQ = range(4)
-
-# The prototypes; their classes as floats, NaN for padding; a rate or a weight for each.
-Codebook = tuple[Array, Array, Array]
+# The prototypes, and their classes as floats: NaN for padding.
+Codebook = tuple[Array, Array]
 # Omega, padded like the prototypes; the sum of its steps; the projected prototypes.
 Relevance = tuple[Array, Array, Array]
 
@@ -87,8 +85,7 @@ def _glvq_slopes(own: float, other: float, steepness: float) -> tuple[float, flo
 
 
 @jit
-def prototype_pass(
-    rule: int,
+def glvq_pass(
     X: Array,
     y: Array,
     order: Array,
@@ -98,37 +95,19 @@ def prototype_pass(
     x: Array,
     distances: Array,
 ) -> bool:
-    """Train the codebook. Tell whether all distances were finite.
-
-    For MEANS, `y` holds the rows' weights.
-    """
-    prototypes, classes, own_figures = codebook
+    """Train the codebook. Tell whether all distances were finite."""
+    prototypes, classes = codebook
     for step in range(len(order)):
         label = y[_stage(X, order, step, x)]
         rate = scheduled(rates, step)
         _compare_rows(SQUARED_DIFFERENCE, prototypes, x, distances)
-        if rule == GLVQ:
-            right, near = _closest(distances, classes, label, True)
-            wrong, far = _closest(distances, classes, label, False)
-            if not near + far < np.inf:
-                return False
-            pull, push = _glvq_slopes(near, far, steepness)
-            _move_toward(prototypes[right], x, min(rate * pull, LARGEST_STEP))
-            _move_toward(prototypes[wrong], x, -min(rate * push, LARGEST_STEP))
-            continue
-        winner, near = _closest(distances, classes, -1.0, False)
-        if not near < np.inf:
+        right, near = _closest(distances, classes, label, True)
+        wrong, far = _closest(distances, classes, label, False)
+        if not near + far < np.inf:
             return False
-        sign = 1.0 if classes[winner] == label else -1.0
-        if rule == MEANS:
-            own_figures[winner] += label
-            share = label / own_figures[winner] if label > 0 else 0.0
-        elif rule == OLVQ1:
-            share = sign * own_figures[winner]
-            own_figures[winner] = min(own_figures[winner] / (1 + share), rate)
-        else:
-            share = sign * rate
-        _move_toward(prototypes[winner], x, share)
+        pull, push = _glvq_slopes(near, far, steepness)
+        _move_toward(prototypes[right], x, min(rate * pull, LARGEST_STEP))
+        _move_toward(prototypes[wrong], x, -min(rate * push, LARGEST_STEP))
     return True
 
 
@@ -205,8 +184,8 @@ def relevance_pass(
     relevance: Relevance,
     scratch: tuple[Array, Array, Array, Array],
 ) -> bool:
-    """Like `prototype_pass` for GLVQ, with the distance |Ω(x - w)|² and rates for both."""
-    prototypes, classes, _ = codebook
+    """Like `glvq_pass`, with the distance |Ω(x - w)|² and rates for both."""
+    prototypes, classes = codebook
     omega, steps, images = relevance
     x, back, z, distances = scratch
     for step in range(len(order)):

@@ -112,7 +112,7 @@ def competitive_epoch(
             raise ValueError("period needs positions")
         shape, positions, radii = kernels.BUBBLE, np.arange(n_units)[:, None], frozen(np.zeros(1))
     lanes = PANEL_BYTES // start.itemsize
-    grid = (shape, *check_grid(positions, period, n_units, lanes))
+    grid = (shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
         return start.copy()
 
@@ -146,7 +146,24 @@ def competitive_epoch(
     )
 
 
-def check_grid(
+def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
+    """Return the random order of the pass that follows `n_passes`, quicker than NumPy can."""
+    uniforms = np.random.default_rng([seed, n_passes]).random(n_rows) if n_rows > 1 else np.zeros(1)
+    order = uniforms.view(np.intp)[:n_rows]
+    kernels.shuffle(uniforms, order)
+    return frozen(order)
+
+
+def are_adjacent(
+    shape: tuple[int, ...], hexagonal: bool, toroidal: bool, first: Array, second: Array
+) -> Array:
+    """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
+    touching = np.empty(min(len(first), len(second)), bool)
+    kernels.mark_adjacent((1, *shape)[-2:], hexagonal, toroidal, first, second, touching)
+    return touching
+
+
+def _check_grid(
     positions: ArrayLike, period: ArrayLike | None, n_units: int, lanes: int
 ) -> tuple[Array, Array]:
     """Return positions as (n_axes, padded units), and each axis's period."""

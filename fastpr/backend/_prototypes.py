@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import prototypes as kernels
+from .._kernels.single_winner import LVQ1, MEANS, MEMBERS, OLVQ1, TURNS, winner_pass
 from ._checks import (
     FLOAT64,
     Array,
@@ -15,6 +16,7 @@ from ._checks import (
     check_order,
     check_parameters,
     check_rows,
+    check_sample_weight,
     check_schedule,
     check_vector,
     frozen,
@@ -24,8 +26,11 @@ from ._layout import DOUBLE_LANES, aligned_empty, padded, round_up
 from ._steps import schedule_part, split_steps
 
 LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
-RULES = {"glvq": kernels.GLVQ, "gmlvq": kernels.GLVQ, "lvq1": kernels.LVQ1, "olvq1": kernels.OLVQ1}
+# The generalised rules move two prototypes, and have kernels of their own.
+RULES = {"glvq": None, "gmlvq": None, "lvq1": LVQ1, "olvq1": OLVQ1}
 MOST_CLASSES = 2**24
+
+_ONE = frozen(np.ones(1))
 
 
 class LVQEpoch(NamedTuple):
@@ -119,7 +124,7 @@ def lvq_epoch(
     rates = check_schedule("learning_rate", learning_rate, len(visits))
     omega_rates = check_schedule("relevance_rate", relevance_rate, len(visits))
     steepness = check_number("steepness", steepness, 0)
-    if code != kernels.GLVQ and rates.max(initial=0) >= 1:
+    if code is not None and rates.max(initial=0) >= 1:
         raise ValueError(f"learning_rate must be below 1 for {rule}, but holds {rates.max():g}")
     lesson = rows, frozen(labels, FLOAT64), visits
 
@@ -130,12 +135,14 @@ def lvq_epoch(
             else check_parameters("state", state, n_features)
         )
         return _relevance_epoch(*lesson, (rates, omega_rates), steepness, start, classes, omega)
+    if code is None:
+        return _glvq_epoch(*lesson, rates, steepness, start, classes)
     own_rates = np.full(len(start), rates[0] if len(rates) else 0.0)
     if rule == "olvq1" and state is not None:
         own_rates = check_vector("state", state, len(start), lowest=0)
         if own_rates.max() >= 1:
             raise ValueError("state must hold rates below 1")
-    end, own_rates = _epoch(code, *lesson, rates, steepness, start, classes, own_rates)
+    end, own_rates = _winner_epoch(code, *lesson, rates, start, classes, own_rates)
     return LVQEpoch(end, own_rates if rule == "olvq1" else None)
 
 
@@ -175,40 +182,36 @@ def running_means_epoch(
     """
     rows = check_rows("X", X)
     start = check_parameters("centres", centres, rows.shape[1])
-    weights = check_vector(
-        "sample_weight",
-        np.ones(len(rows)) if sample_weight is None else sample_weight,
-        len(rows),
-        lowest=0,
-    )
-    rates = frozen(np.zeros(1))
+    weights = check_sample_weight(sample_weight, len(rows))
     counts = check_vector("counts", counts, len(start), lowest=0)
-    return _epoch(
-        kernels.MEANS,
-        rows,
-        weights,
-        check_order(order, len(rows)),
-        rates,
-        0.0,
-        start,
-        np.zeros(len(start)),
-        counts,
-    )
+    return move_to_means(rows, weights, check_order(order, len(rows)), start, counts)
 
 
-def _padded_rows(matrix: Array) -> Array:
-    copy = aligned_empty(tuple(round_up(length, DOUBLE_LANES) for length in matrix.shape), FLOAT64)
-    copy[:] = 0
-    copy[: len(matrix), : matrix.shape[1]] = matrix
+def move_to_means(
+    X: Array, weights: Array, order: Array, centres: Array, counts: Array
+) -> tuple[Array, Array]:
+    """Do `running_means_epoch` for checked arguments."""
+    lesson = X, weights if len(weights) else _ONE, order
+    return _winner_epoch(MEANS, *lesson, _ONE, centres, np.ones(len(centres)), counts)
+
+
+def move_by_rates(X: Array, rates: Array, order: Array, centres: Array) -> Array:
+    """Move each checked row's winner a given share of the way: LVQ1 with one class."""
+    ones = np.ones(len(centres))
+    return _winner_epoch(LVQ1, X, _ONE, order, frozen(rates), centres, ones, ones)[0]
+
+
+def _padded_rows(matrix: Array, n_spare: int = 0) -> Array:
+    n_rows, n_columns = matrix.shape
+    shape = round_up(n_rows + n_spare, DOUBLE_LANES), round_up(n_columns, max(DOUBLE_LANES, TURNS))
+    copy = aligned_empty(shape, FLOAT64)
+    copy.fill(0)
+    copy[:n_rows, :n_columns] = matrix
     return copy
 
 
-def _codebook(start: Array, classes: Array, figures: Array) -> kernels.Codebook:
-    return (
-        _padded_rows(start),
-        padded(classes, DOUBLE_LANES, FLOAT64, np.nan),
-        padded(figures, DOUBLE_LANES, FLOAT64),
-    )
+def _codebook(start: Array, classes: Array) -> kernels.Codebook:
+    return _padded_rows(start), padded(classes, DOUBLE_LANES, FLOAT64, np.nan)
 
 
 def _refuse(X: Array) -> NoReturn:
@@ -217,25 +220,38 @@ def _refuse(X: Array) -> NoReturn:
     )
 
 
-def _epoch(
+def _winner_epoch(
     rule: int,
     X: Array,
     y: Array,
     order: Array,
     rates: Array,
-    steepness: float,
     start: Array,
     classes: Array,
     figures: Array,
 ) -> tuple[Array, Array]:
-    codebook = working, _, own_figures = _codebook(start, classes, figures)
+    working, figures = _padded_rows(start, -len(start) % MEMBERS), figures.astype(FLOAT64)
+    codebook = working, classes.astype(FLOAT64)
+    scratch = aligned_empty((sum(working.shape) + 1, DOUBLE_LANES), FLOAT64)
+    scratch.fill(0)
+    panel, table = scratch[: working.shape[1]], scratch[working.shape[1] :]
+    for steps in split_steps(len(order), working.size):
+        part = order[steps], schedule_part(rates, steps)
+        if not winner_pass(rule, X, y, *part, codebook, figures, panel, table):
+            _refuse(X)
+    return working[: len(start), : X.shape[1]].copy(), figures
+
+
+def _glvq_epoch(
+    X: Array, y: Array, order: Array, rates: Array, steepness: float, start: Array, classes: Array
+) -> LVQEpoch:
+    codebook = working, _ = _codebook(start, classes)
     scratch = np.zeros(working.shape[1]), np.empty(len(working))
     for steps in split_steps(len(order), working.size):
-        if not kernels.prototype_pass(
-            rule, X, y, order[steps], schedule_part(rates, steps), steepness, codebook, *scratch
-        ):
+        part = order[steps], schedule_part(rates, steps)
+        if not kernels.glvq_pass(X, y, *part, steepness, codebook, *scratch):
             _refuse(X)
-    return working[: len(start), : X.shape[1]].copy(), own_figures[: len(start)].copy()
+    return LVQEpoch(working[: len(start), : X.shape[1]].copy(), None)
 
 
 def _relevance_epoch(
@@ -248,7 +264,7 @@ def _relevance_epoch(
     classes: Array,
     omega: Array,
 ) -> LVQEpoch:
-    codebook = _codebook(start, classes, np.empty(0))
+    codebook = _codebook(start, classes)
     working, learning = codebook[0], _padded_rows(omega)
     relevance = (
         learning,

@@ -8,8 +8,7 @@ import numpy as np
 from .._kernels import competitive as kernels
 from ._assignment import Assignment
 from ._checks import FLOAT64, Array, frozen
-from ._competitive import check_grid
-from ._layout import DOUBLE_LANES, padded
+from ._layout import DOUBLE_LANES, round_up
 from ._mapping import rows_with_gaps, winners_of
 from ._parts import UNWEIGHTED, Part
 from ._threads import map_threads, serial_blas, split_rows
@@ -45,32 +44,33 @@ def unit_sums(part: Part, metric: int, prototypes: Array, has_gaps: bool) -> Uni
     )
 
 
-class Smoother:
-    """Takes neighbourhood-weighted means over a grid."""
+def smoothed_means(
+    totals: UnitSums,
+    prototypes: Array,
+    positions: Array,
+    period: Array,
+    neighborhood: int,
+    radius: float,
+) -> Array:
+    """Return each unit's neighbourhood-weighted mean of the rows. Units that none reaches stay."""
+    if positions.shape != (len(totals.counts), len(period)):
+        raise ValueError("positions_ must have a row for each prototype")
+    # Units without rows add nothing, so the cost is never more than that of a search.
+    hit = totals.counts.any(axis=1).nonzero()[0]
+    sums, counts = totals if 4 * len(hit) > 3 * len(prototypes) else (part[hit] for part in totals)
+    sources = hit if len(sums) == len(hit) else np.arange(len(sums))
+    result, places = prototypes.copy(), frozen(positions, FLOAT64)
 
-    def __init__(self, neighborhood: int, positions: Array, period: Array) -> None:
-        self._grid = (neighborhood, *check_grid(positions, period, len(positions), DOUBLE_LANES))
+    def smooth(units: slice) -> None:
+        table = np.empty((units.stop - units.start, round_up(len(sources), DOUBLE_LANES)))
+        grid = neighborhood, np.empty((len(period), table.shape[1])), period
+        kernels.neighbourhood_table(grid, places, sources, units.start, radius, table)
+        shares = table[:, : len(sources)]
+        reach = shares @ counts
+        np.divide(shares @ sums, reach, out=result[units], where=reach > 0)
 
-    def means(self, totals: UnitSums, radius: float, prototypes: Array) -> Array:
-        """Return each unit's weighted mean of the rows. Units that none reaches stay."""
-        hit = np.flatnonzero(totals.counts.any(axis=1))
-        shape, positions, period = self._grid
-        sums, counts = totals if len(hit) == len(prototypes) else (part[hit] for part in totals)
-        # Units without rows add nothing, so the cost is never more than that of a search.
-        sources = padded(positions[:, hit], DOUBLE_LANES, FLOAT64, np.nan)
-        result = prototypes.astype(FLOAT64)
-
-        def smooth(units: slice) -> None:
-            table = np.empty((units.stop - units.start, sources.shape[1]))
-            kernels.neighbourhood_table(
-                (shape, sources, period), positions, units.start, radius, table
-            )
-            shares = table[:, : len(hit)]
-            reach = shares @ counts
-            np.divide(shares @ sums, reach, out=result[units], where=reach > 0)
-
-        unit_work = (len(hit) + 1) * (prototypes.shape[1] + 64)
-        most_units = min(BLOCK_WORK // unit_work, TABLE_ENTRIES // (len(hit) + 1))
-        with serial_blas():
-            map_threads(smooth, split_rows(len(result), most_units))
-        return result
+    unit_work = (len(sources) + 1) * (prototypes.shape[1] + 64)
+    most_units = min(BLOCK_WORK // unit_work, TABLE_ENTRIES // (len(sources) + 1))
+    with serial_blas():
+        map_threads(smooth, split_rows(len(result), most_units))
+    return result

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend._checks import Array, check_choice, check_flag, check_integer
+from ..backend._competitive import are_adjacent
 
 MOST_UNITS = 2**22
 MOST_WEIGHTS = 2**28
@@ -46,8 +47,8 @@ class Grid(NamedTuple):
         """The number of units."""
         return math.prod(self.shape)
 
-    def _spacing(self) -> Array:
-        return np.array([math.sqrt(3) / 2, 1.0]) if self.hexagonal else np.ones(len(self.shape))
+    def _spacing(self) -> tuple[float, ...]:
+        return (math.sqrt(3) / 2, 1.0) if self.hexagonal else (1.0,) * len(self.shape)
 
     def positions(self) -> Array:
         """Return each unit's (row, column) coordinates, in which neighbours are 1 apart."""
@@ -59,14 +60,13 @@ class Grid(NamedTuple):
 
     def period(self) -> Array:
         """Return the length at which each axis wraps round."""
-        return self._spacing() * self.shape * (1 if self.toroidal else np.inf)
+        if self.toroidal:
+            return np.multiply(self._spacing(), self.shape)
+        return np.array([math.inf] * len(self.shape))
 
     def adjacent(self, first: Array, second: Array) -> Array:
-        """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
-        places = self.positions()
-        gaps = np.abs(places[first] - places[second])
-        gaps = np.minimum(gaps, self.period() - gaps)
-        return (np.square(gaps).sum(axis=1) < (1.5 if self.hexagonal else 2.5)) & (first != second)
+        """Tell which pairs of units touch."""
+        return are_adjacent(*self, first, second)
 
     def edges(self) -> tuple[Array, Array]:
         """Return every ordered pair of adjacent units."""

@@ -19,6 +19,7 @@ from .._estimator import (
     validate_rows,
 )
 from ..backend._checks import Array, check_choice, check_integer, check_number, frozen
+from ..backend._competitive import shuffled_rows
 from ..backend._linear import linear_scores
 from ..backend._mapping import pieces, winners_of
 from ..backend._moments import column_moments
@@ -190,8 +191,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
             return self
 
         for epoch in iterations(n_epochs if whole else 1, self.verbose, "LVQ"):
-            rng = np.random.default_rng([self._seed, self.n_iter_])
-            order = rng.permutation(len(X))
+            order = shuffled_rows(len(X), self._seed, self.n_iter_)
             rate = rates.at(
                 (self._rows_seen + np.arange(len(X))) / max(n_epochs * self._epoch_rows, 1)
             )

@@ -16,10 +16,10 @@ from ..backend._checks import (
     check_parameters,
     check_rows,
 )
-from ..backend._competitive import NEIGHBORHOODS, Neighborhood, competitive_epoch
+from ..backend._competitive import NEIGHBORHOODS, Neighborhood, competitive_epoch, shuffled_rows
 from ..backend._nearest import METRICS, Metric
 from ..backend._parts import Parts, part_rows
-from ..backend._smoothing import Smoother, UnitSums, unit_sums
+from ..backend._smoothing import UnitSums, smoothed_means, unit_sums
 from ._grid import Grid, automatic_shape
 from ._map_start import Sample, has_gaps
 from ._schedule import Schedule
@@ -104,7 +104,6 @@ class MapTraining(BaseEstimator):
         widest = max(max(self._grid.shape) / 2, self._last_radius)
         ends = (widest, self._last_radius) if self.radius is None else self.radius
         radii = Schedule.checked("radius", ends, self.decay)
-        smoother = Smoother(neighborhood, self.positions_, self._grid.period())
         for _ in iterations(
             self._clock.n_epochs if whole else 1, self.verbose, type(self).__name__
         ):
@@ -112,7 +111,7 @@ class MapTraining(BaseEstimator):
                 self._online_pass(check_rows("X", parts.table), gaps, rates, radii)
             else:
                 totals = parts.reduce(unit_sums, UnitSums.merge, metric, self.prototypes_, gaps)
-                self._batch_pass(totals, parts.shape[0], smoother, radii)
+                self._batch_pass(totals, parts.shape[0], neighborhood, radii)
             self.n_iter_ += 1
 
     def _start(self, parts: Parts, gaps: bool, whole: bool) -> None:
@@ -163,7 +162,7 @@ class MapTraining(BaseEstimator):
 
     def _online_pass(self, X: Array, gaps: bool, rates: Schedule, radii: Schedule) -> None:
         seed, n_epochs, epoch_rows, rows_seen = self._clock
-        order = np.random.default_rng([seed, self.n_iter_]).permutation(len(X))
+        order = shuffled_rows(len(X), seed, self.n_iter_)
         for steps in part_rows(X):
             progress = np.arange(rows_seen + steps.start, rows_seen + steps.stop) / max(
                 n_epochs * epoch_rows - 1, 1
@@ -183,19 +182,18 @@ class MapTraining(BaseEstimator):
         self._clock = self._clock._replace(rows_seen=rows_seen + len(X))
 
     def _batch_pass(
-        self, totals: UnitSums, n_rows: int, smoother: Smoother, radii: Schedule
+        self, totals: UnitSums, n_rows: int, neighborhood: int, radii: Schedule
     ) -> None:
-        _, n_epochs, epoch_rows, rows_seen = self._clock
+        seed, n_epochs, epoch_rows, rows_seen = self._clock
         # The sums remember about one epoch, and ever more once the schedule has ended.
         memory = epoch_rows + max(rows_seen - n_epochs * epoch_rows, 0) / 2
         if self._recent is not None and n_rows < memory:
-            totals = totals.merge(
-                UnitSums(*(part * (1 - n_rows / memory) for part in self._recent))
-            )
+            kept = 1 - n_rows / memory
+            totals = totals.merge(UnitSums(self._recent.sums * kept, self._recent.counts * kept))
         progress = rows_seen / ((n_epochs - 1) * epoch_rows) if n_epochs > 1 else 1
-        means = smoother.means(totals, float(radii.at(progress)), self.prototypes_)
-        self.prototypes_, self._recent = means.astype(self.prototypes_.dtype, copy=False), totals
-        self._clock = self._clock._replace(rows_seen=rows_seen + n_rows)
+        grid = self.positions_, self._grid.period(), neighborhood
+        self.prototypes_ = smoothed_means(totals, self.prototypes_, *grid, radii.at(progress))
+        self._recent, self._clock = totals, Clock(seed, n_epochs, epoch_rows, rows_seen + n_rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

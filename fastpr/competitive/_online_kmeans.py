@@ -6,11 +6,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows, validate_weights
-from ..backend._checks import FLOAT64, Array, check_flag, check_integer, check_number, is_sparse
-from ..backend._competitive import competitive_epoch
+from ..backend._checks import (
+    FLOAT64,
+    Array,
+    check_finite,
+    check_flag,
+    check_integer,
+    check_number,
+    check_order,
+    check_parameters,
+    check_vector,
+    frozen,
+    is_sparse,
+)
+from ..backend._competitive import competitive_epoch, shuffled_rows
 from ..backend._nearest import unit_rows
 from ..backend._parts import Parts
-from ..backend._prototypes import running_means_epoch
+from ..backend._prototypes import move_by_rates, move_to_means
 from ..backend._sparse import dense_if_cheap, dense_rows
 from ..backend._threads import split_rows
 from ._centres import CentreModel, label_rows
@@ -119,7 +131,8 @@ class OnlineKMeans(CentreModel):
             This estimator.
         """
         max_iter = check_integer("max_iter", self.max_iter, 1)
-        X, weights, tol = self._prepare(X, sample_weight, restart=True)
+        X, weights = self._prepare(X, sample_weight, restart=True)
+        tol = self._restart(X, weights)
         for _ in iterations(max_iter, self.verbose, "OnlineKMeans"):
             before = self.cluster_centers_
             # Old counts steady a new pass, but must not outweigh it.
@@ -149,53 +162,64 @@ class OnlineKMeans(CentreModel):
         OnlineKMeans
             This estimator.
         """
-        X, weights, _ = self._prepare(X, sample_weight, restart=not hasattr(self, "counts_"))
+        restart = not hasattr(self, "counts_")
+        X, weights = self._prepare(X, sample_weight, restart=restart)
+        if restart:
+            self._restart(X, weights)
         self._pass(X, weights)
         self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
         return self
 
-    def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array, float]:
+    def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array]:
         self._metric()
         X = dense_if_cheap(validate_rows(self, X, reset=restart, sparse=True))
-        weights = validate_weights(sample_weight, X.shape[0])
+        return X, validate_weights(sample_weight, X.shape[0])
+
+    def _restart(self, X: Any, weights: Array) -> float:
+        """Place the first centres. Return the sum of squared moves that counts as still."""
         tol = self._tolerance(self.tol, Parts(X, weights))
-        if restart:
-            self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
-            start = self._start(Parts(X, weights), np.random.default_rng(self._seed))
-            self.cluster_centers_ = (
-                unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
-            )
-            self.counts_ = np.zeros(len(start))
-        return X, weights, tol
+        self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
+        start = self._start(Parts(X, weights), np.random.default_rng(self._seed))
+        self.cluster_centers_ = (
+            unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
+        )
+        self.counts_ = np.zeros(len(start))
+        return tol
 
     def _pass(self, X: Any, weights: Array) -> None:
-        order = np.arange(X.shape[0])
-        if check_flag("shuffle", self.shuffle):
-            np.random.default_rng([self._seed, self.n_iter_]).shuffle(order)
+        n_rows, n_features = X.shape
+        shuffle = check_flag("shuffle", self.shuffle)
+        order = (
+            shuffled_rows(n_rows, self._seed, self.n_iter_)
+            if shuffle
+            else check_order(None, n_rows)
+        )
         if self.metric == "euclidean" and not is_sparse(X):
             self._learn(X, weights, order)
         else:
-            for steps in split_rows(len(order), RUN_VALUES // X.shape[1]):
+            for steps in split_rows(n_rows, RUN_VALUES // n_features):
                 rows = dense_rows(X, order[steps])
-                rows = unit_rows(rows) if self.metric == "cosine" else rows
-                self._learn(
-                    rows, weights[order[steps]] if len(weights) else weights, np.arange(len(rows))
-                )
+                if self.metric == "cosine":
+                    check_finite("X", rows)
+                    rows = unit_rows(rows)
+                own_weights = frozen(weights[order[steps]]) if len(weights) else weights
+                self._learn(frozen(rows), own_weights, check_order(None, len(rows)))
         self.n_iter_ += 1
 
     def _learn(self, X: Array, weights: Array, order: Array) -> None:
+        centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
         if isinstance(self.learning_rate, str) and self.learning_rate == "auto":
-            self.cluster_centers_, self.counts_ = running_means_epoch(
-                X,
-                self.cluster_centers_,
-                self.counts_,
-                order=order,
-                sample_weight=weights if len(weights) else None,
-            )
+            counts = check_vector("counts_", self.counts_, len(centres))
+            self.cluster_centers_, self.counts_ = move_to_means(X, weights, order, centres, counts)
             return
-        rate: Any = check_number("learning_rate", self.learning_rate, 0, strict=True)
-        if len(weights) and rate <= 1:
-            rate = 1 - (1 - rate) ** weights[order]  # as if the row came that many times
-        self.cluster_centers_ = competitive_epoch(
-            X, self.cluster_centers_, order=order, learning_rate=rate, metric=self.metric
-        )
+        rate = check_number("learning_rate", self.learning_rate, 0, strict=True)
+        if rate > 1:
+            raise ValueError(f"learning_rate must be at most 1, not {rate:g}")
+        # A weight counts as if the row came that many times.
+        rates = 1 - (1 - rate) ** weights[order] if len(weights) else np.array([rate])
+        if self.metric == "euclidean":
+            self.cluster_centers_ = move_by_rates(X, rates, order, centres)
+        else:
+            self.cluster_centers_ = competitive_epoch(
+                X, centres, order=order, learning_rate=np.resize(rates, len(order)), metric="cosine"
+            )

@@ -1,14 +1,14 @@
 """Rates and radii that shrink as training goes on."""
 
-import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend._checks import check_choice, check_number
+from ..backend._checks import REAL, check_choice, check_number
 
 # Each decay is a straight line in some power of the value; 0 stands for its logarithm.
 DECAYS = {"linear": 1, "exponential": 0, "inverse": -1}
+SEQUENCE = tuple | list | np.ndarray
 
 
 class Schedule(NamedTuple):
@@ -21,10 +21,11 @@ class Schedule(NamedTuple):
     @classmethod
     def checked(cls, name: str, ends: Any, decay: object) -> "Schedule":
         """Return the schedule of a parameter that is a constant or (first, last)."""
-        pair = (ends, ends) if isinstance(ends, numbers.Real) else ends
-        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+        is_pair = isinstance(ends, SEQUENCE) and getattr(ends, "ndim", 1) == 1 and len(ends) == 2
+        if not (is_pair or isinstance(ends, REAL)):
             raise TypeError(f"{name} must be a number or (first, last), not {ends!r}")
-        first, last = (check_number(name, end, 0) for end in pair)
+        first, last = ends if is_pair else (ends, ends)
+        first, last = check_number(name, first, 0), check_number(name, last, 0)
         power = check_choice("decay", decay, DECAYS)
         # Only a straight line can reach zero.
         return cls(first, last, power if min(first, last) > 0 and first != last else 1)

@@ -1,0 +1,127 @@
+"""Online rules that move only the winner, in float64: running means, LVQ1 and OLVQ1.
+
+The next few rows lie across the lanes, and are measured against every prototype at
+once. After each move only that prototype is measured again. The rows' winners seldom
+change, so the CPU goes on to the next move without waiting, and the result is still
+that of taking the rows one by one.
+"""
+
+import numpy as np
+
+from . import simd
+from .jit import Array, inline, jit
+from .prototypes import Codebook
+from .simd import Vector
+from .tiles import GROUP_SIZE, MOST_LANES
+from .vector_math import scheduled
+
+MEANS, LVQ1, OLVQ1 = range(3)
+
+# A distance has this many sums that take turns, so that none waits for its own additions.
+TURNS = 4
+# Prototypes whose sums fit in the registers together.
+MEMBERS = GROUP_SIZE // 2
+N_SUMS = TURNS * MEMBERS
+ROWS_AHEAD = 16
+
+
+@inline
+def _stage(X: Array, order: Array, panel: Array) -> None:
+    """Put the first rows of `order` across the lanes. The last fills any spare ones."""
+    like = simd.zeros(panel, 1)
+    square, last = simd.registers(MOST_LANES, like), len(order) - 1
+    for lane in range(simd.lanes(like)):
+        simd.prefetch(X, (order[np.uintp(min(lane + ROWS_AHEAD, last))], X.shape[1] - 1))
+    for at in range(0, X.shape[1], simd.lanes(like)):
+        for lane in range(simd.lanes(like)):
+            simd.prefetch(X, (order[np.uintp(min(lane + ROWS_AHEAD, last))], at))
+            row = order[np.uintp(min(lane, last))]
+            square[lane] = simd.load(X, (row, at), like, X.shape[1] - at)
+        simd.transpose(square)
+        for offset in range(simd.lanes(like)):
+            simd.store(panel, (at + offset, 0), square[offset])
+
+
+@inline
+def _measure(count: int, prototypes: Array, first: int, panel: Array, table: Array) -> None:
+    """Fill the table for a constant `count` of prototypes. Any count gives the same bits."""
+    zero = simd.zeros(panel, 1)
+    sums = simd.registers(N_SUMS, zero)
+    for slot in range(count * TURNS):
+        sums[slot] = zero
+    for at in range(0, len(panel), TURNS):
+        for slot in range(count * TURNS):
+            member, feature = np.uintp(first + slot // TURNS), at + slot % TURNS
+            gap = simd.load(panel, (feature, 0), zero) - prototypes[member, np.uintp(feature)]
+            sums[slot] = simd.fma(gap, gap, sums[slot])
+    for member in range(count):
+        slot = member * TURNS
+        total = (sums[slot] + sums[slot + 1]) + (sums[slot + 2] + sums[slot + 3])
+        simd.store(table, (first + member, 0), total)
+
+
+@inline
+def _rank(table: Array, count: int) -> tuple[Vector, Vector, Vector]:
+    """Return each lane's winner, its distance, and the next lowest distance."""
+    winners = simd.zeros(table, 1)
+    best = second = simd.splat(np.inf, winners)
+    for prototype in range(count):
+        offer = simd.load(table, (prototype, 0), best)
+        winners = simd.where(offer < best, prototype, winners)
+        second = simd.minimum(second, simd.maximum(best, offer))
+        best = simd.minimum(offer, best)
+    return winners, best, second
+
+
+@jit
+def winner_pass(
+    rule: int,
+    X: Array,
+    y: Array,
+    order: Array,
+    rates: Array,
+    codebook: Codebook,
+    figures: Array,
+    panel: Array,
+    table: Array,
+) -> bool:
+    """Train the codebook. Tell whether all distances were finite.
+
+    `y` holds one class for all rows or one for each; for MEANS, their weights. `figures`
+    has each prototype's weight or own rate. `panel` has a row of zeros for each column
+    of the prototypes, and `table` one for each of their rows and one to spare.
+    """
+    prototypes, classes = codebook
+    n_features = X.shape[1]
+    used = panel[: -(-n_features // TURNS) * TURNS]
+    like = winners = best = second = simd.zeros(panel, 1)
+    for first in range(0, len(order), simd.lanes(like)):
+        _stage(X, order[first:], panel)
+        for group in range(0, len(figures), MEMBERS):
+            _measure(MEMBERS, prototypes, group, used, table)
+        for lane in range(min(simd.lanes(like), len(order) - first)):
+            if lane == 0 or not simd.bits(best < second) >> lane & 1:
+                winners, best, second = _rank(table, len(figures))
+                simd.store(table, (len(table) - 1, 0), winners)
+                if not simd.bits(best < np.inf) >> lane & 1:
+                    return False
+            winner, row = np.uintp(int(table[-1, lane])), order[np.uintp(first + lane)]
+            label = scheduled(y, row)
+            if rule == MEANS:
+                figures[winner] += label
+                share = label / figures[winner] if label > 0 else 0.0
+            else:
+                rate = scheduled(rates, first + lane)
+                share = figures[winner] if rule == OLVQ1 else rate
+                share *= 1.0 if classes[winner] == label else -1.0
+                if rule == OLVQ1:
+                    figures[winner] = min(figures[winner] / (1 + share), rate)
+            for at in range(0, n_features, simd.lanes(like)):
+                w = simd.load(prototypes, (winner, at), like)
+                x = simd.load(X, (row, at), like, n_features - at)
+                simd.store(prototypes, (winner, at), simd.fma(x - w, share, w))
+            _measure(1, prototypes, np.intp(winner), used, table)
+            moved, own = simd.load(table, (winner, 0), like), winners == winner
+            best = simd.where(own, moved, best)
+            second = simd.where(own, second, simd.minimum(moved, second))
+    return True
