@@ -13,7 +13,7 @@ from .distances import COSINE, EUCLIDEAN, MANHATTAN, TERMS
 from .jit import Array, inline, jit
 from .simd import Vector
 from .tiles import PANEL_REGISTERS, add_term
-from .vector_math import exp, position_of, prefetch_row, rows_ahead, scheduled
+from .vector_math import exp, prefetch_row, rows_ahead, scheduled
 
 GAUSSIAN, BUBBLE, SQUARE = range(3)
 
@@ -27,22 +27,27 @@ Grid = tuple[int, Array, Array]
 
 
 @inline
-def neighbourhood(
-    grid: Grid, places: Array, centre: int, radius: float, factor: float, out: Array
-) -> None:
-    """Set `out` to `factor` times each unit's share of an update won at places[:, centre]."""
+def _with_axis(grid: Grid, axis: int, unit: int, place: Array, square: Vector) -> Vector:
+    """Take one more axis into the squared distances from `place` to some units."""
     shape, positions, period = grid
-    zero = simd.zeros(np.float64, 1)
+    gap = simd.absolute(simd.load(positions, (axis, unit), square) - place[axis])
+    gap = simd.minimum(period[axis] - gap, gap)
+    return simd.maximum(square, gap * gap) if shape == SQUARE else simd.fma(gap, gap, square)
+
+
+@inline
+def neighbourhood(grid: Grid, place: Array, radius: float, factor: float, out: Array) -> None:
+    """Set `out` to `factor` times each unit's share of an update won at `place`."""
+    shape, zero = grid[0], simd.zeros(np.float64, PANEL_REGISTERS)
     reach = (GAUSSIAN_REACH * radius if shape == GAUSSIAN else radius) ** 2 * SLACK
     falloff = -0.5 / max(radius * radius, 1e-300)
     for unit in range(0, len(out), simd.lanes(zero)):
-        square = zero
-        for axis in range(len(positions)):
-            gap = simd.absolute(simd.load(positions, (axis, unit), zero) - places[axis, centre])
-            gap = simd.minimum(period[axis] - gap, gap)
-            square = (
-                simd.maximum(square, gap * gap) if shape == SQUARE else simd.fma(gap, gap, square)
-            )
+        # A loop over the usual one or two axes would cost more than they do.
+        square = _with_axis(grid, 0, unit, place, zero)
+        if len(place) > 1:
+            square = _with_axis(grid, 1, unit, place, square)
+        for axis in range(2, len(place)):
+            square = _with_axis(grid, axis, unit, place, square)
         inside = square <= reach
         share = simd.splat(factor, zero)
         if shape == GAUSSIAN and simd.count_true(inside):
@@ -63,7 +68,7 @@ def neighbourhood_table(
         for column in range(gathered.shape[1]):
             gathered[axis, column] = positions[sources[min(column, len(sources) - 1)], axis]
     for row in range(len(out)):
-        neighbourhood(grid, positions.T, first + row, radius, 1.0, out[row])
+        neighbourhood(grid, positions[first + row], radius, 1.0, out[row])
 
 
 @jit
@@ -132,24 +137,30 @@ def _sweep_map(
     coming: Array,
     backward: bool,
 ) -> int:
-    """Update every tile. Return the next row's winner, or -1 if it is not finite."""
+    """Update every tile. Return the next row's winner, or -1 if any score is not finite.
+
+    The scores take the place of the `pulls`.
+    """
     check = zero = simd.zeros(tiles, PANEL_REGISTERS)
-    best, best_unit = simd.splat(np.inf, zero), zero
+    best = simd.splat(np.inf, zero)
     for turn in range(len(tiles)):
         tile = len(tiles) - 1 - turn if backward else turn
         unit = tile * simd.lanes(zero)
         pull = simd.load(pulls, unit, zero)
         if simd.count_true(pull > 0):
-            score = _sweep(metric, True, has_gaps, tiles[tile], pull, taught, coming)
+            score = _sweep(metric, True, has_gaps, tiles[np.uintp(tile)], pull, taught, coming)
         else:
-            score = _sweep(metric, False, has_gaps, tiles[tile], pull, taught, coming)
-        check += score - score
+            score = _sweep(metric, False, has_gaps, tiles[np.uintp(tile)], pull, taught, coming)
+        check = simd.fma(score, 0.0, check)
         score += simd.load(padding, unit, zero)
-        best_unit = simd.where(score <= best if backward else score < best, unit, best_unit)
+        simd.store(pulls, unit, score)
         best = simd.minimum(score, best)
-    if simd.count_true(check == 0) < simd.lanes(zero):
-        return -1
-    return position_of(simd.smallest(best), best, best_unit + simd.lane_numbers(zero))
+    least = simd.smallest(best) + simd.total(check)
+    for unit in range(0, len(pulls), simd.lanes(zero)):
+        winners = simd.bits(simd.load(pulls, unit, zero) == least)
+        if winners:
+            return unit + simd.lowest_bit(winners)
+    return -1
 
 
 @jit
@@ -197,5 +208,6 @@ def competitive_pass(
             winner = _sweep_map(MANHATTAN, False, *operands)
         if winner < 0:
             return False
-        neighbourhood(grid, grid[1], winner, scheduled(radii, step), scheduled(rates, step), pulls)
+        radius, rate = scheduled(radii, step), scheduled(rates, step)
+        neighbourhood(grid, grid[1][:, winner], radius, rate, pulls)
     return True

@@ -1,9 +1,9 @@
 """Online rules that move only the winner, in float64: running means, LVQ1 and OLVQ1.
 
 The next few rows lie across the lanes, and are measured against every prototype at
-once. After each move only that prototype is measured again. The rows' winners seldom
-change, so the CPU goes on to the next move without waiting, and the result is still
-that of taking the rows one by one.
+once. A prototype that moves is measured again, unless the moves so far are too short
+to change a winner. The winners seldom do change, so the CPU goes on to the next move
+without waiting, and the result is still that of taking the rows one by one.
 """
 
 import numpy as np
@@ -23,6 +23,8 @@ TURNS = 4
 MEMBERS = GROUP_SIZE // 2
 N_SUMS = TURNS * MEMBERS
 ROWS_AHEAD = 16
+# Far more than rounding can add to a distance.
+GROW = 1 + 2.0**-24
 
 
 @inline
@@ -73,6 +75,15 @@ def _rank(table: Array, count: int) -> tuple[Vector, Vector, Vector]:
     return winners, best, second
 
 
+@inline
+def _room(best: Vector, second: Vector) -> float:
+    """Return a total of shares that the winners can move by, and all stay winners."""
+    near = simd.sqrt(best) * GROW
+    gap = simd.smallest(simd.sqrt(second) - near)
+    # No row gets farther from its winner than this, and rounding at most doubles a move.
+    return gap / (2 * (simd.largest(near) + gap))
+
+
 @jit
 def winner_pass(
     rule: int,
@@ -99,12 +110,14 @@ def winner_pass(
         _stage(X, order[first:], panel)
         for group in range(0, len(figures), MEMBERS):
             _measure(MEMBERS, prototypes, group, used, table)
-        for lane in range(min(simd.lanes(like), len(order) - first)):
+        count, n_measured, room = min(simd.lanes(like), len(order) - first), 0, 0.0
+        for lane in range(count):
             if lane == 0 or not simd.bits(best < second) >> lane & 1:
                 winners, best, second = _rank(table, len(figures))
                 simd.store(table, (len(table) - 1, 0), winners)
                 if not simd.bits(best < np.inf) >> lane & 1:
                     return False
+                room = _room(best, second)
             winner, row = np.uintp(int(table[-1, lane])), order[np.uintp(first + lane)]
             label = scheduled(y, row)
             if rule == MEANS:
@@ -120,8 +133,12 @@ def winner_pass(
                 w = simd.load(prototypes, (winner, at), like)
                 x = simd.load(X, (row, at), like, n_features - at)
                 simd.store(prototypes, (winner, at), simd.fma(x - w, share, w))
-            _measure(1, prototypes, np.intp(winner), used, table)
-            moved, own = simd.load(table, (winner, 0), like), winners == winner
-            best = simd.where(own, moved, best)
-            second = simd.where(own, second, simd.minimum(moved, second))
+            room -= abs(share)
+            while n_measured <= lane < count - 1 and not room > 0:
+                mover = int(table[-1, n_measured])
+                _measure(1, prototypes, mover, used, table)
+                moved, own = simd.load(table, (mover, 0), like), winners == mover
+                best = simd.where(own, moved, best)
+                second = simd.where(own, second, simd.minimum(moved, second))
+                n_measured += 1
     return True

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import competitive as kernels
+from .._kernels.tiles import PANEL_BYTES
 from ._assignment import Assignment
 from ._checks import FLOAT64, Array, frozen
-from ._layout import DOUBLE_LANES, round_up
+from ._layout import round_up
 from ._mapping import rows_with_gaps, winners_of
 from ._parts import UNWEIGHTED, Part
 from ._threads import map_threads, serial_blas, split_rows
@@ -56,13 +57,16 @@ def smoothed_means(
     if positions.shape != (len(totals.counts), len(period)):
         raise ValueError("positions_ must have a row for each prototype")
     # Units without rows add nothing, so the cost is never more than that of a search.
-    hit = totals.counts.any(axis=1).nonzero()[0]
-    sums, counts = totals if 4 * len(hit) > 3 * len(prototypes) else (part[hit] for part in totals)
-    sources = hit if len(sums) == len(hit) else np.arange(len(sums))
+    sums, counts = totals
+    sources = counts.any(axis=1).nonzero()[0]
+    if 4 * len(sources) < 3 * len(counts):
+        sums, counts = sums.take(sources, axis=0), counts.take(sources, axis=0)
+    else:
+        sources = np.arange(len(counts))
     result, places = prototypes.copy(), frozen(positions, FLOAT64)
 
     def smooth(units: slice) -> None:
-        table = np.empty((units.stop - units.start, round_up(len(sources), DOUBLE_LANES)))
+        table = np.empty((units.stop - units.start, round_up(len(sources), PANEL_BYTES // 8)))
         grid = neighborhood, np.empty((len(period), table.shape[1])), period
         kernels.neighbourhood_table(grid, places, sources, units.start, radius, table)
         shares = table[:, : len(sources)]
