@@ -6,6 +6,7 @@ import numpy as np
 
 from fastpr import LVQ, OnlineKMeans, backend
 
+from .numpy_lvq import NumPyLVQ
 from .race import OURS, Race, as_test
 from .workloads import DTYPES, table, title
 
@@ -21,8 +22,10 @@ def problem(dtype):
 def quality(rule, data):
     _, _, X_test, y_test, _, owners = data
 
-    def describe(prototypes):
-        winners, distances = backend.nearest(X_test, prototypes)
+    def describe(model):
+        omega = getattr(model, "omega_", np.eye(X_test.shape[1]))
+        prototypes = model.prototypes_ if hasattr(model, "prototypes_") else model.cluster_centers_
+        winners, distances = backend.nearest(X_test @ omega.T, prototypes @ omega.T)
         if rule == "means":
             return f"inertia {np.square(distances).sum():.0f}"
         return f"{np.mean(owners[winners] == y_test):.1%}"
@@ -35,35 +38,16 @@ def ours(rule, data):
     shared = {"init": start, "learning_rate": RATE, "random_state": 0}
     if rule == "means":
         model = OnlineKMeans(len(start), max_iter=N_EPOCHS, tol=0, **shared)
-        return lambda: model.fit(X).cluster_centers_, quality(rule, data)
+        return lambda: model.fit(X), quality(rule, data)
     model = LVQ(rule=rule, n_epochs=N_EPOCHS, steepness=0, **shared)
-    return lambda: model.fit(X, y).prototypes_, quality(rule, data)
+    return lambda: model.fit(X, y), quality(rule, data)
 
 
 def numpy_loop(rule, data):
     X, y, _, _, start, owners = data
-    members = {
-        label: (np.flatnonzero(owners == label), np.flatnonzero(owners != label))
-        for label in set(owners)
-    }
-    typical = np.median(np.sort(np.square(X[:64, None] - start).sum(axis=2))[:, 1])
-
-    def train():
-        W, rng = start.copy(), np.random.default_rng(0)
-        for row in np.concatenate([rng.permutation(len(X)) for _ in range(N_EPOCHS)]):
-            gaps = X[row] - W
-            d = np.einsum("ij,ij->i", gaps, gaps)
-            if rule == "glvq":
-                right, wrong = (group[d[group].argmin()] for group in members[y[row]])
-                slope = RATE * typical / (d[right] + d[wrong]) ** 2
-                W[right] += min(slope * d[wrong], 0.5) * gaps[right]
-                W[wrong] -= min(slope * d[right], 0.5) * gaps[wrong]
-            else:
-                m = d.argmin()
-                W[m] += (RATE if rule == "means" or owners[m] == y[row] else -RATE) * gaps[m]
-        return W
-
-    return train, quality(rule, data)
+    return lambda: NumPyLVQ(rule, N_EPOCHS, RATE).start(X, start, owners).train(X, y), quality(
+        rule, data
+    )
 
 
 test_online = as_test(
@@ -77,7 +61,9 @@ test_online = as_test(
         for dtype in DTYPES
         for name, rule in (
             ("`LVQ` LVQ1", "lvq1"),
+            ("`LVQ` OLVQ1", "olvq1"),
             ("`LVQ` GLVQ", "glvq"),
+            ("`LVQ` GMLVQ", "gmlvq"),
             ("`OnlineKMeans`", "means"),
         )
     )

@@ -6,6 +6,7 @@ from sklearn import cluster, neighbors
 
 import fastpr
 
+from ..numpy_lvq import NumPyLVQ
 from .pair import Pair
 
 
@@ -36,20 +37,69 @@ class MiniSomPeer:
     def hits(self, X):
         return self.som.activation_response(np.asarray(X))
 
+    def transform(self, X):
+        return np.column_stack(np.unravel_index(self.predict(X), self.som.get_weights().shape[:2]))
+
+    def score(self, X, y=None):
+        return -self.quantization_error(X)
+
+    def u_matrix(self, X):
+        return self.som.distance_map("mean")
+
+    def impute(self, X):
+        """MiniSom takes no NaN. This is what it would need to fill any."""
+        return self.som.quantization(np.asarray(X))
+
+
+class MiniSomClassifier:
+    """A map labelled by `labels_map`, as in MiniSom's example, but predicting all rows at once."""
+
+    def fit(self, X, y):
+        self.map = MiniSomPeer().fit(X)
+        self.votes = np.ones((*self.map.som.get_weights().shape[:2], y.max() + 1)) * 1e-9
+        for unit, counts in self.map.som.labels_map(np.asarray(X), y).items():
+            self.votes[unit][list(counts)] = list(counts.values())
+        self.shares = (self.votes / self.votes.sum(axis=2, keepdims=True)).reshape(-1, y.max() + 1)
+        self.labels = self.shares.argmax(axis=1)
+        return self
+
+    def predict(self, X):
+        return self.labels[self.map.predict(X)]
+
+    def predict_proba(self, X):
+        return self.shares[self.map.predict(X)]
+
+    def score(self, X, y):
+        return np.mean(self.predict(X) == y)
+
+
+class SweptSOM(fastpr.SOM):
+    """The sweep passes rows to every method."""
+
+    def u_matrix(self, X):
+        return super().u_matrix()
+
 
 PAIRS = {
     "OnlineKMeans": Pair(
         lambda: fastpr.OnlineKMeans(random_state=0),
         lambda: cluster.MiniBatchKMeans(random_state=0),
-        "fit partial_fit predict",
+        "fit partial_fit predict transform score",
         sparse=True,
     ),
     # No LVQ runs on current scikit-learn. Predicting is a search of as many neighbours.
-    "LVQ": Pair(lambda: fastpr.LVQ(1), neighbors.NearestCentroid, "predict"),
+    "LVQ": Pair(
+        lambda: fastpr.LVQ(1), neighbors.NearestCentroid, "predict decision_function score"
+    ),
+    "LVQ training": Pair(lambda: fastpr.LVQ(random_state=0), NumPyLVQ, "fit partial_fit", 200),
     "SOM": Pair(
-        fastpr.SOM,
+        SweptSOM,
         MiniSomPeer,
-        "fit partial_fit predict quantization_error topographic_error hits",
+        "fit partial_fit predict transform score quantization_error topographic_error hits "
+        "u_matrix impute",
         500,
+    ),
+    "SOMClassifier": Pair(
+        fastpr.SOMClassifier, MiniSomClassifier, "fit predict predict_proba score", 500
     ),
 }

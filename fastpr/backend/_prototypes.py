@@ -1,5 +1,6 @@
 """Learning vector quantisation, and k-means by running means."""
 
+import math
 from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
@@ -11,6 +12,7 @@ from ._checks import (
     FLOAT64,
     Array,
     check_choice,
+    check_finite,
     check_indices,
     check_number,
     check_order,
@@ -18,6 +20,7 @@ from ._checks import (
     check_rows,
     check_sample_weight,
     check_schedule,
+    check_size,
     check_vector,
     frozen,
     refuse_non_finite,
@@ -199,6 +202,14 @@ def move_by_rates(X: Array, rates: Array, order: Array, centres: Array) -> Array
     """Move each checked row's winner a given share of the way: LVQ1 with one class."""
     ones = np.ones(len(centres))
     return _winner_epoch(LVQ1, X, _ONE, order, frozen(rates), centres, ones, ones)[0]
+
+
+def check_values(values: Array) -> None:
+    """Refuse NaN, infinity, and sizes whose squares float64 cannot hold."""
+    size = max(-float(values.min(initial=0)), float(values.max(initial=0)))
+    if not math.isfinite(size):
+        check_finite("X", values)
+    check_size(size)
 
 
 def _padded_rows(matrix: Array, n_spare: int = 0) -> Array:

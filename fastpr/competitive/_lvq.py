@@ -4,12 +4,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-)
+from sklearn.base import BaseEstimator
 
 from .._estimator import (
+    Classifier,
     Seed,
     atomic,
     draw_seed,
@@ -22,13 +20,10 @@ from ..backend._checks import Array, check_choice, check_integer, check_number, 
 from ..backend._competitive import shuffled_rows
 from ..backend._linear import linear_scores
 from ..backend._mapping import pieces, winners_of
-from ..backend._moments import column_moments
 from ..backend._nearest import METRICS
 from ..backend._pairwise import map_tables
-from ..backend._parts import UNWEIGHTED
-from ..backend._prototypes import RULES, LVQRule, lvq_epoch
+from ..backend._prototypes import RULES, LVQRule, check_values, lvq_epoch
 from ._lvq_start import first_omega, first_prototypes, typical_distance
-from ._scale import mean_variance
 from ._schedule import Schedule
 
 EUCLIDEAN = METRICS["euclidean"]
@@ -39,7 +34,7 @@ SHORTEST_EPOCH = 100
 SCALE_ROWS = 64
 
 
-class LVQ(ClassifierMixin, BaseEstimator):
+class LVQ(Classifier, BaseEstimator):
     """Learning vector quantisation: a row takes the class of its nearest prototype.
 
     Parameters
@@ -178,7 +173,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
         relevance_rate = check_number("relevance_rate", self.relevance_rate, 0)
         X = validate_rows(self, X, reset=restart)
         self.classes_, labels = encode_labels(y, len(X), classes, at_least=2)
-        mean_variance(column_moments(X, UNWEIGHTED))
+        check_values(X)
         if restart:
             self._seed, self.n_iter_, self._rows_seen = draw_seed(self.random_state), 0, 0
             self._epoch_rows = len(X) if whole else max(len(X), SHORTEST_EPOCH)
@@ -186,9 +181,10 @@ class LVQ(ClassifierMixin, BaseEstimator):
             self._state, self._typical = None, 0.0
             if self.rule == "gmlvq":
                 self._state = first_omega(X, labels, self.n_components)
-        self._add_prototypes(X, labels, whole)
-        if self._owners.min() == self._owners.max():
-            return self
+        if not np.bincount(self._owners, minlength=len(self.classes_)).all():
+            self._add_prototypes(X, labels, whole)
+            if self._owners.min() == self._owners.max():
+                return self
 
         for epoch in iterations(n_epochs if whole else 1, self.verbose, "LVQ"):
             order = shuffled_rows(len(X), self._seed, self.n_iter_)

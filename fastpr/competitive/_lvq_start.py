@@ -1,6 +1,7 @@
 """Where LVQ's prototypes and metric start."""
 
 import numbers
+import statistics
 from typing import Any
 
 import numpy as np
@@ -106,4 +107,4 @@ def first_omega(X: Array, labels: Array, n_components: object) -> Array:
 
 def typical_distance(X: Array, prototypes: Array) -> float:
     """Return the median squared distance from a row to its second nearest prototype."""
-    return float(np.median(np.partition(cdist(X, prototypes, "sqeuclidean"), 1)[:, 1]))
+    return statistics.median(np.partition(cdist(X, prototypes, "sqeuclidean"), 1)[:, 1].tolist())

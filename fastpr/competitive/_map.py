@@ -2,7 +2,8 @@
 
 import functools
 import operator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimator import validate_rows
 from .._tables import blockwise, validate_parts, validate_table
 from ..backend._checks import FLOAT64, Array
-from ..backend._mapping import Winners, find_winners, rows_with_gaps, winners_of
+from ..backend._mapping import Winners, find_winners, pieces, rows_with_gaps, winners_of
 from ..backend._nearest import unit_rows
 from ..backend._parts import Part
 from ._grid import Grid
@@ -22,10 +23,19 @@ PAIRS_AT_ONCE = 4096
 class Map(MapTraining):
     """The measures of `SOM` and `SOMClassifier`. All use the metric that trained the map."""
 
-    def _tally(self, X: Any, *, with_order: bool = False) -> "Tally":
+    def _total(
+        self, X: Any, summarise: Callable[[Winners], Array], *, runner_up: bool = False
+    ) -> Array:
+        """Add up what `summarise` makes of the winners of each piece of X."""
         parts = validate_parts(functools.partial(validate_table, self), X, reset=False)
-        grid = self._grid if with_order else None
-        return parts.reduce(_tally_part, Tally.merge, self._metric(), self.prototypes_, grid)
+        return parts.reduce(
+            _part_total, operator.add, summarise, self._metric(), self.prototypes_, runner_up
+        )
+
+    def _fitted_grid(self) -> Grid:
+        if not hasattr(self, "_grid"):
+            check_is_fitted(self)
+        return self._grid
 
     @blockwise
     def winners(self, X: Any) -> Array:
@@ -57,7 +67,8 @@ class Map(MapTraining):
         ndarray of int, in the shape of the map
             The counts.
         """
-        return self._tally(X).hits.reshape(self.shape_)
+        grid = self._fitted_grid()
+        return self._total(X, functools.partial(_hits, grid.n_units)).reshape(grid.shape)
 
     def quantization_error(self, X: Any) -> float:
         """Return the mean distance from a row to its winner, over its known features.
@@ -72,8 +83,7 @@ class Map(MapTraining):
         float
             The mean distance, not squared.
         """
-        tally = self._tally(X)
-        return tally.mean_of(tally.distance)
+        return _mean(self._total(X, _distances))
 
     def topographic_error(self, X: Any) -> float:
         """Return the share of rows whose two nearest units are not adjacent.
@@ -91,11 +101,10 @@ class Map(MapTraining):
         float
             From 0 to 1.
         """
-        check_is_fitted(self)
+        grid = self._fitted_grid()
         if len(self.prototypes_) < 2:
             raise ValueError("the topographic error needs a map of at least 2 units")
-        tally = self._tally(X, with_order=True)
-        return tally.mean_of(tally.n_apart)
+        return _mean(self._total(X, functools.partial(_rows_apart, grid), runner_up=True))
 
     def u_matrix(self) -> Array:
         """Return each unit's mean distance from the adjacent ones. Ridges part clusters.
@@ -105,8 +114,7 @@ class Map(MapTraining):
         ndarray in the shape of the map
             The distances.
         """
-        check_is_fitted(self)
-        first, second = self._grid.edges()
+        first, second = self._fitted_grid().edges()
         units = (
             unit_rows(self.prototypes_)
             if self.metric == "cosine"
@@ -140,11 +148,15 @@ class Map(MapTraining):
             A copy without gaps.
         """
         filled = np.array(validate_rows(self, X, reset=False))
-        for rows, winner, _, _ in find_winners(
-            self._metric(), filled, self.prototypes_, ignore_nan=True
-        ):
-            gappy = rows_with_gaps(filled[rows])
-            values, guesses = filled[rows][gappy], self.prototypes_[winner[gappy]].astype(FLOAT64)
+        metric = self._metric()
+        for rows, piece in pieces(filled):
+            if np.count_nonzero(np.isinf(piece)):
+                raise ValueError("X contains infinity")
+            if not len(gappy := rows_with_gaps(piece)):
+                continue
+            values = piece[gappy]
+            winners = winners_of(metric, values, self.prototypes_, ignore_nan=True)
+            guesses = self.prototypes_[winners].astype(FLOAT64)
             missing = np.isnan(values)
             if self.metric == "cosine":
                 fit, size = (
@@ -155,36 +167,33 @@ class Map(MapTraining):
         return filled
 
 
-class Tally(NamedTuple):
-    """Sums over rows. All but the hits leave out rows that are all NaN."""
-
-    hits: Array
-    n_rows: int
-    distance: float
-    n_apart: int
-
-    def merge(self, other: "Tally") -> "Tally":
-        """Return the sums of both sets of rows."""
-        return Tally(*map(operator.add, self, other))
-
-    def mean_of(self, total: float) -> float:
-        """Return one of the sums, for each row."""
-        if self.n_rows == 0:
-            raise ValueError("X has only NaN")
-        return float(total / self.n_rows)
+def _part_total(
+    part: Part, summarise: Callable[[Winners], Any], metric: int, prototypes: Array, runner_up: bool
+) -> Any:
+    found = find_winners(metric, part.table, prototypes, ignore_nan=True, runner_up=runner_up)
+    return functools.reduce(operator.add, map(summarise, found))
 
 
-def _tally_part(part: Part, metric: int, prototypes: Array, grid: Grid | None) -> Tally:
-    def tally(found: Winners) -> Tally:
-        known = ~np.isnan(found.distance)
-        apart = known & ~grid.adjacent(found.winner, found.runner_up) if grid else False
-        hits = np.bincount(found.winner, minlength=len(prototypes))
-        return Tally(
-            hits,
-            int(np.count_nonzero(known)),
-            found.distance.sum(where=known),
-            int(np.count_nonzero(apart)),
-        )
+def _hits(n_units: int, found: Winners) -> Array:
+    return np.bincount(found.winner, minlength=n_units)
 
-    pieces = find_winners(metric, part.table, prototypes, ignore_nan=True, runner_up=bool(grid))
-    return functools.reduce(Tally.merge, map(tally, pieces))
+
+def _sum_of_known(values: Array, found: Winners) -> Array:
+    """Return the sum and the count of some values, but for rows that are all NaN."""
+    known = values[found.distance >= 0]
+    return np.array([np.add.reduce(known), len(known)], FLOAT64)
+
+
+def _distances(found: Winners) -> Array:
+    return _sum_of_known(found.distance, found)
+
+
+def _rows_apart(grid: Grid, found: Winners) -> Array:
+    return _sum_of_known(~grid.adjacent(found.winner, found.runner_up), found)
+
+
+def _mean(sum_and_count: Array) -> float:
+    total, count = sum_and_count.tolist()
+    if count == 0:
+        raise ValueError("X has only NaN")
+    return float(total / count)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from ..backend._checks import FLOAT32, FLOAT64, Array, check_finite, check_size
+from ..backend._checks import FLOAT32, FLOAT64, Array, check_size
 from ..backend._moments import ClassMoments, class_moments
 from ..backend._parts import Part, Parts
 from ..backend._threads import serial_blas
@@ -16,26 +16,26 @@ SAMPLE_ROWS = 2000
 SAMPLE_VALUES = 400_000
 # Beyond this ratio of offset to spread, float32 would lose a map's small updates.
 FLOAT32_OFFSET = 100
+# Up to here the exact principal axes are quicker than estimates.
+EXACT_PLANE_FEATURES = 64
 
 
 def has_gaps(parts: Parts) -> bool:
     """Tell whether X holds NaN. Refuse infinity, and sizes whose squares float64 cannot hold."""
-    found, size = parts.reduce(_gaps_and_size, _larger)
+    found, size = parts.reduce(_gaps_and_size, np.maximum)
+    if math.isinf(size):
+        raise ValueError("X contains infinity")
     check_size(size)
     return bool(found)
 
 
-def _larger(first: Array, second: Array) -> Array:
-    return np.maximum(first, second)
-
-
-def _gaps_and_size(part: Part) -> Array:
-    X = part.floats()
-    ends = np.array([X.min(), X.max()], FLOAT64)
-    if found := np.isnan(ends[0]):
-        ends[:] = [extreme.reduce(X, axis=None, initial=0) for extreme in (np.fmin, np.fmax)]
-    check_finite("X", ends)
-    return np.array([found, np.abs(ends).max()])
+def _gaps_and_size(part: Part) -> tuple[bool, float]:
+    lowest, highest = float(part.table.min()), float(part.table.max())
+    if found := math.isnan(lowest):
+        lowest, highest = (
+            float(end.reduce(part.table, None, initial=0)) for end in (np.fmin, np.fmax)
+        )
+    return found, max(-lowest, highest)
 
 
 def _known_moments(part: Part) -> ClassMoments:
@@ -64,19 +64,25 @@ class Sample(NamedTuple):
 
     def precision(self, dtype: np.dtype) -> np.dtype:
         """Return the dtype for a map of data whose own float type is `dtype`."""
+        if dtype != FLOAT32:
+            return FLOAT64
         far = np.abs(self.mean).max() > FLOAT32_OFFSET * np.abs(self.rows - self.mean).max()
-        return FLOAT32 if dtype == FLOAT32 and not far else FLOAT64
+        return FLOAT64 if far else FLOAT32
 
     def principal_plane(self) -> tuple[Array, Array]:
         """Return the two leading deviations and axes. A missing second one is zero."""
         centred = self.rows - self.mean
         n_rows, n_features = centred.shape
         with serial_blas():
-            _, singular, axes = randomized_svd(
-                centred, 2, n_oversamples=6, n_iter=4, random_state=0
-            )
+            if n_features > EXACT_PLANE_FEATURES:
+                _, singular, axes = randomized_svd(
+                    centred, 2, n_oversamples=6, n_iter=4, random_state=0
+                )
+            else:
+                axes, squares, _ = np.linalg.svd(centred.T @ centred, hermitian=True)
+                singular, axes = np.sqrt(squares[:2]), axes.T[:2]
         deviations, plane = np.zeros(2), np.zeros((2, n_features))
-        deviations[: len(singular)], plane[: len(axes)] = singular[:2] / math.sqrt(n_rows), axes[:2]
+        deviations[: len(singular)], plane[: len(axes)] = singular / math.sqrt(n_rows), axes
         signs = np.sign(plane[[0, 1], np.abs(plane).argmax(axis=1)])
         return deviations, plane * signs[:, None]
 

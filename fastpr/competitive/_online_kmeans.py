@@ -9,7 +9,6 @@ from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows, val
 from ..backend._checks import (
     FLOAT64,
     Array,
-    check_finite,
     check_flag,
     check_integer,
     check_number,
@@ -22,8 +21,8 @@ from ..backend._checks import (
 from ..backend._competitive import competitive_epoch, shuffled_rows
 from ..backend._nearest import unit_rows
 from ..backend._parts import Parts
-from ..backend._prototypes import move_by_rates, move_to_means
-from ..backend._sparse import dense_if_cheap, dense_rows
+from ..backend._prototypes import check_values, move_by_rates, move_to_means
+from ..backend._sparse import dense_if_cheap, dense_rows, stored_values
 from ..backend._threads import split_rows
 from ._centres import CentreModel, label_rows
 
@@ -166,6 +165,8 @@ class OnlineKMeans(CentreModel):
         X, weights = self._prepare(X, sample_weight, restart=restart)
         if restart:
             self._restart(X, weights)
+        else:
+            check_values(stored_values(X))
         self._pass(X, weights)
         self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
         return self
@@ -199,9 +200,7 @@ class OnlineKMeans(CentreModel):
         else:
             for steps in split_rows(n_rows, RUN_VALUES // n_features):
                 rows = dense_rows(X, order[steps])
-                if self.metric == "cosine":
-                    check_finite("X", rows)
-                    rows = unit_rows(rows)
+                rows = unit_rows(rows) if self.metric == "cosine" else rows
                 own_weights = frozen(weights[order[steps]]) if len(weights) else weights
                 self._learn(frozen(rows), own_weights, check_order(None, len(rows)))
         self.n_iter_ += 1

@@ -4,9 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 
-from .._estimator import atomic, encode_labels, validate_rows
+from .._estimator import Classifier, atomic, encode_labels, validate_rows
 from .._tables import blockwise
 from ..backend._checks import Array
 from ..backend._mapping import winners_of
@@ -14,7 +13,7 @@ from ..backend._parts import Parts
 from ._map import Map
 
 
-class SOMClassifier(ClassifierMixin, Map):
+class SOMClassifier(Classifier, Map):
     """A map whose units take the labels of the training rows that they win.
 
     The labels play no part in training the map. A unit that wins no row borrows the
