@@ -56,22 +56,6 @@ def neighbourhood(grid: Grid, place: Array, radius: float, factor: float, out: A
 
 
 @jit
-def neighbourhood_table(
-    grid: Grid, positions: Array, sources: Array, first: int, radius: float, out: Array
-) -> None:
-    """Fill a row of `out` for each unit from `first` on, and a column for each of `sources`.
-
-    The grid's own positions are scratch space.
-    """
-    gathered = grid[1]
-    for axis in range(len(gathered)):
-        for column in range(gathered.shape[1]):
-            gathered[axis, column] = positions[sources[min(column, len(sources) - 1)], axis]
-    for row in range(len(out)):
-        neighbourhood(grid, positions[first + row], radius, 1.0, out[row])
-
-
-@jit
 def mark_adjacent(
     sides: tuple[int, int], hexagonal: bool, toroidal: bool, first: Array, second: Array, out: Array
 ) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import competitive as kernels
+from .._kernels.nearest import measure
 from .._kernels.tiles import PANEL_BYTES
 from ._checks import (
     FLOAT64,
@@ -15,6 +16,7 @@ from ._checks import (
     check_choice,
     check_finite,
     check_flag,
+    check_indices,
     check_order,
     check_parameters,
     check_rows,
@@ -23,7 +25,7 @@ from ._checks import (
     refuse_non_finite,
 )
 from ._layout import DOUBLE_LANES, in_groups, padded
-from ._nearest import METRICS, Metric
+from ._nearest import METRICS, OUT_OF_RANGE, Metric
 from ._steps import schedule_part, split_steps
 
 Neighborhood = Literal["gaussian", "bubble", "square"]
@@ -161,6 +163,17 @@ def are_adjacent(
     touching = np.empty(min(len(first), len(second)), bool)
     kernels.mark_adjacent((1, *shape)[-2:], hexagonal, toroidal, first, second, touching)
     return touching
+
+
+def distances_among(metric: int, prototypes: Array, others: Array) -> Array:
+    """Return the distance from each prototype to those that its column of `others` names."""
+    exact = frozen(check_parameters("prototypes", prototypes, prototypes.shape[-1]), FLOAT64)
+    lengths = np.empty(others.shape)
+    for index, out in zip(others, lengths, strict=True):
+        named = np.array(check_indices("others", index, len(exact), len(exact)))
+        if measure(metric, exact, exact, named, out) != 0:
+            raise ValueError(OUT_OF_RANGE)
+    return lengths
 
 
 def _check_grid(

@@ -1,22 +1,23 @@
 """The batch form of the self-organising map."""
 
-import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels import competitive as kernels
-from .._kernels.tiles import PANEL_BYTES
-from ._assignment import Assignment
-from ._checks import FLOAT64, Array, frozen
+from .._kernels import smoothing as kernels
+from .._kernels.tiles import GROUP_SIZE, PANEL_BYTES
+from ._checks import FLOAT64, Array, float_type, frozen
 from ._layout import round_up
-from ._mapping import rows_with_gaps, winners_of
-from ._parts import UNWEIGHTED, Part
-from ._threads import map_threads, serial_blas, split_rows
+from ._mapping import winners_of
+from ._parts import Part
+from ._threads import map_threads, split_rows, thread_count
 
 # Multiply-adds worth a thread, and the most neighbourhood weights that one block holds.
 BLOCK_WORK = 20_000_000
-TABLE_ENTRIES = 250_000
+TABLE_ENTRIES = 50_000
+# Values that are worth a second thread to add up.
+SHARED_VALUES = 500_000
+LANES = PANEL_BYTES // FLOAT64.itemsize
 
 
 class UnitSums(NamedTuple):
@@ -32,17 +33,18 @@ class UnitSums(NamedTuple):
 
 def unit_sums(part: Part, metric: int, prototypes: Array, has_gaps: bool) -> UnitSums:
     """Add up the rows that each unit wins. They are finite, but for NaN if `has_gaps`."""
-    X = part.floats()
-    assignment = Assignment(metric, len(X), prototypes.shape, bounded=False)
-    if not (has_gaps and len(rows_with_gaps(X))):
-        sums, counts = assignment.update(X, UNWEIGHTED, prototypes)
-        return UnitSums(sums, counts[:, None])
-    assignment.labels[:] = winners_of(metric, X, prototypes, ignore_nan=True)
-    counting, known = copy.deepcopy(assignment), ~np.isnan(X)
-    return UnitSums(
-        assignment.add_up(frozen(np.where(known, X, 0)), UNWEIGHTED).sums,
-        counting.add_up(frozen(known, X.dtype), UNWEIGHTED).sums,
+    X, n_units = part.floats(), len(prototypes)
+    totals = UnitSums(
+        np.zeros(prototypes.shape), np.zeros((n_units, X.shape[1] if has_gaps else 1))
     )
+    winners = winners_of(metric, X, prototypes, ignore_nan=has_gaps)
+    # Each unit's rows are added in order by one thread, whichever that is.
+    span = -(-n_units // thread_count()) if X.size > SHARED_VALUES else n_units
+    map_threads(
+        lambda first: kernels.add_rows(X, winners, first, first + span, *totals),
+        range(0, n_units, span),
+    )
+    return totals
 
 
 def smoothed_means(
@@ -54,27 +56,27 @@ def smoothed_means(
     radius: float,
 ) -> Array:
     """Return each unit's neighbourhood-weighted mean of the rows. Units that none reaches stay."""
-    if positions.shape != (len(totals.counts), len(period)):
-        raise ValueError("positions_ must have a row for each prototype")
+    (n_units, n_features), (sums, counts) = prototypes.shape, totals
+    if (
+        positions.shape != (n_units, len(period))
+        or sums.shape != prototypes.shape
+        or counts.shape not in (sums.shape, (n_units, 1))
+    ):
+        raise ValueError("prototypes_ does not match the map's positions_ and earlier batches")
     # Units without rows add nothing, so the cost is never more than that of a search.
-    sums, counts = totals
     sources = counts.any(axis=1).nonzero()[0]
-    if 4 * len(sources) < 3 * len(counts):
-        sums, counts = sums.take(sources, axis=0), counts.take(sources, axis=0)
-    else:
-        sources = np.arange(len(counts))
-    result, places = prototypes.copy(), frozen(positions, FLOAT64)
+    result = np.array(prototypes, float_type(prototypes.dtype), order="C")
+    places, n_columns = frozen(positions, FLOAT64), round_up(len(sources), LANES)
 
     def smooth(units: slice) -> None:
-        table = np.empty((units.stop - units.start, round_up(len(sources), PANEL_BYTES // 8)))
-        grid = neighborhood, np.empty((len(period), table.shape[1])), period
-        kernels.neighbourhood_table(grid, places, sources, units.start, radius, table)
-        shares = table[:, : len(sources)]
-        reach = shares @ counts
-        np.divide(shares @ sums, reach, out=result[units], where=reach > 0)
+        n_rows = round_up(units.stop - units.start, GROUP_SIZE)
+        grid = neighborhood, np.empty((len(period), n_columns)), period
+        scratch = np.empty((n_rows, n_columns)), np.empty((n_rows, LANES))
+        kernels.smooth(
+            grid, places, units.start, radius, sources, sums, counts, *scratch, result[units]
+        )
 
-    unit_work = (len(sources) + 1) * (prototypes.shape[1] + 64)
-    most_units = min(BLOCK_WORK // unit_work, TABLE_ENTRIES // (len(sources) + 1))
-    with serial_blas():
-        map_threads(smooth, split_rows(len(result), most_units))
+    unit_work = (n_columns + 1) * (n_features + 64)
+    most_units = min(BLOCK_WORK // unit_work, TABLE_ENTRIES // (n_columns + LANES))
+    map_threads(smooth, split_rows(n_units, most_units))
     return result

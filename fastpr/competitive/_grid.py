@@ -68,19 +68,25 @@ class Grid(NamedTuple):
         """Tell which pairs of units touch."""
         return are_adjacent(*self, first, second)
 
-    def edges(self) -> tuple[Array, Array]:
-        """Return every ordered pair of adjacent units."""
+    def neighbours(self) -> tuple[Array, Array]:
+        """Return the units round each unit, which has a column, and which of them touch it."""
         cells = np.indices(self.shape).reshape(len(self.shape), -1)
         steps = itertools.product((-1, 0, 1), repeat=len(self.shape))
         near = [
             np.ravel_multi_index(cells + np.array(step)[:, None], self.shape, mode="wrap")
             for step in steps
         ]
-        first, second = np.divmod(
-            np.unique(np.arange(self.n_units) * self.n_units + near), self.n_units
-        )
-        touching = self.adjacent(first, second)
-        return first[touching], second[touching]
+        around = np.sort(near, axis=0)
+        units = np.tile(np.arange(self.n_units), len(around))
+        touching = self.adjacent(units, around.ravel()).reshape(around.shape)
+        # On a small map, two steps may wrap round to one unit.
+        touching[1:] &= around[1:] != around[:-1]
+        return around, touching
+
+    def edges(self) -> tuple[Array, Array]:
+        """Return every ordered pair of adjacent units."""
+        around, touching = self.neighbours()
+        return touching.nonzero()[1], around[touching]
 
 
 def automatic_shape(n_rows: int, deviations: Array) -> tuple[int, int]:

@@ -11,13 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimator import validate_rows
 from .._tables import blockwise, validate_parts, validate_table
 from ..backend._checks import FLOAT64, Array
+from ..backend._competitive import distances_among
 from ..backend._mapping import Winners, find_winners, pieces, rows_with_gaps, winners_of
-from ..backend._nearest import unit_rows
 from ..backend._parts import Part
 from ._grid import Grid
 from ._map_training import MapTraining
-
-PAIRS_AT_ONCE = 4096
 
 
 class Map(MapTraining):
@@ -114,24 +112,10 @@ class Map(MapTraining):
         ndarray in the shape of the map
             The distances.
         """
-        first, second = self._fitted_grid().edges()
-        units = (
-            unit_rows(self.prototypes_)
-            if self.metric == "cosine"
-            else self.prototypes_.astype(FLOAT64)
-        )
-        lengths = np.empty(len(first))
-        for start in range(0, len(first), PAIRS_AT_ONCE):
-            pairs = slice(start, start + PAIRS_AT_ONCE)
-            a, b = units[first[pairs]], units[second[pairs]]
-            if self.metric == "cosine":
-                lengths[pairs] = np.maximum(1 - np.einsum("ij,ij->i", a, b), 0)
-            else:
-                lengths[pairs] = np.linalg.norm(
-                    a - b, 1 if self.metric == "manhattan" else 2, axis=1
-                )
-        counts = np.maximum(np.bincount(first, minlength=len(units)), 1)
-        return (np.bincount(first, lengths, len(units)) / counts).reshape(self.shape_)
+        around, touching = self._fitted_grid().neighbours()
+        lengths = distances_among(self._metric(), self.prototypes_, around)
+        means = lengths.sum(axis=0, where=touching) / np.maximum(touching.sum(axis=0), 1)
+        return means.reshape(self.shape_)
 
     @blockwise
     def impute(self, X: Any) -> Any:

@@ -192,7 +192,9 @@ class MapTraining(BaseEstimator):
             totals = totals.merge(UnitSums(self._recent.sums * kept, self._recent.counts * kept))
         progress = rows_seen / ((n_epochs - 1) * epoch_rows) if n_epochs > 1 else 1
         grid = self.positions_, self._grid.period(), neighborhood
-        self.prototypes_ = smoothed_means(totals, self.prototypes_, *grid, radii.at(progress))
+        self.prototypes_ = smoothed_means(
+            totals, self.prototypes_, *grid, float(radii.at(progress))
+        )
         self._recent, self._clock = totals, Clock(seed, n_epochs, epoch_rows, rows_seen + n_rows)
 
     def __sklearn_tags__(self) -> Any:
