@@ -11,11 +11,20 @@ from . import simd
 from .jit import Array, inline, jit
 from .tiles import MOST_LANES, PRODUCT, SQUARED_DIFFERENCE, add_term
 from .vector_math import position_of, prefetch_row, rows_ahead, scheduled
+from .vector_type import REGISTER_COUNT
 
 # The prototypes, and their classes as floats: NaN for padding.
 Codebook = tuple[Array, Array]
-# Omega, padded like the prototypes; the sum of its steps; the projected prototypes.
-Relevance = tuple[Array, Array, Array]
+# Omega, padded like the prototypes; its transpose; its steps; the projected prototypes.
+Relevance = tuple[Array, Array, Array, Array]
+# Room for a batch's rows, for two gaps from each, and for the two directions of one step.
+Workspace = tuple[Array, Array, Array]
+
+# A sum over features has this many parts that take turns, so that none waits for itself.
+TURNS = 4
+# Rows whose sums fit in the registers together.
+MEMBERS = 4 if REGISTER_COUNT == 32 else 2
+N_SUMS = TURNS * MEMBERS
 
 # Omega takes its summed steps after this many rows: all prototypes must then be projected.
 RELEVANCE_BATCH = 16
@@ -24,8 +33,31 @@ LARGEST_STEP = 0.5
 
 
 @inline
-def _compare_rows(term: int, matrix: Array, x: Array, out: Array) -> None:
-    """Set out[i] to the product or squared distance of matrix[i] and x."""
+def compare_columns(
+    term: int, count: int, rows: Array, first: int, matrix: Array, column: int, out: Array
+) -> None:
+    """Compare a constant `count` of rows with a vector of columns. Any count gives the same bits.
+
+    The matrix has whole turns of rows.
+    """
+    zero = simd.zeros(matrix, 1)
+    sums = simd.registers(N_SUMS, zero)
+    for slot in range(count * TURNS):
+        sums[slot] = zero
+    for at in range(0, len(matrix), TURNS):
+        for slot in range(count * TURNS):
+            member, feature = np.uintp(first + slot // TURNS), at + slot % TURNS
+            part = simd.load(matrix, (feature, column), zero)
+            sums[slot] = add_term(term, part, rows[member, np.uintp(feature)], sums[slot])
+    for member in range(count):
+        slot = member * TURNS
+        total = (sums[slot] + sums[slot + 1]) + (sums[slot + 2] + sums[slot + 3])
+        simd.store(out, (first + member, column), total)
+
+
+@inline
+def _compare_rows(matrix: Array, x: Array, out: Array) -> None:
+    """Set out[i] to the squared distance of matrix[i] and x."""
     zero = simd.zeros(matrix, 1)
     width = simd.lanes(zero)
     sums = simd.registers(MOST_LANES, zero)
@@ -36,7 +68,10 @@ def _compare_rows(term: int, matrix: Array, x: Array, out: Array) -> None:
             part = simd.load(x, at, zero)
             for offset in range(width):
                 sums[offset] = add_term(
-                    term, part, simd.load(matrix, (first + offset, at), zero), sums[offset]
+                    SQUARED_DIFFERENCE,
+                    part,
+                    simd.load(matrix, (first + offset, at), zero),
+                    sums[offset],
                 )
         simd.store(out, first, simd.totals(sums))
 
@@ -100,7 +135,7 @@ def glvq_pass(
     for step in range(len(order)):
         label = y[_stage(X, order, step, x)]
         rate = scheduled(rates, step)
-        _compare_rows(SQUARED_DIFFERENCE, prototypes, x, distances)
+        _compare_rows(prototypes, x, distances)
         right, near = _closest(distances, classes, label, True)
         wrong, far = _closest(distances, classes, label, False)
         if not near + far < np.inf:
@@ -111,66 +146,48 @@ def glvq_pass(
     return True
 
 
-@jit
-def project(omega: Array, x: Array, out: Array) -> None:
-    """Set `out` to omega times x."""
-    _compare_rows(PRODUCT, omega, x, out)
+@inline
+def _multiply(count: int, rows: Array, matrix: Array, out: Array) -> None:
+    """Set `out` to rows times matrix, a constant `count` of rows at a time."""
+    for at in range(0, matrix.shape[1], simd.lanes(simd.zeros(matrix, 1))):
+        for first in range(0, len(out), count):
+            compare_columns(PRODUCT, count, rows, first, matrix, at, out)
 
 
 @inline
-def _teach_projected(
-    w: Array,
-    image: Array,
-    x: Array,
-    z: Array,
-    shares: tuple[float, float],
-    omega: Array,
-    steps: Array,
-    back: Array,
-) -> None:
-    """With u = z - image, move w along Ωᵀu and Ω's `steps` against u (x - w)ᵀ."""
-    share, omega_share = shares
-    length, back_length = 0.0, simd.zeros(w, 1)
-    zero = back_length
-    for unit in range(len(image)):
-        image[unit] = z[unit] - image[unit]
-        length += image[unit] * image[unit]
-    for at in range(0, len(w), simd.lanes(zero)):
-        gap = (simd.load(x, at, zero) - simd.load(w, at, zero)) * -omega_share
-        sums = other_sums = zero
-        for unit in range(len(image)):
-            sums, other_sums = (
-                other_sums,
-                simd.fma(simd.load(omega, (unit, at), zero), image[unit], sums),
-            )
-            simd.store(
-                steps, (unit, at), simd.fma(gap, image[unit], simd.load(steps, (unit, at), zero))
-            )
-        sums += other_sums
-        simd.store(back, at, sums)
-        back_length = simd.fma(sums, sums, back_length)
-    # A step of this share would cover the whole way to x, as Ω measures it.
-    whole_way = length / max(simd.total(back_length), 1e-300)
-    share = math.copysign(min(abs(share), LARGEST_STEP * whole_way), share)
-    for at in range(0, len(w), simd.lanes(zero)):
-        simd.store(w, at, simd.fma(simd.load(back, at, zero), share, simd.load(w, at, zero)))
-    project(omega, w, image)
+def _scaled_gap(left: Array, right: Array, factor: float, out: Array) -> None:
+    like = simd.zeros(out, 1)
+    for at in range(0, len(out), simd.lanes(like)):
+        simd.store(out, at, (simd.load(left, at, like) - simd.load(right, at, like)) * factor)
+
+
+@inline
+def _add_multiple(source: Array, factor: float, out: Array) -> None:
+    like = simd.zeros(out, 1)
+    for at in range(0, len(out), simd.lanes(like)):
+        simd.store(out, at, simd.fma(simd.load(source, at, like), factor, simd.load(out, at, like)))
+
+
+@inline
+def _square(values: Array) -> float:
+    squares = simd.zeros(values, 1)
+    for at in range(0, len(values), simd.lanes(squares)):
+        part = simd.load(values, at, squares)
+        squares = simd.fma(part, part, squares)
+    return simd.total(squares)
 
 
 @inline
 def _apply_steps(omega: Array, steps: Array) -> None:
     """Add the steps to omega, and restore trace(ΩᵀΩ) = 1."""
-    squares = zero = simd.zeros(omega, 1)
+    squares = 0.0
     for unit in range(len(omega)):
-        for at in range(0, omega.shape[1], simd.lanes(zero)):
-            value = simd.load(omega, (unit, at), zero) + simd.load(steps, (unit, at), zero)
-            simd.store(steps, (unit, at), value)
-            squares = simd.fma(value, value, squares)
-    factor = 1 / math.sqrt(simd.total(squares))
+        _add_multiple(steps[unit], 1.0, omega[unit])
+        squares += _square(omega[unit])
+    factor = 1 / math.sqrt(squares)
     for unit in range(len(omega)):
-        for at in range(0, omega.shape[1], simd.lanes(zero)):
-            simd.store(omega, (unit, at), simd.load(steps, (unit, at), zero) * factor)
-            simd.store(steps, (unit, at), zero)
+        for feature in range(omega.shape[1]):
+            omega[unit, feature] *= factor
 
 
 @jit
@@ -182,32 +199,52 @@ def relevance_pass(
     steepness: float,
     codebook: Codebook,
     relevance: Relevance,
-    scratch: tuple[Array, Array, Array, Array],
+    plain: Workspace,
+    projected: Workspace,
+    distances: Array,
 ) -> bool:
-    """Like `glvq_pass`, with the distance |Ω(x - w)|² and rates for both."""
+    """Like `glvq_pass`, with the distance |Ω(x - w)|² and rates for both.
+
+    With u = Ω(x - w), a prototype moves along Ωᵀu, and Ω against u (x - w)ᵀ.
+    """
     prototypes, classes = codebook
-    omega, steps, images = relevance
-    x, back, z, distances = scratch
-    for step in range(len(order)):
-        if step % RELEVANCE_BATCH == 0:
-            for prototype in range(len(prototypes)):
-                project(omega, prototypes[prototype], images[prototype])
-        label = y[_stage(X, order, step, x)]
-        project(omega, x, z)
-        _compare_rows(SQUARED_DIFFERENCE, images, z, distances)
-        right, near = _closest(distances, classes, label, True)
-        wrong, far = _closest(distances, classes, label, False)
-        if not near + far < np.inf:
-            return False
-        pull, push = _glvq_slopes(near, far, steepness)
-        for prototype, slope, sign in ((right, pull, 1.0), (wrong, push, -1.0)):
-            shares = (
-                sign * slope * scheduled(rates[0], step),
-                sign * slope * scheduled(rates[1], step),
-            )
-            _teach_projected(
-                prototypes[prototype], images[prototype], x, z, shares, omega, steps, back
-            )
-        if (step + 1) % RELEVANCE_BATCH == 0 or step + 1 == len(order):
-            _apply_steps(omega, steps)
+    omega, transposed, steps, images = relevance
+    (xs, gaps, pulls), (zs, us, image_pulls) = plain, projected
+    # Whole turns are enough for the products, which stop short of the rest of the padding.
+    forth = transposed[: -(-X.shape[1] // TURNS) * TURNS]
+    for first in range(0, len(order), RELEVANCE_BATCH):
+        count = min(RELEVANCE_BATCH, len(order) - first)
+        for feature in range(len(forth)):
+            for unit in range(len(omega)):
+                forth[feature, unit] = omega[unit, feature]
+        for turn in range(count):
+            _stage(X, order, first + turn, xs[turn])
+        for rows, out in ((prototypes, images), (xs, zs)):
+            _multiply(MEMBERS, rows, forth, out)
+        for turn in range(count):
+            label, step = y[order[first + turn]], first + turn
+            _compare_rows(images, zs[turn], distances)
+            right, near = _closest(distances, classes, label, True)
+            wrong, far = _closest(distances, classes, label, False)
+            if not near + far < np.inf:
+                return False
+            pull, push = _glvq_slopes(near, far, steepness)
+            movers, slopes, lengths = (right, wrong), (pull, -push), (near, far)
+            for side in range(2):
+                mover, factor = movers[side], -slopes[side] * scheduled(rates[1], step)
+                _scaled_gap(zs[turn], images[mover], 1.0, us[2 * turn + side])
+                _scaled_gap(xs[turn], prototypes[mover], factor, gaps[2 * turn + side])
+            _multiply(2, us[2 * turn :], omega, pulls)
+            _multiply(2, pulls, forth, image_pulls)
+            for side in range(2):
+                # A step of this share would cover the whole way to x, as Ω measures it.
+                whole_way = lengths[side] / max(_square(pulls[side]), 1e-300)
+                share = slopes[side] * scheduled(rates[0], step)
+                share = math.copysign(min(abs(share), LARGEST_STEP * whole_way), share)
+                _add_multiple(pulls[side], share, prototypes[movers[side]])
+                _add_multiple(image_pulls[side], share, images[movers[side]])
+        for spare in range(2 * count, len(gaps)):
+            _scaled_gap(xs[0], xs[0], 0.0, gaps[spare])
+        _multiply(MEMBERS, us.T, gaps, steps)
+        _apply_steps(omega, steps)
     return True

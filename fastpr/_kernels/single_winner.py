@@ -10,18 +10,13 @@ import numpy as np
 
 from . import simd
 from .jit import Array, inline, jit
-from .prototypes import Codebook
+from .prototypes import MEMBERS, TURNS, Codebook, compare_columns
 from .simd import Vector
-from .tiles import GROUP_SIZE, MOST_LANES
+from .tiles import MOST_LANES, SQUARED_DIFFERENCE
 from .vector_math import scheduled
 
 MEANS, LVQ1, OLVQ1 = range(3)
 
-# A distance has this many sums that take turns, so that none waits for its own additions.
-TURNS = 4
-# Prototypes whose sums fit in the registers together.
-MEMBERS = GROUP_SIZE // 2
-N_SUMS = TURNS * MEMBERS
 ROWS_AHEAD = 16
 # Far more than rounding can add to a distance.
 GROW = 1 + 2.0**-24
@@ -42,24 +37,6 @@ def _stage(X: Array, order: Array, panel: Array) -> None:
         simd.transpose(square)
         for offset in range(simd.lanes(like)):
             simd.store(panel, (at + offset, 0), square[offset])
-
-
-@inline
-def _measure(count: int, prototypes: Array, first: int, panel: Array, table: Array) -> None:
-    """Fill the table for a constant `count` of prototypes. Any count gives the same bits."""
-    zero = simd.zeros(panel, 1)
-    sums = simd.registers(N_SUMS, zero)
-    for slot in range(count * TURNS):
-        sums[slot] = zero
-    for at in range(0, len(panel), TURNS):
-        for slot in range(count * TURNS):
-            member, feature = np.uintp(first + slot // TURNS), at + slot % TURNS
-            gap = simd.load(panel, (feature, 0), zero) - prototypes[member, np.uintp(feature)]
-            sums[slot] = simd.fma(gap, gap, sums[slot])
-    for member in range(count):
-        slot = member * TURNS
-        total = (sums[slot] + sums[slot + 1]) + (sums[slot + 2] + sums[slot + 3])
-        simd.store(table, (first + member, 0), total)
 
 
 @inline
@@ -109,7 +86,7 @@ def winner_pass(
     for first in range(0, len(order), simd.lanes(like)):
         _stage(X, order[first:], panel)
         for group in range(0, len(figures), MEMBERS):
-            _measure(MEMBERS, prototypes, group, used, table)
+            compare_columns(SQUARED_DIFFERENCE, MEMBERS, prototypes, group, used, 0, table)
         count, n_measured, room = min(simd.lanes(like), len(order) - first), 0, 0.0
         for lane in range(count):
             if lane == 0 or not simd.bits(best < second) >> lane & 1:
@@ -136,7 +113,7 @@ def winner_pass(
             room -= abs(share)
             while n_measured <= lane < count - 1 and not room > 0:
                 mover = int(table[-1, n_measured])
-                _measure(1, prototypes, mover, used, table)
+                compare_columns(SQUARED_DIFFERENCE, 1, prototypes, mover, used, 0, table)
                 moved, own = simd.load(table, (mover, 0), like), winners == mover
                 best = simd.where(own, moved, best)
                 second = simd.where(own, second, simd.minimum(moved, second))

@@ -1,6 +1,5 @@
 """The batch form of the self-organising map: sums for each unit, and their weighted means."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,25 +10,33 @@ from .jit import Array, inline, jit
 from .tiles import GROUP_SIZE, PANEL_REGISTERS
 
 
+@inline
+def _add(table: Array, row: Any, at: int, terms: simd.Vector) -> None:
+    left = table.shape[1] - at
+    simd.store(table, (row, at), simd.load(table, (row, at), terms, left) + terms, left)
+
+
 @jit
 def add_rows(X: Array, winners: Array, first: int, stop: int, sums: Array, counts: Array) -> None:
     """Add each row to its winner, if that lies from `first` up to `stop`.
 
     With a count for each feature, NaN is left out.
     """
+    like, later = simd.zeros(sums, 1), 0
     for row in range(len(X)):
-        if first <= winners[row] < stop:
-            x, unit = X[row], np.uintp(winners[row])
-            own_sums, own_counts = sums[unit], counts[unit]
-            if len(own_counts) < len(x):
-                own_counts[0] += 1
-                for feature in range(len(x)):
-                    own_sums[feature] += x[feature]
-                continue
-            for feature in range(len(x)):
-                if not math.isnan(x[feature]):
-                    own_counts[feature] += 1
-                    own_sums[feature] += x[feature]
+        if not first <= winners[row] < stop:
+            continue
+        while later < len(X) - 1 and (later <= row or not first <= winners[later] < stop):
+            later += 1
+        unit = np.uintp(winners[row])
+        if counts.shape[1] < X.shape[1]:
+            counts[unit, 0] += 1
+        for at in range(0, X.shape[1], simd.lanes(like)):
+            simd.prefetch(X, (later, at))
+            x = simd.load(X, (row, at), like, X.shape[1] - at)
+            _add(sums, unit, at, simd.where(x == x, x, 0.0))
+            if counts.shape[1] == X.shape[1]:
+                _add(counts, unit, at, simd.where(x == x, simd.splat(1.0, x), 0.0))
 
 
 @inline

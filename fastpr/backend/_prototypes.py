@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import prototypes as kernels
-from .._kernels.single_winner import LVQ1, MEANS, MEMBERS, OLVQ1, TURNS, winner_pass
+from .._kernels.single_winner import LVQ1, MEANS, OLVQ1, winner_pass
 from ._checks import (
     FLOAT64,
     Array,
@@ -32,6 +32,7 @@ LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
 # The generalised rules move two prototypes, and have kernels of their own.
 RULES = {"glvq": None, "gmlvq": None, "lvq1": LVQ1, "olvq1": OLVQ1}
 MOST_CLASSES = 2**24
+PADDING = math.lcm(DOUBLE_LANES, kernels.TURNS, kernels.MEMBERS)
 
 _ONE = frozen(np.ones(1))
 
@@ -212,17 +213,21 @@ def check_values(values: Array) -> None:
     check_size(size)
 
 
-def _padded_rows(matrix: Array, n_spare: int = 0) -> Array:
+def _zeros(n_rows: int, n_columns: int) -> Array:
+    zeros = aligned_empty((n_rows, n_columns), FLOAT64)
+    zeros.fill(0)
+    return zeros
+
+
+def _padded_rows(matrix: Array) -> Array:
     n_rows, n_columns = matrix.shape
-    shape = round_up(n_rows + n_spare, DOUBLE_LANES), round_up(n_columns, max(DOUBLE_LANES, TURNS))
-    copy = aligned_empty(shape, FLOAT64)
-    copy.fill(0)
+    copy = _zeros(round_up(n_rows, PADDING), round_up(n_columns, PADDING))
     copy[:n_rows, :n_columns] = matrix
     return copy
 
 
 def _codebook(start: Array, classes: Array) -> kernels.Codebook:
-    return _padded_rows(start), padded(classes, DOUBLE_LANES, FLOAT64, np.nan)
+    return _padded_rows(start), padded(classes, PADDING, FLOAT64, np.nan)
 
 
 def _refuse(X: Array) -> NoReturn:
@@ -241,10 +246,9 @@ def _winner_epoch(
     classes: Array,
     figures: Array,
 ) -> tuple[Array, Array]:
-    working, figures = _padded_rows(start, -len(start) % MEMBERS), figures.astype(FLOAT64)
+    working, figures = _padded_rows(start), figures.astype(FLOAT64)
     codebook = working, classes.astype(FLOAT64)
-    scratch = aligned_empty((sum(working.shape) + 1, DOUBLE_LANES), FLOAT64)
-    scratch.fill(0)
+    scratch = _zeros(sum(working.shape) + 1, DOUBLE_LANES)
     panel, table = scratch[: working.shape[1]], scratch[working.shape[1] :]
     for steps in split_steps(len(order), working.size):
         part = order[steps], schedule_part(rates, steps)
@@ -277,17 +281,17 @@ def _relevance_epoch(
 ) -> LVQEpoch:
     codebook = _codebook(start, classes)
     working, learning = codebook[0], _padded_rows(omega)
-    relevance = (
-        learning,
-        _padded_rows(np.zeros(omega.shape)),
-        aligned_empty((len(working), len(learning)), FLOAT64),
+    rank, width = learning.shape
+    relevance = learning, _zeros(width, rank), _zeros(rank, width), _zeros(len(working), rank)
+    batch = kernels.RELEVANCE_BATCH
+    plain, projected = (
+        (_zeros(batch, n), _zeros(2 * batch, n), _zeros(2, n)) for n in (width, rank)
     )
-    x, back = np.zeros((2, working.shape[1]))
-    scratch = x, back, np.empty(len(learning)), np.empty(len(working))
+    scratch = plain, projected, np.empty(len(working))
     for steps in split_steps(len(order), learning.size * (8 + len(working) // 16)):
         schedules = schedule_part(rates[0], steps), schedule_part(rates[1], steps)
         finite = kernels.relevance_pass(
-            X, y, order[steps], schedules, steepness, codebook, relevance, scratch
+            X, y, order[steps], schedules, steepness, codebook, relevance, *scratch
         )
         if not (finite and np.isfinite(learning).all()):
             _refuse(X)
