@@ -1,11 +1,18 @@
-"""competitive_epoch and hebbian_epoch, against known answers."""
+"""The passes of the online learners, against known answers."""
+
+import collections
+import itertools
+import pickle
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
-from fastpr.backend import _steps, competitive_epoch, hebbian_epoch
+from fastpr import OnlineKMeans
+from fastpr.backend import _steps, competitive_epoch, hebbian_epoch, running_means_epoch
+from fastpr.backend._competitive import shuffled_rows
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -65,3 +72,35 @@ def test_cutting_a_pass_into_parts_changes_no_bit(monkeypatch):
     whole = both()
     monkeypatch.setattr(_steps, "PART_WORK", 1)
     np.testing.assert_array_equal(both(), whole)
+
+
+def test_every_order_of_rows_is_as_likely():
+    orders = [tuple(shuffled_rows(4, 7, n_passes)) for n_passes in range(2400)]
+    counts = collections.Counter(orders)
+    assert set(counts) == set(itertools.permutations(range(4)))
+    assert stats.chisquare(list(counts.values())).pvalue > 0.01
+
+
+@pytest.mark.parametrize("count", [0, 30, 10**4])
+@pytest.mark.parametrize(("offset", "ties"), [(0, False), (0, True), (1e13, False)])
+def test_looking_ahead_changes_no_winner(count, offset, ties):
+    """A pass of one row has nothing to look ahead to. Large counts make short moves."""
+    rng = np.random.default_rng(count)
+    X = (rng.integers(4, size=(600, 5)) if ties else rng.normal(size=(600, 5))) + float(offset)
+    centres, counts = start = X[:11], np.full(11, count)
+    for row in X:
+        centres, counts = running_means_epoch([row], centres, counts)
+    np.testing.assert_equal(running_means_epoch(X, *start), (centres, counts))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("rate", ["auto", 0.1])
+@pytest.mark.parametrize(
+    ("value", "message"), [(np.nan, "NaN"), (-np.inf, "inf"), (1e152, "rescale")]
+)
+def test_a_bad_later_batch_changes_nothing(metric, rate, value, message):
+    model = OnlineKMeans(2, metric=metric, learning_rate=rate).partial_fit(np.eye(3))
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match=message):
+        model.partial_fit([[1, 2, 3], [4, value, 6]], sample_weight=[1, 0])
+    assert pickle.dumps(model) == before

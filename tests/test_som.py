@@ -5,6 +5,7 @@ import pytest
 from minisom import MiniSom
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, load_iris
+from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -111,6 +112,55 @@ def test_every_unit_of_a_torus_has_all_its_neighbours(topology, count):
     som = untrained(np.eye(24), (4, 6), topology=topology, toroidal=True)
     assert set(np.bincount(som._grid.edges()[0])) == {count}
     np.testing.assert_allclose(som.u_matrix(), np.full((4, 6), 2**0.5))
+
+
+@pytest.mark.parametrize("toroidal", [False, True])
+@pytest.mark.parametrize("topology", ["hexagonal", "rectangular"])
+@pytest.mark.parametrize("shape", [(1, 2), (1, 5), (2, 1), (2, 2), (4, 2), (6, 5), (2,), (7,)])
+def test_units_touch_if_their_positions_do(shape, topology, toroidal):
+    W = np.random.default_rng(0).normal(size=(np.prod(shape), 9))
+    som = untrained(W, shape, topology=topology, toroidal=toroidal)
+    gaps = np.abs(som.positions_[:, None] - som.positions_)
+    squares = np.square(np.minimum(gaps, som._grid.period() - gaps)).sum(axis=2)
+    touching = (squares > 0) & (squares < 2.5)
+    assert sorted(zip(*som._grid.edges(), strict=True)) == list(map(tuple, np.argwhere(touching)))
+    np.testing.assert_allclose(som.u_matrix().ravel(), cdist(W, W).mean(axis=1, where=touching))
+
+
+@pytest.mark.parametrize("n_features", [1, 2, 16, 37, 600])
+@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_batch_epoch_of_many_units_and_features(n_features, gaps, dtype):
+    rng = np.random.default_rng(0)
+    start = rng.normal(size=(273, n_features)).astype(dtype)
+    X = with_gaps(rng.normal(size=(900, n_features)), gaps).astype(dtype)
+    before = SOM((13, 21), init=start, n_epochs=0).fit(X)
+    h = np.exp(-cdist(before.positions_, before.transform(X), "sqeuclidean") / 50)
+    after = SOM((13, 21), init=start, n_epochs=1, radius=5).fit(X).prototypes_
+    np.testing.assert_allclose(after, h @ np.nan_to_num(X) / (h @ ~np.isnan(X)), atol=1e-7)
+
+
+@pytest.mark.parametrize("n_features", [5, 100])
+def test_the_start_lies_on_the_principal_plane(n_features):
+    X = np.random.default_rng(0).normal(size=(300, n_features)) * 0.5 ** np.arange(n_features)
+    pca, start = PCA(2).fit(X), SOM((4, 9), n_epochs=0).fit(X).prototypes_
+    np.testing.assert_allclose(pca.inverse_transform(pca.transform(start)), start, atol=1e-8)
+    spans = np.ptp(pca.transform(start), axis=0)
+    np.testing.assert_allclose(spans, 3 * pca.transform(X).std(axis=0))
+
+
+@pytest.mark.parametrize("method", ["partial_fit", "impute", "hits", "topographic_error"])
+def test_a_fitted_map_refuses_infinity(method):
+    with pytest.raises(ValueError, match="infinity"):
+        getattr(SOM().fit(IRIS), method)([[1, 2, np.inf, 4]])
+
+
+def test_prototypes_that_do_not_fit_the_grid_are_refused():
+    som = SOM().fit(IRIS)
+    som.prototypes_ = som.prototypes_[:7]
+    for call in (som.u_matrix, lambda: som.partial_fit(IRIS)):
+        with pytest.raises(ValueError, match=r"prototypes|must have length"):
+            call()
 
 
 @pytest.mark.parametrize("topology", ["hexagonal", "rectangular"])
@@ -222,6 +272,13 @@ def test_same_bits_on_any_number_of_threads():
                 SOM((20, 20), n_epochs=3, random_state=0).fit(np.tile(DIGITS, (10, 1))).prototypes_
             )
     np.testing.assert_array_equal(results, [results[0]] * 3)
+
+
+def test_rows_of_only_nan_teach_nothing():
+    X, y = [[0.0], [1.0], [np.nan], [np.nan]], list("abcc")
+    assert sorted(SOMClassifier(2, radius=0).fit(X, y).unit_labels_) == ["a", "b"]
+    som = untrained(np.array(X[:2]), 2)
+    assert som.partial_fit(X[2:]).prototypes_.tolist() == X[:2]
 
 
 def test_classifier_in_a_grid_search_on_a_data_frame():

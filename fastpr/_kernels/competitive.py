@@ -57,7 +57,7 @@ def neighbourhood(grid: Grid, place: Array, radius: float, factor: float, out: A
 
 @jit
 def mark_adjacent(
-    sides: tuple[int, int], hexagonal: bool, toroidal: bool, first: Array, second: Array, out: Array
+    sides: tuple[int, ...], hexagonal: bool, toroidal: bool, first: Array, second: Array, out: Array
 ) -> None:
     """Tell which pairs of units touch, on a lattice that is numbered row by row."""
     for pair in range(len(out)):

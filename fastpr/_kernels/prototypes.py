@@ -49,10 +49,10 @@ def compare_columns(
             member, feature = np.uintp(first + slot // TURNS), at + slot % TURNS
             part = simd.load(matrix, (feature, column), zero)
             sums[slot] = add_term(term, part, rows[member, np.uintp(feature)], sums[slot])
-    for member in range(count):
-        slot = member * TURNS
+    for offset in range(count):
+        slot = offset * TURNS
         total = (sums[slot] + sums[slot + 1]) + (sums[slot + 2] + sums[slot + 3])
-        simd.store(out, (first + member, column), total)
+        simd.store(out, (first + offset, column), total)
 
 
 @inline

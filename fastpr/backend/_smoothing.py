@@ -64,7 +64,7 @@ def smoothed_means(
     ):
         raise ValueError("prototypes_ does not match the map's positions_ and earlier batches")
     # Units without rows add nothing, so the cost is never more than that of a search.
-    sources = counts.any(axis=1).nonzero()[0]
+    sources = np.logical_or.reduce(counts, axis=1).nonzero()[0]
     result = np.array(prototypes, float_type(prototypes.dtype), order="C")
     places, n_columns = frozen(positions, FLOAT64), round_up(len(sources), LANES)
 

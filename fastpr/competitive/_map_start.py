@@ -22,20 +22,20 @@ EXACT_PLANE_FEATURES = 64
 
 def has_gaps(parts: Parts) -> bool:
     """Tell whether X holds NaN. Refuse infinity, and sizes whose squares float64 cannot hold."""
-    found, size = parts.reduce(_gaps_and_size, np.maximum)
+    found, size = parts.reduce(_gaps_and_size, np.maximum).tolist()
     if math.isinf(size):
         raise ValueError("X contains infinity")
     check_size(size)
     return bool(found)
 
 
-def _gaps_and_size(part: Part) -> tuple[bool, float]:
+def _gaps_and_size(part: Part) -> Array:
     lowest, highest = float(part.table.min()), float(part.table.max())
     if found := math.isnan(lowest):
         lowest, highest = (
             float(end.reduce(part.table, None, initial=0)) for end in (np.fmin, np.fmax)
         )
-    return found, max(-lowest, highest)
+    return np.array([found, max(-lowest, highest)])
 
 
 def _known_moments(part: Part) -> ClassMoments:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .._estimator import Classifier, atomic, encode_labels, validate_rows
 from .._tables import blockwise
 from ..backend._checks import Array
-from ..backend._mapping import winners_of
+from ..backend._mapping import find_winners, winners_of
 from ..backend._parts import Parts
 from ._map import Map
 
@@ -60,8 +60,10 @@ class SOMClassifier(Classifier, Map):
         self.classes_, labels = encode_labels(y, len(X))
         self._train(Parts(X), restart=True, whole=True)
         units, n_classes = self.prototypes_, len(self.classes_)
-        cells = winners_of(self._metric(), X, units, ignore_nan=True) * n_classes + labels
-        votes = np.bincount(cells, minlength=len(units) * n_classes).reshape(-1, n_classes)
+        votes = np.zeros((len(units), n_classes))
+        for rows, winner, distance, _ in find_winners(self._metric(), X, units, ignore_nan=True):
+            cells = (winner * n_classes + labels[rows])[~np.isnan(distance)]
+            votes += np.bincount(cells, minlength=votes.size).reshape(votes.shape)
         hit = votes.any(axis=1)
         votes[~hit] = votes[hit][winners_of(self._metric(), units[~hit], units[hit])]
         self.unit_shares_ = votes / votes.sum(axis=1, keepdims=True)

@@ -28,7 +28,7 @@ def _centres(som: Any) -> Array:
 def _cells(som: Any, ax: Any, *, sizes: ArrayLike = 1, **style: Any) -> Any:
     """Draw every unit as a hexagon or a square, and return the collection."""
     centres = _centres(som)
-    n_corners = 6 if som.topology == "hexagonal" and len(som.shape_) == 2 else 4
+    n_corners = 6 if som._grid.hexagonal else 4
     angles = (np.arange(n_corners) + 0.5) * 2 * math.pi / n_corners
     outline = np.column_stack([np.cos(angles), np.sin(angles)]) / (
         2 * math.cos(math.pi / n_corners)
