@@ -96,7 +96,8 @@ def _pick(
     metric: int, X: Any, sample_weight: Array, n_seeds: int, pool: int, rng: np.random.Generator
 ) -> Array:
     n_rows, n_trials = X.shape[0], 2 + int(math.log(n_seeds))
-    table = aligned_empty((max(pool, n_trials), round_up(n_rows, kernels.RUN_ROWS)), FLOAT32)
+    most_at_once = max(min(pool, n_trials * (n_seeds // 2)), n_trials)
+    table = aligned_empty((most_at_once, round_up(n_rows, kernels.RUN_ROWS)), FLOAT32)
     table[:, n_rows:] = 0
     weights = padded(sample_weight / sample_weight.max(initial=1e-300), kernels.RUN_ROWS, FLOAT32)
     costs = (
@@ -150,7 +151,7 @@ class _Measurer:
         self._metric, self._X, self._table = metric, X, table
         ends = np.array([stored_values(X).min(initial=0), stored_values(X).max(initial=0)])
         check_finite("X", ends)
-        size = float(np.abs(ends).max())
+        size = float(max(-ends[0], ends[1]))
         check_size(size)
         self._scale = 2.0 ** -min(
             max(math.frexp(size)[1], -120 if X.dtype == FLOAT32 else -500), 500
@@ -163,7 +164,9 @@ class _Measurer:
         if is_sparse(X):
             factor = 1 if self._metric == COSINE else self._scale**2
             map_tables(
-                lambda rows, part: np.copyto(table[:, rows], part * factor),
+                lambda rows, part: np.multiply(
+                    part, factor, out=table[:, rows], casting="same_kind"
+                ),
                 self._metric,
                 X,
                 prototypes,
