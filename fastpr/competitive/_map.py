@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import validate_rows
-from .._tables import blockwise, validate_parts, validate_table
+from .._tables import blockwise, is_dask, validate_parts, validate_table
 from ..backend._checks import FLOAT64, Array
 from ..backend._competitive import distances_among
 from ..backend._mapping import Winners, find_winners, pieces, rows_with_gaps, winners_of
@@ -25,10 +25,12 @@ class Map(MapTraining):
         self, X: Any, summarise: Callable[[Winners], Array], *, runner_up: bool = False
     ) -> Array:
         """Add up what `summarise` makes of the winners of each piece of X."""
-        parts = validate_parts(functools.partial(validate_table, self), X, reset=False)
-        return parts.reduce(
-            _part_total, operator.add, summarise, self._metric(), self.prototypes_, runner_up
-        )
+        if is_dask(X):
+            parts = validate_parts(functools.partial(validate_table, self), X, reset=False)
+            question = summarise, self._metric(), self.prototypes_, runner_up
+            return parts.reduce(_part_total, operator.add, *question)
+        table = validate_table(self, X, reset=False)
+        return _table_total(table, summarise, self._metric(), self.prototypes_, runner_up)
 
     def _fitted_grid(self) -> Grid:
         if not hasattr(self, "_grid"):
@@ -151,11 +153,15 @@ class Map(MapTraining):
         return filled
 
 
-def _part_total(
-    part: Part, summarise: Callable[[Winners], Any], metric: int, prototypes: Array, runner_up: bool
-) -> Any:
-    found = find_winners(metric, part.table, prototypes, ignore_nan=True, runner_up=runner_up)
+def _table_total(
+    X: Array, summarise: Callable[[Winners], Array], metric: int, prototypes: Array, runner_up: bool
+) -> Array:
+    found = find_winners(metric, X, prototypes, ignore_nan=True, runner_up=runner_up)
     return functools.reduce(operator.add, map(summarise, found))
+
+
+def _part_total(part: Part, *question: Any) -> Array:
+    return _table_total(part.table, *question)
 
 
 def _hits(n_units: int, found: Winners) -> Array:

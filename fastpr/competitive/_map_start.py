@@ -22,11 +22,15 @@ EXACT_PLANE_FEATURES = 64
 
 def has_gaps(parts: Parts) -> bool:
     """Tell whether X holds NaN. Refuse infinity, and sizes whose squares float64 cannot hold."""
-    found, size = parts.reduce(_gaps_and_size, np.maximum).tolist()
+    found, size = parts.reduce(_gaps_and_size, _larger).tolist()
     if math.isinf(size):
         raise ValueError("X contains infinity")
     check_size(size)
     return bool(found)
+
+
+def _larger(first: Array, second: Array) -> Array:
+    return np.maximum(first, second)
 
 
 def _gaps_and_size(part: Part) -> Array:
