@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
@@ -104,3 +104,31 @@ def test_a_bad_later_batch_changes_nothing(metric, rate, value, message):
     with pytest.raises(ValueError, match=message):
         model.partial_fit([[1, 2, 3], [4, value, 6]], sample_weight=[1, 0])
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("rate", ["auto", 0.3, 1])
+@pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 0), (np.float64, 1e8)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_sparse_rows_move_the_centres_as_dense_ones_do(metric, rate, dtype, offset, weighted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 90)) * (rng.random((1500, 90)) < 0.3)
+    X[:, 7] = rng.normal(offset * (metric == "euclidean"), 1, len(X))
+    X, weights = X.astype(dtype), rng.integers(3, size=len(X)) if weighted else None
+    settings = {"init": X[:11], "learning_rate": rate, "metric": metric, "random_state": 0}
+    dense, packed = (
+        OnlineKMeans(11, max_iter=2, **settings).fit(rows, sample_weight=weights)
+        for rows in (X, sparse.csr_array(X))
+    )
+    np.testing.assert_allclose(packed.cluster_centers_, dense.cluster_centers_, 1e-13, 1e-12)
+    np.testing.assert_array_equal(packed.counts_, dense.counts_)
+
+
+def test_very_wide_sparse_rows_are_never_made_dense():
+    rows, topics = np.arange(20_000), np.arange(20_000) % 2
+    features = np.column_stack([topics, 2 + rows * 10]).ravel()
+    X = sparse.csr_array(
+        (np.tile([5.0, 1], len(rows)), (rows.repeat(2), features)), (len(rows) + 1, 10**6)
+    )
+    labels = OnlineKMeans(2, init=X[:2].toarray(), random_state=0).fit(X).labels_
+    np.testing.assert_array_equal(labels[:-1], topics)

@@ -34,7 +34,7 @@ RULES = {"glvq": None, "gmlvq": None, "lvq1": LVQ1, "olvq1": OLVQ1}
 MOST_CLASSES = 2**24
 PADDING = math.lcm(DOUBLE_LANES, kernels.TURNS, kernels.MEMBERS)
 
-_ONE = frozen(np.ones(1))
+ONE = frozen(np.ones(1))
 
 
 class LVQEpoch(NamedTuple):
@@ -146,7 +146,7 @@ def lvq_epoch(
         own_rates = check_vector("state", state, len(start), lowest=0)
         if own_rates.max() >= 1:
             raise ValueError("state must hold rates below 1")
-    end, own_rates = _winner_epoch(code, *lesson, rates, start, classes, own_rates)
+    end, own_rates = winner_epoch(code, *lesson, rates, start, classes, own_rates)
     return LVQEpoch(end, own_rates if rule == "olvq1" else None)
 
 
@@ -188,21 +188,8 @@ def running_means_epoch(
     start = check_parameters("centres", centres, rows.shape[1])
     weights = check_sample_weight(sample_weight, len(rows))
     counts = check_vector("counts", counts, len(start), lowest=0)
-    return move_to_means(rows, weights, check_order(order, len(rows)), start, counts)
-
-
-def move_to_means(
-    X: Array, weights: Array, order: Array, centres: Array, counts: Array
-) -> tuple[Array, Array]:
-    """Do `running_means_epoch` for checked arguments."""
-    lesson = X, weights if len(weights) else _ONE, order
-    return _winner_epoch(MEANS, *lesson, _ONE, centres, np.ones(len(centres)), counts)
-
-
-def move_by_rates(X: Array, rates: Array, order: Array, centres: Array) -> Array:
-    """Move each checked row's winner a given share of the way: LVQ1 with one class."""
-    ones = np.ones(len(centres))
-    return _winner_epoch(LVQ1, X, _ONE, order, frozen(rates), centres, ones, ones)[0]
+    lesson = rows, weights if len(weights) else ONE, check_order(order, len(rows))
+    return winner_epoch(MEANS, *lesson, ONE, start, np.ones(len(start)), counts)
 
 
 def check_values(values: Array) -> None:
@@ -236,7 +223,7 @@ def _refuse(X: Array) -> NoReturn:
     )
 
 
-def _winner_epoch(
+def winner_epoch(
     rule: int,
     X: Array,
     y: Array,
@@ -246,6 +233,7 @@ def _winner_epoch(
     classes: Array,
     figures: Array,
 ) -> tuple[Array, Array]:
+    """Run `winner_pass` on checked arguments. Return the new prototypes and figures."""
     working, figures = _padded_rows(start), figures.astype(FLOAT64)
     codebook = working, classes.astype(FLOAT64)
     scratch = _zeros(sum(working.shape) + 1, DOUBLE_LANES)

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.preprocessing import normalize
 
 from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows, validate_weights
 from ..backend._checks import (
@@ -18,15 +19,16 @@ from ..backend._checks import (
     frozen,
     is_sparse,
 )
-from ..backend._competitive import competitive_epoch, shuffled_rows
+from ..backend._competitive import shuffled_rows
 from ..backend._nearest import unit_rows
+from ..backend._online_means import move_centres
 from ..backend._parts import Parts
-from ..backend._prototypes import check_values, move_by_rates, move_to_means
-from ..backend._sparse import dense_if_cheap, dense_rows, stored_values
+from ..backend._prototypes import check_values
+from ..backend._sparse import dense_if_cheap, stored_values
 from ..backend._threads import split_rows
 from ._centres import CentreModel, label_rows
 
-# Values in a run of rows that must be made dense or of unit length first.
+# Values in a run of rows that are scaled to unit length at once.
 RUN_VALUES = 1_000_000
 
 
@@ -195,30 +197,28 @@ class OnlineKMeans(CentreModel):
             if shuffle
             else check_order(None, n_rows)
         )
-        if self.metric == "euclidean" and not is_sparse(X):
+        if self.metric == "euclidean":
             self._learn(X, weights, order)
+        elif is_sparse(X):
+            self._learn(normalize(X.astype(FLOAT64)), weights, order)
         else:
             for steps in split_rows(n_rows, RUN_VALUES // n_features):
-                rows = dense_rows(X, order[steps])
-                rows = unit_rows(rows) if self.metric == "cosine" else rows
+                rows = frozen(unit_rows(X[order[steps]]))
                 own_weights = frozen(weights[order[steps]]) if len(weights) else weights
-                self._learn(frozen(rows), own_weights, check_order(None, len(rows)))
+                self._learn(rows, own_weights, check_order(None, len(rows)))
         self.n_iter_ += 1
 
-    def _learn(self, X: Array, weights: Array, order: Array) -> None:
+    def _learn(self, X: Any, weights: Array, order: Array) -> None:
         centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
+        counts = check_vector("counts_", self.counts_, len(centres))
+        self.cluster_centers_, self.counts_ = move_centres(
+            X, order, weights, self._rate(), self.metric == "cosine", centres, counts
+        )
+
+    def _rate(self) -> float | None:
         if isinstance(self.learning_rate, str) and self.learning_rate == "auto":
-            counts = check_vector("counts_", self.counts_, len(centres))
-            self.cluster_centers_, self.counts_ = move_to_means(X, weights, order, centres, counts)
-            return
+            return None
         rate = check_number("learning_rate", self.learning_rate, 0, strict=True)
         if rate > 1:
             raise ValueError(f"learning_rate must be at most 1, not {rate:g}")
-        # A weight counts as if the row came that many times.
-        rates = 1 - (1 - rate) ** weights[order] if len(weights) else np.array([rate])
-        if self.metric == "euclidean":
-            self.cluster_centers_ = move_by_rates(X, rates, order, centres)
-        else:
-            self.cluster_centers_ = competitive_epoch(
-                X, centres, order=order, learning_rate=np.resize(rates, len(order)), metric="cosine"
-            )
+        return rate
