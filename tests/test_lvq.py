@@ -61,6 +61,22 @@ def test_glvq_and_gmlvq_steps_are_the_gradient_of_their_cost():
     np.testing.assert_allclose((omega - after.state).ravel() / 1e-7, by_omega, atol=1e-5)
 
 
+@pytest.mark.parametrize("rule", ["glvq", "gmlvq"])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.uint8])
+def test_scores_are_relative_distances(rule, form):
+    X, y, X_test, _ = digits()
+    model = LVQ(rule=rule, random_state=0).partial_fit(X[y != 4], y[y != 4], classes=range(10))
+    omega = getattr(model, "omega_", np.eye(64))
+    table = cdist(X_test @ omega.T, model.prototypes_ @ omega.T, "sqeuclidean")
+    scores = model.decision_function(form(X_test))
+    for label in set(model.prototype_labels_):
+        own = model.prototype_labels_ == label
+        near, far = table[:, own].min(axis=1), table[:, ~own].min(axis=1)
+        np.testing.assert_allclose(scores[:, label], (far - near) / (far + near), atol=1e-12)
+    assert (scores[:, 4] == -1).all()
+    np.testing.assert_array_equal(model.predict(form(X_test)), scores.argmax(axis=1))
+
+
 def test_gmlvq_finds_the_relevant_features():
     X = np.random.default_rng(0).normal(size=(1000, 8))
     y = X[:, 0] + X[:, 1] > 0

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import prototypes as kernels
+from .._kernels.distances import EUCLIDEAN
 from .._kernels.single_winner import LVQ1, MEANS, OLVQ1, winner_pass
 from ._checks import (
     FLOAT64,
@@ -26,6 +27,7 @@ from ._checks import (
     refuse_non_finite,
 )
 from ._layout import DOUBLE_LANES, aligned_empty, padded, round_up
+from ._pairwise import map_tables
 from ._steps import schedule_part, split_steps
 
 LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
@@ -190,6 +192,17 @@ def running_means_epoch(
     counts = check_vector("counts", counts, len(start), lowest=0)
     lesson = rows, weights if len(weights) else ONE, check_order(order, len(rows))
     return winner_epoch(MEANS, *lesson, ONE, start, np.ones(len(start)), counts)
+
+
+def class_margins(X: Array, prototypes: Array, owners: Array, n_classes: int) -> Array:
+    """Return GLVQ's relative distance of each row from each class, from -1 to 1."""
+    exact = frozen(check_parameters("prototypes", prototypes, X.shape[1]), FLOAT64)
+    classes = check_indices("prototype_labels", owners, n_classes, len(exact))
+    margins = np.full((len(X), n_classes), np.inf)
+    map_tables(
+        lambda rows, table: kernels.fill_margins(table, classes, margins[rows]), EUCLIDEAN, X, exact
+    )
+    return margins
 
 
 def check_values(values: Array) -> None:

@@ -16,13 +16,14 @@ from .._estimator import (
     known_classes,
     validate_rows,
 )
+from .._tables import validate_table
 from ..backend._checks import Array, check_choice, check_integer, check_number, frozen
 from ..backend._competitive import shuffled_rows
 from ..backend._linear import linear_scores
-from ..backend._mapping import pieces, winners_of
+from ..backend._mapping import winners_of
 from ..backend._nearest import METRICS
-from ..backend._pairwise import map_tables
-from ..backend._prototypes import RULES, LVQRule, check_values, lvq_epoch
+from ..backend._parts import part_rows
+from ..backend._prototypes import RULES, LVQRule, check_values, class_margins, lvq_epoch
 from ._lvq_start import first_omega, first_prototypes, typical_distance
 from ._schedule import Schedule
 
@@ -259,10 +260,10 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        X = validate_rows(self, X, reset=False)
+        X = validate_table(self, X, reset=False)
         by_class = np.argsort(self._owners, kind="stable")
         prototypes = self._embed(self.prototypes_[by_class])
-        winners = [winners_of(EUCLIDEAN, self._embed(piece), prototypes) for _, piece in pieces(X)]
+        winners = [winners_of(EUCLIDEAN, self._embed(X[rows]), prototypes) for rows in part_rows(X)]
         return self.prototype_labels_[by_class][np.concatenate(winners)]
 
     def decision_function(self, X: Any) -> Array:
@@ -280,20 +281,8 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows,) or (n_rows, n_classes)
             With two classes, the score of the second.
         """
-        X = self._embed(validate_rows(self, X, reset=False))
-        by_class = np.argsort(self._owners, kind="stable")
-        present, starts = np.unique(self._owners[by_class], return_index=True)
-        scores = np.full((len(X), len(self.classes_)), -1.0)
-
-        def score(rows: slice, table: Array) -> None:
-            own = np.minimum.reduceat(table, starts)
-            best, second = (
-                np.partition(own, 1, axis=0)[:2] if len(own) > 1 else (own[0], own[0] * 3 + 1)
-            )
-            other = np.where(own == best, second, best)
-            scores[rows, present] = ((other - own) / np.maximum(other + own, 1e-308)).T
-
-        map_tables(score, EUCLIDEAN, X, self._embed(self.prototypes_[by_class]))
+        X = self._embed(validate_table(self, X, reset=False))
+        scores = class_margins(X, self._embed(self.prototypes_), self._owners, len(self.classes_))
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def project(self, X: Any, n_components: int | None = None) -> Array:
@@ -311,7 +300,7 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows, n_components)
             The coordinates, most relevant first.
         """
-        X = validate_rows(self, X, reset=False)
+        X = validate_table(self, X, reset=False)
         _, strengths, axes = np.linalg.svd(self.omega_, full_matrices=False)
         count = (
             len(axes)

@@ -12,8 +12,8 @@ from .._estimator import validate_rows
 from .._tables import blockwise, is_dask, validate_parts, validate_table
 from ..backend._checks import FLOAT64, Array
 from ..backend._competitive import distances_among
-from ..backend._mapping import Winners, find_winners, pieces, rows_with_gaps, winners_of
-from ..backend._parts import Part
+from ..backend._mapping import Winners, find_winners, rows_with_gaps, winners_of
+from ..backend._parts import Part, part_rows
 from ._grid import Grid
 from ._map_training import MapTraining
 
@@ -135,7 +135,8 @@ class Map(MapTraining):
         """
         filled = np.array(validate_rows(self, X, reset=False))
         metric = self._metric()
-        for rows, piece in pieces(filled):
+        for rows in part_rows(filled):
+            piece = filled[rows]
             if np.count_nonzero(np.isinf(piece)):
                 raise ValueError("X contains infinity")
             if not len(gappy := rows_with_gaps(piece)):
@@ -149,7 +150,7 @@ class Map(MapTraining):
                     np.where(missing, 0, guesses * side).sum(axis=1) for side in (values, guesses)
                 )
                 guesses *= np.divide(fit, size, out=np.ones(len(fit)), where=size > 0)[:, None]
-            filled[rows][gappy] = np.where(missing, guesses, values)
+            piece[gappy] = np.where(missing, guesses, values)
         return filled
 
 
