@@ -13,7 +13,7 @@ from .distances import COSINE, EUCLIDEAN, MANHATTAN, TERMS
 from .jit import Array, inline, jit
 from .simd import Vector
 from .tiles import PANEL_REGISTERS, add_term
-from .vector_math import exp, position_of, prefetch_row, rows_ahead, scheduled
+from .vector_math import exp, prefetch_row, rows_ahead, scheduled
 
 GAUSSIAN, BUBBLE, SQUARE = range(3)
 
@@ -27,22 +27,27 @@ Grid = tuple[int, Array, Array]
 
 
 @inline
-def neighbourhood(
-    grid: Grid, places: Array, centre: int, radius: float, factor: float, out: Array
-) -> None:
-    """Set `out` to `factor` times each unit's share of an update won at places[:, centre]."""
+def _with_axis(grid: Grid, axis: int, unit: int, place: Array, square: Vector) -> Vector:
+    """Take one more axis into the squared distances from `place` to some units."""
     shape, positions, period = grid
-    zero = simd.zeros(np.float64, 1)
+    gap = simd.absolute(simd.load(positions, (axis, unit), square) - place[axis])
+    gap = simd.minimum(period[axis] - gap, gap)
+    return simd.maximum(square, gap * gap) if shape == SQUARE else simd.fma(gap, gap, square)
+
+
+@inline
+def neighbourhood(grid: Grid, place: Array, radius: float, factor: float, out: Array) -> None:
+    """Set `out` to `factor` times each unit's share of an update won at `place`."""
+    shape, zero = grid[0], simd.zeros(np.float64, PANEL_REGISTERS)
     reach = (GAUSSIAN_REACH * radius if shape == GAUSSIAN else radius) ** 2 * SLACK
     falloff = -0.5 / max(radius * radius, 1e-300)
     for unit in range(0, len(out), simd.lanes(zero)):
-        square = zero
-        for axis in range(len(positions)):
-            gap = simd.absolute(simd.load(positions, (axis, unit), zero) - places[axis, centre])
-            gap = simd.minimum(period[axis] - gap, gap)
-            square = (
-                simd.maximum(square, gap * gap) if shape == SQUARE else simd.fma(gap, gap, square)
-            )
+        # A loop over the usual one or two axes would cost more than they do.
+        square = _with_axis(grid, 0, unit, place, zero)
+        if len(place) > 1:
+            square = _with_axis(grid, 1, unit, place, square)
+        for axis in range(2, len(place)):
+            square = _with_axis(grid, axis, unit, place, square)
         inside = square <= reach
         share = simd.splat(factor, zero)
         if shape == GAUSSIAN and simd.count_true(inside):
@@ -51,10 +56,28 @@ def neighbourhood(
 
 
 @jit
-def neighbourhood_table(grid: Grid, places: Array, first: int, radius: float, out: Array) -> None:
-    """Fill a row of `out` for each of `places`, from `first` on."""
-    for row in range(len(out)):
-        neighbourhood(grid, places, first + row, radius, 1.0, out[row])
+def mark_adjacent(
+    sides: tuple[int, ...], hexagonal: bool, toroidal: bool, first: Array, second: Array, out: Array
+) -> None:
+    """Tell which pairs of units touch, on a lattice that is numbered row by row."""
+    for pair in range(len(out)):
+        row, column = divmod(first[pair], sides[1])
+        other_row, other_column = divmod(second[pair], sides[1])
+        down = abs(row - other_row)
+        halves_across = abs(2 * (column - other_column) + hexagonal * (row % 2 - other_row % 2))
+        if toroidal:
+            down = min(down, sides[0] - down)
+            halves_across = min(halves_across, 2 * sides[1] - halves_across)
+        out[pair] = (down <= 1) & (halves_across <= 2) & (first[pair] != second[pair])
+
+
+@jit
+def shuffle(uniforms: Array, order: Array) -> None:
+    """Make a permutation by the inside-out Fisher-Yates method. The arrays may share memory."""
+    for row in range(len(order)):
+        place = np.uintp(int(uniforms[row] * (row + 1)))
+        order[row] = order[place]
+        order[place] = row
 
 
 @inline
@@ -96,24 +119,32 @@ def _sweep_map(
     padding: Array,
     taught: Array,
     coming: Array,
+    backward: bool,
 ) -> int:
-    """Update every tile. Return the next row's winner, or -1 if it is not finite."""
+    """Update every tile. Return the next row's winner, or -1 if any score is not finite.
+
+    The scores take the place of the `pulls`.
+    """
     check = zero = simd.zeros(tiles, PANEL_REGISTERS)
-    best, best_unit = simd.splat(np.inf, zero), zero
-    for tile in range(len(tiles)):
+    best = simd.splat(np.inf, zero)
+    for turn in range(len(tiles)):
+        tile = len(tiles) - 1 - turn if backward else turn
         unit = tile * simd.lanes(zero)
         pull = simd.load(pulls, unit, zero)
         if simd.count_true(pull > 0):
-            score = _sweep(metric, True, has_gaps, tiles[tile], pull, taught, coming)
+            score = _sweep(metric, True, has_gaps, tiles[np.uintp(tile)], pull, taught, coming)
         else:
-            score = _sweep(metric, False, has_gaps, tiles[tile], pull, taught, coming)
-        check += score - score
+            score = _sweep(metric, False, has_gaps, tiles[np.uintp(tile)], pull, taught, coming)
+        check = simd.fma(score, 0.0, check)
         score += simd.load(padding, unit, zero)
-        best_unit = simd.where(score < best, unit, best_unit)
+        simd.store(pulls, unit, score)
         best = simd.minimum(score, best)
-    if simd.count_true(check == 0) < simd.lanes(zero):
-        return -1
-    return position_of(simd.smallest(best), best, best_unit + simd.lane_numbers(zero))
+    least = simd.smallest(best) + simd.total(check)
+    for unit in range(0, len(pulls), simd.lanes(zero)):
+        winners = simd.bits(simd.load(pulls, unit, zero) == least)
+        if winners:
+            return unit + simd.lowest_bit(winners)
+    return -1
 
 
 @jit
@@ -149,15 +180,18 @@ def competitive_pass(
             n_known_before, n_known = n_known, 0
             for feature in range(n_features):
                 n_known += not math.isnan(coming[feature])
+        # Going to and fro starts each sweep on the tiles that are still in the cache.
+        operands = tiles, pulls, padding, taught, coming, step % 2 == 1
         if min(n_known, n_known_before) < n_features:
-            winner = _sweep_map(metric, True, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(metric, True, *operands)
         elif metric == EUCLIDEAN:
-            winner = _sweep_map(EUCLIDEAN, False, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(EUCLIDEAN, False, *operands)
         elif metric == COSINE:
-            winner = _sweep_map(COSINE, False, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(COSINE, False, *operands)
         else:
-            winner = _sweep_map(MANHATTAN, False, tiles, pulls, padding, taught, coming)
+            winner = _sweep_map(MANHATTAN, False, *operands)
         if winner < 0:
             return False
-        neighbourhood(grid, grid[1], winner, scheduled(radii, step), scheduled(rates, step), pulls)
+        radius, rate = scheduled(radii, step), scheduled(rates, step)
+        neighbourhood(grid, grid[1][:, winner], radius, rate, pulls)
     return True

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import competitive as kernels
+from .._kernels.nearest import measure
 from .._kernels.tiles import PANEL_BYTES
 from ._checks import (
     FLOAT64,
@@ -15,6 +16,7 @@ from ._checks import (
     check_choice,
     check_finite,
     check_flag,
+    check_indices,
     check_order,
     check_parameters,
     check_rows,
@@ -23,7 +25,7 @@ from ._checks import (
     refuse_non_finite,
 )
 from ._layout import DOUBLE_LANES, in_groups, padded
-from ._nearest import METRICS, Metric
+from ._nearest import METRICS, OUT_OF_RANGE, Metric
 from ._steps import schedule_part, split_steps
 
 Neighborhood = Literal["gaussian", "bubble", "square"]
@@ -112,7 +114,7 @@ def competitive_epoch(
             raise ValueError("period needs positions")
         shape, positions, radii = kernels.BUBBLE, np.arange(n_units)[:, None], frozen(np.zeros(1))
     lanes = PANEL_BYTES // start.itemsize
-    grid = (shape, *check_grid(positions, period, n_units, lanes))
+    grid = (shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
         return start.copy()
 
@@ -146,7 +148,35 @@ def competitive_epoch(
     )
 
 
-def check_grid(
+def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
+    """Return the random order of the pass that follows `n_passes`, quicker than NumPy can."""
+    uniforms = np.random.default_rng([seed, n_passes]).random(n_rows) if n_rows > 1 else np.zeros(1)
+    order = uniforms.view(np.intp)[:n_rows]
+    kernels.shuffle(uniforms, order)
+    return frozen(order)
+
+
+def are_adjacent(
+    shape: tuple[int, ...], hexagonal: bool, toroidal: bool, first: Array, second: Array
+) -> Array:
+    """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
+    touching = np.empty(min(len(first), len(second)), bool)
+    kernels.mark_adjacent((1, *shape)[-2:], hexagonal, toroidal, first, second, touching)
+    return touching
+
+
+def distances_among(metric: int, prototypes: Array, others: Array) -> Array:
+    """Return the distance from each prototype to those that its column of `others` names."""
+    exact = frozen(check_parameters("prototypes", prototypes, prototypes.shape[-1]), FLOAT64)
+    lengths = np.empty(others.shape)
+    for index, out in zip(others, lengths, strict=True):
+        named = np.array(check_indices("others", index, len(exact), len(exact)))
+        if measure(metric, exact, exact, named, out) != 0:
+            raise ValueError(OUT_OF_RANGE)
+    return lengths
+
+
+def _check_grid(
     positions: ArrayLike, period: ArrayLike | None, n_units: int, lanes: int
 ) -> tuple[Array, Array]:
     """Return positions as (n_axes, padded units), and each axis's period."""

@@ -4,12 +4,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-)
+from sklearn.base import BaseEstimator
 
 from .._estimator import (
+    Classifier,
     Seed,
     atomic,
     draw_seed,
@@ -18,16 +16,15 @@ from .._estimator import (
     known_classes,
     validate_rows,
 )
+from .._tables import validate_table
 from ..backend._checks import Array, check_choice, check_integer, check_number, frozen
+from ..backend._competitive import shuffled_rows
 from ..backend._linear import linear_scores
-from ..backend._mapping import pieces, winners_of
-from ..backend._moments import column_moments
+from ..backend._mapping import winners_of
 from ..backend._nearest import METRICS
-from ..backend._pairwise import map_tables
-from ..backend._parts import UNWEIGHTED
-from ..backend._prototypes import RULES, LVQRule, lvq_epoch
+from ..backend._parts import part_rows
+from ..backend._prototypes import RULES, LVQRule, check_values, class_margins, lvq_epoch
 from ._lvq_start import first_omega, first_prototypes, typical_distance
-from ._scale import mean_variance
 from ._schedule import Schedule
 
 EUCLIDEAN = METRICS["euclidean"]
@@ -38,7 +35,7 @@ SHORTEST_EPOCH = 100
 SCALE_ROWS = 64
 
 
-class LVQ(ClassifierMixin, BaseEstimator):
+class LVQ(Classifier, BaseEstimator):
     """Learning vector quantisation: a row takes the class of its nearest prototype.
 
     Parameters
@@ -177,7 +174,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
         relevance_rate = check_number("relevance_rate", self.relevance_rate, 0)
         X = validate_rows(self, X, reset=restart)
         self.classes_, labels = encode_labels(y, len(X), classes, at_least=2)
-        mean_variance(column_moments(X, UNWEIGHTED))
+        check_values(X)
         if restart:
             self._seed, self.n_iter_, self._rows_seen = draw_seed(self.random_state), 0, 0
             self._epoch_rows = len(X) if whole else max(len(X), SHORTEST_EPOCH)
@@ -185,13 +182,13 @@ class LVQ(ClassifierMixin, BaseEstimator):
             self._state, self._typical = None, 0.0
             if self.rule == "gmlvq":
                 self._state = first_omega(X, labels, self.n_components)
-        self._add_prototypes(X, labels, whole)
-        if self._owners.min() == self._owners.max():
-            return self
+        if not np.bincount(self._owners, minlength=len(self.classes_)).all():
+            self._add_prototypes(X, labels, whole)
+            if self._owners.min() == self._owners.max():
+                return self
 
         for epoch in iterations(n_epochs if whole else 1, self.verbose, "LVQ"):
-            rng = np.random.default_rng([self._seed, self.n_iter_])
-            order = rng.permutation(len(X))
+            order = shuffled_rows(len(X), self._seed, self.n_iter_)
             rate = rates.at(
                 (self._rows_seen + np.arange(len(X))) / max(n_epochs * self._epoch_rows, 1)
             )
@@ -263,10 +260,10 @@ class LVQ(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        X = validate_rows(self, X, reset=False)
+        X = validate_table(self, X, reset=False)
         by_class = np.argsort(self._owners, kind="stable")
         prototypes = self._embed(self.prototypes_[by_class])
-        winners = [winners_of(EUCLIDEAN, self._embed(piece), prototypes) for _, piece in pieces(X)]
+        winners = [winners_of(EUCLIDEAN, self._embed(X[rows]), prototypes) for rows in part_rows(X)]
         return self.prototype_labels_[by_class][np.concatenate(winners)]
 
     def decision_function(self, X: Any) -> Array:
@@ -284,20 +281,8 @@ class LVQ(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows,) or (n_rows, n_classes)
             With two classes, the score of the second.
         """
-        X = self._embed(validate_rows(self, X, reset=False))
-        by_class = np.argsort(self._owners, kind="stable")
-        present, starts = np.unique(self._owners[by_class], return_index=True)
-        scores = np.full((len(X), len(self.classes_)), -1.0)
-
-        def score(rows: slice, table: Array) -> None:
-            own = np.minimum.reduceat(table, starts)
-            best, second = (
-                np.partition(own, 1, axis=0)[:2] if len(own) > 1 else (own[0], own[0] * 3 + 1)
-            )
-            other = np.where(own == best, second, best)
-            scores[rows, present] = ((other - own) / np.maximum(other + own, 1e-308)).T
-
-        map_tables(score, EUCLIDEAN, X, self._embed(self.prototypes_[by_class]))
+        X = self._embed(validate_table(self, X, reset=False))
+        scores = class_margins(X, self._embed(self.prototypes_), self._owners, len(self.classes_))
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def project(self, X: Any, n_components: int | None = None) -> Array:
@@ -315,7 +300,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows, n_components)
             The coordinates, most relevant first.
         """
-        X = validate_rows(self, X, reset=False)
+        X = validate_table(self, X, reset=False)
         _, strengths, axes = np.linalg.svd(self.omega_, full_matrices=False)
         count = (
             len(axes)
