@@ -5,6 +5,8 @@ the origin. The last axis of `factors` and `squares` has length 1 for diagonal
 covariances; otherwise they hold lower triangles.
 """
 
+import math
+
 import numpy as np
 
 from . import simd
@@ -13,6 +15,7 @@ from .jit import Array, inline, jit
 
 # Independent sums, each in a register, that hide the latency of a multiply-add.
 REGISTERS = 4
+LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
 
 @inline
@@ -27,13 +30,13 @@ def _transpose(rows: Array, first: int, count: int, panel: Array) -> None:
 
 @jit
 def log_densities(
-    X: Array, means: Array, factors: Array, log_norms: Array, panels: Array, logs: Array
+    X: Array, means: Array, factors: Array, log_roots: Array, panels: Array, logs: Array
 ) -> bool:
     """Set logs[t, state], and return whether X is finite.
 
-    Each feature adds its `log_norms` and minus half its square, once whitened by forward
-    substitution in the Cholesky `factors`. With diagonal covariances a NaN feature adds
-    nothing. `panels` is scratch.
+    Rows are whitened by forward substitution in the Cholesky `factors`, whose diagonals
+    have the logarithms `log_roots`. With diagonal covariances a NaN feature adds nothing.
+    `panels` is scratch.
     """
     zero = simd.zeros(np.float64, REGISTERS)
     n_lanes, n_features = simd.lanes(zero), X.shape[1]
@@ -56,7 +59,8 @@ def log_densities(
                         z = simd.fma(earlier, element(factors, (state, f, g)), z)
                     z *= -1 / element(factors, (state, f, f))
                     simd.store(whitened, (f, 0), z)
-                total += simd.where(x == x, simd.fma(z, z * -0.5, log_norms[state, f]), 0.0)
+                log_norm = -LOG_ROOT_2PI - element(log_roots, (state, f))
+                total += simd.where(x == x, simd.fma(z, z * -0.5, log_norm), 0.0)
             # Overflow may have left inf - inf.
             simd.store(whitened, (0, 0), simd.maximum(total, -np.inf))
             for lane in range(count):

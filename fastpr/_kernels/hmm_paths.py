@@ -58,21 +58,21 @@ def best_paths(
 ) -> None:
     """Extend the best path into each state through a block, laid out as in `hmm_scaled`.
 
-    `origins[t, j]` gets the state before j; a tie goes to the highest. best[0] carries
-    the paths' scores to a block that `continues` the sequence, and best[1:] is scratch.
-    A piece's best path ends in states[last], and scores the sum of scores[:, piece].
+    `origins[t, j]` gets the state before j; a tie goes to the highest. A piece's best path
+    ends in states[last], and scores scores[piece]. best[0] + best[3, 0] carries the paths'
+    scores to a block that `continues` the sequence; the rest of `best` is scratch.
     """
     zero = doubles(width)
     n_lanes, held = known(width, best.shape[1]), simd.load(best, (0, 0), zero)
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1] - 1
-        now = 0
+        now, taken_out = 0, best[3, 0] if continues else 0.0
         for t in range(first, last + 1):
             before, now = now, 1 - now
             row, highest = element(index, t), zero - np.inf
             for at in range(0, n_lanes, len(width)):
                 if t == first and not continues:
-                    top = simd.load(log_start, at, zero)
+                    top = simd.load(log_start, (0, at), zero)
                 else:
                     top, origin = _best_move(width, best, before, held, log_transmat, at)
                     simd.store(origins, (t, at), simd.convert(origin, np.int32))
@@ -89,18 +89,18 @@ def best_paths(
                 for at in range(0, n_lanes, len(width)):
                     held = simd.load(best, (now, at), zero) - shift
                     simd.store(best, (now, at), held)
-                scores[0, piece] += offset + shift
+                taken_out += offset + shift
         winner = 0
         for j in range(n_lanes):
             best[0, j] = best[now, j]
             if best[0, j] > best[0, winner]:
                 winner = j
-        states[last], scores[1, piece] = winner, best[0, winner]
+        states[last], scores[piece], best[3, 0] = winner, taken_out + best[0, winner], taken_out
 
 
 @jit
-def trace_back(origins: Array, edges: Array, states: Array) -> None:
-    """Fill in each sequence's `states`, backward from its last.
+def trace_back(origins: Array, edges: Array, scores: Array, states: Array) -> None:
+    """Fill in each sequence's `states`, backward from its last, or with -1 if it is impossible.
 
     A long path is first guessed, in stretches that each start from state 0. Paths that
     meet stay together, so the true one leaves a stretch as soon as it meets the guess.
@@ -108,6 +108,10 @@ def trace_back(origins: Array, edges: Array, states: Array) -> None:
     guesses = simd.registers(STRETCHES, np.intp(0))
     for piece in range(len(edges) - 1):
         first, t = edges[piece], edges[piece + 1] - 1
+        if scores[piece] == -np.inf:
+            for step in range(first, t + 1):
+                states[step] = -1
+            continue
         length = (t - first) // STRETCHES if t - first >= STRETCHES * LEAST_STRETCH else 0
         for k in range(STRETCHES):
             guesses[k] = 0

@@ -13,13 +13,16 @@ FEW_NUMBERS = 1024
 
 
 def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> Array:
-    """Return float64 probabilities that sum to one along the last axis. None is any length."""
+    """Return float64 probabilities that sum to one along the last axis.
+
+    That axis may have any length if `shape` gives None for it.
+    """
     array = frozen(as_array(name, value, len(shape)), FLOAT64)
-    if array.shape != shape or array.size == 0:
-        wanted = tuple(size or found or 1 for size, found in zip(shape, array.shape, strict=True))
-        if array.shape != wanted:
-            raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
-    if (row := first_improper(array.ravel(), array.shape[-1], SUM_TOLERANCE)) < 0:
+    found = array.shape
+    wanted = shape if shape[-1] else (*shape[:-1], found[-1] or 1)
+    if found != wanted:
+        raise ValueError(f"{name} must have shape {wanted}, not {found}")
+    if (row := first_improper(array.ravel(), found[-1], SUM_TOLERANCE)) < 0:
         return array
     which, values = (name, array) if array.ndim == 1 else (f"row {row} of {name}", array[row])
     check_finite(which, values)
@@ -28,9 +31,7 @@ def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ..
     raise ValueError(f"{which} must sum to 1, but sums to {sum(values.tolist()):.8g}")
 
 
-def check_chain(
-    startprob: ArrayLike, transmat: ArrayLike, n_states: int | None = None
-) -> tuple[Array, Array]:
+def check_chain(startprob: ArrayLike, transmat: ArrayLike, n_states: int) -> tuple[Array, Array]:
     """Return the start and transition probabilities of one chain."""
     startprob = check_distributions("startprob", startprob, (n_states,))
     return startprob, check_distributions("transmat", transmat, (len(startprob),) * 2)
@@ -55,10 +56,20 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
     return edges
 
 
+def least(values: Array) -> float:
+    """Return the lowest value, or NaN if there is one. On a few values `min` takes 5x as long."""
+    return values.item(values.argmin())
+
+
+def greatest(values: Array) -> float:
+    """Return the highest value, like `least`."""
+    return values.item(values.argmax())
+
+
 def log_of(probabilities: Array) -> Array:
     """Return logarithms, with -inf for zero."""
-    # Counting floats is slow, but starts sooner than `errstate` does.
-    if probabilities.size <= FEW_NUMBERS and np.count_nonzero(probabilities) == probabilities.size:
+    # Looking for a zero among a few numbers takes less time than entering `errstate`.
+    if probabilities.size <= FEW_NUMBERS and least(probabilities) > 0:
         return np.log(probabilities)
     with np.errstate(divide="ignore"):
         return np.log(probabilities)

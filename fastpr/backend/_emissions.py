@@ -2,16 +2,17 @@
 
 import abc
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._kernels.hmm_scaled import UNROLL, add_rows
-from .._kernels.hmm_simd import WIDEST
-from ._chain import log_of
+from .._kernels.hmm_simd import WIDEST, Width
+from ._chain import greatest, log_of
 from ._checks import FLOAT64, Array, as_array, check_integer, frozen
-from ._layout import aligned_empty, padded, round_up
+from ._layout import aligned_empty, round_up
 
 # The transition matrix is dense: this many states take 128 MB for each copy.
 MOST_STATES = 4096
@@ -21,6 +22,21 @@ BLOCK_NUMBERS = 2**16
 BLOCK_WORK = 2**26
 # A table of this many symbols costs no more than picking some out.
 SMALL_ALPHABET = 64
+# Fewer multiply-adds than this do not win back the time that aligning an array takes.
+ALIGNED_WORK = 2**14
+
+# The index of a block that has a row of its table for each step.
+OWN_ROWS = frozen(np.arange(BLOCK_NUMBERS // UNROLL))
+
+
+@functools.cache
+def _padding(n_states: int) -> tuple[Width, int, int]:
+    """Return the kernels' width, and the columns and rows of a padded transition matrix."""
+    check_integer("the number of states", n_states, 1, MOST_STATES)
+    lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), WIDEST)
+    # Kernels unroll over all lanes of a narrow width.
+    n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
+    return (0,) * lanes, round_up(n_states, lanes), n_rows
 
 
 class Emissions(abc.ABC):
@@ -30,26 +46,26 @@ class Emissions(abc.ABC):
     shares_table = False
 
     def __init__(self, n_steps: int, n_states: int, step_work: int = 0) -> None:
-        self.n_steps = n_steps
-        self.n_states = check_integer("the number of states", n_states, 1, MOST_STATES)
-        lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), WIDEST)
-        self.width = (0,) * lanes
-        self.n_lanes = round_up(n_states, lanes)
-        # Of a padded transition matrix. Kernels unroll over all lanes of a narrow width.
-        self.n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
-        affordable = BLOCK_WORK // (n_states * self.n_lanes + step_work)
-        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, max(affordable, 8), n_steps)
+        self.n_steps, self.n_states = n_steps, n_states
+        self.width, self.n_lanes, self.n_rows = _padding(n_states)
+        step_work += n_states * self.n_lanes
+        affordable = max(BLOCK_WORK // step_work, 8)
+        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, affordable, n_steps)
+        self.allocate: Callable[[tuple[int, ...], DTypeLike], Array] = (
+            np.empty if n_steps * step_work < ALIGNED_WORK else aligned_empty
+        )
 
-    @functools.cached_property
-    def _own_rows(self) -> Array:
-        return frozen(np.arange(self.block_steps))
+    def filled(self, n_rows: int, fill: float) -> Array:
+        """Return rows of one value, with a lane for each state and its padding."""
+        rows = self.allocate((n_rows, self.n_lanes), FLOAT64)
+        rows.fill(fill)
+        return rows
 
-    def pad_matrix(self, matrix: Array | float, fill: float) -> Array:
-        """Return a matrix over pairs of states in the shape that the kernels take."""
-        copy = aligned_empty((self.n_rows, self.n_lanes), FLOAT64)
-        copy[self.n_states :] = copy[:, self.n_states :] = fill
-        copy[: self.n_states, : self.n_states] = matrix
-        return copy
+    def padded(self, values: Array, n_rows: int, fill: float) -> Array:
+        """Return a table with a column for each state, padded as the kernels take it."""
+        rows = self.filled(n_rows, fill)
+        rows[: len(values), : self.n_states] = values
+        return rows
 
     @abc.abstractmethod
     def block(self, steps: slice) -> tuple[Array, Array]:
@@ -80,7 +96,7 @@ class GivenEmissions(Emissions):
         logs = self._logs[steps]
         if not logs.max() < np.inf:
             raise ValueError("log_emissions contains NaN or +infinity")
-        return padded(logs, self.n_lanes, FLOAT64, -np.inf), self._own_rows[: len(logs)]
+        return self.padded(logs, len(logs), -np.inf), OWN_ROWS[: len(logs)]
 
 
 def symbol_range(symbols: Array) -> tuple[int, bool]:
@@ -107,17 +123,11 @@ class SymbolEmissions(Emissions):
         self._symbols, self.n_symbols = symbols, emissionprob.shape[1]
         self._emissionprob = emissionprob
         # A few steps of a large alphabet are not worth a table of every symbol.
-        self.shares_table = self.n_symbols <= max(len(symbols), SMALL_ALPHABET)
+        self.shares_table = self.n_symbols <= SMALL_ALPHABET or self.n_symbols <= len(symbols)
         if self.shares_table:
             # The last row serves missing symbols, which every state explains alike.
-            self._logs = self._log_table(emissionprob, self.n_symbols + 1)
+            self._logs = self.padded(log_of(emissionprob).T, self.n_symbols + 1, -np.inf)
             self._logs[-1, : self.n_states] = 0
-
-    def _log_table(self, columns: Array, n_rows: int) -> Array:
-        logs = np.empty((n_rows, self.n_lanes))
-        logs[:, self.n_states :] = -np.inf
-        logs[: columns.shape[1], : self.n_states] = log_of(columns).T
-        return logs
 
     def _checked(self, steps: slice) -> Array:
         """Return some steps' symbols, with `n_symbols` for a missing one."""
@@ -125,7 +135,7 @@ class SymbolEmissions(Emissions):
         if symbols.dtype.kind != "f":
             # Seen as unsigned, a negative symbol is too high, so one pass checks both ends.
             index = frozen(symbols, np.intp)
-            if np.maximum.reduce(index.view(np.uintp)) < self.n_symbols:
+            if greatest(index.view(np.uintp)) < self.n_symbols:
                 return index
         highest, any_missing = symbol_range(symbols)
         if highest >= self.n_symbols:
@@ -142,9 +152,10 @@ class SymbolEmissions(Emissions):
         symbols = self._checked(steps)
         if self.shares_table:
             return self._logs, symbols
-        logs = self._log_table(self._emissionprob.take(symbols, 1, mode="clip"), len(symbols))
-        logs[symbols == self.n_symbols, : self.n_states] = 0
-        return logs, self._own_rows[: len(symbols)]
+        chances = self._emissionprob.take(symbols, 1, mode="clip")
+        if self._symbols.dtype.kind == "f":
+            chances[:, symbols == self.n_symbols] = 1
+        return self.padded(log_of(chances).T, len(symbols), -np.inf), OWN_ROWS[: len(symbols)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for counts by symbol and state, padded as the table is."""

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import gaussian as kernels
+from ._chain import greatest, least
 from ._checks import FLOAT64, Array, as_array, check_finite, check_parameters, check_rows, frozen
-from ._emissions import Emissions
-from ._layout import DOUBLE_LANES, aligned_empty
+from ._emissions import OWN_ROWS, Emissions
+from ._layout import DOUBLE_LANES
 from ._threads import map_threads, serial_blas
 
-LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 PANEL_ROWS = kernels.REGISTERS * DOUBLE_LANES
 # Rows that share one sum across the lanes.
 TILE_ROWS = 256
@@ -42,7 +42,7 @@ def cholesky_factors(matrices: Array) -> Array | None:
 def _factorise(covars: Array) -> tuple[Array, Array]:
     """Return the matrices that turn standard normals into deviations, and their diagonals."""
     if covars.ndim == 2:
-        if not 0 < np.minimum.reduce(covars, None) <= np.maximum.reduce(covars, None) < np.inf:
+        if not 0 < least(covars) <= greatest(covars) < np.inf:
             check_finite("covars", covars)
             raise ValueError(f"covars must be positive, but holds {covars.min():g}")
         roots = np.sqrt(covars)
@@ -52,7 +52,7 @@ def _factorise(covars: Array) -> tuple[Array, Array]:
         state = [cholesky_factors(matrix) is None for matrix in covars].index(True)
         raise ValueError(f"covars must be positive definite, but state {state}'s is not")
     diagonals = factors.diagonal(0, 1, 2)
-    if np.count_nonzero(covars != covars.mT) or not np.maximum.reduce(diagonals, None) < np.inf:
+    if np.count_nonzero(covars != covars.mT) or not greatest(diagonals) < np.inf:
         check_finite("covars", covars)
         scale = np.sqrt(covars.diagonal(0, 1, 2))[:, None]
         if np.any(np.abs(covars - covars.mT) > SYMMETRY_TOLERANCE * scale * scale.mT):
@@ -61,19 +61,15 @@ def _factorise(covars: Array) -> tuple[Array, Array]:
 
 
 class GaussianEmissions(Emissions):
-    """Checked rows, under means and either variances or covariance matrices."""
+    """Checked rows, under means and float64 variances or matrices of shapes that match them."""
 
-    def __init__(self, X: Array, means: ArrayLike, covars: ArrayLike) -> None:
-        self._X, n_features = X, X.shape[1]
-        self._means = frozen(check_parameters("means", means, n_features), FLOAT64)
-        covars = np.asarray(as_array("covars", covars, None), FLOAT64)
-        shapes = self._means.shape, (*self._means.shape, n_features)
-        if covars.shape not in shapes:
-            raise ValueError(f"covars must have shape {shapes[0]} or {shapes[1]}: {covars.shape}")
-        super().__init__(len(X), len(self._means), covars.size)
+    def __init__(self, X: Array, means: Array, covars: Array) -> None:
+        super().__init__(len(X), len(means), covars.size)
+        self._X, self._means = X, frozen(means, FLOAT64)
+        check_finite("means", self._means)
         factors, diagonals = _factorise(covars)
         self._factors = frozen(factors)
-        self._log_norms = -LOG_ROOT_2PI - np.log(diagonals, order="C")
+        self._log_roots = np.log(diagonals, order="C")
         self._correlated = factors.shape[2] > 1
 
     @functools.cached_property
@@ -97,15 +93,14 @@ class GaussianEmissions(Emissions):
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the log-density of each row's observed features."""
         X = frozen(self._X[steps])
-        logs = np.empty((len(X), self.n_lanes))
-        logs[:, self.n_states :] = -np.inf
-        panels = aligned_empty((2, X.shape[1], PANEL_ROWS), FLOAT64)
-        if not kernels.log_densities(X, self._means, self._factors, self._log_norms, panels, logs):
+        logs = self.filled(len(X), -np.inf)
+        panels = self.allocate((2, X.shape[1], PANEL_ROWS), FLOAT64)
+        if not kernels.log_densities(X, self._means, self._factors, self._log_roots, panels, logs):
             if np.isinf(X).any():
                 raise ValueError("X contains infinity; mark a missing value with NaN")
             if self._correlated:
                 self._mend_densities(X, logs[:, : self.n_states])
-        return logs, self._own_rows[: len(X)]
+        return logs, OWN_ROWS[: len(X)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for the weights, sums and lower triangle of products of X - means."""
@@ -120,8 +115,8 @@ class GaussianEmissions(Emissions):
         if self._correlated and math.isnan(X.min()):
             self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
             posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)
-        panels = aligned_empty((3, X.shape[1], TILE_ROWS), FLOAT64)
-        shares = aligned_empty((self.n_states, TILE_ROWS), FLOAT64)
+        panels = self.allocate((3, X.shape[1], TILE_ROWS), FLOAT64)
+        shares = self.allocate((self.n_states, TILE_ROWS), FLOAT64)
         kernels.add_moments(X, posteriors, self._means, panels, shares, *statistics)
 
     def _completions(self, X: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
@@ -152,7 +147,8 @@ class GaussianEmissions(Emissions):
         logs[np.isnan(X).all(axis=1)] = 0
         for rows, gaps, deviations, spread in self._completions(X):
             squares = np.square(deviations @ self._whitening.mT).sum(axis=2)
-            norms = self._log_norms.sum(axis=1, keepdims=True) + gaps.shape[1] * LOG_ROOT_2PI
+            n_observed = X.shape[1] - gaps.shape[1]
+            norms = -self._log_roots.sum(axis=1, keepdims=True) - n_observed * kernels.LOG_ROOT_2PI
             single = gaps.shape[1] == 1
             volumes = np.log(spread[:, :, 0, 0]) if single else np.linalg.slogdet(spread)[1]
             logs[rows] = np.fmax(norms + (volumes - squares) / 2, -np.inf).T
@@ -193,7 +189,13 @@ def gaussian_log_density(X: ArrayLike, means: ArrayLike, covars: ArrayLike) -> A
     >>> gaussian_log_density([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
     array([[-0.919, -2.919]])
     """
-    emissions = GaussianEmissions(check_rows("X", X), means, covars)
+    rows = check_rows("X", X)
+    centres = check_parameters("means", means, rows.shape[1])
+    spreads = np.asarray(as_array("covars", covars, None), FLOAT64)
+    shapes = centres.shape, (*centres.shape, rows.shape[1])
+    if spreads.shape not in shapes:
+        raise ValueError(f"covars must have shape {shapes[0]} or {shapes[1]}, not {spreads.shape}")
+    emissions = GaussianEmissions(rows, centres, spreads)
     out = np.empty((emissions.n_steps, emissions.n_states))
 
     def fill(first: int) -> None:

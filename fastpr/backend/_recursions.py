@@ -14,10 +14,10 @@ from .._kernels import hmm_extended, hmm_scaled
 from ._chain import log_of
 from ._checks import FLOAT64, Array
 from ._emissions import Emissions
-from ._layout import DOUBLE_LANES, aligned_empty, round_up
+from ._layout import DOUBLE_LANES, round_up
 from ._runs import Block
 
-# Forward passes that are kept for the way back. More would no longer come from the cache.
+# Forward passes that are kept for the way back. A larger store would not fit in the cache.
 KEPT_NUMBERS = 2**21
 
 
@@ -38,9 +38,9 @@ class Recursion(abc.ABC):
         self._converted: tuple[Array, Array] | None = None
         self._shape = (emissions.block_steps + 1, emissions.n_lanes)
         self._kept: list[Any] = []
-        table, offsets = self._exponentiate(log_start[None])
+        table, offsets = self._exponentiate(log_start)
         # Its highest entry is 1, so scores that start from it lack `start_offset`.
-        self.start, self.start_offset = table.reshape(*self._parts, -1), offsets[0]
+        self.start, self.start_offset = table[..., 0, :], offsets.item()
 
     def _exponentiate(self, logs: Array, room: Array | None = None) -> tuple[Array, Array]:
         table, offsets = np.ndarray(self._parts + logs.shape, FLOAT64, room), np.empty(len(logs))
@@ -49,13 +49,13 @@ class Recursion(abc.ABC):
 
     def reserve(self, n_blocks: int) -> int:
         """Make slots to keep some blocks' forward passes in, and return how many."""
-        size = math.prod(self._parts + self._shape)
-        sizes = size, math.prod(self._trail_shape), 0 if self._emissions.shares_table else size
+        n_tables = 1 if self._emissions.shares_table else 2
+        size = n_tables * math.prod(self._parts + self._shape) + math.prod(self._trail_shape)
         # A kept block holds on to its index too.
-        n_slots = min(n_blocks, max(KEPT_NUMBERS // (sum(sizes) + self._shape[0]), 2))
+        n_slots = min(n_blocks, max(KEPT_NUMBERS // (size + self._shape[0]), 2))
         if n_slots > len(self._kept):
             # The allocator reuses one large array, but takes page faults for many small ones.
-            self._slots = aligned_empty((n_slots, round_up(sum(sizes), DOUBLE_LANES)), FLOAT64)
+            self._slots = self._emissions.allocate((n_slots, round_up(size, DOUBLE_LANES)), FLOAT64)
             self._kept = [None] * n_slots
         return n_slots
 
@@ -101,7 +101,7 @@ class Recursion(abc.ABC):
 
     @functools.cached_property
     def _posteriors(self) -> Array:
-        return aligned_empty(self._shape, FLOAT64)
+        return self._emissions.allocate(self._shape, FLOAT64)
 
     @abc.abstractmethod
     def backward(self, block: Block, following: Array | None) -> Array:
@@ -134,18 +134,20 @@ class Scaled(Recursion):
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         super().__init__(emissions, transmat, log_start)
-        self._transmat, self._trail_shape = emissions.pad_matrix(transmat, 1), self._shape[:1]
+        self._transmat = emissions.padded(transmat, emissions.n_rows, 1.0)
+        self._trail_shape = self._shape[:1]
 
     @functools.cached_property
     def _backward_space(self) -> tuple[Array, Array]:
         # A single step makes no move, and transposing would be much of its cost.
-        moves = self._emissions.n_steps > 1
-        transposed = self._emissions.pad_matrix(self._given.T, 0) if moves else self._transmat
-        return transposed, aligned_empty(self._shape, FLOAT64)
+        emissions, transposed = self._emissions, self._transmat
+        if emissions.n_steps > 1:
+            transposed = emissions.padded(self._given.T, emissions.n_rows, 0.0)
+        return transposed, emissions.allocate(self._shape, FLOAT64)
 
     @functools.cached_property
     def _pairs(self) -> Array:
-        return self._emissions.pad_matrix(0.0, 0)
+        return self._emissions.filled(self._emissions.n_rows, 0.0)
 
     def resume(self, posterior: Array, prior: Array) -> None:
         """Divide by the prior, which `forward` has found to be far from zero."""
@@ -202,7 +204,7 @@ class Extended(Recursion):
 
     def _split(self, matrix: Array) -> Array:
         mantissas, exponents = np.frexp(matrix)
-        parts = aligned_empty((2, len(matrix), self._shape[1]), FLOAT64)
+        parts = self._emissions.allocate((2, len(matrix), self._shape[1]), FLOAT64)
         parts[0], parts[1] = 0, -np.inf
         parts[:, :, : len(matrix)] = mantissas, np.where(matrix > 0, exponents, -np.inf)
         return parts

@@ -1,14 +1,15 @@
 """Sequences cut into *runs*: one block of whole sequences, or the blocks of one long sequence."""
 
+import dataclasses
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
 from ._checks import Array
 
 
-class Block(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class Block:
     """Some whole sequences, or a part of a long one."""
 
     steps: slice
@@ -29,8 +30,8 @@ def cut_up(steps: range, sequence: int, block_steps: int) -> Run:
 
 def cut_into_runs(edges: Array, block_steps: int) -> list[Run]:
     """Group short sequences into blocks, and cut long ones up."""
-    if edges[-1] <= block_steps:
-        return [[Block(slice(0, edges[-1]), slice(0, len(edges) - 1), edges)]]
+    if (n_steps := edges.item(-1)) <= block_steps:
+        return [[Block(slice(0, n_steps), slice(0, len(edges) - 1), edges)]]
     runs, first = [], 0
     while first < len(edges) - 1:
         start = int(edges[first])

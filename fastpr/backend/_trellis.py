@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from .._kernels import hmm_paths
-from ._chain import log_of
+from ._chain import least, log_of
 from ._checks import Array
 from ._emissions import Emissions
 from ._recursions import Extended, Recursion, Scaled, Underflow
@@ -61,7 +61,7 @@ def _highest(logs: Array) -> float:
 
 def refuse_impossible(scores: Array, first: int = 0) -> None:
     """Raise if a sequence has no state probabilities. `first` numbers the first one."""
-    if scores.min() == -np.inf:
+    if least(scores) == -np.inf:
         raise ValueError(
             f"sequence {first + scores.argmin()} is impossible under the model (it scores -inf): "
             "it needs a start, transition or emission whose probability is zero"
@@ -75,8 +75,7 @@ class Trellis:
         self, emissions: Emissions, log_start: Array, transmat: Array, edges: Array
     ) -> None:
         self.emissions, self.edges, self._transmat = emissions, edges, transmat
-        self._log_start = np.full(emissions.n_lanes, -np.inf)
-        self._log_start[: len(log_start)] = log_start
+        self._log_start = emissions.padded(log_start[None], 1, -np.inf)
         self._runs = cut_into_runs(edges, emissions.block_steps)
         self._stopped = False
 
@@ -117,10 +116,9 @@ class Trellis:
 
     def _needs_exponents(self) -> bool:
         """Tell whether the second step cannot reach some state, which fails every scaled run."""
-        log_start = self._log_start[: len(self._transmat)]
-        if np.count_nonzero(self._transmat[log_start.argmax()]) == len(log_start):
+        if least(self._transmat[self._log_start.argmax()]) > 0:
             return False
-        return not self._transmat[log_start > -np.inf].any(0).all()
+        return not self._transmat[np.flatnonzero(self._log_start > -np.inf)].any(0).all()
 
     def _safely(self, runs: list[Run], visit: Callable[[Recursion, Run], None]) -> list[Recursion]:
         """Visit each run in plain floats, and again with exponents if those will not do."""
@@ -169,7 +167,7 @@ class Trellis:
         emissions, n_states = self.emissions, len(self._transmat)
         middle, scores = self._middle.start, np.empty((2, 1))
         kind = Extended if self._needs_exponents() else Scaled
-        log_end = np.where(np.arange(emissions.n_lanes) < n_states, 0, -np.inf)
+        log_end = emissions.padded(np.zeros((1, n_states)), 1, -np.inf)
         early = kind(emissions, self._transmat, self._log_start)
         late = kind(emissions, self._transmat.T, log_end)
         n_kept = early.reserve_with(late, -(-middle // emissions.block_steps) if keep else 1)
@@ -261,7 +259,7 @@ class Trellis:
                 if count:
                     recursion.count_moves()
                 record(statistics, block.steps, recursion.index, found)
-            return found[run[0].edges[:-1], :n_states].sum(axis=0)
+            return np.add.reduce(found.take(run[0].edges[:-1], 0))[:n_states]
 
         def transitions_of(recursion: Recursion) -> Array:
             return recursion.transitions() if count else np.empty(0)
@@ -304,15 +302,16 @@ class Trellis:
         emissions = self.emissions
         # Sequences of one step make no move, and the logarithms would be most of their cost.
         moves = len(self.edges) <= emissions.n_steps
-        log_transmat = emissions.pad_matrix(log_of(self._transmat) if moves else 0.0, -np.inf)
+        logs = log_of(self._transmat) if moves else self._transmat[:0]
+        log_transmat = emissions.padded(logs, emissions.n_rows, -np.inf)
         scores, states = np.empty(len(self.edges) - 1), np.empty(emissions.n_steps, np.intp)
 
         def work(runs: list[Run]) -> None:
-            best = np.empty((3, emissions.n_lanes))
+            best = np.empty((4, emissions.n_lanes))
             for run in runs:
-                first, stop, sequences = run[0].steps.start, run[-1].steps.stop, run[0].sequences
+                first, stop = run[0].steps.start, run[-1].steps.stop
                 origins = np.empty((stop - first, emissions.n_lanes), np.int16)
-                parts = np.zeros((2, sequences.stop - sequences.start))
+                own_scores = scores[run[0].sequences]
                 for block in self._blocks(run):
                     hmm_paths.best_paths(
                         emissions.width,
@@ -323,16 +322,13 @@ class Trellis:
                         block is not run[0],
                         best,
                         origins[block.steps.start - first :],
-                        parts,
+                        own_scores,
                         states[block.steps],
                     )
                 edges = run[0].edges if len(run) == 1 else np.array([0, stop - first])
-                hmm_paths.trace_back(origins, edges, states[first:stop])
-                np.add(parts[0], parts[1], scores[sequences])
+                hmm_paths.trace_back(origins, edges, own_scores, states[first:stop])
 
         self._share(work)
-        if scores[scores.argmin()] == -np.inf:
-            states[np.repeat(scores == -np.inf, np.diff(self.edges))] = -1
         return scores, states
 
 

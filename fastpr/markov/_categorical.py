@@ -12,7 +12,7 @@ from ..backend._emissions import SymbolEmissions, symbol_range
 from ..backend._trellis import labelled_statistics
 from ._sequences import one_column
 from ._training import TrainableHMM
-from ._transitions import check_prior, normalized
+from ._transitions import normalized, reestimate
 
 # States times symbols. The table of emissions is dense, and then takes 512 MB.
 MOST_EMISSIONS = 2**26
@@ -157,7 +157,7 @@ class CategoricalHMM(TrainableHMM):
 
     def _observations(self, X: Any, reset: bool) -> Array:
         symbols = as_array("X", X, None, "fiubO")
-        if symbols.dtype == object:
+        if symbols.dtype.kind == "O":
             # None becomes NaN.
             symbols = symbols.astype(FLOAT64)
         return one_column("symbols", symbols)
@@ -209,6 +209,7 @@ class CategoricalHMM(TrainableHMM):
 
     def _update_emissions(self, statistics: tuple[Array, ...], survey: int, letters: str) -> None:
         if "e" in letters:
-            counts = self._counts(statistics)
-            extra = check_prior("emissionprob_prior", self.emissionprob_prior, counts.shape) - 1
-            self.emissionprob_ = normalized(np.maximum(counts + extra, 0), self.emissionprob_)
+            counts, prior = self._counts(statistics), self.emissionprob_prior
+            self.emissionprob_ = reestimate(
+                "emissionprob_prior", prior, counts, self.emissionprob_, keep_zeros=False
+            )

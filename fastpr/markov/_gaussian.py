@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from .._estimator import Seed, validate_rows
 from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_number
@@ -191,11 +192,14 @@ class GaussianHMM(TrainableHMM):
             X = X[:, None] if X.ndim == 1 else X
         if not reset and "n_features_in_" not in self.__dict__:
             # The parameters were assigned, so there is no record of features to check.
-            return validate_rows(GaussianHMM(), X, reset=True)
+            return validate_rows(BaseEstimator(), X, reset=True)
         return validate_rows(self, X, reset=reset)
 
     def _emissions(self, X: Array) -> GaussianEmissions:
-        return GaussianEmissions(X, *self._gaussians())
+        means, covars = self._gaussians()
+        if X.shape[1] != means.shape[1]:
+            raise ValueError(f"X has {X.shape[1]} column(s), but means has {means.shape[1]}")
+        return GaussianEmissions(X, means, covars)
 
     def _emit(self, states: Array, rng: np.random.Generator) -> Array:
         return self._checked_gaussians().draw(states, rng)

@@ -1,5 +1,6 @@
 """What a hidden Markov model can say about sequences, whatever it emits."""
 
+import abc
 import math
 from typing import Any
 
@@ -19,7 +20,7 @@ from ._transitions import check_steps, long_run, propagate
 IS_VITERBI = {"viterbi": True, "map": False}
 
 
-class HiddenMarkovModel(BaseEstimator):
+class HiddenMarkovModel(BaseEstimator, abc.ABC):
     """Inference from given parameters. Subclasses say what the states emit.
 
     Users may assign parameters, so each call checks them.
@@ -34,37 +35,40 @@ class HiddenMarkovModel(BaseEstimator):
     startprob_: Array
     transmat_: Array
 
+    @abc.abstractmethod
     def _n_columns(self, reset: bool) -> int | None:
         """Return the width of an observation, if it is known."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _observations(self, X: Any, reset: bool) -> Array:
         """Return the steps as `_emissions` takes them."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _emissions(self, X: Array) -> Emissions:
         """Check the emission parameters, and pair them with the steps."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _emit(self, states: Array, rng: np.random.Generator) -> Array:
         """Draw an observation in each state."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _count_parameters(self) -> int:
         """Return the number of free parameters."""
-        raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
-        return all(name in self.__dict__ for name in self._attributes.values())
+        return not self._lacking()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.one_d_array = True
         return tags
 
+    def _lacking(self) -> list[str]:
+        state = self.__dict__
+        return [name for name in self._attributes.values() if name not in state]
+
     def _require_parameters(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            lacking = [name for name in self._attributes.values() if name not in self.__dict__]
+        if lacking := self._lacking():
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet: call fit, or set "
                 + ", ".join(f"{name.strip('_')}_" for name in lacking)
@@ -74,7 +78,6 @@ class HiddenMarkovModel(BaseEstimator):
         return check_integer("n_components", self.n_components, 1, MOST_STATES)
 
     def _chain(self) -> tuple[Array, Array]:
-        self._require_parameters()
         return check_chain(self.startprob_, self.transmat_, self._n_states())
 
     def _read(self, X: Any, lengths: ArrayLike | None, reset: bool = False) -> tuple[Array, Array]:
@@ -143,9 +146,10 @@ class HiddenMarkovModel(BaseEstimator):
 
     def predict(self, X: Any, lengths: ArrayLike | None = None) -> Array:
         """Return the states that `decode` finds. An impossible sequence raises ValueError."""
-        score, states = self.decode(X, lengths)
-        if score == -math.inf:
-            refuse_impossible(self.score_sequences(X, lengths))
+        if not check_choice("algorithm", self.algorithm, IS_VITERBI):
+            return self.decode(X, lengths)[1]
+        scores, states = self._trellis(*self._read(X, lengths)).decode()
+        refuse_impossible(scores)
         return states
 
     def _stream(self, X: Array, edges: Array, state: ArrayLike | None) -> Trellis:
@@ -226,6 +230,7 @@ class HiddenMarkovModel(BaseEstimator):
         currstate : int, optional
             The first state. By default it is drawn from `startprob_`.
         """
+        self._require_parameters()
         startprob, transmat = self._chain()
         n_samples = check_steps("n_samples", n_samples, self._n_columns(False) or 1)
         if currstate is not None:
@@ -238,6 +243,7 @@ class HiddenMarkovModel(BaseEstimator):
 
     def get_stationary_distribution(self) -> Array:
         """Return the share of time that the chain spends in each state in the long run."""
+        self._require_parameters()
         return long_run(*self._chain())
 
     def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:

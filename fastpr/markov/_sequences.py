@@ -27,7 +27,7 @@ def _with_nan(X: Any) -> Any:
 
 def join_sequences(X: Any, lengths: ArrayLike | None, n_features: int | None) -> tuple[Any, Any]:
     """Return the steps of all sequences, end to end, and the lengths if there are any."""
-    if type(X) is np.ndarray and X.ndim < 3 and X.dtype != object:
+    if type(X) is np.ndarray and X.ndim < 3 and X.dtype.kind != "O":
         return X, lengths
     if getattr(X, "ndim", 0) == 1 and X.dtype == object and len(X) and np.ndim(next(iter(X))):
         X = list(X)

@@ -1,5 +1,6 @@
 """Training a hidden Markov model: by Baum-Welch, or from labelled states."""
 
+import abc
 import math
 from typing import Any, NamedTuple, Self
 
@@ -51,19 +52,19 @@ class TrainableHMM(HiddenMarkovModel):
     implementation: str
     verbose: bool
 
+    @abc.abstractmethod
     def _survey(self, X: Array, fresh: set[str]) -> Any:
         """Check the training steps, and return what starts and updates need to know of them."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _start_emissions(
         self, X: Array, survey: Any, fresh: set[str], states: Array | None, rng: np.random.Generator
     ) -> None:
         """Set the `fresh` parameters, from a guess at the `states` if there is one."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _update_emissions(self, statistics: tuple[Array, ...], survey: Any, letters: str) -> None:
         """Replace the parameters named by `letters` with those that fit the statistics best."""
-        raise NotImplementedError
 
     def _share_settings(self, X: Array) -> dict[str, Any]:
         """Return what models that are trained on parts of X must agree on."""
@@ -205,14 +206,18 @@ class TrainableHMM(HiddenMarkovModel):
         self, starts: Array, moves: Array, statistics: tuple[Array, ...], survey: Any
     ) -> None:
         if "s" in self.params:
-            self.startprob_ = reestimate("startprob", self.startprob_, starts, self.startprob_prior)
+            self.startprob_ = reestimate(
+                "startprob_prior", self.startprob_prior, starts, self.startprob_, keep_zeros=True
+            )
         if "t" in self.params:
-            self.transmat_ = reestimate("transmat", self.transmat_, moves, self.transmat_prior)
+            self.transmat_ = reestimate(
+                "transmat_prior", self.transmat_prior, moves, self.transmat_, keep_zeros=True
+            )
         self._update_emissions(statistics, survey, self.params)
 
+    @abc.abstractmethod
     def _count_emission_parameters(self) -> dict[str, int]:
         """Return the number of free values under each of the emissions' letters."""
-        raise NotImplementedError
 
     def _count_parameters(self) -> int:
         n = self.n_components

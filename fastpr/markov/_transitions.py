@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backend._chain import least
 from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_integer, check_number
 
 # Numbers in a sample or a forecast: 8 GB.
@@ -32,16 +33,24 @@ def check_prior(name: str, value: Any, shape: tuple[int, ...], lowest: float = 0
 
 def normalized(counts: Array, otherwise: Any) -> Array:
     """Scale each row to sum to one. A row with no counts is taken from `otherwise`."""
-    totals = counts.sum(axis=-1, keepdims=True)
-    rows = np.empty(counts.shape)
-    rows[...] = otherwise
-    return np.divide(counts, totals, out=rows, where=totals > 0)
+    rows = counts.astype(FLOAT64, "C")
+    totals = np.add.reduce(rows, -1, keepdims=True)
+    if least(totals) == 0:
+        np.copyto(rows, otherwise, where=totals == 0)
+        totals[totals == 0] = 1
+    rows /= totals
+    return rows
 
 
-def reestimate(name: str, old: Array, counts: Array, prior: Any) -> Array:
-    """Return the mode of a Dirichlet posterior, in which the zeros of `old` stay."""
-    extra = check_prior(f"{name}_prior", prior, old.shape) - 1
-    return normalized(np.where(old > 0, np.maximum(counts + extra, 0), 0), old)
+def reestimate(name: str, prior: Any, counts: Array, old: Array, *, keep_zeros: bool) -> Array:
+    """Return the mode of a Dirichlet posterior.
+
+    With `keep_zeros`, the prior adds nothing to a probability that is zero in `old`.
+    """
+    if type(prior) is not float or prior != 1:
+        counts = np.maximum(counts + (check_prior(name, prior, counts.shape) - 1), 0)
+        counts *= old > 0 if keep_zeros else 1
+    return normalized(counts, old)
 
 
 def propagate(first: Array, transmat: Array, n_steps: int) -> Array:
