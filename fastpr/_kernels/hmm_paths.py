@@ -1,7 +1,4 @@
-"""Paths through a chain: the likeliest one (Viterbi, 1967), and random ones.
-
-The check of a table of probabilities is here too, since NumPy's takes longer than a short path.
-"""
+"""Paths through a chain: the likeliest one (Viterbi, 1967), and random ones."""
 
 import numpy as np
 
@@ -127,19 +124,6 @@ def trace_back(origins: Array, edges: Array, scores: Array, states: Array) -> No
                 t -= (t - first) % length
                 state = states[t]
             states[np.uintp(t)] = state
-
-
-@jit
-def first_improper(probabilities: Array, row_length: int, tolerance: float) -> int:
-    """Return the first row of a flattened table that is no distribution, or -1."""
-    for row in range(len(probabilities) // row_length):
-        total = lowest = simd.zeros(np.float64, 1)
-        for at in range(0, row_length, simd.lanes(total)):
-            values = simd.load(probabilities, row * row_length + at, total, row_length - at)
-            total, lowest = total + values, simd.minimum(values, lowest)
-        if simd.smallest(lowest) < 0 or not abs(simd.total(total) - 1) <= tolerance:
-            return row
-    return -1
 
 
 @jit

@@ -1,9 +1,12 @@
 """Checks and random draws for Markov chains, hidden or not."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.hmm_paths import draw_columns, first_improper
+from .._kernels.hmm_paths import draw_columns
+from .._kernels.hmm_tables import first_improper, normalize_rows
 from ._checks import FLOAT64, Array, as_array, check_finite, frozen
 from ._steps import split_steps
 
@@ -44,15 +47,15 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
     if lengths is None:
         return np.array([0, n_steps], np.intp)
     lengths = as_array("lengths", lengths, 1, "iu")
-    if len(lengths) and lengths.min() < 1:
+    if len(lengths) and least(lengths) < 1:
         raise ValueError(
             f"lengths must be at least 1, but sequence {lengths.argmin()} has {lengths.min()} steps"
         )
-    # Floats do not wrap around.
-    if (total := lengths.sum(dtype=FLOAT64)) != n_steps:
-        raise ValueError(f"lengths add up to {total:.0f}, but X has {n_steps} steps")
     edges = np.zeros(len(lengths) + 1, np.intp)
-    np.cumsum(lengths, dtype=np.intp, out=edges[1:])
+    np.add.accumulate(lengths, 0, np.intp, edges[1:])
+    # Huge lengths may have wrapped around.
+    if edges.item(-1) != n_steps or greatest(lengths) > n_steps:
+        raise ValueError(f"lengths add up to {sum(lengths.tolist())}, but X has {n_steps} steps")
     return edges
 
 
@@ -68,11 +71,19 @@ def greatest(values: Array) -> float:
 
 def log_of(probabilities: Array) -> Array:
     """Return logarithms, with -inf for zero."""
-    # Looking for a zero among a few numbers takes less time than entering `errstate`.
-    if probabilities.size <= FEW_NUMBERS and least(probabilities) > 0:
+    # Counting floats is slow, but starts sooner than `errstate` does.
+    if probabilities.size <= FEW_NUMBERS and np.count_nonzero(probabilities) == probabilities.size:
         return np.log(probabilities)
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
+
+
+def normalized(counts: Array, otherwise: Any) -> Array:
+    """Scale each row to sum to one. A row with no counts is taken from `otherwise`."""
+    rows = counts.astype(FLOAT64, "C")
+    if normalize_rows(rows.ravel(), rows.shape[-1]):
+        np.copyto(rows, otherwise, where=~rows.any(axis=-1, keepdims=True))
+    return rows
 
 
 def _draw(distributions: Array, rows: Array, uniforms: Array, out: Array) -> None:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._kernels.hmm_scaled import UNROLL, add_rows
 from .._kernels.hmm_simd import WIDEST, Width
-from ._chain import greatest, log_of
+from .._kernels.hmm_tables import all_below, pad
+from ._chain import log_of
 from ._checks import FLOAT64, Array, as_array, check_integer, frozen
 from ._layout import aligned_empty, round_up
 
@@ -55,16 +56,18 @@ class Emissions(abc.ABC):
             np.empty if n_steps * step_work < ALIGNED_WORK else aligned_empty
         )
 
-    def filled(self, n_rows: int, fill: float) -> Array:
-        """Return rows of one value, with a lane for each state and its padding."""
+    def padded(
+        self,
+        values: Array,
+        n_rows: int,
+        fill: float,
+        *,
+        transposed: bool = False,
+        logs: bool = False,
+    ) -> Array:
+        """Pad a frozen float64 table, or its transpose or logarithms, to a lane for each state."""
         rows = self.allocate((n_rows, self.n_lanes), FLOAT64)
-        rows.fill(fill)
-        return rows
-
-    def padded(self, values: Array, n_rows: int, fill: float) -> Array:
-        """Return a table with a column for each state, padded as the kernels take it."""
-        rows = self.filled(n_rows, fill)
-        rows[: len(values), : self.n_states] = values
+        pad(values, transposed, logs, fill, rows)
         return rows
 
     @abc.abstractmethod
@@ -93,7 +96,7 @@ class GivenEmissions(Emissions):
 
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the block's own rows."""
-        logs = self._logs[steps]
+        logs = frozen(self._logs[steps], FLOAT64)
         if not logs.max() < np.inf:
             raise ValueError("log_emissions contains NaN or +infinity")
         return self.padded(logs, len(logs), -np.inf), OWN_ROWS[: len(logs)]
@@ -126,16 +129,19 @@ class SymbolEmissions(Emissions):
         self.shares_table = self.n_symbols <= SMALL_ALPHABET or self.n_symbols <= len(symbols)
         if self.shares_table:
             # The last row serves missing symbols, which every state explains alike.
-            self._logs = self.padded(log_of(emissionprob).T, self.n_symbols + 1, -np.inf)
+            self._logs = self._log_table(emissionprob, self.n_symbols + 1)
             self._logs[-1, : self.n_states] = 0
+
+    def _log_table(self, columns: Array, n_rows: int) -> Array:
+        # NumPy's logarithm is several times as fast as the kernel's on a large alphabet.
+        return self.padded(frozen(log_of(columns)), n_rows, -np.inf, transposed=True)
 
     def _checked(self, steps: slice) -> Array:
         """Return some steps' symbols, with `n_symbols` for a missing one."""
         symbols = self._symbols[steps]
         if symbols.dtype.kind != "f":
-            # Seen as unsigned, a negative symbol is too high, so one pass checks both ends.
             index = frozen(symbols, np.intp)
-            if greatest(index.view(np.uintp)) < self.n_symbols:
+            if all_below(index, self.n_symbols):
                 return index
         highest, any_missing = symbol_range(symbols)
         if highest >= self.n_symbols:
@@ -155,7 +161,7 @@ class SymbolEmissions(Emissions):
         chances = self._emissionprob.take(symbols, 1, mode="clip")
         if self._symbols.dtype.kind == "f":
             chances[:, symbols == self.n_symbols] = 1
-        return self.padded(log_of(chances).T, len(symbols), -np.inf), OWN_ROWS[: len(symbols)]
+        return self._log_table(chances, len(symbols)), OWN_ROWS[: len(symbols)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for counts by symbol and state, padded as the table is."""

@@ -45,7 +45,7 @@ def _factorise(covars: Array) -> tuple[Array, Array]:
         if not 0 < least(covars) <= greatest(covars) < np.inf:
             check_finite("covars", covars)
             raise ValueError(f"covars must be positive, but holds {covars.min():g}")
-        roots = np.sqrt(covars)
+        roots = np.sqrt(covars, order="C")
         return roots[:, :, None], roots
     if (factors := cholesky_factors(covars)) is None:
         check_finite("covars", covars)
@@ -57,7 +57,7 @@ def _factorise(covars: Array) -> tuple[Array, Array]:
         scale = np.sqrt(covars.diagonal(0, 1, 2))[:, None]
         if np.any(np.abs(covars - covars.mT) > SYMMETRY_TOLERANCE * scale * scale.mT):
             raise ValueError("covars must be symmetric")
-    return factors, diagonals
+    return np.ascontiguousarray(factors), diagonals
 
 
 class GaussianEmissions(Emissions):
@@ -66,11 +66,11 @@ class GaussianEmissions(Emissions):
     def __init__(self, X: Array, means: Array, covars: Array) -> None:
         super().__init__(len(X), len(means), covars.size)
         self._X, self._means = X, frozen(means, FLOAT64)
-        check_finite("means", self._means)
-        factors, diagonals = _factorise(covars)
-        self._factors = frozen(factors)
+        if not -np.inf < least(means) <= greatest(means) < np.inf:
+            check_finite("means", means)
+        self._factors, diagonals = _factorise(covars)
         self._log_roots = np.log(diagonals, order="C")
-        self._correlated = factors.shape[2] > 1
+        self._correlated = self._factors.shape[2] > 1
 
     @functools.cached_property
     def _whitening(self) -> Array:
@@ -93,7 +93,9 @@ class GaussianEmissions(Emissions):
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the log-density of each row's observed features."""
         X = frozen(self._X[steps])
-        logs = self.filled(len(X), -np.inf)
+        logs = np.empty((len(X), self.n_lanes))
+        if self.n_lanes > self.n_states:
+            logs.fill(-np.inf)
         panels = self.allocate((2, X.shape[1], PANEL_ROWS), FLOAT64)
         if not kernels.log_densities(X, self._means, self._factors, self._log_roots, panels, logs):
             if np.isinf(X).any():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._chain import check_chain, log_of, sequence_edges
+from ._chain import check_chain, sequence_edges
 from ._checks import Array
 from ._emissions import GivenEmissions
 from ._trellis import Trellis
@@ -32,7 +32,7 @@ def _trellis(
     emissions = GivenEmissions(log_emissions)
     startprob, transmat = check_chain(startprob, transmat, emissions.n_states)
     edges = sequence_edges(lengths, emissions.n_steps)
-    return Trellis(emissions, log_of(startprob), transmat, edges)
+    return Trellis(emissions, startprob, transmat, edges)
 
 
 def hmm_score(

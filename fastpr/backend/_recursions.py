@@ -142,12 +142,12 @@ class Scaled(Recursion):
         # A single step makes no move, and transposing would be much of its cost.
         emissions, transposed = self._emissions, self._transmat
         if emissions.n_steps > 1:
-            transposed = emissions.padded(self._given.T, emissions.n_rows, 0.0)
+            transposed = emissions.padded(self._given, emissions.n_rows, 0.0, transposed=True)
         return transposed, emissions.allocate(self._shape, FLOAT64)
 
     @functools.cached_property
     def _pairs(self) -> Array:
-        return self._emissions.filled(self._emissions.n_rows, 0.0)
+        return self._emissions.padded(self._given[:0], self._emissions.n_rows, 0.0)
 
     def resume(self, posterior: Array, prior: Array) -> None:
         """Divide by the prior, which `forward` has found to be far from zero."""

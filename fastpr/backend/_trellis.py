@@ -17,7 +17,7 @@ import numpy as np
 
 from .._kernels import hmm_paths
 from ._chain import least, log_of
-from ._checks import Array
+from ._checks import Array, frozen
 from ._emissions import Emissions
 from ._recursions import Extended, Recursion, Scaled, Underflow
 from ._runs import Block, Run, cut_into_runs, cut_up
@@ -69,13 +69,22 @@ def refuse_impossible(scores: Array, first: int = 0) -> None:
 
 
 class Trellis:
-    """Checked parameters and sequences, and all that can be inferred from them."""
+    """Checked parameters and sequences, and all that can be inferred from them.
+
+    `start` and `transmat` are frozen, and `start` may hold logarithms.
+    """
 
     def __init__(
-        self, emissions: Emissions, log_start: Array, transmat: Array, edges: Array
+        self,
+        emissions: Emissions,
+        start: Array,
+        transmat: Array,
+        edges: Array,
+        *,
+        is_log: bool = False,
     ) -> None:
         self.emissions, self.edges, self._transmat = emissions, edges, transmat
-        self._log_start = emissions.padded(log_start[None], 1, -np.inf)
+        self._log_start = emissions.padded(start[None], 1, -np.inf, logs=not is_log)
         self._runs = cut_into_runs(edges, emissions.block_steps)
         self._stopped = False
 
@@ -116,7 +125,7 @@ class Trellis:
 
     def _needs_exponents(self) -> bool:
         """Tell whether the second step cannot reach some state, which fails every scaled run."""
-        if least(self._transmat[self._log_start.argmax()]) > 0:
+        if np.count_nonzero(self._transmat[self._log_start.argmax()]) == len(self._transmat):
             return False
         return not self._transmat[np.flatnonzero(self._log_start > -np.inf)].any(0).all()
 
@@ -167,9 +176,9 @@ class Trellis:
         emissions, n_states = self.emissions, len(self._transmat)
         middle, scores = self._middle.start, np.empty((2, 1))
         kind = Extended if self._needs_exponents() else Scaled
-        log_end = emissions.padded(np.zeros((1, n_states)), 1, -np.inf)
+        log_end = emissions.padded(frozen(np.zeros((1, n_states))), 1, -np.inf)
         early = kind(emissions, self._transmat, self._log_start)
-        late = kind(emissions, self._transmat.T, log_end)
+        late = kind(emissions, frozen(self._transmat.T), log_end)
         n_kept = early.reserve_with(late, -(-middle // emissions.block_steps) if keep else 1)
         halves = [
             Pass(
@@ -302,8 +311,7 @@ class Trellis:
         emissions = self.emissions
         # Sequences of one step make no move, and the logarithms would be most of their cost.
         moves = len(self.edges) <= emissions.n_steps
-        logs = log_of(self._transmat) if moves else self._transmat[:0]
-        log_transmat = emissions.padded(logs, emissions.n_rows, -np.inf)
+        log_transmat = emissions.padded(self._transmat, emissions.n_rows, -np.inf, logs=moves)
         scores, states = np.empty(len(self.edges) - 1), np.empty(emissions.n_steps, np.intp)
 
         def work(runs: list[Run]) -> None:

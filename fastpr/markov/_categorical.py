@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._estimator import Seed
-from ..backend._chain import check_distributions, draw_outcomes
+from ..backend._chain import check_distributions, draw_outcomes, normalized
 from ..backend._checks import FLOAT64, Array, as_array, check_integer
 from ..backend._emissions import SymbolEmissions, symbol_range
 from ..backend._trellis import labelled_statistics
 from ._sequences import one_column
 from ._training import TrainableHMM
-from ._transitions import normalized, reestimate
+from ._transitions import reestimate
 
 # States times symbols. The table of emissions is dense, and then takes 512 MB.
 MOST_EMISSIONS = 2**26

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import Seed, atomic, draw_seed
-from ..backend._chain import check_chain, count_moves, draw_walk, log_of, sequence_edges
+from ..backend._chain import check_chain, count_moves, draw_walk, log_of, normalized, sequence_edges
 from ..backend._checks import FLOAT64, Array, as_array, check_number
 from ..backend._steps import split_steps
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
-from ._transitions import check_steps, long_run, normalized, propagate
+from ._transitions import check_steps, long_run, propagate
 
 # The transition matrix is dense, and then takes 512 MB.
 MOST_STATES = 8192

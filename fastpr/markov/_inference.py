@@ -10,8 +10,16 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from .._estimator import Seed, draw_seed
-from ..backend._chain import check_chain, draw_walk, log_of, sequence_edges
-from ..backend._checks import FLOAT64, Array, as_array, check_choice, check_flag, check_integer
+from ..backend._chain import check_chain, draw_walk, sequence_edges
+from ..backend._checks import (
+    FLOAT64,
+    Array,
+    as_array,
+    check_choice,
+    check_flag,
+    check_integer,
+    frozen,
+)
 from ..backend._emissions import MOST_STATES, Emissions
 from ..backend._trellis import Trellis, refuse_impossible
 from ._sequences import join_sequences, refuse_lengths_as_y
@@ -56,19 +64,16 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         """Return the number of free parameters."""
 
     def __sklearn_is_fitted__(self) -> bool:
-        return not self._lacking()
+        return self.__dict__.keys() >= {*self._attributes.values()}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.one_d_array = True
         return tags
 
-    def _lacking(self) -> list[str]:
-        state = self.__dict__
-        return [name for name in self._attributes.values() if name not in state]
-
     def _require_parameters(self) -> None:
-        if lacking := self._lacking():
+        if not self.__sklearn_is_fitted__():
+            lacking = [name for name in self._attributes.values() if name not in self.__dict__]
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet: call fit, or set "
                 + ", ".join(f"{name.strip('_')}_" for name in lacking)
@@ -88,10 +93,9 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         X = self._observations(X, reset)
         return X, sequence_edges(lengths, len(X))
 
-    def _trellis(self, X: Array, edges: Array, log_start: Array | None = None) -> Trellis:
+    def _trellis(self, X: Array, edges: Array) -> Trellis:
         startprob, transmat = self._chain()
-        log_start = log_of(startprob) if log_start is None else log_start
-        return Trellis(self._emissions(X), log_start, transmat, edges)
+        return Trellis(self._emissions(X), startprob, transmat, edges)
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """Return the log-likelihood of all the sequences: -inf if one is impossible.
@@ -156,11 +160,13 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         """Return the trellis of one sequence, which goes on from a `state` of `filter`."""
         if len(edges) > 2:
             raise ValueError(f"a stream or forecast takes one sequence, not {len(edges) - 1}")
-        if state is not None:
-            state = np.asarray(as_array("state", state, 1), FLOAT64)
-            if len(state) != self._n_states() or not abs(np.logaddexp.reduce(state)) < 1e-3:
+        if state is None:
+            return self._trellis(X, edges)
+        transmat, logs = self._chain()[1], frozen(as_array("state", state, 1), FLOAT64)
+        with np.errstate(invalid="ignore"):
+            if len(logs) != len(transmat) or not abs(np.logaddexp.reduce(logs)) < 1e-3:
                 raise ValueError("state must be one that this model's filter returned")
-        return self._trellis(X, edges, state)
+        return Trellis(self._emissions(X), logs, transmat, edges, is_log=True)
 
     def filter(
         self,

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._estimator import atomic, draw_seed, iterations
-from ..backend._chain import count_moves
+from ..backend._chain import count_moves, normalized
 from ..backend._checks import FLOAT64, Array, as_array, check_choice, check_integer, check_number
 from ..backend._trellis import labelled_statistics
 from ._inference import IS_VITERBI, HiddenMarkovModel
 from ._sequences import read_states
-from ._transitions import normalized, reestimate
+from ._transitions import reestimate
 
 IS_LEFT_RIGHT = {"ergodic": False, "left-right": True}
 # A fall of the log-likelihood by this share is only rounding in its sum.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backend._chain import least
+from ..backend._chain import normalized
 from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_integer, check_number
 
 # Numbers in a sample or a forecast: 8 GB.
@@ -29,17 +29,6 @@ def check_prior(name: str, value: Any, shape: tuple[int, ...], lowest: float = 0
     ):
         raise ValueError(f"{name} must be a number or have shape {shape}, not {prior.shape}")
     return prior
-
-
-def normalized(counts: Array, otherwise: Any) -> Array:
-    """Scale each row to sum to one. A row with no counts is taken from `otherwise`."""
-    rows = counts.astype(FLOAT64, "C")
-    totals = np.add.reduce(rows, -1, keepdims=True)
-    if least(totals) == 0:
-        np.copyto(rows, otherwise, where=totals == 0)
-        totals[totals == 0] = 1
-    rows /= totals
-    return rows
 
 
 def reestimate(name: str, prior: Any, counts: Array, old: Array, *, keep_zeros: bool) -> Array:

@@ -1,0 +1,60 @@
+"""Checks and conversions of a chain's tables, on which NumPy takes longer than a short path."""
+
+import math
+
+import numpy as np
+
+from . import simd
+from .hmm_simd import element
+from .jit import Array, jit
+
+
+@jit
+def first_improper(probabilities: Array, row_length: int, tolerance: float) -> int:
+    """Return the first row of a flattened table that is no distribution, or -1."""
+    for row in range(len(probabilities) // row_length):
+        total = lowest = simd.zeros(np.float64, 1)
+        for at in range(0, row_length, simd.lanes(total)):
+            values = simd.load(probabilities, row * row_length + at, total, row_length - at)
+            total, lowest = total + values, simd.minimum(values, lowest)
+        if simd.smallest(lowest) < 0 or not abs(simd.total(total) - 1) <= tolerance:
+            return row
+    return -1
+
+
+@jit
+def normalize_rows(counts: Array, row_length: int) -> bool:
+    """Scale the rows of a flattened table to sum to one. Return whether any is all zeros."""
+    any_empty = False
+    for row in range(len(counts) // row_length):
+        first, total = np.uintp(row * row_length), 0.0
+        for at in range(first, first + np.uintp(row_length)):
+            total += counts[at]
+        any_empty |= total == 0
+        for at in range(first, first + np.uintp(row_length) if total else first):
+            counts[at] /= total
+    return any_empty
+
+
+@jit
+def all_below(indices: Array, stop: int) -> bool:
+    """Tell whether all `indices` lie from 0 up to but not including `stop`."""
+    outside = 0
+    for t in range(len(indices)):
+        # A negative index, or a high one, sets the sign bit.
+        outside |= indices[t] | (stop - 1 - indices[t])
+    return outside >= 0
+
+
+@jit
+def pad(values: Array, transposed: bool, logs: bool, fill: float, out: Array) -> None:
+    """Put `values`, or their transpose or `logs`, at the top left of `out`, and `fill` the rest."""
+    n_rows = values.shape[1] if transposed else len(values)
+    n_columns = len(values) if transposed else values.shape[1]
+    for row in range(len(out)):
+        for column in range(out.shape[1]):
+            value = fill
+            if row < n_rows and column < n_columns:
+                value = element(values, (column, row) if transposed else (row, column))
+                value = math.log(value) if logs else value
+            out[row, column] = value
