@@ -28,6 +28,8 @@ LEAST_PREDICTION = 1e-170
 UNROLL = 4
 # Steps whose rows stay in the first-level cache while they are counted.
 TILE_STEPS = 32
+# With few states, the processor counts so few steps while it waits for the recursion.
+NARROW_TILE_STEPS = 4
 
 
 @inline
@@ -123,6 +125,24 @@ def forward(
     return simd.count_true(lowest < LEAST_PREDICTION) == 0
 
 
+@inline
+def _add_pairs(
+    width: Width, first: int, stop: int, weights: Array, ratios: Array, pairs: Array
+) -> None:
+    """Add weights[t, i] * ratios[t + 1, j] to pairs[i, j], over some steps."""
+    zero, sums = doubles(width), simd.registers(UNROLL, doubles(width))
+    for at in range(0, known(width, pairs.shape[1]), len(width)):
+        for i in range(0, known(width, len(pairs)), UNROLL):
+            for k in range(UNROLL):
+                sums[k] = simd.load(pairs, (i + k, at), zero)
+            for t in range(first, stop):
+                ratio = simd.load(ratios, (t + 1, at), zero)
+                for k in range(UNROLL):
+                    sums[k] = simd.fma(ratio, element(weights, (t, i + k)), sums[k])
+            for k in range(UNROLL):
+                simd.store(pairs, (i + k, at), sums[k])
+
+
 @jit
 def backward(
     width: Width,
@@ -135,13 +155,16 @@ def backward(
     scales: Array,
     ratios: Array,
     posteriors: Array,
+    pairs: Array,
 ) -> None:
     """Set `posteriors`, and `ratios` to their quotient by the predicted weights.
 
+    Unless it is empty, pairs[i, j] gains the expected moves from i to j, over their probability.
     If the block's sequence `continues`, the row of `ratios` after the last step is
     given. A piece's first row is left zero, unless it is the block's first.
     """
     zero = doubles(width)
+    tile = NARROW_TILE_STEPS if len(width) <= 8 else TILE_STEPS
     ratio = simd.load(ratios, (len(index), 0), zero)
     for piece in range(len(edges) - 2, -1, -1):
         first, last = edges[piece], edges[piece + 1] - 1
@@ -156,24 +179,8 @@ def backward(
                 ratio = simd.load(table, (row, at), zero) * scale * future
                 simd.store(ratios, (t, at), ratio)
                 simd.store(posteriors, (t, at), simd.load(weights, (t, at), zero) * future)
-
-
-@jit
-def add_pairs(width: Width, n_steps: int, weights: Array, ratios: Array, pairs: Array) -> None:
-    """Add weights[t, i] * ratios[t + 1, j] to pairs[i, j], over all steps."""
-    zero = doubles(width)
-    for first in range(0, n_steps, TILE_STEPS):
-        for at in range(0, known(width, pairs.shape[1]), len(width)):
-            for i in range(0, len(pairs), UNROLL):
-                sums = simd.registers(UNROLL, zero)
-                for k in range(UNROLL):
-                    sums[k] = simd.load(pairs, (i + k, at), zero)
-                for t in range(first, min(first + TILE_STEPS, n_steps)):
-                    ratio = simd.load(ratios, (t + 1, at), zero)
-                    for k in range(UNROLL):
-                        sums[k] = simd.fma(ratio, element(weights, (t, i + k)), sums[k])
-                for k in range(UNROLL):
-                    simd.store(pairs, (i + k, at), sums[k])
+            if t % tile == 0 and len(pairs):
+                _add_pairs(width, t, min(t + tile, len(index)), weights, ratios, pairs)
 
 
 @jit

@@ -104,15 +104,15 @@ class Recursion(abc.ABC):
         return self._emissions.allocate(self._shape, FLOAT64)
 
     @abc.abstractmethod
-    def backward(self, block: Block, following: Array | None) -> Array:
-        """Return padded posteriors. Give `following` if the last call had the next block."""
+    def backward(self, block: Block, following: Array | None, count: bool) -> Array:
+        """Return padded posteriors, and `count` the moves for `transitions` if asked.
+
+        Give `following` if the last call had the next block.
+        """
 
     @abc.abstractmethod
     def resume(self, posterior: Array, prior: Array) -> None:
         """Let `backward` go on from a step with this padded posterior and this prior."""
-
-    def count_moves(self) -> None:  # noqa: B027
-        """Add the moves of the last `backward` to `transitions`, unless it did so itself."""
 
     @abc.abstractmethod
     def filtered(self) -> Array:
@@ -153,7 +153,7 @@ class Scaled(Recursion):
         """Divide by the prior, which `forward` has found to be far from zero."""
         self._backward_space[1][0] = posterior / prior
 
-    def backward(self, block: Block, following: Array | None) -> Array:
+    def backward(self, block: Block, following: Array | None, count: bool) -> Array:
         """Return padded posteriors."""
         transposed, ratios = self._backward_space
         width, n_steps = self._emissions.width, len(self.index)
@@ -171,13 +171,9 @@ class Scaled(Recursion):
             self._trail,
             ratios,
             self._posteriors,
+            self._pairs if count else ratios[:0],
         )
         return self._posteriors[:n_steps]
-
-    def count_moves(self) -> None:
-        """Add up the products of weights and ratios."""
-        width, ratios = self._emissions.width, self._backward_space[1]
-        hmm_scaled.add_pairs(width, len(self.index), self._weights, ratios, self._pairs)
 
     def filtered(self) -> Array:
         """Return the weights as they are."""
@@ -188,7 +184,7 @@ class Scaled(Recursion):
         return log_of(prior[: len(self._given)])
 
     def transitions(self) -> Array:
-        """Apply the one factor that `add_pairs` leaves out."""
+        """Apply the one factor that the kernel leaves out."""
         n_states = len(self._given)
         return self._pairs[:n_states, :n_states] * self._given
 
@@ -217,8 +213,8 @@ class Extended(Recursion):
         """Put the posterior where a later block would have left it."""
         self._posteriors[0] = posterior
 
-    def backward(self, block: Block, following: Array | None) -> Array:
-        """Return padded posteriors, and count the block's moves."""
+    def backward(self, block: Block, following: Array | None, count: bool) -> Array:
+        """Return padded posteriors, and count the moves in any case."""
         transposed, counts = self._backward_space
         posteriors, n_steps = self._posteriors, len(self.index)
         if following is not None:

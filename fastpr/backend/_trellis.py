@@ -264,9 +264,7 @@ class Trellis:
                     recursion.recall(slot)
                 else:
                     recursion.forward(block, prior)
-                found, following = recursion.backward(block, following), prior
-                if count:
-                    recursion.count_moves()
+                found, following = recursion.backward(block, following, count), prior
                 record(statistics, block.steps, recursion.index, found)
             return np.add.reduce(found.take(run[0].edges[:-1], 0))[:n_states]
 
