@@ -49,6 +49,24 @@ def test_classes_share_one_alphabet():
     assert smooth.predict([[0, 0, 3]]).tolist() == ["a"]
 
 
+@pytest.mark.parametrize("unit", [1e-8, 1, 1e8])
+@pytest.mark.parametrize("kind", ["diag", "full"])
+def test_class_that_is_constant_is_recognised_in_any_unit(kind, unit):
+    y = np.arange(20) % 2
+    X = np.random.default_rng(0).normal(size=(20, 30)) * y[:, None] * unit
+    assert HMMClassifier(GaussianHMM(3, kind)).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("topology", ["ergodic", "left-right"])
+def test_feature_that_one_class_never_showed_does_not_count_against_it(topology):
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 30, 2)) + 100
+    X[y == 0, :, 0] += 2
+    training = X.copy()
+    training[y == 0, :, 1] = np.nan
+    assert HMMClassifier(GaussianHMM(3, topology=topology)).fit(training, y).score(X, y) == 1
+
+
 def test_errors():
     X, y = ramps(6)
     with pytest.raises(NotFittedError):

@@ -56,6 +56,13 @@ def test_text_and_booleans():
         ([[1, 0, 0], [0.1, 0.6, 0.3], [0, 0, 1]], [0, 1, 0], [0.25, 0, 0.75]),
         ([[1, 1e-20], [3e-20, 1]], [0, 1], [0.75, 0.25]),
         ([[1]], [1], [1]),
+        ([[0.5, 0.5, 1e-18], [0.5, 0.5, 0], [0, 0, 1]], [1, 0, 0], [0, 0, 1]),
+        (
+            [[0.5, 0.5, 1e-18, 0], [0.5, 0.5, 0, 0], [3e-18, 0, 0.5, 0.5], [0, 0, 0.5, 0.5]],
+            [0, 0, 0, 1],
+            [0.375, 0.375, 0.125, 0.125],
+        ),
+        ([[0, 0, 1], [1e-200, 0, 1], [0, 1e-200, 1]], [1, 0, 0], [0, 0, 1]),
     ],
 )
 def test_long_run_of_awkward_chains(transmat, startprob, expected):
@@ -63,11 +70,32 @@ def test_long_run_of_awkward_chains(transmat, startprob, expected):
     assert_allclose(chain.get_stationary_distribution(), expected, atol=1e-14)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_long_run_is_the_limit_of_a_lazy_chain(seed):
+    rng = np.random.default_rng(seed)
+    n_states = rng.choice([7, 64, 150])
+    moves = rng.random((n_states, n_states))
+    moves *= rng.random(moves.shape) < rng.choice([1.3, 3, 50]) / n_states
+    moves += 0.3 * np.eye(n_states)
+    transmat, start = moves / moves.sum(axis=1, keepdims=True), rng.dirichlet(np.ones(n_states))
+    found = MarkovChain.from_parameters(transmat, start).get_stationary_distribution()
+    assert_allclose(found, start @ np.linalg.matrix_power(transmat, 2**22), atol=1e-8)
+
+
+def test_long_run_of_two_wells_with_a_barrier_beyond_a_float():
+    toward_the_ends = np.diag([0.5] * 3 + [1e-150] * 3, -1)
+    moves = toward_the_ends + toward_the_ends[::-1, ::-1]
+    chain = MarkovChain.from_parameters(moves + np.diag(1 - moves.sum(axis=1)))
+    assert_allclose(chain.get_stationary_distribution()[[0, -1]], 0.5)
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
         (lambda: MarkovChain().fit("ab").score("ac"), r"not among states_: \['c'\]"),
         (lambda: MarkovChain().fit(["a", 1]), "mixes"),
+        (lambda: MarkovChain().fit([["a", np.nan], ["a", "b", "a"]]), "missing values"),
+        (lambda: MarkovChain().fit([np.array(["a", "1"]), np.arange(3)]), "another type"),
         (lambda: MarkovChain().fit(["a", None]), "missing"),
         (lambda: MarkovChain().fit([1, np.nan]), "missing"),
         (lambda: MarkovChain().fit([]), "at least one"),

@@ -2,10 +2,23 @@
 
 import dataclasses
 import itertools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from typing import TypeVar
 
 import numpy as np
 
 from ._checks import Array
+from ._threads import map_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each job has statistics of its own, so their number and total size are bounded.
+MOST_JOBS = 64
+JOB_BYTES = 2**27
+# Blocks in a job: enough to pay for its scratch space.
+JOB_BLOCKS = 4
 
 
 @dataclasses.dataclass(slots=True)
@@ -44,3 +57,50 @@ def cut_into_runs(edges: Array, block_steps: int) -> list[Run]:
             runs.append(cut_up(range(start, edges[stop]), first, block_steps))
         first = stop
     return runs
+
+
+class Jobs:
+    """Long jobs on several threads. After Ctrl-C or an error, all give up at their next block."""
+
+    _stopped = False
+
+    def share(
+        self,
+        work: Callable[[list[Run]], Result],
+        runs: list[Run],
+        block_steps: int,
+        job_bytes: int = 1,
+    ) -> list[Result]:
+        """Call `work` on groups of runs that do not depend on the number of threads."""
+        if len(runs) == 1:
+            return [work(runs)]
+        pairs = -(-runs[-1][-1].steps.stop // (2 * JOB_BLOCKS * block_steps))
+        n_jobs = min(2 * pairs, MOST_JOBS, max(JOB_BYTES // job_bytes, 2), len(runs))
+        cuts = itertools.pairwise(len(runs) * job // n_jobs for job in range(n_jobs + 1))
+        return self.map(work, [runs[first:stop] for first, stop in cuts])
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Do as `map_threads`, for `work` that goes through `blocks`."""
+
+        def job(item: Item) -> Result | None:
+            try:
+                return work(item)
+            except CancelledError:
+                return None
+            except BaseException:
+                self._stopped = True
+                raise
+
+        try:
+            results = map_threads(job, items)
+        except BaseException:
+            self._stopped = True
+            raise
+        return [result for result in results if result is not None]
+
+    def blocks(self, run: Run) -> Iterator[Block]:
+        """Yield a run's blocks until another job fails."""
+        for block in run:
+            if self._stopped:
+                raise CancelledError
+            yield block

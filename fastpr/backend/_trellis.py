@@ -6,12 +6,11 @@ A lone long sequence is worked from both ends instead. The backward recursion is
 forward one on reversed steps and transposed transitions, so one code serves both halves.
 """
 
+import contextlib
 import functools
-import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,18 +19,10 @@ from ._chain import least, log_of
 from ._checks import Array, frozen
 from ._emissions import Emissions
 from ._recursions import Extended, Recursion, Scaled, Underflow
-from ._runs import Block, Run, cut_into_runs, cut_up
-from ._threads import map_threads
+from ._runs import Block, Jobs, Run, cut_into_runs, cut_up
 
 Statistics = tuple[Array, ...]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-# Each job has statistics of its own, so their number and total size are bounded.
-MOST_JOBS = 64
-JOB_BYTES = 2**27
-# Runs in a job: enough to pay for its scratch space.
-JOB_RUNS = 4
 # Blocks in a lone sequence that pay for waking a second thread.
 LEAST_HALVED = 4
 
@@ -86,42 +77,7 @@ class Trellis:
         self.emissions, self.edges, self._transmat = emissions, edges, transmat
         self._log_start = emissions.padded(start[None], 1, -np.inf, logs=not is_log)
         self._runs = cut_into_runs(edges, emissions.block_steps)
-        self._stopped = False
-
-    def _share(self, work: Callable[[list[Run]], Result], job_bytes: int = 1) -> list[Result]:
-        """Call `work` on groups of runs that do not depend on the number of threads."""
-        runs = self._runs
-        if len(runs) == 1:
-            return [work(runs)]
-        pairs = -(-self.emissions.n_steps // (2 * JOB_RUNS * self.emissions.block_steps))
-        n_jobs = min(2 * pairs, MOST_JOBS, max(JOB_BYTES // job_bytes, 2), len(runs))
-        cuts = itertools.pairwise(len(runs) * job // n_jobs for job in range(n_jobs + 1))
-        return self._map(work, [runs[first:stop] for first, stop in cuts])
-
-    def _map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Share out long jobs. After Ctrl-C or an error the others give up at their next block."""
-
-        def job(item: Item) -> Result | None:
-            try:
-                return work(item)
-            except CancelledError:
-                return None
-            except BaseException:
-                self._stopped = True
-                raise
-
-        try:
-            results = map_threads(job, items)
-        except BaseException:
-            self._stopped = True
-            raise
-        return [result for result in results if result is not None]
-
-    def _blocks(self, run: Run) -> Iterator[Block]:
-        for block in run:
-            if self._stopped:
-                raise CancelledError
-            yield block
+        self._jobs = Jobs()
 
     def _needs_exponents(self) -> bool:
         """Tell whether the second step cannot reach some state, which fails every scaled run."""
@@ -150,7 +106,7 @@ class Trellis:
         """Score a run, yielding each block when it is done, and the next one's prior."""
         prior, sums = recursion.start, scores[run[0].sequences]
         sums[:] = recursion.start_offset
-        for slot, block in enumerate(self._blocks(run), n_kept - len(run)):
+        for slot, block in enumerate(self._jobs.blocks(run), n_kept - len(run)):
             part, prior = recursion.forward(block, prior, max(slot, 0))
             sums += part
             yield block, prior
@@ -169,13 +125,19 @@ class Trellis:
         """Run a lone long sequence from both ends, and `keep` what the way back needs.
 
         Return its score, the halves and the middle step's padded posterior; or None if
-        it has to be run from its start.
+        the sequences are of another kind.
         """
         if len(self._runs) > 1 or len(self._runs[0]) < LEAST_HALVED:
             return None
+        if not self._needs_exponents():
+            with contextlib.suppress(Underflow):
+                return self._meet_in(Scaled, keep)
+            self._jobs = Jobs()
+        return self._meet_in(Extended, keep)
+
+    def _meet_in(self, kind: type[Recursion], keep: bool) -> tuple[Array, list[Pass], Array]:
         emissions, n_states = self.emissions, len(self._transmat)
         middle, scores = self._middle.start, np.empty((2, 1))
-        kind = Extended if self._needs_exponents() else Scaled
         log_end = emissions.padded(frozen(np.zeros((1, n_states))), 1, -np.inf)
         early = kind(emissions, self._transmat, self._log_start)
         late = kind(emissions, frozen(self._transmat.T), log_end)
@@ -196,11 +158,7 @@ class Trellis:
         def advance(side: int) -> Array:
             return halves[side].recursion.logarithms(self._advance(halves[side], scores[side]))
 
-        try:
-            log_before, log_after = self._map(advance, range(2))
-        except Underflow:
-            self._stopped = False
-            return None
+        log_before, log_after = self._jobs.map(advance, range(2))
         table, index = emissions.block(self._middle)
         score, logs = scores.sum(axis=0), np.zeros(n_states)
         # Each term is centred first, so that an outlier does not round the others away.
@@ -234,7 +192,7 @@ class Trellis:
         def work(runs: list[Run]) -> None:
             self._safely(runs, visit)
 
-        self._share(work)
+        self._jobs.share(work, self._runs, self.emissions.block_steps)
         return scores, log_next
 
     def expect(self, posteriors: Array | None = None, *, count: bool = True) -> Expectations:
@@ -258,7 +216,7 @@ class Trellis:
             """Return the summed posteriors of the run's first steps."""
             recursion, run, slot, priors = done
             priors.pop()
-            for block in self._blocks(run[::-1]):
+            for block in self._jobs.blocks(run[::-1]):
                 prior, slot = priors.pop(), slot - 1
                 if slot >= 0:
                     recursion.recall(slot)
@@ -296,10 +254,10 @@ class Trellis:
         if met := self._meet(keep=True):
             scores, halves, middle = met
             refuse_impossible(scores)
-            results = self._map(leave_middle, halves)
+            results = self._jobs.map(leave_middle, halves)
         else:
             job_bytes = self._transmat.nbytes + sum(part.nbytes for part in empty_statistics())
-            results = self._share(work, job_bytes)
+            results = self._jobs.share(work, self._runs, emissions.block_steps, job_bytes)
         parts = zip(*results, strict=True)
         starts, transitions, *statistics = (functools.reduce(np.add, part) for part in parts)
         return Expectations(scores, starts, transitions, tuple(statistics))
@@ -318,7 +276,7 @@ class Trellis:
                 first, stop = run[0].steps.start, run[-1].steps.stop
                 origins = np.empty((stop - first, emissions.n_lanes), np.int16)
                 own_scores = scores[run[0].sequences]
-                for block in self._blocks(run):
+                for block in self._jobs.blocks(run):
                     hmm_paths.best_paths(
                         emissions.width,
                         log_transmat,
@@ -334,7 +292,7 @@ class Trellis:
                 edges = run[0].edges if len(run) == 1 else np.array([0, stop - first])
                 hmm_paths.trace_back(origins, edges, own_scores, states[first:stop])
 
-        self._share(work)
+        self._jobs.share(work, self._runs, self.emissions.block_steps)
         return scores, states
 
 

@@ -171,12 +171,10 @@ class CategoricalHMM(TrainableHMM):
     def _count_emission_parameters(self) -> dict[str, int]:
         return {"e": self._table().size - self.n_components}
 
-    def _share_settings(self, X: Array) -> dict[str, Any]:
-        given = "e" not in self.init_params and hasattr(self, "emissionprob_")
-        return {} if given else {"n_features": self._survey(X, {"e"})}
-
-    def _survey(self, X: Array, fresh: set[str]) -> int:
+    def _survey(self, X: Array, fresh: set[str], whole: int | None = None) -> int:
         """Return the size of the alphabet."""
+        if whole is not None:
+            return whole
         if "e" not in fresh:
             return self._table().shape[1]
         highest, _ = symbol_range(X)

@@ -20,15 +20,22 @@ from ._transitions import check_steps, long_run, propagate
 MOST_STATES = 8192
 
 
-def _labels(X: Any) -> Array:
-    """Return a flat array of labels that can be sorted."""
+def _types(labels: Any) -> set[type]:
+    if isinstance(labels, np.ndarray) and labels.dtype != object:
+        return {labels.dtype.type}
+    return set(map(type, np.asarray(labels, object).flat))
+
+
+def _labels(X: Any, sequences: Any = None) -> Array:
+    """Return a flat array of labels that can be sorted. X may be joined from `sequences`."""
     labels = one_column("labels", as_array("X", X, None, "fiubUSOMm"))
     # NumPy would turn a number among strings into a string.
-    if labels.dtype == object or (labels.dtype.kind == "U" and not isinstance(X, np.ndarray)):
-        kinds = set(map(type, np.asarray(X, object).flat))
+    if labels.dtype.kind in "OU":
+        kinds = set[type]().union(*map(_types, [X] if sequences is None else sequences))
         if type(None) in kinds or len({issubclass(kind, str) for kind in kinds}) > 1:
             raise ValueError("X mixes its labels with missing values or labels of another type")
-        labels = labels.astype(str) if kinds and issubclass(kinds.pop(), str) else labels
+        if kinds and issubclass(kinds.pop(), str):
+            labels = labels.astype(str, copy=False)
     if labels.dtype.kind in "fOMm" and np.any(labels != labels):
         raise ValueError("X has missing labels, which only a hidden Markov model can take")
     return labels
@@ -133,9 +140,9 @@ class MarkovChain(BaseEstimator):
 
     def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array, Array]:
         """Return the distinct labels, each step's place among them, and the sequences' edges."""
-        X, lengths = join_sequences(list(X) if isinstance(X, str) else X, lengths, 1)
-        labels = _labels(X)
-        edges = sequence_edges(lengths, len(labels))
+        steps, found = join_sequences(list(X) if isinstance(X, str) else X, lengths, 1)
+        labels = _labels(steps, None if found is lengths else X)
+        edges = sequence_edges(found, len(labels))
         refuse_lengths_as_y(y, len(labels))
         return *_encode(labels), edges
 

@@ -110,6 +110,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
             raise TypeError(f"estimator must be a CategoricalHMM or a GaussianHMM, not {given!r}")
         # scikit-learn's clone would drop an assigned start.
         template = copy.deepcopy(given)
+        fresh = template._fresh()
         steps, edges = template._read(_as_sequences(X, lengths), lengths, reset=True)
         lengths = np.diff(edges)
         if y is not None and np.ndim(y) and len(y) != len(lengths):
@@ -121,11 +122,11 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         priors = np.bincount(labels) / len(labels) if self.priors is None else self.priors
         self.class_prior_ = check_distributions("priors", priors, self.classes_.shape).copy()
         seed = draw_seed(self.random_state if given.random_state is None else given.random_state)
-        template.set_params(random_state=seed, **template._share_settings(steps))
+        template.random_state, whole = seed, template._survey(steps, fresh)
         names = template.__dict__.pop("feature_names_in_", None)
 
         self.estimators_ = [
-            copy.deepcopy(template).fit(steps[own_steps], lengths=lengths[own_sequences])
+            copy.deepcopy(template)._fit(steps[own_steps], None, lengths[own_sequences], whole)
             for own_steps, own_sequences in zip(
                 _members(np.repeat(labels, lengths)), _members(labels), strict=True
             )

@@ -208,8 +208,8 @@ class GaussianHMM(TrainableHMM):
         means = self._gaussians()[0]
         return {"m": means.size, "c": covariance.count_values(self.covariance_type, *means.shape)}
 
-    def _survey(self, X: Array, fresh: set[str]) -> Survey:
-        kind, (n_states, n_features) = self.covariance_type, (self.n_components, X.shape[1])
+    def _survey(self, X: Array, fresh: set[str], whole: Survey | None = None) -> Survey:
+        kind, (n_states, n_features) = self.covariance_type, (self._n_states(), X.shape[1])
         covariance.compact_shape(kind, n_states, n_features)
         if (size := n_states * n_features ** (1 + covariance.is_matrix(kind))) > MOST_COVARIANCES:
             raise ValueError(
@@ -217,7 +217,7 @@ class GaussianHMM(TrainableHMM):
                 f"the limit of {MOST_COVARIANCES:,}; use fewer, or covariance_type='diag'"
             )
         floor = None if self.min_covar is None else check_number("min_covar", self.min_covar, 0)
-        return survey_rows(X, floor)
+        return survey_rows(X, floor, whole)
 
     def _start_emissions(
         self,

@@ -28,8 +28,12 @@ class Survey(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def survey_rows(X: Array, min_covar: float | None) -> Survey:
-    """Summarise the values that are not missing."""
+def survey_rows(X: Array, min_covar: float | None, whole: Survey | None) -> Survey:
+    """Summarise the values that are not missing.
+
+    A feature that is constant or missing throughout shows no scale, and takes that of the
+    `whole` of which X is a part: classes are compared by density, so units must agree.
+    """
     n_features = X.shape[1]
     origin = X[0].astype(FLOAT64)
     for feature in np.flatnonzero(np.isnan(origin)):
@@ -46,10 +50,12 @@ def survey_rows(X: Array, min_covar: float | None) -> Survey:
         raise ValueError("X has values too large to square in float64; scale it")
     if np.any((variance < 1 / LARGEST_VARIANCE) & (shift != 0)):
         raise ValueError("X has values too small to square in float64; scale it")
-    if min_covar:
-        return Survey(origin + shift, variance, np.full(n_features, min_covar))
-    sample = X[:: len(X) // FLOOR_ROWS + 1].astype(FLOAT64)
-    return Survey(origin + shift, variance, default_floor(sample, variance))
+    mean, sample = origin + shift, X[:: len(X) // FLOOR_ROWS + 1].astype(FLOAT64)
+    floor = np.full(n_features, min_covar) if min_covar else default_floor(sample, variance)
+    if whole is not None:
+        floor = np.where(variance > 0, floor, whole.floor)
+        mean, variance = np.where(counts > 0, (mean, variance), (whole.mean, whole.variance))
+    return Survey(mean, variance, floor)
 
 
 def cluster_rows(
@@ -63,6 +69,7 @@ def cluster_rows(
     n_rows = max(SAMPLE_ROWS, 4 * n_states)
     rows = X[rng.choice(len(X), n_rows, replace=False)] if len(X) > n_rows else X
     scale = np.sqrt(np.where(survey.variance > 0, survey.variance, 1))
+    unseen = np.isnan(rows).all(axis=0)
     rows = np.nan_to_num((rows - survey.mean) / scale)
     rows = frozen(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
     trials = []
@@ -76,4 +83,4 @@ def cluster_rows(
         residuals = rows - centres[vq(rows, centres, check_finite=False)[0]]
     # Some of the whole variance keeps the first posteriors soft.
     within = 0.9 * np.mean(residuals**2, axis=0) + 0.1 / n_states**2
-    return survey.mean + centres * scale, within * survey.variance
+    return survey.mean + centres * scale, np.where(unseen, 1, within) * survey.variance

@@ -53,8 +53,11 @@ class TrainableHMM(HiddenMarkovModel):
     verbose: bool
 
     @abc.abstractmethod
-    def _survey(self, X: Array, fresh: set[str]) -> Any:
-        """Check the training steps, and return what starts and updates need to know of them."""
+    def _survey(self, X: Array, fresh: set[str], whole: Any = None) -> Any:
+        """Check the training steps, and return what starts and updates need to know of them.
+
+        If X is one class of a classifier's steps, `whole` is the survey of them all.
+        """
 
     @abc.abstractmethod
     def _start_emissions(
@@ -65,10 +68,6 @@ class TrainableHMM(HiddenMarkovModel):
     @abc.abstractmethod
     def _update_emissions(self, statistics: tuple[Array, ...], survey: Any, letters: str) -> None:
         """Replace the parameters named by `letters` with those that fit the statistics best."""
-
-    def _share_settings(self, X: Array) -> dict[str, Any]:
-        """Return what models that are trained on parts of X must agree on."""
-        return {}
 
     @classmethod
     def _with_chain(cls, startprob: ArrayLike, transmat: ArrayLike, **settings: Any) -> Self:
@@ -84,6 +83,11 @@ class TrainableHMM(HiddenMarkovModel):
             known = "".join(self._attributes)
             raise ValueError(f"{name} must be a string of letters from {known!r}, not {letters!r}")
         return letters
+
+    def _fresh(self) -> set[str]:
+        """Return the letters of the parameters that a fit starts afresh."""
+        asked, given = self._letters("init_params"), self.__dict__
+        return {key for key, name in self._attributes.items() if key in asked or name not in given}
 
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
@@ -104,6 +108,9 @@ class TrainableHMM(HiddenMarkovModel):
         self
             This estimator.
         """
+        return self._fit(X, y, lengths)
+
+    def _fit(self, X: Any, y: Any, lengths: ArrayLike | None, whole: Any = None) -> Self:
         n_states = self._n_states()
         n_iter = check_integer("n_iter", self.n_iter, 0)
         n_init = check_integer("n_init", self.n_init, 1)
@@ -112,14 +119,10 @@ class TrainableHMM(HiddenMarkovModel):
         check_choice("algorithm", self.algorithm, IS_VITERBI)
         check_choice("implementation", self.implementation, {"log": None, "scaling": None})
         self._letters("params")
-        fresh = {
-            letter
-            for letter, name in self._attributes.items()
-            if letter in self._letters("init_params") or name not in self.__dict__
-        }
+        fresh = self._fresh()
         X, edges = self._read(X, lengths, reset=True)
         states = None if y is None else read_states(y, edges, n_states)
-        survey = self._survey(X, fresh)
+        survey = self._survey(X, fresh, whole)
         seed = draw_seed(self.random_state)
 
         n_starts = n_init if fresh and states is None else 1

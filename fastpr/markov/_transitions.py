@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ..backend._chain import normalized
+from ..backend._chain import log_of, normalized
 from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_integer, check_number
+from ..backend._threads import serial_blas
 
 # Numbers in a sample or a forecast: 8 GB.
 MOST_NUMBERS = 10**9
+# States whose removal reaches the rest of the chain in one matrix product.
+PANEL_STATES = 64
 
 
 def check_steps(name: str, value: object, numbers_each: int) -> int:
@@ -52,30 +55,56 @@ def propagate(first: Array, transmat: Array, n_steps: int) -> Array:
     return forecast
 
 
+def _remove_states(moves: Array, last_resorts: Array) -> Array:
+    """Remove the first states in turn, passing the moves into each on to where it leads.
+
+    Return each one's probability of leaving for a later state. This is the elimination
+    of Grassmann, Taksar and Heyman: it never subtracts, so the rarest move still counts.
+    If all ways out of a state underflow, it leads to its entry of `last_resorts`.
+    """
+    leaving = np.empty(len(last_resorts))
+    for first in range(0, len(leaving), PANEL_STATES):
+        stop = min(first + PANEL_STATES, len(leaving))
+        for state in range(first, stop):
+            done, later = slice(first, state), slice(state + 1, None)
+            moves[state, later] += moves[state, done] @ moves[done, later]
+            moves[later, state] += moves[later, done] @ moves[done, state]
+            if not moves[state, later].any():
+                moves[state, last_resorts[state]] = np.finfo(float).smallest_subnormal
+            leaving[state] = moves[state, later].sum()
+            moves[state, later] /= leaving[state]
+        moves[stop:, stop:] += moves[stop:, first:stop] @ moves[first:stop, stop:]
+    return leaving
+
+
+@np.errstate(under="ignore")
 def long_run(startprob: Array, transmat: Array) -> Array:
     """Return the stationary distribution that a chain reaches, on average, from its start."""
     from scipy.sparse.csgraph import connected_components
 
-    possible = transmat > 0
-    _, group = connected_components(possible, connection="strong")
+    n_states, possible = len(transmat), transmat > 0
+    n_groups, group = connected_components(possible, connection="strong")
     passing = np.isin(group, group[(possible & (group[:, None] != group)).any(axis=1)])
-    # I - A, with a diagonal that does not cancel when a state is rarely left.
-    outflow = -transmat
-    np.fill_diagonal(outflow, 0)
-    leaving = -outflow.sum(axis=1)
-    np.fill_diagonal(outflow, leaving)
-    leaving[leaving == 0] = 1
-    outflow /= leaving[:, None]
+    # Its last state stands for each group that is never left, and all others are removed.
+    closed = np.flatnonzero(~passing)[::-1]
+    kept = closed[np.unique(group[closed], return_index=True)[1]]
+    removed = np.delete(np.arange(n_states), kept)
+    order = np.concatenate([removed, kept])
+    keeper = np.full(n_groups, n_states - 1)
+    keeper[group[kept]] = np.arange(len(removed), n_states)
+    # The start is one more row, which ends with the probability of reaching each group.
+    moves = np.vstack([transmat[order], startprob]).take(order, axis=1)
+    with serial_blas():
+        leaving = _remove_states(moves, keeper[group[removed]])
 
-    exits = np.linalg.solve(outflow[np.ix_(passing, passing)].T, startprob[passing])
-    arrivals = startprob - exits @ outflow[passing]
-    shares = np.zeros(len(transmat))
-    for closed in np.unique(group[~passing]):
-        members = np.flatnonzero(group == closed)
-        balance = outflow[np.ix_(members, members)].T
-        # One balance equation follows from the others; the total takes its place.
-        balance[0] = 1
-        entries = np.linalg.solve(balance, np.eye(1, len(members))[0])
-        time = np.maximum(entries, 0) * (leaving[members].min() / leaving[members])
-        shares[members] = time / time.sum() * arrivals[members].sum()
+    # Visits for each visit to the group's kept state, which may be beyond a float's range.
+    log_visits = np.zeros(n_states)
+    for state in reversed(range(len(removed))):
+        log_entries = log_visits[state + 1 :] + log_of(moves[state + 1 : -1, state])
+        log_visits[state] = np.logaddexp.reduce(log_entries) - np.log(leaving[state])
+    log_visits = log_visits[order.argsort()[closed]]
+    log_totals, shares = np.full(n_groups, -np.inf), np.zeros(n_states)
+    np.logaddexp.at(log_totals, group[closed], log_visits)
+    arrivals = moves[-1, keeper[group[closed]]]
+    shares[closed] = arrivals * np.exp(log_visits - log_totals[group[closed]])
     return shares / shares.sum()
