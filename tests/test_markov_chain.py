@@ -43,6 +43,20 @@ def test_counts_stop_at_the_end_of_each_sequence(labels):
     assert_allclose(smooth.transmat_[1], [0.5, 0.25, 0.25])
 
 
+@pytest.mark.parametrize("rare", [0.1, 1e-140, 1e-200, 1e-320])
+def test_score_of_long_walks_with_rare_moves(rare):
+    transmat = np.array([[1 - rare, rare], [0.3, 0.7]])
+    chain = MarkovChain.from_parameters(transmat, [1 - rare, rare], states=[9, 4])
+    walks = np.random.default_rng(0).integers(2, size=(6, 3000))
+    expected = np.log(transmat[walks[:, :-1], walks[:, 1:]]).sum(axis=1)
+    expected += np.log(chain.startprob_[walks[:, 0]])
+    assert_allclose(chain.score_sequences(list(chain.states_[walks])), expected, rtol=1e-13)
+
+
+def test_smoothing_cannot_overflow():
+    assert_array_equal(MarkovChain(smoothing=1e308).fit("aab").transmat_, 0.5)
+
+
 def test_text_and_booleans():
     assert MarkovChain().fit("abab").score("ab") == 0
     assert MarkovChain().fit([True, False, True]).sample(3).tolist() == [True, False, True]

@@ -1,4 +1,4 @@
-"""Paths through a chain: the likeliest one (Viterbi, 1967), and random ones."""
+"""The likeliest path through a hidden chain (Viterbi, 1967)."""
 
 import numpy as np
 
@@ -124,18 +124,3 @@ def trace_back(origins: Array, edges: Array, scores: Array, states: Array) -> No
                 t -= (t - first) % length
                 state = states[t]
             states[np.uintp(t)] = state
-
-
-@jit
-def draw_columns(cumulative: Array, rows: Array, uniforms: Array, out: Array) -> None:
-    """Set out[t] to the first column of cumulative[rows[t]] that is above uniforms[t].
-
-    If `out` is `rows` shifted by one, each draw picks the next row: a walk on a chain.
-    """
-    for t in range(len(uniforms)):
-        row, low, count = rows[t], 0, cumulative.shape[1]
-        while count > 1:
-            half = count // 2
-            low += half * (element(cumulative, (row, low + half - 1)) <= uniforms[t])
-            count -= half
-        out[t] = low

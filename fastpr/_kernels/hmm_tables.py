@@ -27,12 +27,14 @@ def normalize_rows(counts: Array, row_length: int) -> bool:
     """Scale the rows of a flattened table to sum to one. Return whether any is all zeros."""
     any_empty = False
     for row in range(len(counts) // row_length):
-        first, total = np.uintp(row * row_length), 0.0
-        for at in range(first, first + np.uintp(row_length)):
-            total += counts[at]
+        first, sums = row * row_length, simd.zeros(np.float64, 1)
+        for at in range(0, row_length, simd.lanes(sums)):
+            sums += simd.load(counts, first + at, sums, row_length - at)
+        total = simd.total(sums)
         any_empty |= total == 0
-        for at in range(first, first + np.uintp(row_length) if total else first):
-            counts[at] /= total
+        for at in range(0, row_length if total else 0, simd.lanes(sums)):
+            shares = simd.load(counts, first + at, sums, row_length - at) / total
+            simd.store(counts, first + at, shares, row_length - at)
     return any_empty
 
 

@@ -1,11 +1,11 @@
-"""Checks and random draws for Markov chains, hidden or not."""
+"""Checks, counts and random draws for Markov chains, hidden or not."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.hmm_paths import draw_columns
+from .._kernels import walks
 from .._kernels.hmm_tables import first_improper, normalize_rows
 from ._checks import FLOAT64, Array, as_array, check_finite, frozen
 from ._steps import split_steps
@@ -79,19 +79,17 @@ def log_of(probabilities: Array) -> Array:
 
 
 def normalized(counts: Array, otherwise: Any) -> Array:
-    """Scale each row to sum to one. A row with no counts is taken from `otherwise`."""
-    rows = counts.astype(FLOAT64, "C")
+    """Scale each row to sum to one, in place if it can. One of zeros is taken from `otherwise`."""
+    rows = np.ascontiguousarray(counts, FLOAT64)
     if normalize_rows(rows.ravel(), rows.shape[-1]):
         np.copyto(rows, otherwise, where=~rows.any(axis=-1, keepdims=True))
     return rows
 
 
 def _draw(distributions: Array, rows: Array, uniforms: Array, out: Array) -> None:
-    cumulative = np.cumsum(distributions, axis=1)
-    # Each row then ends at exactly 1, so no draw can reach an outcome of probability zero.
-    cumulative /= cumulative[:, -1:].copy()
+    cumulative = np.zeros(distributions.shape)
     for part in split_steps(len(uniforms), 1):
-        draw_columns(cumulative, rows[part], uniforms[part], out[part])
+        walks.draw_columns(distributions, cumulative, rows[part], uniforms[part], out[part])
 
 
 def draw_outcomes(distributions: Array, rows: Array, rng: np.random.Generator) -> Array:
@@ -103,16 +101,23 @@ def draw_outcomes(distributions: Array, rows: Array, rng: np.random.Generator) -
 
 def draw_walk(startprob: Array, transmat: Array, n_steps: int, rng: np.random.Generator) -> Array:
     """Return the states of a random walk on a checked chain."""
-    states = np.empty(n_steps, np.intp)
-    states[:1] = draw_outcomes(startprob[None], np.zeros(1, np.intp), rng)
-    if n_steps > 1:
-        _draw(transmat, states[:-1], rng.random(n_steps - 1), states[1:])
+    states, uniforms = np.zeros(n_steps, np.intp), rng.random(n_steps)
+    _draw(startprob[None], states[:1], uniforms[:1], states[:1])
+    _draw(transmat, states[:-1], uniforms[1:], states[1:])
     return states
 
 
 def count_moves(states: Array, edges: Array, n_states: int) -> tuple[Array, Array]:
-    """Return how often sequences of known states start in each, and move between each pair."""
-    moves = states[:-1] * n_states + states[1:]
-    counts = np.bincount(moves, minlength=n_states**2)
-    np.subtract.at(counts, moves[edges[1:-1] - 1], 1)
-    return np.bincount(states[edges[:-1]], minlength=n_states), counts.reshape(n_states, n_states)
+    """Return how often sequences of checked states start in each, and move between each pair."""
+    starts, moves = np.zeros(n_states), np.zeros((n_states, n_states))
+    walks.add_moves(frozen(states), edges, starts, moves)
+    return starts, moves
+
+
+def score_walks(
+    codes: Array, states: Array, edges: Array, startprob: Array, transmat: Array
+) -> Array:
+    """Return the log-probability of each sequence of checked ``states[codes]``."""
+    scores = np.empty(len(edges) - 1)
+    walks.score_walks(frozen(codes), states, edges, startprob, transmat, scores)
+    return scores

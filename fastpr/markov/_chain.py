@@ -9,8 +9,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import Seed, atomic, draw_seed
-from ..backend._chain import check_chain, count_moves, draw_walk, log_of, normalized, sequence_edges
+from .._estimator import Seed, atomic, class_numbers, classes_in, draw_seed
+from ..backend._chain import (
+    check_chain,
+    count_moves,
+    draw_walk,
+    normalized,
+    score_walks,
+    sequence_edges,
+)
 from ..backend._checks import FLOAT64, Array, as_array, check_number
 from ..backend._steps import split_steps
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
@@ -18,6 +25,8 @@ from ._transitions import check_steps, long_run, propagate
 
 # The transition matrix is dense, and then takes 512 MB.
 MOST_STATES = 8192
+# This much drowns every count, and more could overflow a row's sum.
+MOST_SMOOTHING = 1e300
 
 
 def _types(labels: Any) -> set[type]:
@@ -43,11 +52,9 @@ def _labels(X: Any, sequences: Any = None) -> Array:
 
 def _encode(labels: Array) -> tuple[Array, Array]:
     """Return the distinct labels, sorted, and each step's place among them."""
-    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < len(labels):
-        present = np.bincount(labels.astype(np.intp, copy=False)) > 0
-        return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1)[labels]
     if labels.dtype.kind not in "US":
-        return np.unique(labels, return_inverse=True)
+        distinct = classes_in(labels)
+        return distinct, class_numbers(labels, distinct)
     # Strings are slow to sort, so they are first numbered in the order in which they appear.
     numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     codes = np.empty(len(labels), np.intp)
@@ -146,13 +153,13 @@ class MarkovChain(BaseEstimator):
         refuse_lengths_as_y(y, len(labels))
         return *_encode(labels), edges
 
-    def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
-        """Return each step's state, and the sequences' edges."""
+    def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array, Array]:
+        """Do as `_read`, but give the state of each distinct label first."""
         labels, places, edges = self._read(X, y, lengths)
         numbers = {label: state for state, label in enumerate(np.asarray(self.states_).tolist())}
         if unknown := [label for label in labels.tolist() if label not in numbers]:
             raise ValueError(f"X has labels that are not among states_: {unknown[:5]}")
-        return np.array([numbers[label] for label in labels.tolist()])[places], edges
+        return np.array([numbers[label] for label in labels.tolist()], np.intp), places, edges
 
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
@@ -172,14 +179,15 @@ class MarkovChain(BaseEstimator):
         MarkovChain
             This estimator.
         """
-        smoothing = check_number("smoothing", self.smoothing, 0)
+        smoothing = min(check_number("smoothing", self.smoothing, 0), MOST_SMOOTHING)
         self.states_, states, edges = self._read(X, y, lengths)
         if (n_states := len(self.states_)) > MOST_STATES:
             raise ValueError(f"X has {n_states:,} distinct labels; the limit is {MOST_STATES:,}")
-        self.startprob_, self.transmat_ = (
-            normalized((counts + smoothing) / (1 + smoothing), 1 / n_states)
-            for counts in count_moves(states, edges, n_states)
-        )
+        starts, moves = count_moves(states, edges, n_states)
+        if smoothing:
+            starts += smoothing
+            moves += smoothing
+        self.startprob_, self.transmat_ = normalized(starts, 0), normalized(moves, 1 / n_states)
         return self
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
@@ -192,10 +200,8 @@ class MarkovChain(BaseEstimator):
 
     def _score(self, X: Any, y: Any, lengths: ArrayLike | None) -> Array:
         startprob, transmat = self._chain()
-        states, edges = self._states(X, y, lengths)
-        chances = transmat[np.roll(states, 1), states]
-        chances[edges[:-1]] = startprob[states[edges[:-1]]]
-        return np.add.reduceat(log_of(chances), edges[:-1])
+        states, places, edges = self._states(X, y, lengths)
+        return score_walks(places, states, edges, startprob, transmat)
 
     def forecast(self, X: Any, n_steps: int = 1) -> Array:
         """Return the probabilities of `states_` in each of the steps after one sequence.
@@ -213,10 +219,10 @@ class MarkovChain(BaseEstimator):
             Rows that sum to one.
         """
         _, transmat = self._chain()
-        states, edges = self._states(X, None, None)
+        states, places, edges = self._states(X, None, None)
         if len(edges) > 2:
             raise ValueError(f"a forecast takes one sequence, not {len(edges) - 1}")
-        return propagate(transmat[states[-1]], transmat, n_steps)
+        return propagate(transmat[states[places[-1]]], transmat, n_steps)
 
     def get_stationary_distribution(self) -> Array:
         """Return the share of time spent in each state in the long run.
