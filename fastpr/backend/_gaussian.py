@@ -70,6 +70,7 @@ class GaussianEmissions(Emissions):
             check_finite("means", means)
         self._factors, diagonals = _factorise(covars)
         self._log_roots = np.log(diagonals, order="C")
+        self.statistics_bytes = covars.nbytes + 2 * self._means.nbytes
         self._correlated = self._factors.shape[2] > 1
 
     @functools.cached_property

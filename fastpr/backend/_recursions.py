@@ -32,6 +32,9 @@ class Recursion(abc.ABC):
     _parts: tuple[int, ...]  # the leading axes of an array of numbers
     _transmat: Array
     _trail_shape: tuple[int, ...]  # of what `backward` needs beside the weights
+    _slots: Array
+    _posteriors: Array
+    _ratios: Array  # of posteriors to predictions, which only `Scaled` needs
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         self._emissions, self._given = emissions, transmat
@@ -47,23 +50,27 @@ class Recursion(abc.ABC):
         self._kernels.exponentiate(self._emissions.width, logs, table, offsets)
         return table, offsets
 
-    def reserve(self, n_blocks: int) -> int:
-        """Make slots to keep some blocks' forward passes in, and return how many."""
-        n_tables = 1 if self._emissions.shares_table else 2
-        size = n_tables * math.prod(self._parts + self._shape) + math.prod(self._trail_shape)
-        # A kept block holds on to its index too.
-        n_slots = min(n_blocks, max(KEPT_NUMBERS // (size + self._shape[0]), 2))
-        if n_slots > len(self._kept):
-            # The allocator reuses one large array, but takes page faults for many small ones.
-            self._slots = self._emissions.allocate((n_slots, round_up(size, DOUBLE_LANES)), FLOAT64)
-            self._kept = [None] * n_slots
-        return n_slots
+    def reserve(self, n_blocks: int, *, go_back: bool, partner: "Recursion | None" = None) -> int:
+        """Make slots to keep some blocks' forward passes in, and return how many.
 
-    def reserve_with(self, other: "Recursion", n_blocks: int) -> int:
-        """Like `reserve` on two recursions of one kind, within the memory of one."""
-        n_slots = self.reserve(2 * n_blocks) // 2
-        self._slots, other._slots = self._slots[:n_slots], self._slots[n_slots:]
-        self._kept, other._kept = [None] * n_slots, [None] * n_slots
+        A `partner` of the same kind gets as many, and the two share the limit on memory.
+        """
+        emissions, members = self._emissions, [self, partner] if partner else [self]
+        plane = self._shape[0] * self._shape[1]
+        tables = plane * math.prod(self._parts) * (1 if emissions.shares_table else 2)
+        size = round_up(tables + math.prod(self._trail_shape), DOUBLE_LANES)
+        # A kept block holds on to its index too.
+        n_slots = min(n_blocks, KEPT_NUMBERS // (size + self._shape[0]) // len(members) or 1)
+        if n_slots > len(self._kept):
+            # The allocator reuses one large array, but takes page faults for several.
+            end, spare = n_slots * size, round_up(plane, DOUBLE_LANES) * go_back
+            memory = emissions.allocate((len(members), end + 2 * spare), FLOAT64)
+            for row, member in enumerate(members):
+                member._slots = memory[row, :end].reshape(n_slots, size)
+                member._kept = [None] * n_slots
+                if go_back:
+                    member._posteriors = np.ndarray(self._shape, FLOAT64, memory[row, end:])
+                    member._ratios = np.ndarray(self._shape, FLOAT64, memory[row, end + spare :])
         return n_slots
 
     def recall(self, slot: int) -> None:
@@ -98,10 +105,6 @@ class Recursion(abc.ABC):
         ):
             raise Underflow
         return scores, following
-
-    @functools.cached_property
-    def _posteriors(self) -> Array:
-        return self._emissions.allocate(self._shape, FLOAT64)
 
     @abc.abstractmethod
     def backward(self, block: Block, following: Array | None, count: bool) -> Array:
@@ -138,31 +141,29 @@ class Scaled(Recursion):
         self._trail_shape = self._shape[:1]
 
     @functools.cached_property
-    def _backward_space(self) -> tuple[Array, Array]:
+    def _transposed(self) -> Array:
         # A single step makes no move, and transposing would be much of its cost.
-        emissions, transposed = self._emissions, self._transmat
-        if emissions.n_steps > 1:
-            transposed = emissions.padded(self._given, emissions.n_rows, 0.0, transposed=True)
-        return transposed, emissions.allocate(self._shape, FLOAT64)
+        if self._emissions.n_steps == 1:
+            return self._transmat
+        return self._emissions.padded(self._given, len(self._transmat), 0.0, transposed=True)
 
     @functools.cached_property
     def _pairs(self) -> Array:
-        return self._emissions.padded(self._given[:0], self._emissions.n_rows, 0.0)
+        return self._emissions.padded(self._given[:0], len(self._transmat), 0.0)
 
     def resume(self, posterior: Array, prior: Array) -> None:
         """Divide by the prior, which `forward` has found to be far from zero."""
-        self._backward_space[1][0] = posterior / prior
+        self._ratios[0] = posterior / prior
 
     def backward(self, block: Block, following: Array | None, count: bool) -> Array:
         """Return padded posteriors."""
-        transposed, ratios = self._backward_space
-        width, n_steps = self._emissions.width, len(self.index)
+        ratios, n_steps = self._ratios, len(self.index)
         if following is not None:
             # The divisor is 1 but for rounding, which would build up over millions of steps.
             ratios[n_steps] = ratios[0] / (ratios[0] * following).sum()
         hmm_scaled.backward(
-            width,
-            transposed,
+            self._emissions.width,
+            self._transposed,
             self._table,
             self.index,
             block.edges,

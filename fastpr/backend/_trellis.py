@@ -50,6 +50,10 @@ def _highest(logs: Array) -> float:
     return top if (top := logs.max()) > -np.inf else 0.0
 
 
+def _added(left: list[Array], right: list[Array]) -> list[Array]:
+    return list(map(np.add, left, right))
+
+
 def refuse_impossible(scores: Array, first: int = 0) -> None:
     """Raise if a sequence has no state probabilities. `first` numbers the first one."""
     if least(scores) == -np.inf:
@@ -141,7 +145,8 @@ class Trellis:
         log_end = emissions.padded(frozen(np.zeros((1, n_states))), 1, -np.inf)
         early = kind(emissions, self._transmat, self._log_start)
         late = kind(emissions, frozen(self._transmat.T), log_end)
-        n_kept = early.reserve_with(late, -(-middle // emissions.block_steps) if keep else 1)
+        n_blocks = -(-middle // emissions.block_steps) if keep else 1
+        n_kept = early.reserve(n_blocks, go_back=keep, partner=late)
         halves = [
             Pass(
                 recursion,
@@ -180,7 +185,7 @@ class Trellis:
         scores, log_next = np.empty(len(self.edges) - 1), np.empty(len(self._transmat))
 
         def visit(recursion: Recursion, run: Run) -> None:
-            recursion.reserve(1)
+            recursion.reserve(1, go_back=False)
             for block, prior in self._forward(recursion, run, scores):
                 if filtered is not None:
                     refuse_impossible(scores[block.sequences], block.sequences.start)
@@ -233,7 +238,8 @@ class Trellis:
             starts, statistics = np.zeros(n_states), empty_statistics()
 
             def visit(recursion: Recursion, run: Run) -> None:
-                done = Pass(recursion, run, recursion.reserve(len(run)), deque([recursion.start]))
+                n_kept = recursion.reserve(len(run), go_back=True)
+                done = Pass(recursion, run, n_kept, deque([recursion.start]))
                 self._advance(done, scores)
                 refuse_impossible(scores[run[0].sequences], run[0].sequences.start)
                 starts[:] += go_back(done, None, statistics)
@@ -256,10 +262,9 @@ class Trellis:
             refuse_impossible(scores)
             results = self._jobs.map(leave_middle, halves)
         else:
-            job_bytes = self._transmat.nbytes + sum(part.nbytes for part in empty_statistics())
+            job_bytes = self._transmat.nbytes + emissions.statistics_bytes
             results = self._jobs.share(work, self._runs, emissions.block_steps, job_bytes)
-        parts = zip(*results, strict=True)
-        starts, transitions, *statistics = (functools.reduce(np.add, part) for part in parts)
+        starts, transitions, *statistics = functools.reduce(_added, results)
         return Expectations(scores, starts, transitions, tuple(statistics))
 
     def decode(self) -> tuple[Array, Array]:
