@@ -8,16 +8,20 @@ from . import simd
 from .hmm_simd import element
 from .jit import Array, jit
 
+# Probabilities rounded to float32 or to six digits pass.
+SUM_TOLERANCE = 1e-5
+
 
 @jit
-def first_improper(probabilities: Array, row_length: int, tolerance: float) -> int:
-    """Return the first row of a flattened table that is no distribution, or -1."""
-    for row in range(len(probabilities) // row_length):
+def first_improper(probabilities: Array) -> int:
+    """Return the first row of a table that is no distribution, or -1."""
+    row_length = probabilities.shape[1]
+    for row in range(len(probabilities)):
         total = lowest = simd.zeros(np.float64, 1)
         for at in range(0, row_length, simd.lanes(total)):
-            values = simd.load(probabilities, row * row_length + at, total, row_length - at)
+            values = simd.load(probabilities, (row, at), total, row_length - at)
             total, lowest = total + values, simd.minimum(values, lowest)
-        if simd.smallest(lowest) < 0 or not abs(simd.total(total) - 1) <= tolerance:
+        if simd.smallest(lowest) < 0 or not abs(simd.total(total) - 1) <= SUM_TOLERANCE:
             return row
     return -1
 
@@ -39,6 +43,16 @@ def normalize_rows(counts: Array, row_length: int) -> bool:
 
 
 @jit
+def all_finite_above(table: Array, bound: float) -> bool:
+    """Tell whether all values of a table are finite, and above `bound`."""
+    n_proper = 0
+    for row in range(len(table)):
+        for column in range(table.shape[1]):
+            n_proper += (table[row, column] > bound) & (table[row, column] < np.inf)
+    return n_proper == table.size
+
+
+@jit
 def all_below(indices: Array, stop: int) -> bool:
     """Tell whether all `indices` lie from 0 up to but not including `stop`."""
     outside = 0
@@ -46,6 +60,17 @@ def all_below(indices: Array, stop: int) -> bool:
         # A negative index, or a high one, sets the sign bit.
         outside |= indices[t] | (stop - 1 - indices[t])
     return outside >= 0
+
+
+@jit
+def add_up_lengths(lengths: Array, n_steps: int, edges: Array) -> bool:
+    """Set the `edges` between sequences. Tell whether each has steps, and all have `n_steps`."""
+    edges[0] = 0
+    for piece in range(len(lengths)):
+        if not 0 < lengths[piece] <= n_steps - edges[piece]:
+            return False
+        edges[piece + 1] = edges[piece] + lengths[piece]
+    return edges[len(lengths)] == n_steps
 
 
 @jit

@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import walks
-from .._kernels.hmm_tables import first_improper, normalize_rows
+from .._kernels.hmm_tables import add_up_lengths, first_improper, normalize_rows
 from ._checks import FLOAT64, Array, as_array, check_finite, frozen
 from ._steps import split_steps
 
-# Probabilities rounded to float32 or to six digits pass.
-SUM_TOLERANCE = 1e-5
 FEW_NUMBERS = 1024
 
 
@@ -25,7 +23,7 @@ def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ..
     wanted = shape if shape[-1] else (*shape[:-1], found[-1] or 1)
     if found != wanted:
         raise ValueError(f"{name} must have shape {wanted}, not {found}")
-    if (row := first_improper(array.ravel(), found[-1], SUM_TOLERANCE)) < 0:
+    if (row := first_improper(array if len(found) == 2 else array[None])) < 0:
         return array
     which, values = (name, array) if array.ndim == 1 else (f"row {row} of {name}", array[row])
     check_finite(which, values)
@@ -47,26 +45,14 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
     if lengths is None:
         return np.array([0, n_steps], np.intp)
     lengths = as_array("lengths", lengths, 1, "iu")
-    if len(lengths) and least(lengths) < 1:
+    edges = np.empty(len(lengths) + 1, np.intp)
+    if add_up_lengths(frozen(lengths, np.intp), n_steps, edges):
+        return edges
+    if lengths.min(initial=1) < 1:
         raise ValueError(
             f"lengths must be at least 1, but sequence {lengths.argmin()} has {lengths.min()} steps"
         )
-    edges = np.zeros(len(lengths) + 1, np.intp)
-    np.add.accumulate(lengths, 0, np.intp, edges[1:])
-    # Huge lengths may have wrapped around.
-    if edges.item(-1) != n_steps or greatest(lengths) > n_steps:
-        raise ValueError(f"lengths add up to {sum(lengths.tolist())}, but X has {n_steps} steps")
-    return edges
-
-
-def least(values: Array) -> float:
-    """Return the lowest value, or NaN if there is one. On a few values `min` takes 5x as long."""
-    return values.item(values.argmin())
-
-
-def greatest(values: Array) -> float:
-    """Return the highest value, like `least`."""
-    return values.item(values.argmax())
+    raise ValueError(f"lengths add up to {sum(lengths.tolist())}, but X has {n_steps} steps")
 
 
 def log_of(probabilities: Array) -> Array:

@@ -45,8 +45,6 @@ class Emissions(abc.ABC):
 
     # Whether `block` always gives the same table. If not, a table has a row for each step.
     shares_table = False
-    # About the size of what `empty_statistics` returns.
-    statistics_bytes = 0
 
     def __init__(self, n_steps: int, n_states: int, step_work: int = 0) -> None:
         self.n_steps, self.n_states = n_steps, n_states
@@ -126,7 +124,7 @@ class SymbolEmissions(Emissions):
     def __init__(self, symbols: Array, emissionprob: Array) -> None:
         super().__init__(len(symbols), len(emissionprob))
         self._symbols, self.n_symbols = symbols, emissionprob.shape[1]
-        self._emissionprob, self.statistics_bytes = emissionprob, 8 * self.n_lanes * self.n_symbols
+        self._emissionprob = emissionprob
         # A few steps of a large alphabet are not worth a table of every symbol.
         self.shares_table = self.n_symbols <= SMALL_ALPHABET or self.n_symbols <= len(symbols)
         if self.shares_table:

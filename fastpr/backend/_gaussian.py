@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import gaussian as kernels
-from ._chain import greatest, least
+from .._kernels.hmm_tables import all_finite_above
 from ._checks import FLOAT64, Array, as_array, check_finite, check_parameters, check_rows, frozen
 from ._emissions import OWN_ROWS, Emissions
 from ._layout import DOUBLE_LANES
@@ -42,35 +42,34 @@ def cholesky_factors(matrices: Array) -> Array | None:
 def _factorise(covars: Array) -> tuple[Array, Array]:
     """Return the matrices that turn standard normals into deviations, and their diagonals."""
     if covars.ndim == 2:
-        if not 0 < least(covars) <= greatest(covars) < np.inf:
+        if not all_finite_above(covars, 0.0):
             check_finite("covars", covars)
             raise ValueError(f"covars must be positive, but holds {covars.min():g}")
-        roots = np.sqrt(covars, order="C")
+        roots = np.sqrt(covars)
         return roots[:, :, None], roots
     if (factors := cholesky_factors(covars)) is None:
         check_finite("covars", covars)
         state = [cholesky_factors(matrix) is None for matrix in covars].index(True)
         raise ValueError(f"covars must be positive definite, but state {state}'s is not")
     diagonals = factors.diagonal(0, 1, 2)
-    if np.count_nonzero(covars != covars.mT) or not greatest(diagonals) < np.inf:
+    if np.count_nonzero(covars != covars.mT) or not diagonals.max() < np.inf:
         check_finite("covars", covars)
         scale = np.sqrt(covars.diagonal(0, 1, 2))[:, None]
         if np.any(np.abs(covars - covars.mT) > SYMMETRY_TOLERANCE * scale * scale.mT):
             raise ValueError("covars must be symmetric")
-    return np.ascontiguousarray(factors), diagonals
+    return factors, diagonals.copy()
 
 
 class GaussianEmissions(Emissions):
-    """Checked rows, under means and float64 variances or matrices of shapes that match them."""
+    """Frozen rows, under means and float64 variances or matrices of shapes that match them."""
 
     def __init__(self, X: Array, means: Array, covars: Array) -> None:
         super().__init__(len(X), len(means), covars.size)
         self._X, self._means = X, frozen(means, FLOAT64)
-        if not -np.inf < least(means) <= greatest(means) < np.inf:
+        if not all_finite_above(self._means, -np.inf):
             check_finite("means", means)
-        self._factors, diagonals = _factorise(covars)
-        self._log_roots = np.log(diagonals, order="C")
-        self.statistics_bytes = covars.nbytes + 2 * self._means.nbytes
+        self._factors, diagonals = _factorise(frozen(covars))
+        self._log_roots = np.log(diagonals)
         self._correlated = self._factors.shape[2] > 1
 
     @functools.cached_property
@@ -91,9 +90,12 @@ class GaussianEmissions(Emissions):
             noise[rows] = np.einsum("tg,fg->tf", noise[rows], self._factors[state])
         return self._means[states] + noise
 
+    def _rows(self, steps: slice) -> Array:
+        return frozen(self._X[steps]) if steps.step == -1 else self._X[steps]
+
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the log-density of each row's observed features."""
-        X = frozen(self._X[steps])
+        X = self._rows(steps)
         logs = np.empty((len(X), self.n_lanes))
         if self.n_lanes > self.n_states:
             logs.fill(-np.inf)
@@ -114,7 +116,7 @@ class GaussianEmissions(Emissions):
         self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
     ) -> None:
         """Add the block's moments about each state's mean."""
-        X = frozen(self._X[steps])
+        X = self._rows(steps)
         if self._correlated and math.isnan(X.min()):
             self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
             posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)

@@ -69,13 +69,13 @@ class Jobs:
         work: Callable[[list[Run]], Result],
         runs: list[Run],
         block_steps: int,
-        job_bytes: int = 1,
+        job_bytes: Callable[[], int] = lambda: 1,
     ) -> list[Result]:
         """Call `work` on groups of runs that do not depend on the number of threads."""
         if len(runs) == 1:
             return [work(runs)]
         pairs = -(-runs[-1][-1].steps.stop // (2 * JOB_BLOCKS * block_steps))
-        n_jobs = min(2 * pairs, MOST_JOBS, max(JOB_BYTES // job_bytes, 2), len(runs))
+        n_jobs = min(2 * pairs, MOST_JOBS, max(JOB_BYTES // job_bytes(), 2), len(runs))
         cuts = itertools.pairwise(len(runs) * job // n_jobs for job in range(n_jobs + 1))
         return self.map(work, [runs[first:stop] for first, stop in cuts])
 

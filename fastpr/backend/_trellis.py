@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import hmm_paths
-from ._chain import least, log_of
+from ._chain import log_of
 from ._checks import Array, frozen
 from ._emissions import Emissions
 from ._recursions import Extended, Recursion, Scaled, Underflow
@@ -56,9 +56,9 @@ def _added(left: list[Array], right: list[Array]) -> list[Array]:
 
 def refuse_impossible(scores: Array, first: int = 0) -> None:
     """Raise if a sequence has no state probabilities. `first` numbers the first one."""
-    if least(scores) == -np.inf:
+    if scores.item(worst := scores.argmin()) == -np.inf:
         raise ValueError(
-            f"sequence {first + scores.argmin()} is impossible under the model (it scores -inf): "
+            f"sequence {first + worst} is impossible under the model (it scores -inf): "
             "it needs a start, transition or emission whose probability is zero"
         )
 
@@ -257,12 +257,14 @@ class Trellis:
             record(statistics, self._middle, emissions.block(self._middle)[1], middle)
             return [starts, moves, *statistics]
 
+        def job_bytes() -> int:
+            return self._transmat.nbytes + sum(part.nbytes for part in empty_statistics())
+
         if met := self._meet(keep=True):
             scores, halves, middle = met
             refuse_impossible(scores)
             results = self._jobs.map(leave_middle, halves)
         else:
-            job_bytes = self._transmat.nbytes + emissions.statistics_bytes
             results = self._jobs.share(work, self._runs, emissions.block_steps, job_bytes)
         starts, transitions, *statistics = functools.reduce(_added, results)
         return Expectations(scores, starts, transitions, tuple(statistics))
@@ -282,10 +284,12 @@ class Trellis:
                 origins = np.empty((stop - first, emissions.n_lanes), np.int16)
                 own_scores = scores[run[0].sequences]
                 for block in self._jobs.blocks(run):
+                    logs, index = emissions.block(block.steps)
                     hmm_paths.best_paths(
                         emissions.width,
                         log_transmat,
-                        *emissions.block(block.steps),
+                        logs,
+                        index,
                         block.edges,
                         self._log_start,
                         block is not run[0],
@@ -297,7 +301,7 @@ class Trellis:
                 edges = run[0].edges if len(run) == 1 else np.array([0, stop - first])
                 hmm_paths.trace_back(origins, edges, own_scores, states[first:stop])
 
-        self._jobs.share(work, self._runs, self.emissions.block_steps)
+        self._jobs.share(work, self._runs, emissions.block_steps)
         return scores, states
 
 

@@ -76,7 +76,7 @@ class CategoricalHMM(TrainableHMM):
     [True, True, False, False]
     """
 
-    _attributes = {"s": "startprob_", "t": "transmat_", "e": "emissionprob_"}  # noqa: RUF012
+    _attributes = {"startprob_": "s", "transmat_": "t", "emissionprob_": "e"}  # noqa: RUF012
     emissionprob_: Array
 
     def __init__(

@@ -7,6 +7,8 @@ import numpy as np
 from ..backend._checks import FLOAT64, Array, as_array, check_choice
 from ..backend._gaussian import cholesky_factors, serial_lapack
 
+# Those of the axes (states, features, features) that each kind keeps.
+KEPT_AXES = {"diag": slice(2), "full": slice(3), "spherical": slice(1), "tied": slice(1, 3)}
 # The default floor on a variance, as a share of its feature's own.
 RELATIVE_FLOOR = 1e-6
 # Correlation matrices with smaller eigenvalues have no reliable Cholesky factor.
@@ -17,13 +19,7 @@ BATCH_WORK = 2**24
 
 def compact_shape(kind: str, n_states: int, n_features: int) -> tuple[int, ...]:
     """Return the shape in which covariances of a kind are given and kept."""
-    shapes = {
-        "diag": (n_states, n_features),
-        "full": (n_states, n_features, n_features),
-        "spherical": (n_states,),
-        "tied": (n_features, n_features),
-    }
-    return check_choice("covariance_type", kind, shapes)
+    return (n_states, n_features, n_features)[check_choice("covariance_type", kind, KEPT_AXES)]
 
 
 def is_matrix(kind: str) -> bool:

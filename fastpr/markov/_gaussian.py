@@ -69,7 +69,7 @@ class GaussianHMM(TrainableHMM):
     [0, 0, 1]
     """
 
-    _attributes = {"s": "startprob_", "t": "transmat_", "m": "means_", "c": "_covars"}  # noqa: RUF012
+    _attributes = {"startprob_": "s", "transmat_": "t", "means_": "m", "_covars": "c"}  # noqa: RUF012
     means_: Array
     _covars: Array  # in the shape that `covariance_type` gives
 

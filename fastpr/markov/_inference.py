@@ -22,7 +22,7 @@ from ..backend._checks import (
 )
 from ..backend._emissions import MOST_STATES, Emissions
 from ..backend._trellis import Trellis, refuse_impossible
-from ._sequences import join_sequences, refuse_lengths_as_y
+from ._sequences import is_joined, join_sequences, refuse_lengths_as_y
 from ._transitions import check_steps, long_run, propagate
 
 IS_VITERBI = {"viterbi": True, "map": False}
@@ -34,7 +34,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
     Users may assign parameters, so each call checks them.
     """
 
-    # The letter of each parameter in `params` and `init_params`, and its attribute.
+    # Each parameter's attribute, and its letter in `params` and `init_params`.
     _attributes: dict[str, str]
 
     n_components: int
@@ -64,7 +64,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         """Return the number of free parameters."""
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self.__dict__.keys() >= {*self._attributes.values()}
+        return self.__dict__.keys() >= self._attributes.keys()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -73,7 +73,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
 
     def _require_parameters(self) -> None:
         if not self.__sklearn_is_fitted__():
-            lacking = [name for name in self._attributes.values() if name not in self.__dict__]
+            lacking = [name for name in self._attributes if name not in self.__dict__]
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet: call fit, or set "
                 + ", ".join(f"{name.strip('_')}_" for name in lacking)
@@ -89,7 +89,8 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         """Return the steps of all sequences, and the edges between them."""
         if not reset:
             self._require_parameters()
-        X, lengths = join_sequences(X, lengths, self._n_columns(reset))
+        if not is_joined(X):
+            X, lengths = join_sequences(X, lengths, self._n_columns(reset))
         X = self._observations(X, reset)
         return X, sequence_edges(lengths, len(X))
 

@@ -25,9 +25,14 @@ def _with_nan(X: Any) -> Any:
     return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
 
+def is_joined(X: Any) -> bool:
+    """Tell whether X is a plain array of steps already."""
+    return type(X) is np.ndarray and X.ndim < 3 and X.dtype.kind != "O"
+
+
 def join_sequences(X: Any, lengths: ArrayLike | None, n_features: int | None) -> tuple[Any, Any]:
     """Return the steps of all sequences, end to end, and the lengths if there are any."""
-    if type(X) is np.ndarray and X.ndim < 3 and X.dtype.kind != "O":
+    if is_joined(X):
         return X, lengths
     if getattr(X, "ndim", 0) == 1 and X.dtype == object and len(X) and np.ndim(next(iter(X))):
         X = list(X)

@@ -80,14 +80,14 @@ class TrainableHMM(HiddenMarkovModel):
         letters = getattr(self, name)
         # Another model's letters are ignored, so that one setting can serve both.
         if not isinstance(letters, str) or not set(letters) <= set("stemc"):
-            known = "".join(self._attributes)
+            known = "".join(self._attributes.values())
             raise ValueError(f"{name} must be a string of letters from {known!r}, not {letters!r}")
         return letters
 
     def _fresh(self) -> set[str]:
         """Return the letters of the parameters that a fit starts afresh."""
         asked, given = self._letters("init_params"), self.__dict__
-        return {key for key, name in self._attributes.items() if key in asked or name not in given}
+        return {key for name, key in self._attributes.items() if key in asked or name not in given}
 
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
