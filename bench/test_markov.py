@@ -73,6 +73,12 @@ def estimator(module, method, n_iter, data):
     )
 
 
+def hundred_calls(entrant, data):
+    """A single call is too short to time."""
+    call, _ = entrant(data)
+    return lambda: [call() for _ in range(100)], lambda _: ""
+
+
 def deeptime(method, data):
     """Its own routines, without the model building and decoding that its `fit` adds."""
     hmm = pytest.importorskip("deeptime.markov.hmm")
@@ -128,6 +134,11 @@ def race(name, target, data, method, n_iter=1, *, with_deeptime=False):
     return Race(name, target, data, entrants)
 
 
+def one_row_race(name, data):
+    entrants = race(name, 5, data, "predict").entrants
+    return Race(name, 5, data, {key: partial(hundred_calls, one) for key, one in entrants.items()})
+
+
 def categorical_races():
     for n_states, length, target in ((4, 400_000, 6), (16, 200_000, 10), (64, 40_000, 12)):
         data, shape = partial(symbols, n_states, length), f"{n_states} states, {length // 1000}k"
@@ -140,7 +151,7 @@ def categorical_races():
     short, name = partial(symbols, 8, 20, 10_000), "`CategoricalHMM` EM step, 10,000 × 20, 8 states"
     yield race(name, 25, short, "fit", with_deeptime=True)
     yield race(f"{name}, left-right", None, partial(short, True), "fit", with_deeptime=True)
-    yield race("`CategoricalHMM` one-row `predict`", 5, partial(symbols, 4, 1), "predict")
+    yield one_row_race("`CategoricalHMM` 100 one-row calls", partial(symbols, 4, 1))
 
 
 def gaussian_races():
@@ -151,7 +162,7 @@ def gaussian_races():
             yield race(f"`GaussianHMM` score, {shape}", 5, data, "score")
             yield race(f"`GaussianHMM` Viterbi, {shape}", 5, data, "decode")
         one_row = partial(vectors, kind, "float64", length=1)
-        yield race(f"`GaussianHMM` one-row `predict`, {kind}", 5, one_row, "predict")
+        yield one_row_race(f"`GaussianHMM` 100 one-row calls, {kind}", one_row)
 
 
 test_categorical = as_test(*categorical_races())

@@ -211,6 +211,12 @@ def test_labelled_states_are_counted():
     assert np.isfinite(model.score(X))
 
 
+def test_priors_leave_forbidden_moves_forbidden():
+    model = CategoricalHMM(3, 5, 5, topology="left-right").fit([0, 0, 1, 1, 2, 2])
+    assert_array_equal(model.startprob_, [1, 0, 0])
+    assert_array_equal(model.transmat_ > 0, np.eye(3) + np.eye(3, k=1))
+
+
 def test_restarts_keep_the_best():
     X = draw(ours("categorical"), [300])
     scores = [CategoricalHMM(4, n_init=n, random_state=1).fit(X).score(X) for n in (1, 3, 8)]

@@ -160,6 +160,8 @@ REFUSED = [
     (lambda: CategoricalHMM(2).fit(SYMBOLS, lengths=[2, 2]), "add up to 4, but X has 5"),
     (lambda: CategoricalHMM(2).fit(SYMBOLS, lengths=[6, -1]), "at least 1"),
     (lambda: CategoricalHMM(2).fit(SYMBOLS, lengths=[2**62] * 4 + [5]), "add up to"),
+    (lambda: ours("categorical").score(SYMBOLS, lengths=np.uint64([2**64 - 1, 6])), "add up"),
+    (lambda: ours("categorical").filter([0], state=[np.nan, 0, 0]), "state must"),
     (lambda: CategoricalHMM(2).fit([[0, 1], []]), "sequence 1 has 0"),
     (lambda: CategoricalHMM(2).fit([]), "at least one step"),
     (lambda: CategoricalHMM(2).fit(np.eye(3)), "one column"),
@@ -175,6 +177,7 @@ REFUSED = [
     (lambda: CategoricalHMM(2, topology="ring").fit(SYMBOLS), "topology"),
     (lambda: CategoricalHMM(2, params="x").fit(SYMBOLS), "params"),
     (lambda: CategoricalHMM(2, transmat_prior=[1, 2, 3]).fit(SYMBOLS), "transmat_prior"),
+    (lambda: CategoricalHMM(2, emissionprob_prior=1e308).fit(SYMBOLS), "at most 1e"),
     (lambda: ours("categorical", topology="left-right").fit(SYMBOLS), "leads back"),
     (lambda: ours("categorical").sample(10**12), "at most"),
     (lambda: ours("categorical").forecast([0], 10**12), "at most"),
@@ -204,6 +207,22 @@ REFUSED = [
 def test_errors_name_the_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("kind", KINDS)
+def test_parameters_changed_in_place_are_used_and_checked(kind, value):
+    model = ours(kind)
+    row = draw(model, [1])
+    for state in range(3):
+        model.startprob_[:] = np.eye(3)[state]
+        assert model.predict(row) == state
+    for name in model._attributes:
+        values = getattr(model, name)
+        before, values.flat[-1] = values.flat[-1], value
+        with pytest.raises(ValueError, match=f"{name.strip('_')} contains NaN or infinity"):
+            model.predict(row)
+        values.flat[-1] = before
 
 
 @pytest.mark.parametrize("model", [CategoricalHMM(), GaussianHMM()])

@@ -1,6 +1,7 @@
 """The Markov chain."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
@@ -51,6 +52,17 @@ def test_score_of_long_walks_with_rare_moves(rare):
     expected = np.log(transmat[walks[:, :-1], walks[:, 1:]]).sum(axis=1)
     expected += np.log(chain.startprob_[walks[:, 0]])
     assert_allclose(chain.score_sequences(list(chain.states_[walks])), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("n_states", [1, 3, 8, 63, 65, 300])
+def test_sample_inverts_the_cumulative_rows(n_states):
+    rng = np.random.default_rng(n_states)
+    rows = rng.random((n_states + 1, n_states)) * (rng.random((n_states + 1, n_states)) < 0.5)
+    rows[:, n_states // 2] += 0.1
+    rows /= rows.sum(axis=1, keepdims=True)
+    walk = MarkovChain.from_parameters(rows[:-1], rows[-1]).sample(2000, 5)
+    ends = rows.cumsum(axis=1)[[-1, *walk[:-1]]]
+    assert_array_equal(walk, (ends <= np.random.default_rng(5).random((2000, 1))).sum(axis=1))
 
 
 def test_smoothing_cannot_overflow():
@@ -111,6 +123,7 @@ def test_long_run_of_two_wells_with_a_barrier_beyond_a_float():
         (lambda: MarkovChain().fit([["a", np.nan], ["a", "b", "a"]]), "missing values"),
         (lambda: MarkovChain().fit([np.array(["a", "1"]), np.arange(3)]), "another type"),
         (lambda: MarkovChain().fit(["a", None]), "missing"),
+        (lambda: MarkovChain().fit(pd.Series([0, pd.NA], dtype=object)), "missing"),
         (lambda: MarkovChain().fit([1, np.nan]), "missing"),
         (lambda: MarkovChain().fit([]), "at least one"),
         (lambda: MarkovChain().fit("abab", [2, 2]), "lengths=lengths"),

@@ -4,11 +4,14 @@ import math
 
 import numpy as np
 
+from . import simd
 from .hmm_simd import element
 from .jit import Array, jit
 
 # The product of two larger numbers does not underflow.
 LEAST_FACTOR = 1e-150
+# Comparing this many columns at once costs less than the wrong guesses of a binary search.
+SCANNED_COLUMNS = 64
 
 
 @jit
@@ -46,7 +49,7 @@ def draw_columns(
     `cumulative` starts as zeros, and each row is added up when it is first needed.
     If `out` is `rows` shifted by one, each draw picks the next row: a walk on a chain.
     """
-    n_columns = cumulative.shape[1]
+    n_columns, like = cumulative.shape[1], simd.zeros(np.float64, 1)
     for t in range(len(uniforms)):
         row, low, count = rows[t], 0, n_columns
         if element(cumulative, (row, n_columns - 1)) == 0:
@@ -57,8 +60,12 @@ def draw_columns(
             # The row then ends at exactly 1, so no draw reaches an outcome of probability zero.
             for column in range(n_columns):
                 cumulative[row, column] /= total
-        while count > 1:
+        while count > SCANNED_COLUMNS:
             half = count // 2
             low += half * (element(cumulative, (row, low + half - 1)) <= uniforms[t])
             count -= half
-        out[t] = low
+        drawn = low + count
+        for at in range(0, count, simd.lanes(like)):
+            sums = simd.load(cumulative, (row, low + at), like, count - at)
+            drawn -= simd.count_true(sums > uniforms[t])
+        out[t] = drawn

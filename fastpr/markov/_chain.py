@@ -21,12 +21,10 @@ from ..backend._chain import (
 from ..backend._checks import FLOAT64, Array, as_array, check_number
 from ..backend._steps import split_steps
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
-from ._transitions import check_steps, long_run, propagate
+from ._transitions import MOST_ADDED, check_steps, long_run, propagate
 
 # The transition matrix is dense, and then takes 512 MB.
 MOST_STATES = 8192
-# This much drowns every count, and more could overflow a row's sum.
-MOST_SMOOTHING = 1e300
 
 
 def _types(labels: Any) -> set[type]:
@@ -41,7 +39,8 @@ def _labels(X: Any, sequences: Any = None) -> Array:
     # NumPy would turn a number among strings into a string.
     if labels.dtype.kind in "OU":
         kinds = set[type]().union(*map(_types, [X] if sequences is None else sequences))
-        if type(None) in kinds or len({issubclass(kind, str) for kind in kinds}) > 1:
+        has_gaps = any(kind.__name__ in ("NoneType", "NAType") for kind in kinds)
+        if has_gaps or len({issubclass(kind, str) for kind in kinds}) > 1:
             raise ValueError("X mixes its labels with missing values or labels of another type")
         if kinds and issubclass(kinds.pop(), str):
             labels = labels.astype(str, copy=False)
@@ -179,7 +178,7 @@ class MarkovChain(BaseEstimator):
         MarkovChain
             This estimator.
         """
-        smoothing = min(check_number("smoothing", self.smoothing, 0), MOST_SMOOTHING)
+        smoothing = min(check_number("smoothing", self.smoothing, 0), MOST_ADDED)
         self.states_, states, edges = self._read(X, y, lengths)
         if (n_states := len(self.states_)) > MOST_STATES:
             raise ValueError(f"X has {n_states:,} distinct labels; the limit is {MOST_STATES:,}")

@@ -19,7 +19,8 @@ BATCH_WORK = 2**24
 
 def compact_shape(kind: str, n_states: int, n_features: int) -> tuple[int, ...]:
     """Return the shape in which covariances of a kind are given and kept."""
-    return (n_states, n_features, n_features)[check_choice("covariance_type", kind, KEPT_AXES)]
+    axes: slice = check_choice("covariance_type", kind, KEPT_AXES)
+    return (n_states, n_features, n_features)[axes]
 
 
 def is_matrix(kind: str) -> bool:

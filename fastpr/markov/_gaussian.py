@@ -31,8 +31,8 @@ class GaussianHMM(TrainableHMM):
         For each state a variance for each feature, a matrix, or one variance;
         or one matrix for all states.
     min_covar : float, optional
-        The least variance of a fitted state, in any direction. By default it is a
-        millionth of each feature's variance, and less where outliers inflate that.
+        The least variance of a fitted state, in any direction. By default, or if 0,
+        it is a millionth of each feature's variance, and less where outliers inflate that.
     startprob_prior, transmat_prior : float or array_like, default=1.0
         Dirichlet priors. A prior of p adds p - 1 to each count, so 1 adds nothing.
     means_prior, means_weight : float or array_like, default=0

@@ -10,6 +10,8 @@ from ..backend._threads import serial_blas
 
 # Numbers in a sample or a forecast: 8 GB.
 MOST_NUMBERS = 10**9
+# This much, added to each count, drowns them all. More could overflow a row's sum.
+MOST_ADDED = 1e300
 # States whose removal reaches the rest of the chain in one matrix product.
 PANEL_STATES = 64
 
@@ -40,7 +42,10 @@ def reestimate(name: str, prior: Any, counts: Array, old: Array, *, keep_zeros: 
     With `keep_zeros`, the prior adds nothing to a probability that is zero in `old`.
     """
     if type(prior) is not float or prior != 1:
-        counts = np.maximum(counts + (check_prior(name, prior, counts.shape) - 1), 0)
+        extra = check_prior(name, prior, counts.shape) - 1
+        if extra.max() > MOST_ADDED:
+            raise ValueError(f"{name} must be at most {MOST_ADDED:g}, but holds {extra.max():g}")
+        counts = np.maximum(counts + extra, 0)
         counts *= old > 0 if keep_zeros else 1
     return normalized(counts, old)
 
