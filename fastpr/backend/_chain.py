@@ -46,7 +46,7 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
         return np.array([0, n_steps], np.intp)
     lengths = as_array("lengths", lengths, 1, "iu")
     edges = np.empty(len(lengths) + 1, np.intp)
-    if add_up_lengths(frozen(lengths, np.intp), n_steps, edges):
+    if add_up_lengths(lengths.astype(np.intp), n_steps, edges):
         return edges
     if lengths.min(initial=1) < 1:
         raise ValueError(

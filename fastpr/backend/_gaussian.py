@@ -42,10 +42,11 @@ def cholesky_factors(matrices: Array) -> Array | None:
 def _factorise(covars: Array) -> tuple[Array, Array]:
     """Return the matrices that turn standard normals into deviations, and their diagonals."""
     if covars.ndim == 2:
-        if not all_finite_above(covars, 0.0):
+        roots = covars.copy()
+        if not all_finite_above(roots, 0.0):
             check_finite("covars", covars)
             raise ValueError(f"covars must be positive, but holds {covars.min():g}")
-        roots = np.sqrt(covars)
+        np.sqrt(roots, roots)
         return roots[:, :, None], roots
     if (factors := cholesky_factors(covars)) is None:
         check_finite("covars", covars)
@@ -57,7 +58,7 @@ def _factorise(covars: Array) -> tuple[Array, Array]:
         scale = np.sqrt(covars.diagonal(0, 1, 2))[:, None]
         if np.any(np.abs(covars - covars.mT) > SYMMETRY_TOLERANCE * scale * scale.mT):
             raise ValueError("covars must be symmetric")
-    return factors, diagonals.copy()
+    return np.ascontiguousarray(factors), diagonals.copy()
 
 
 class GaussianEmissions(Emissions):
@@ -65,10 +66,11 @@ class GaussianEmissions(Emissions):
 
     def __init__(self, X: Array, means: Array, covars: Array) -> None:
         super().__init__(len(X), len(means), covars.size)
-        self._X, self._means = X, frozen(means, FLOAT64)
+        # A copy has one type too, and of a few numbers it is quicker than `frozen`.
+        self._X, self._means = X, means.astype(FLOAT64, "C")
         if not all_finite_above(self._means, -np.inf):
             check_finite("means", means)
-        self._factors, diagonals = _factorise(frozen(covars))
+        self._factors, diagonals = _factorise(covars)
         self._log_roots = np.log(diagonals)
         self._correlated = self._factors.shape[2] > 1
 

@@ -118,7 +118,8 @@ class Trellis:
     def _advance(self, work: Pass, scores: Array) -> Array:
         """Make a pass, and return the prior of the step after it."""
         recursion, run, n_kept, priors = work
-        priors.extend(prior for _, prior in self._forward(recursion, run, scores, n_kept))
+        for _, prior in self._forward(recursion, run, scores, n_kept):
+            priors.append(prior)
         return priors[-1]
 
     @property

@@ -7,8 +7,8 @@ import numpy as np
 from ..backend._checks import FLOAT64, Array, as_array, check_choice
 from ..backend._gaussian import cholesky_factors, serial_lapack
 
-# Those of the axes (states, features, features) that each kind keeps.
-KEPT_AXES = {"diag": slice(2), "full": slice(3), "spherical": slice(1), "tied": slice(1, 3)}
+# The range of the axes (states, features, features) that each kind keeps.
+KEPT_AXES = {"diag": (0, 2), "full": (0, 3), "spherical": (0, 1), "tied": (1, 3)}
 # The default floor on a variance, as a share of its feature's own.
 RELATIVE_FLOOR = 1e-6
 # Correlation matrices with smaller eigenvalues have no reliable Cholesky factor.
@@ -19,8 +19,8 @@ BATCH_WORK = 2**24
 
 def compact_shape(kind: str, n_states: int, n_features: int) -> tuple[int, ...]:
     """Return the shape in which covariances of a kind are given and kept."""
-    axes: slice = check_choice("covariance_type", kind, KEPT_AXES)
-    return (n_states, n_features, n_features)[axes]
+    first, stop = check_choice("covariance_type", kind, KEPT_AXES)
+    return (n_states, n_features, n_features)[first:stop]
 
 
 def is_matrix(kind: str) -> bool:
@@ -39,11 +39,12 @@ def expand(kind: str, value: Any, n_states: int, n_features: int) -> Array:
     Beside the compact shape, this takes the matrices that `covars_` gives.
     """
     covars = np.asarray(as_array("covars", value, None), FLOAT64)
-    shape, full = compact_shape(kind, n_states, n_features), (n_states, n_features, n_features)
+    shape = compact_shape(kind, n_states, n_features)
     if covars.shape == shape:
         if kind == "spherical":
             return np.repeat(covars[:, None], n_features, axis=1)
         return np.repeat(covars[None], n_states, axis=0) if kind == "tied" else covars
+    full = n_states, n_features, n_features
     if covars.shape == full or (kind == "spherical" and covars.shape == full[:2]):
         matrices = as_matrices(covars)
         each = matrices if is_matrix(kind) else matrices.diagonal(0, 1, 2)
