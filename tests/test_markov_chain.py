@@ -1,5 +1,7 @@
 """The Markov chain."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from fastpr import MarkovChain
+
+from .helpers import run_python
 
 WEATHER = np.array([[0.4, 0.3, 0.3], [0.2, 0.6, 0.2], [0.1, 0.1, 0.8]])
 
@@ -63,6 +67,22 @@ def test_sample_inverts_the_cumulative_rows(n_states):
     walk = MarkovChain.from_parameters(rows[:-1], rows[-1]).sample(2000, 5)
     ends = rows.cumsum(axis=1)[[-1, *walk[:-1]]]
     assert_array_equal(walk, (ends <= np.random.default_rng(5).random((2000, 1))).sum(axis=1))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_unseeded_samples_differ_even_in_a_forked_child():
+    printed = run_python("""
+        import os
+        from fastpr import MarkovChain
+
+        chain = MarkovChain().fit("aabba")
+        print(*chain.sample(100), sep="", flush=True)
+        if os.fork():
+            os.wait()
+        print(*chain.sample(100), sep="", flush=True)
+        os._exit(0)
+    """)
+    assert len(set(printed.split())) == 3
 
 
 def test_smoothing_cannot_overflow():

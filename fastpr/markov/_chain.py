@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import Seed, atomic, class_numbers, classes_in, draw_seed
+from .._estimator import Seed, atomic, class_numbers, classes_in
 from ..backend._chain import (
     check_chain,
     count_moves,
@@ -21,7 +21,7 @@ from ..backend._chain import (
 from ..backend._checks import FLOAT64, Array, as_array, check_number
 from ..backend._steps import split_steps
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
-from ._transitions import MOST_ADDED, check_steps, long_run, propagate
+from ._transitions import MOST_ADDED, check_steps, long_run, propagate, sample_generator
 
 # The transition matrix is dense, and then takes 512 MB.
 MOST_STATES = 8192
@@ -233,7 +233,7 @@ class MarkovChain(BaseEstimator):
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Array:
         """Draw a sequence of `n_samples` labels. `random_state` overrides the chain's own."""
         startprob, transmat = self._chain()
-        seed = draw_seed(self.random_state if random_state is None else random_state)
+        rng = sample_generator(random_state, self.random_state)
         n_samples = check_steps("n_samples", n_samples, 1)
-        walk = draw_walk(startprob, transmat, n_samples, np.random.default_rng(seed))
+        walk = draw_walk(startprob, transmat, n_samples, rng)
         return np.asarray(self.states_)[walk]

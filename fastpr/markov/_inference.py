@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from .._estimator import Seed, draw_seed
+from .._estimator import Seed
 from ..backend._chain import check_chain, draw_walk, sequence_edges
 from ..backend._checks import (
     FLOAT64,
@@ -23,7 +23,7 @@ from ..backend._checks import (
 from ..backend._emissions import MOST_STATES, Emissions
 from ..backend._trellis import Trellis, refuse_impossible
 from ._sequences import is_joined, join_sequences, refuse_lengths_as_y
-from ._transitions import check_steps, long_run, propagate
+from ._transitions import check_steps, long_run, propagate, sample_generator
 
 IS_VITERBI = {"viterbi": True, "map": False}
 
@@ -243,8 +243,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         if currstate is not None:
             first = check_integer("currstate", currstate, 0, len(startprob) - 1)
             startprob = np.eye(1, len(startprob), first)[0]
-        seed = draw_seed(self.random_state if random_state is None else random_state)
-        rng = np.random.default_rng(seed)
+        rng = sample_generator(random_state, self.random_state)
         states = draw_walk(startprob, transmat, n_samples, rng)
         return self._emit(states, rng), states
 

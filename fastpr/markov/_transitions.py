@@ -1,9 +1,12 @@
-"""What hidden and plain chains share: estimates from counts, forecasts and the long run."""
+"""What hidden and plain chains share: estimates, samples, forecasts and the long run."""
 
+import functools
+import os
 from typing import Any
 
 import numpy as np
 
+from .._estimator import Seed, draw_seed
 from ..backend._chain import log_of, normalized
 from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_integer, check_number
 from ..backend._threads import serial_blas
@@ -14,6 +17,17 @@ MOST_NUMBERS = 10**9
 MOST_ADDED = 1e300
 # States whose removal reaches the rest of the chain in one matrix product.
 PANEL_STATES = 64
+
+# Making a generator takes longer than a short sample does, so unseeded samples share one.
+_unseeded = functools.cache(np.random.default_rng)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unseeded.cache_clear)
+
+
+def sample_generator(given: Seed, own: Seed) -> np.random.Generator:
+    """Return the generator of a sample, from the seed given for it or else the model's own."""
+    seed = own if given is None else given
+    return _unseeded() if seed is None else np.random.default_rng(draw_seed(seed))
 
 
 def check_steps(name: str, value: object, numbers_each: int) -> int:
