@@ -1,7 +1,4 @@
-"""Paths through a chain: the likeliest one (Viterbi, 1967), and random ones.
-
-The check of a table of probabilities is here too, since NumPy's takes longer than a short path.
-"""
+"""The likeliest path through a hidden chain (Viterbi, 1967)."""
 
 import numpy as np
 
@@ -58,21 +55,21 @@ def best_paths(
 ) -> None:
     """Extend the best path into each state through a block, laid out as in `hmm_scaled`.
 
-    `origins[t, j]` gets the state before j; a tie goes to the highest. best[0] carries
-    the paths' scores to a block that `continues` the sequence, and best[1:] is scratch.
-    A piece's best path ends in states[last], and scores the sum of scores[:, piece].
+    `origins[t, j]` gets the state before j; a tie goes to the highest. A piece's best path
+    ends in states[last], and scores scores[piece]. best[0] + best[3, 0] carries the paths'
+    scores to a block that `continues` the sequence; the rest of `best` is scratch.
     """
     zero = doubles(width)
     n_lanes, held = known(width, best.shape[1]), simd.load(best, (0, 0), zero)
     for piece in range(len(edges) - 1):
         first, last = edges[piece], edges[piece + 1] - 1
-        now = 0
+        now, taken_out = 0, best[3, 0] if continues else 0.0
         for t in range(first, last + 1):
             before, now = now, 1 - now
             row, highest = element(index, t), zero - np.inf
             for at in range(0, n_lanes, len(width)):
                 if t == first and not continues:
-                    top = simd.load(log_start, at, zero)
+                    top = simd.load(log_start, (0, at), zero)
                 else:
                     top, origin = _best_move(width, best, before, held, log_transmat, at)
                     simd.store(origins, (t, at), simd.convert(origin, np.int32))
@@ -89,18 +86,18 @@ def best_paths(
                 for at in range(0, n_lanes, len(width)):
                     held = simd.load(best, (now, at), zero) - shift
                     simd.store(best, (now, at), held)
-                scores[0, piece] += offset + shift
+                taken_out += offset + shift
         winner = 0
         for j in range(n_lanes):
             best[0, j] = best[now, j]
             if best[0, j] > best[0, winner]:
                 winner = j
-        states[last], scores[1, piece] = winner, best[0, winner]
+        states[last], scores[piece], best[3, 0] = winner, taken_out + best[0, winner], taken_out
 
 
 @jit
-def trace_back(origins: Array, edges: Array, states: Array) -> None:
-    """Fill in each sequence's `states`, backward from its last.
+def trace_back(origins: Array, edges: Array, scores: Array, states: Array) -> None:
+    """Fill in each sequence's `states`, backward from its last, or with -1 if it is impossible.
 
     A long path is first guessed, in stretches that each start from state 0. Paths that
     meet stay together, so the true one leaves a stretch as soon as it meets the guess.
@@ -108,6 +105,10 @@ def trace_back(origins: Array, edges: Array, states: Array) -> None:
     guesses = simd.registers(STRETCHES, np.intp(0))
     for piece in range(len(edges) - 1):
         first, t = edges[piece], edges[piece + 1] - 1
+        if scores[piece] == -np.inf:
+            for step in range(first, t + 1):
+                states[step] = -1
+            continue
         length = (t - first) // STRETCHES if t - first >= STRETCHES * LEAST_STRETCH else 0
         for k in range(STRETCHES):
             guesses[k] = 0
@@ -123,31 +124,3 @@ def trace_back(origins: Array, edges: Array, states: Array) -> None:
                 t -= (t - first) % length
                 state = states[t]
             states[np.uintp(t)] = state
-
-
-@jit
-def first_improper(probabilities: Array, row_length: int, tolerance: float) -> int:
-    """Return the first row of a flattened table that is no distribution, or -1."""
-    for row in range(len(probabilities) // row_length):
-        total = lowest = simd.zeros(np.float64, 1)
-        for at in range(0, row_length, simd.lanes(total)):
-            values = simd.load(probabilities, row * row_length + at, total, row_length - at)
-            total, lowest = total + values, simd.minimum(values, lowest)
-        if simd.smallest(lowest) < 0 or not abs(simd.total(total) - 1) <= tolerance:
-            return row
-    return -1
-
-
-@jit
-def draw_columns(cumulative: Array, rows: Array, uniforms: Array, out: Array) -> None:
-    """Set out[t] to the first column of cumulative[rows[t]] that is above uniforms[t].
-
-    If `out` is `rows` shifted by one, each draw picks the next row: a walk on a chain.
-    """
-    for t in range(len(uniforms)):
-        row, low, count = rows[t], 0, cumulative.shape[1]
-        while count > 1:
-            half = count // 2
-            low += half * (element(cumulative, (row, low + half - 1)) <= uniforms[t])
-            count -= half
-        out[t] = low

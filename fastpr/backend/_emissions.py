@@ -2,16 +2,18 @@
 
 import abc
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._kernels.hmm_scaled import UNROLL, add_rows
-from .._kernels.hmm_simd import WIDEST
+from .._kernels.hmm_simd import WIDEST, Width
+from .._kernels.hmm_tables import all_below, pad
 from ._chain import log_of
 from ._checks import FLOAT64, Array, as_array, check_integer, frozen
-from ._layout import aligned_empty, padded, round_up
+from ._layout import aligned_empty, round_up
 
 # The transition matrix is dense: this many states take 128 MB for each copy.
 MOST_STATES = 4096
@@ -21,6 +23,21 @@ BLOCK_NUMBERS = 2**16
 BLOCK_WORK = 2**26
 # A table of this many symbols costs no more than picking some out.
 SMALL_ALPHABET = 64
+# Fewer multiply-adds than this do not win back the time that aligning an array takes.
+ALIGNED_WORK = 2**14
+
+# The index of a block that has a row of its table for each step.
+OWN_ROWS = frozen(np.arange(BLOCK_NUMBERS // UNROLL))
+
+
+@functools.cache
+def _padding(n_states: int) -> tuple[Width, int, int]:
+    """Return the kernels' width, and the columns and rows of a padded transition matrix."""
+    check_integer("the number of states", n_states, 1, MOST_STATES)
+    lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), WIDEST)
+    # Kernels unroll over all lanes of a narrow width.
+    n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
+    return (0,) * lanes, round_up(n_states, lanes), n_rows
 
 
 class Emissions(abc.ABC):
@@ -30,26 +47,28 @@ class Emissions(abc.ABC):
     shares_table = False
 
     def __init__(self, n_steps: int, n_states: int, step_work: int = 0) -> None:
-        self.n_steps = n_steps
-        self.n_states = check_integer("the number of states", n_states, 1, MOST_STATES)
-        lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), WIDEST)
-        self.width = (0,) * lanes
-        self.n_lanes = round_up(n_states, lanes)
-        # Of a padded transition matrix. Kernels unroll over all lanes of a narrow width.
-        self.n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
-        affordable = BLOCK_WORK // (n_states * self.n_lanes + step_work)
-        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, max(affordable, 8), n_steps)
+        self.n_steps, self.n_states = n_steps, n_states
+        self.width, self.n_lanes, self.n_rows = _padding(n_states)
+        step_work += n_states * self.n_lanes
+        affordable = max(BLOCK_WORK // step_work, 8)
+        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, affordable, n_steps)
+        self.allocate: Callable[[tuple[int, ...], DTypeLike], Array] = (
+            np.empty if n_steps * step_work < ALIGNED_WORK else aligned_empty
+        )
 
-    @functools.cached_property
-    def _own_rows(self) -> Array:
-        return frozen(np.arange(self.block_steps))
-
-    def pad_matrix(self, matrix: Array | float, fill: float) -> Array:
-        """Return a matrix over pairs of states in the shape that the kernels take."""
-        copy = aligned_empty((self.n_rows, self.n_lanes), FLOAT64)
-        copy[self.n_states :] = copy[:, self.n_states :] = fill
-        copy[: self.n_states, : self.n_states] = matrix
-        return copy
+    def padded(
+        self,
+        values: Array,
+        n_rows: int,
+        fill: float,
+        *,
+        transposed: bool = False,
+        logs: bool = False,
+    ) -> Array:
+        """Pad a frozen float64 table, or its transpose or logarithms, to a lane for each state."""
+        rows = self.allocate((n_rows, self.n_lanes), FLOAT64)
+        pad(values, transposed, logs, fill, rows)
+        return rows
 
     @abc.abstractmethod
     def block(self, steps: slice) -> tuple[Array, Array]:
@@ -77,10 +96,10 @@ class GivenEmissions(Emissions):
 
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the block's own rows."""
-        logs = self._logs[steps]
+        logs = frozen(self._logs[steps], FLOAT64)
         if not logs.max() < np.inf:
             raise ValueError("log_emissions contains NaN or +infinity")
-        return padded(logs, self.n_lanes, FLOAT64, -np.inf), self._own_rows[: len(logs)]
+        return self.padded(logs, len(logs), -np.inf), OWN_ROWS[: len(logs)]
 
 
 def symbol_range(symbols: Array) -> tuple[int, bool]:
@@ -107,25 +126,22 @@ class SymbolEmissions(Emissions):
         self._symbols, self.n_symbols = symbols, emissionprob.shape[1]
         self._emissionprob = emissionprob
         # A few steps of a large alphabet are not worth a table of every symbol.
-        self.shares_table = self.n_symbols <= max(len(symbols), SMALL_ALPHABET)
+        self.shares_table = self.n_symbols <= SMALL_ALPHABET or self.n_symbols <= len(symbols)
         if self.shares_table:
             # The last row serves missing symbols, which every state explains alike.
             self._logs = self._log_table(emissionprob, self.n_symbols + 1)
             self._logs[-1, : self.n_states] = 0
 
     def _log_table(self, columns: Array, n_rows: int) -> Array:
-        logs = np.empty((n_rows, self.n_lanes))
-        logs[:, self.n_states :] = -np.inf
-        logs[: columns.shape[1], : self.n_states] = log_of(columns).T
-        return logs
+        # NumPy's logarithm is several times as fast as the kernel's on a large alphabet.
+        return self.padded(frozen(log_of(columns)), n_rows, -np.inf, transposed=True)
 
     def _checked(self, steps: slice) -> Array:
         """Return some steps' symbols, with `n_symbols` for a missing one."""
         symbols = self._symbols[steps]
         if symbols.dtype.kind != "f":
-            # Seen as unsigned, a negative symbol is too high, so one pass checks both ends.
             index = frozen(symbols, np.intp)
-            if np.maximum.reduce(index.view(np.uintp)) < self.n_symbols:
+            if all_below(index, self.n_symbols):
                 return index
         highest, any_missing = symbol_range(symbols)
         if highest >= self.n_symbols:
@@ -142,9 +158,10 @@ class SymbolEmissions(Emissions):
         symbols = self._checked(steps)
         if self.shares_table:
             return self._logs, symbols
-        logs = self._log_table(self._emissionprob.take(symbols, 1, mode="clip"), len(symbols))
-        logs[symbols == self.n_symbols, : self.n_states] = 0
-        return logs, self._own_rows[: len(symbols)]
+        chances = self._emissionprob.take(symbols, 1, mode="clip")
+        if self._symbols.dtype.kind == "f":
+            chances[:, symbols == self.n_symbols] = 1
+        return self._log_table(chances, len(symbols)), OWN_ROWS[: len(symbols)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for counts by symbol and state, padded as the table is."""

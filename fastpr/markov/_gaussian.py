@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from .._estimator import Seed, validate_rows
 from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_number
@@ -30,8 +31,8 @@ class GaussianHMM(TrainableHMM):
         For each state a variance for each feature, a matrix, or one variance;
         or one matrix for all states.
     min_covar : float, optional
-        The least variance of a fitted state, in any direction. By default it is a
-        millionth of each feature's variance, and less where outliers inflate that.
+        The least variance of a fitted state, in any direction. By default, or if 0,
+        it is a millionth of each feature's variance, and less where outliers inflate that.
     startprob_prior, transmat_prior : float or array_like, default=1.0
         Dirichlet priors. A prior of p adds p - 1 to each count, so 1 adds nothing.
     means_prior, means_weight : float or array_like, default=0
@@ -68,7 +69,7 @@ class GaussianHMM(TrainableHMM):
     [0, 0, 1]
     """
 
-    _attributes = {"s": "startprob_", "t": "transmat_", "m": "means_", "c": "_covars"}  # noqa: RUF012
+    _attributes = {"startprob_": "s", "transmat_": "t", "means_": "m", "_covars": "c"}  # noqa: RUF012
     means_: Array
     _covars: Array  # in the shape that `covariance_type` gives
 
@@ -191,11 +192,14 @@ class GaussianHMM(TrainableHMM):
             X = X[:, None] if X.ndim == 1 else X
         if not reset and "n_features_in_" not in self.__dict__:
             # The parameters were assigned, so there is no record of features to check.
-            return validate_rows(GaussianHMM(), X, reset=True)
+            return validate_rows(BaseEstimator(), X, reset=True)
         return validate_rows(self, X, reset=reset)
 
     def _emissions(self, X: Array) -> GaussianEmissions:
-        return GaussianEmissions(X, *self._gaussians())
+        means, covars = self._gaussians()
+        if X.shape[1] != means.shape[1]:
+            raise ValueError(f"X has {X.shape[1]} column(s), but means has {means.shape[1]}")
+        return GaussianEmissions(X, means, covars)
 
     def _emit(self, states: Array, rng: np.random.Generator) -> Array:
         return self._checked_gaussians().draw(states, rng)
@@ -204,8 +208,8 @@ class GaussianHMM(TrainableHMM):
         means = self._gaussians()[0]
         return {"m": means.size, "c": covariance.count_values(self.covariance_type, *means.shape)}
 
-    def _survey(self, X: Array, fresh: set[str]) -> Survey:
-        kind, (n_states, n_features) = self.covariance_type, (self.n_components, X.shape[1])
+    def _survey(self, X: Array, fresh: set[str], whole: Survey | None = None) -> Survey:
+        kind, (n_states, n_features) = self.covariance_type, (self._n_states(), X.shape[1])
         covariance.compact_shape(kind, n_states, n_features)
         if (size := n_states * n_features ** (1 + covariance.is_matrix(kind))) > MOST_COVARIANCES:
             raise ValueError(
@@ -213,7 +217,7 @@ class GaussianHMM(TrainableHMM):
                 f"the limit of {MOST_COVARIANCES:,}; use fewer, or covariance_type='diag'"
             )
         floor = None if self.min_covar is None else check_number("min_covar", self.min_covar, 0)
-        return survey_rows(X, floor)
+        return survey_rows(X, floor, whole)
 
     def _start_emissions(
         self,

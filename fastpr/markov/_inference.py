@@ -1,5 +1,6 @@
 """What a hidden Markov model can say about sequences, whatever it emits."""
 
+import abc
 import math
 from typing import Any
 
@@ -8,24 +9,32 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from .._estimator import Seed, draw_seed
-from ..backend._chain import check_chain, draw_walk, log_of, sequence_edges
-from ..backend._checks import FLOAT64, Array, as_array, check_choice, check_flag, check_integer
+from .._estimator import Seed
+from ..backend._chain import check_chain, draw_walk, sequence_edges
+from ..backend._checks import (
+    FLOAT64,
+    Array,
+    as_array,
+    check_choice,
+    check_flag,
+    check_integer,
+    frozen,
+)
 from ..backend._emissions import MOST_STATES, Emissions
 from ..backend._trellis import Trellis, refuse_impossible
-from ._sequences import join_sequences, refuse_lengths_as_y
-from ._transitions import check_steps, long_run, propagate
+from ._sequences import is_joined, join_sequences, refuse_lengths_as_y
+from ._transitions import check_steps, long_run, propagate, sample_generator
 
 IS_VITERBI = {"viterbi": True, "map": False}
 
 
-class HiddenMarkovModel(BaseEstimator):
+class HiddenMarkovModel(BaseEstimator, abc.ABC):
     """Inference from given parameters. Subclasses say what the states emit.
 
     Users may assign parameters, so each call checks them.
     """
 
-    # The letter of each parameter in `params` and `init_params`, and its attribute.
+    # Each parameter's attribute, and its letter in `params` and `init_params`.
     _attributes: dict[str, str]
 
     n_components: int
@@ -34,28 +43,28 @@ class HiddenMarkovModel(BaseEstimator):
     startprob_: Array
     transmat_: Array
 
+    @abc.abstractmethod
     def _n_columns(self, reset: bool) -> int | None:
         """Return the width of an observation, if it is known."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _observations(self, X: Any, reset: bool) -> Array:
         """Return the steps as `_emissions` takes them."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _emissions(self, X: Array) -> Emissions:
         """Check the emission parameters, and pair them with the steps."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _emit(self, states: Array, rng: np.random.Generator) -> Array:
         """Draw an observation in each state."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _count_parameters(self) -> int:
         """Return the number of free parameters."""
-        raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
-        return all(name in self.__dict__ for name in self._attributes.values())
+        return self.__dict__.keys() >= self._attributes.keys()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,7 +73,7 @@ class HiddenMarkovModel(BaseEstimator):
 
     def _require_parameters(self) -> None:
         if not self.__sklearn_is_fitted__():
-            lacking = [name for name in self._attributes.values() if name not in self.__dict__]
+            lacking = [name for name in self._attributes if name not in self.__dict__]
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet: call fit, or set "
                 + ", ".join(f"{name.strip('_')}_" for name in lacking)
@@ -74,21 +83,20 @@ class HiddenMarkovModel(BaseEstimator):
         return check_integer("n_components", self.n_components, 1, MOST_STATES)
 
     def _chain(self) -> tuple[Array, Array]:
-        self._require_parameters()
         return check_chain(self.startprob_, self.transmat_, self._n_states())
 
     def _read(self, X: Any, lengths: ArrayLike | None, reset: bool = False) -> tuple[Array, Array]:
         """Return the steps of all sequences, and the edges between them."""
         if not reset:
             self._require_parameters()
-        X, lengths = join_sequences(X, lengths, self._n_columns(reset))
+        if not is_joined(X):
+            X, lengths = join_sequences(X, lengths, self._n_columns(reset))
         X = self._observations(X, reset)
         return X, sequence_edges(lengths, len(X))
 
-    def _trellis(self, X: Array, edges: Array, log_start: Array | None = None) -> Trellis:
+    def _trellis(self, X: Array, edges: Array) -> Trellis:
         startprob, transmat = self._chain()
-        log_start = log_of(startprob) if log_start is None else log_start
-        return Trellis(self._emissions(X), log_start, transmat, edges)
+        return Trellis(self._emissions(X), startprob, transmat, edges)
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """Return the log-likelihood of all the sequences: -inf if one is impossible.
@@ -143,20 +151,23 @@ class HiddenMarkovModel(BaseEstimator):
 
     def predict(self, X: Any, lengths: ArrayLike | None = None) -> Array:
         """Return the states that `decode` finds. An impossible sequence raises ValueError."""
-        score, states = self.decode(X, lengths)
-        if score == -math.inf:
-            refuse_impossible(self.score_sequences(X, lengths))
+        if not check_choice("algorithm", self.algorithm, IS_VITERBI):
+            return self.decode(X, lengths)[1]
+        scores, states = self._trellis(*self._read(X, lengths)).decode()
+        refuse_impossible(scores)
         return states
 
     def _stream(self, X: Array, edges: Array, state: ArrayLike | None) -> Trellis:
         """Return the trellis of one sequence, which goes on from a `state` of `filter`."""
         if len(edges) > 2:
             raise ValueError(f"a stream or forecast takes one sequence, not {len(edges) - 1}")
-        if state is not None:
-            state = np.asarray(as_array("state", state, 1), FLOAT64)
-            if len(state) != self._n_states() or not abs(np.logaddexp.reduce(state)) < 1e-3:
+        if state is None:
+            return self._trellis(X, edges)
+        transmat, logs = self._chain()[1], frozen(as_array("state", state, 1), FLOAT64)
+        with np.errstate(invalid="ignore"):
+            if len(logs) != len(transmat) or not abs(np.logaddexp.reduce(logs)) < 1e-3:
                 raise ValueError("state must be one that this model's filter returned")
-        return self._trellis(X, edges, state)
+        return Trellis(self._emissions(X), logs, transmat, edges, is_log=True)
 
     def filter(
         self,
@@ -226,18 +237,19 @@ class HiddenMarkovModel(BaseEstimator):
         currstate : int, optional
             The first state. By default it is drawn from `startprob_`.
         """
+        self._require_parameters()
         startprob, transmat = self._chain()
         n_samples = check_steps("n_samples", n_samples, self._n_columns(False) or 1)
         if currstate is not None:
             first = check_integer("currstate", currstate, 0, len(startprob) - 1)
             startprob = np.eye(1, len(startprob), first)[0]
-        seed = draw_seed(self.random_state if random_state is None else random_state)
-        rng = np.random.default_rng(seed)
+        rng = sample_generator(random_state, self.random_state)
         states = draw_walk(startprob, transmat, n_samples, rng)
         return self._emit(states, rng), states
 
     def get_stationary_distribution(self) -> Array:
         """Return the share of time that the chain spends in each state in the long run."""
+        self._require_parameters()
         return long_run(*self._chain())
 
     def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:

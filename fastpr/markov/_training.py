@@ -1,5 +1,6 @@
 """Training a hidden Markov model: by Baum-Welch, or from labelled states."""
 
+import abc
 import math
 from typing import Any, NamedTuple, Self
 
@@ -7,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._estimator import atomic, draw_seed, iterations
-from ..backend._chain import count_moves
+from ..backend._chain import count_moves, normalized
 from ..backend._checks import FLOAT64, Array, as_array, check_choice, check_integer, check_number
 from ..backend._trellis import labelled_statistics
 from ._inference import IS_VITERBI, HiddenMarkovModel
 from ._sequences import read_states
-from ._transitions import normalized, reestimate
+from ._transitions import reestimate
 
 IS_LEFT_RIGHT = {"ergodic": False, "left-right": True}
 # A fall of the log-likelihood by this share is only rounding in its sum.
@@ -51,23 +52,22 @@ class TrainableHMM(HiddenMarkovModel):
     implementation: str
     verbose: bool
 
-    def _survey(self, X: Array, fresh: set[str]) -> Any:
-        """Check the training steps, and return what starts and updates need to know of them."""
-        raise NotImplementedError
+    @abc.abstractmethod
+    def _survey(self, X: Array, fresh: set[str], whole: Any = None) -> Any:
+        """Check the training steps, and return what starts and updates need to know of them.
 
+        If X is one class of a classifier's steps, `whole` is the survey of them all.
+        """
+
+    @abc.abstractmethod
     def _start_emissions(
         self, X: Array, survey: Any, fresh: set[str], states: Array | None, rng: np.random.Generator
     ) -> None:
         """Set the `fresh` parameters, from a guess at the `states` if there is one."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def _update_emissions(self, statistics: tuple[Array, ...], survey: Any, letters: str) -> None:
         """Replace the parameters named by `letters` with those that fit the statistics best."""
-        raise NotImplementedError
-
-    def _share_settings(self, X: Array) -> dict[str, Any]:
-        """Return what models that are trained on parts of X must agree on."""
-        return {}
 
     @classmethod
     def _with_chain(cls, startprob: ArrayLike, transmat: ArrayLike, **settings: Any) -> Self:
@@ -80,9 +80,14 @@ class TrainableHMM(HiddenMarkovModel):
         letters = getattr(self, name)
         # Another model's letters are ignored, so that one setting can serve both.
         if not isinstance(letters, str) or not set(letters) <= set("stemc"):
-            known = "".join(self._attributes)
+            known = "".join(self._attributes.values())
             raise ValueError(f"{name} must be a string of letters from {known!r}, not {letters!r}")
         return letters
+
+    def _fresh(self) -> set[str]:
+        """Return the letters of the parameters that a fit starts afresh."""
+        asked, given = self._letters("init_params"), self.__dict__
+        return {key for name, key in self._attributes.items() if key in asked or name not in given}
 
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
@@ -103,6 +108,9 @@ class TrainableHMM(HiddenMarkovModel):
         self
             This estimator.
         """
+        return self._fit(X, y, lengths)
+
+    def _fit(self, X: Any, y: Any, lengths: ArrayLike | None, whole: Any = None) -> Self:
         n_states = self._n_states()
         n_iter = check_integer("n_iter", self.n_iter, 0)
         n_init = check_integer("n_init", self.n_init, 1)
@@ -111,14 +119,10 @@ class TrainableHMM(HiddenMarkovModel):
         check_choice("algorithm", self.algorithm, IS_VITERBI)
         check_choice("implementation", self.implementation, {"log": None, "scaling": None})
         self._letters("params")
-        fresh = {
-            letter
-            for letter, name in self._attributes.items()
-            if letter in self._letters("init_params") or name not in self.__dict__
-        }
+        fresh = self._fresh()
         X, edges = self._read(X, lengths, reset=True)
         states = None if y is None else read_states(y, edges, n_states)
-        survey = self._survey(X, fresh)
+        survey = self._survey(X, fresh, whole)
         seed = draw_seed(self.random_state)
 
         n_starts = n_init if fresh and states is None else 1
@@ -205,14 +209,18 @@ class TrainableHMM(HiddenMarkovModel):
         self, starts: Array, moves: Array, statistics: tuple[Array, ...], survey: Any
     ) -> None:
         if "s" in self.params:
-            self.startprob_ = reestimate("startprob", self.startprob_, starts, self.startprob_prior)
+            self.startprob_ = reestimate(
+                "startprob_prior", self.startprob_prior, starts, self.startprob_, keep_zeros=True
+            )
         if "t" in self.params:
-            self.transmat_ = reestimate("transmat", self.transmat_, moves, self.transmat_prior)
+            self.transmat_ = reestimate(
+                "transmat_prior", self.transmat_prior, moves, self.transmat_, keep_zeros=True
+            )
         self._update_emissions(statistics, survey, self.params)
 
+    @abc.abstractmethod
     def _count_emission_parameters(self) -> dict[str, int]:
         """Return the number of free values under each of the emissions' letters."""
-        raise NotImplementedError
 
     def _count_parameters(self) -> int:
         n = self.n_components
