@@ -49,18 +49,18 @@ class Classifier(ClassifierMixin):
         float
             The accuracy, from 0 to 1.
         """
-        predicted = np.asarray(self.predict(X))
-        labels = check_labels(y, len(predicted), warn=False)
-        if _holds_text(labels) != _holds_text(predicted):
-            raise ValueError("y and classes_ must both hold strings, or both numbers")
-        right, weights = labels == predicted, validate_weights(sample_weight, len(labels))
-        if len(weights):
-            return float(np.average(right, weights=weights))
-        return int(np.count_nonzero(right)) / len(right)
+        return accuracy(y, np.asarray(self.predict(X)), sample_weight)
 
 
-def _holds_text(labels: Array) -> bool:
-    return isinstance(labels[0], str)
+def accuracy(y: ArrayLike, predicted: Array, sample_weight: ArrayLike | None = None) -> float:
+    """Return the weighted share of the labels that were predicted."""
+    labels = check_labels(y, len(predicted), warn=False)
+    if isinstance(labels[0], str) != isinstance(predicted[0], str):
+        raise ValueError("y and classes_ must both hold strings, or both numbers")
+    right, weights = labels == predicted, validate_weights(sample_weight, len(labels))
+    if len(weights):
+        return float(np.average(right, weights=weights))
+    return int(np.count_nonzero(right)) / len(right)
 
 
 def atomic(method: Method) -> Method:

@@ -1,10 +1,13 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
-from fastpr import PCA, threads
+from fastpr import PCA, load, save, threads
 from fastpr.features._lanczos import lanczos_pairs
 
 from .helpers import peak_bytes
@@ -165,6 +168,24 @@ def test_wide_rows_are_copied_or_dropped_but_never_shared():
 def test_bad_n_components(n_components):
     with pytest.raises((ValueError, TypeError), match="n_components"):
         PCA(n_components).fit(POINTS)
+
+
+@pytest.mark.parametrize("route", ["read", "pickle", "file", "threads"])
+def test_a_stream_is_decomposed_as_its_last_batch_asked(route, tmp_path):
+    X = load_iris().data
+    expected, model = PCA(3, whiten=True).fit(X), PCA(2).partial_fit(X[:50])
+    assert model.components_.shape == (2, 4)
+    model.set_params(n_components=3, whiten=True).partial_fit(X[50:])
+    model.set_params(n_components=1, whiten=False)
+    if route == "pickle":
+        model = pickle.loads(pickle.dumps(model))
+    elif route == "file":
+        save(model, tmp_path / "model")
+        model = load(tmp_path / "model")
+    with ThreadPoolExecutor(8 if route == "threads" else 1) as callers:
+        for scores in callers.map(model.transform, [X] * 8):
+            assert_allclose(scores, expected.transform(X), atol=1e-12)
+    assert vars(model).keys() == vars(expected).keys()
 
 
 def test_other_errors():

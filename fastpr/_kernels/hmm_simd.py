@@ -6,7 +6,8 @@ from llvmlite import ir
 from numba.core import types
 
 from .jit import Array, inline
-from .simd import Vector, _address, intrinsic
+from .simd import Vector, intrinsic
+from .vector_memory import address
 from .vector_type import REGISTER_BYTES, REGISTER_COUNT, VectorType
 
 MANTISSA_BITS = 52
@@ -31,7 +32,7 @@ def element(_typing: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         one = context.get_constant(types.intp, 1)
-        return builder.load(_address(context, builder, signature.args, values, one))
+        return builder.load(address(context, builder, signature.args, values, one))
 
     return array.dtype(array, index), emit
 

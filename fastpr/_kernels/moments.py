@@ -204,7 +204,7 @@ def add_products(
             root = root if first + step < len(rows) else 0.0
             mean = means[labels[row] if len(labels) else 0]
             coming = rows[min(first + step + ROWS_AHEAD, len(rows) - 1)]
-            for at in range(0, stop, simd.CACHE_LINE_BYTES // X.itemsize):
+            for at in range(0, stop, simd.line_length(X)):
                 simd.prefetch(X, (coming, at))
             _pack_residuals(X[row, :stop], mean, root, step, panels)
         for panel in range(len(panels)):

@@ -99,7 +99,7 @@ def _screen(
         columns[member] = unbeaten
     # The rows of a later panel are fetched a little with each group.
     later = simd.lanes(zero) * (4 if X.shape[1] <= FEW_FEATURES else 1)
-    line, fetched = simd.CACHE_LINE_BYTES // X.itemsize, 0
+    line, fetched = simd.line_length(X), 0
     share = simd.lanes(zero) * X.shape[1] // len(groups) + 1
     for group in range(len(groups)):
         while fetched < (group + 1) * share:

@@ -26,7 +26,6 @@ from .vector_type import (
 
 Vector = Any
 CACHE_LINE_BYTES = 64
-_address = address
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
@@ -129,6 +128,13 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, index), emit
+
+
+@intrinsic
+def line_length(_typing: Any, array: Any) -> Any:
+    """The elements in a cache line. Unlike one found from `itemsize`, it is a constant."""
+    count = CACHE_LINE_BYTES * 8 // array.dtype.bitwidth
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @intrinsic

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from . import simd
-from .distances import COSINE
+from .distances import COSINE, EPSILON
 from .jit import Array, jit
 from .vector_math import position_of
 
@@ -67,7 +67,9 @@ def sparse_distances(
                 square += x * x
             factor = -2.0 if metric != COSINE else -1 / math.sqrt(square) if square else 0.0
             base = simd.load(squares, unit, zero) + (1.0 if metric == COSINE else square)
-            found = simd.maximum(0.0, simd.fma(products, factor, base))
+            found = simd.fma(products, factor, base)
+            # A row that equals a prototype leaves only rounding, of either sign.
+            found = simd.where(found < base * (8 * EPSILON), 0.0, found)
             if len(table):
                 simd.store(table, (row, unit), found)
             where, best = simd.where(found < best, unit, where), simd.minimum(found, best)

@@ -27,8 +27,8 @@ PRODUCT, SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE = range(3)
 def pack_panel(X: Array, first: int, centre: Array, scale: float, panel: Array) -> None:
     """Set panel[f, r] to (X[first + r, f] - centre[f]) * scale, for every lane r.
 
-    The arithmetic has the dtype of `centre`. It and `panel` have room for a whole
-    number of vectors of features.
+    X is contiguous. The arithmetic has the dtype of `centre`. It and `panel` have room
+    for a whole number of vectors of features.
     """
     narrow = simd.zeros(panel, 1)
     like = simd.convert(narrow, centre)

@@ -45,7 +45,7 @@ def rows_ahead(X: Array) -> int:
 @inline
 def prefetch_row(X: Array, row: int) -> None:
     """Ask for a row that a shuffled pass will reach soon."""
-    for feature in range(0, X.shape[1], simd.CACHE_LINE_BYTES // X.itemsize):
+    for feature in range(0, X.shape[1], simd.line_length(X)):
         simd.prefetch(X, (row, feature))
     simd.prefetch(X, (row, X.shape[1] - 1))
 

@@ -20,7 +20,7 @@ INTEGRAL, REAL = int | numbers.Integral, float | int | numbers.Real
 
 def is_sparse(value: object) -> bool:
     """Tell whether this is a SciPy sparse array, without importing SciPy for it."""
-    sparse = sys.modules.get("scipy.sparse")
+    sparse = None if type(value) is np.ndarray else sys.modules.get("scipy.sparse")
     return sparse is not None and sparse.issparse(value)
 
 
@@ -29,9 +29,9 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
 
     Every input then has one Numba type for each dtype, and no kernel can change it.
     """
-    array = np.asarray(array, dtype=dtype, order="C")
+    array = np.asarray(array, dtype, "C")
     view = array.view() if array.flags.aligned else array.copy()
-    view.setflags(write=False)
+    view.setflags(False)  # a keyword would double the cost
     return view
 
 

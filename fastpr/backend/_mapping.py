@@ -5,10 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._checks import FLOAT64, Array, check_parameters, check_rows, float_block, frozen, is_sparse
+from ._checks import (
+    FLOAT64,
+    SMALL_ARRAY,
+    Array,
+    check_parameters,
+    float_block,
+    frozen,
+    is_sparse,
+)
 from ._nearest import search
 from ._pairwise import search_tables
 from ._parts import part_rows
+
+NO_ROWS = frozen(np.empty(0, np.intp))
 
 
 class Winners(NamedTuple):
@@ -20,16 +30,11 @@ class Winners(NamedTuple):
     runner_up: Array
 
 
-def pieces(X: Any) -> Iterator[tuple[slice, Any]]:
-    """Yield consecutive rows as the kernels take them, converting no more than a piece."""
-    for rows in part_rows(X):
-        yield rows, X if is_sparse(X) else check_rows("X", X[rows])
-
-
 def rows_with_gaps(X: Array) -> Array:
     """Return the indices of the rows that hold NaN."""
-    if X.size == 0 or not np.isnan(X.max()):
-        return np.empty(0, np.intp)
+    # The maximum needs no temporary, but is slow to start.
+    if not (np.count_nonzero(np.isnan(X)) if X.size <= SMALL_ARRAY else np.isnan(X.max())):
+        return NO_ROWS
     return np.flatnonzero(np.isnan(X).any(axis=1))
 
 
@@ -39,15 +44,18 @@ def find_winners(
     """Yield the winners of each piece. A row of only NaN goes to the most central prototype."""
     exact = frozen(check_parameters("prototypes", prototypes, X.shape[1]), FLOAT64)
     for rows in part_rows(X):
-        piece = X if is_sparse(X) else X[rows]
-        if is_sparse(piece):
-            yield Winners(rows, *search_tables(metric, piece, exact, runner_up=runner_up))
-        elif ignore_nan and len(gappy := rows_with_gaps(piece)):
-            yield Winners(
-                rows, *_search_with_gaps(metric, float_block(piece), gappy, exact, runner_up)
-            )
-        else:
-            yield Winners(rows, *search(metric, piece, exact, runner_up=runner_up))
+        piece = X if rows.stop - rows.start == X.shape[0] else X[rows]
+        yield Winners(rows, *_search_piece(metric, piece, exact, ignore_nan, runner_up))
+
+
+def _search_piece(
+    metric: int, X: Any, prototypes: Array, ignore_nan: bool, runner_up: bool
+) -> tuple[Array, ...]:
+    if is_sparse(X):
+        return search_tables(metric, X, prototypes, runner_up=runner_up)
+    if ignore_nan and len(gappy := rows_with_gaps(X)):
+        return _search_with_gaps(metric, float_block(X), gappy, prototypes, runner_up)
+    return search(metric, X, prototypes, runner_up=runner_up)
 
 
 def _search_with_gaps(

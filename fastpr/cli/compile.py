@@ -133,7 +133,9 @@ def _infer(model: Any, X: Array) -> None:
 
 def _markov() -> None:
     symbols = np.arange(200) % 5
-    fastpr.MarkovChain().fit(symbols).sample(2)
+    chain = fastpr.MarkovChain().fit(symbols)
+    chain.sample(2)
+    chain.score(symbols, lengths=[100, 100])
     for n_states in STATE_WIDTHS:
         for topology in ("ergodic", "left-right"):
             options: dict[str, Any] = {"n_iter": 2, "topology": topology, "random_state": 0}

@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from .._estimator import atomic
 from .._streaming import Summariser, summarise_parts
 from .._tables import validate_parts
 from ..backend._checks import Array, check_flag, check_integer
+from ..backend._products import check_side
 from ..backend._scatter import Scatter, class_scatter
+from ..backend._threads import serial_blas
 from ._eigen import ScatterLearner, principal_axes
 from ._projection import OrthogonalProjection
 
@@ -18,6 +20,18 @@ from ._projection import OrthogonalProjection
 SINGLE_PRECISION_WORK = 200_000_000
 # They serve if each component keeps this share of the variance of its features.
 SINGLE_PRECISION_SHARE = 1e-3
+
+
+class Decomposition(TypedDict):
+    """The attributes that `partial_fit` leaves to be found when one of them is first read."""
+
+    components_: Array
+    n_components_: int
+    singular_values_: Array
+    explained_variance_: Array
+    explained_variance_ratio_: Array
+    noise_variance_: float
+    _output_units: Array | None
 
 
 class PCA(OrthogonalProjection, ScatterLearner):
@@ -88,6 +102,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
         for single in (True, False) if large and parts.table.dtype.char == "f" else (False,):
             statistics = summarise_parts(parts, self._summariser(single))
             self._learn(statistics, restart=True, streaming=False)
+            self._settle()
             if single and self._resolved(statistics):
                 break
         return self
@@ -95,6 +110,8 @@ class PCA(OrthogonalProjection, ScatterLearner):
     @atomic
     def partial_fit(self, X: Any, y: object = None) -> Self:
         """Add a batch. The model becomes what `fit` would learn from all rows so far.
+
+        The components are found when they are next needed, not after every batch.
 
         Parameters
         ----------
@@ -108,7 +125,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
         PCA
             This estimator.
         """
-        restart = not hasattr(self, "components_")
+        restart = not hasattr(self, "_statistics")
         parts = validate_parts(self._validate_table, X, reset=restart)
         return self._learn(
             summarise_parts(parts, self._summariser()), restart=restart, streaming=True
@@ -141,25 +158,54 @@ class PCA(OrthogonalProjection, ScatterLearner):
         return bool(np.all(self.singular_values_**2 >= SINGLE_PRECISION_SHARE * involved))
 
     def _update(self, statistics: Scatter) -> None:
-        moments = statistics.moments
-        moments.check_squares(each_feature=False)
-        n_rows, total = int(moments.weight[0]), float(moments.scatter.sum())
-        rank = min(n_rows, self.n_features_in_)
-        count, share = self._wanted(self.n_features_in_)
+        statistics.moments.check_squares(each_feature=False)
+        self.mean_ = statistics.moments.mean[0].copy()
+        self.n_samples_ = int(statistics.moments.weight[0])
+        check_side(min(self.n_samples_, self.n_features_in_))
+        for name in Decomposition.__annotations__:
+            vars(self).pop(name, None)
+        self._deferred = statistics, *self._wanted(self.n_features_in_), self.whiten
 
-        def choose(values: Array) -> int:
-            if share is None:
-                return len(values)
-            enough = np.searchsorted(np.cumsum(values), share * total, side="right") + 1
-            return min(int(enough), len(values)) if total else 1
+    def _settle(self) -> None:
+        """Decompose the scatter, unless that has been done. Threads may race to it."""
+        state = vars(self)
+        if deferred := state.get("_deferred"):
+            with serial_blas():
+                for name, value in _decompose(*deferred).items():
+                    state.setdefault(name, value)
+            state.pop("_deferred", None)
 
-        values, self.components_ = principal_axes(statistics, count or rank, choose)
-        divisor = max(n_rows - 1, 1)
-        self.mean_ = moments.mean[0].copy()
-        self.n_samples_, self.n_components_ = n_rows, len(values)
-        self.singular_values_ = np.sqrt(values)
-        self.explained_variance_ = values / divisor
-        self.explained_variance_ratio_ = values / (total or 1)
-        n_left, left = rank - len(values), max(total - float(values.sum()), 0)
-        self.noise_variance_ = left / divisor / n_left if n_left > 0 else 0.0
-        self._output_units = np.sqrt(self.explained_variance_) if self.whiten else None
+    def __getattr__(self, name: str) -> Any:
+        if name in Decomposition.__annotations__:
+            self._settle()
+        return object.__getattribute__(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._settle()
+        return super().__getstate__()
+
+
+def _decompose(
+    statistics: Scatter, count: int | None, share: float | None, whiten: bool
+) -> Decomposition:
+    moments = statistics.moments
+    n_rows, total = int(moments.weight[0]), float(moments.scatter.sum())
+    rank, divisor = min(n_rows, moments.mean.shape[1]), max(n_rows - 1, 1)
+
+    def choose(values: Array) -> int:
+        if share is None:
+            return len(values)
+        enough = np.searchsorted(np.cumsum(values), share * total, side="right") + 1
+        return min(int(enough), len(values)) if total else 1
+
+    values, axes = principal_axes(statistics, count or rank, choose)
+    n_left, left = rank - len(values), max(total - float(values.sum()), 0)
+    return Decomposition(
+        components_=axes,
+        n_components_=len(values),
+        singular_values_=np.sqrt(values),
+        explained_variance_=values / divisor,
+        explained_variance_ratio_=values / (total or 1),
+        noise_variance_=left / divisor / n_left if n_left > 0 else 0.0,
+        _output_units=np.sqrt(values / divisor) if whiten else None,
+    )

@@ -22,12 +22,15 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     components_: Array
     mean_: Array
-    # If set, each output is measured in this unit. A unit of 0 gives outputs of 0.
-    _output_units: Array | None = None
 
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
+
+    @property
+    def _units(self) -> Array | None:
+        """If set, each output is measured in this unit. A unit of 0 gives outputs of 0."""
+        return getattr(self, "_output_units", None)
 
     @blockwise
     def transform(self, X: Any) -> Array:
@@ -44,7 +47,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             In float32 if X is, and in float64 otherwise.
         """
         table = validate_table(self, X, reset=False)
-        units, dtype = self._output_units, _result_type(table)
+        units, dtype = self._units, _result_type(table)
         scale = None if units is None else 1 / np.where(units > 0, units, np.inf)
         return linear_scores(
             table, self.components_, None, centre=self.mean_, scale=scale, dtype=dtype
@@ -77,8 +80,8 @@ class OrthogonalProjection(Projection):
         table, axes = check_table("X", X), self.components_
         if table.shape[1] != len(axes):
             raise ValueError(f"X has {table.shape[1]} columns for {len(axes)} component(s)")
-        if self._output_units is not None:
-            axes = axes * self._output_units[:, None]
+        if self._units is not None:
+            axes = axes * self._units[:, None]
         return linear_scores(table, axes.T, self.mean_, dtype=_result_type(table))
 
     def reconstruction_error(self, X: Any, *, per_row: bool = False) -> Any:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import Seed, atomic, draw_seed, encode_labels
+from .._estimator import Seed, accuracy, atomic, draw_seed, encode_labels
 from ..backend._chain import check_distributions, log_of
 from ..backend._checks import Array
 from ._gaussian import GaussianHMM
@@ -176,4 +175,4 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         lengths: ArrayLike | None = None,
     ) -> float:
         """Return the share of the sequences that `predict` gets right."""
-        return float(accuracy_score(y, self.predict(X, lengths), sample_weight=sample_weight))
+        return accuracy(y, self.predict(X, lengths), sample_weight)

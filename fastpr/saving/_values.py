@@ -40,7 +40,7 @@ class Writer:
         if name not in LAYOUTS or type(model) is not _estimator_class(name):
             raise TypeError(f"cannot save {where}: {name} is not one of fastpr's estimators")
         parameters = model.get_params(deep=False)
-        state = {key: value for key, value in vars(model).items() if key not in parameters}
+        state = {key: value for key, value in model.__getstate__().items() if key not in parameters}
         node = {
             "estimator": name,
             "parameters": {
