@@ -31,7 +31,7 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     """
     array = np.asarray(array, dtype, "C")
     view = array.view() if array.flags.aligned else array.copy()
-    view.setflags(False)  # a keyword would double the cost
+    view.setflags(False)  # type: ignore[call-arg]  # a keyword would double the cost
     return view
 
 

@@ -163,12 +163,12 @@ class PCA(OrthogonalProjection, ScatterLearner):
         self.n_samples_ = int(statistics.moments.weight[0])
         check_side(min(self.n_samples_, self.n_features_in_))
         for name in Decomposition.__annotations__:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._deferred = statistics, *self._wanted(self.n_features_in_), self.whiten
 
     def _settle(self) -> None:
         """Decompose the scatter, unless that has been done. Threads may race to it."""
-        state = vars(self)
+        state = self.__dict__
         if deferred := state.get("_deferred"):
             with serial_blas():
                 for name, value in _decompose(*deferred).items():

@@ -28,7 +28,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return len(self.components_)
 
     @property
-    def _units(self) -> Array | None:
+    def _score_units(self) -> Array | None:
         """If set, each output is measured in this unit. A unit of 0 gives outputs of 0."""
         return getattr(self, "_output_units", None)
 
@@ -47,7 +47,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             In float32 if X is, and in float64 otherwise.
         """
         table = validate_table(self, X, reset=False)
-        units, dtype = self._units, _result_type(table)
+        units, dtype = self._score_units, _result_type(table)
         scale = None if units is None else 1 / np.where(units > 0, units, np.inf)
         return linear_scores(
             table, self.components_, None, centre=self.mean_, scale=scale, dtype=dtype
@@ -80,8 +80,8 @@ class OrthogonalProjection(Projection):
         table, axes = check_table("X", X), self.components_
         if table.shape[1] != len(axes):
             raise ValueError(f"X has {table.shape[1]} columns for {len(axes)} component(s)")
-        if self._units is not None:
-            axes = axes * self._units[:, None]
+        if self._score_units is not None:
+            axes = axes * self._score_units[:, None]
         return linear_scores(table, axes.T, self.mean_, dtype=_result_type(table))
 
     def reconstruction_error(self, X: Any, *, per_row: bool = False) -> Any:
