@@ -61,7 +61,10 @@ def read_text(path: Path, encoding: str) -> str:
     except UnicodeError:
         raise InputError(f"{path}: is not {encoding}; name its encoding with --encoding") from None
     if "\0" in text:
-        raise InputError(f"{path}: is not {encoding} text; name its encoding with --encoding")
+        raise InputError(
+            f"{path}: is not {encoding} text, since it holds a NUL character; "
+            "remove that, or name its encoding with --encoding"
+        )
     if not (text := " ".join(text.removeprefix("\ufeff").split())):
         raise InputError(f"{path}: is empty")
     return text
