@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
+from fastpr import reference
 from fastpr.backend import _ngrams, count_ngrams
 
 from .datasets import load_texts
@@ -68,3 +69,21 @@ def test_batches_change_nothing(monkeypatch):
 def test_one_long_text():
     counts, ngrams = count_ngrams(["ab " * 3_000_000], (2, 2))
     assert (ngrams, counts.data.tolist()) == ([" a", "ab", "b "], [2_999_999, 3_000_000, 3_000_000])
+
+
+@pytest.mark.parametrize("analyzer", ["char", "char_wb", "word"])
+@pytest.mark.parametrize("ngram_range", [(1, 1), (1, 3), (7, 9), (64, 64)])
+def test_units_of_every_width_around_the_end_of_a_chunk(analyzer, ngram_range):
+    rng = np.random.default_rng(0)
+    letters = np.array(list("az\xaaÿ\u07ca\u0800中\U00010000\U00020000"))
+    texts = [
+        gap.join(rng.choice(letters[:n_letters], length))
+        for gap, n_letters in (("", 2), ("", 9), (" ", 9))
+        for length in (1, 1021, 1022, 1023, 1024, 1025, 2050)
+    ]
+    counts, ngrams = count_ngrams(texts, ngram_range, analyzer=analyzer, min_word_length=1)
+    expected, names = reference.count_ngrams(
+        texts, ngram_range, analyzer=analyzer, min_word_length=1
+    )
+    assert ngrams == names
+    assert (counts != expected).nnz == 0

@@ -33,7 +33,8 @@ def table(vectorizer, texts):
         {"ngram_range": (9, 10), "max_df": 1},
         {"ngram_range": (2, 2), "binary": True, "strip_accents": "unicode"},
         {"ngram_range": (2, 2), "vocabulary": ["th", "😀😀", "zq"], "min_df": 5},
-        {"preprocessor": str.upper},
+        {"preprocessor": str.upper, "token_pattern": None},
+        {"analyzer": "word", "tokenizer": re.compile('"').split, "token_pattern": None},
         {"analyzer": "char_wb", "ngram_range": (2, 5)},
         {"analyzer": "word", "ngram_range": (1, 3)},
         {"analyzer": "word", "ngram_range": (1, 2), "stop_words": "english"},
@@ -41,7 +42,7 @@ def table(vectorizer, texts):
         {"analyzer": "word", "ngram_range": (2, 2), "token_pattern": r"\w+ \w+|[.,]"},
         {"analyzer": "word", "tokenizer": str.split, "token_pattern": None, "stop_words": ["="]},
     ],
-    ids=str,
+    ids=lambda settings: "-".join(settings),
 )
 def test_equals_count_vectorizer(settings):
     ours, theirs = NgramVectorizer(**settings), CountVectorizer(**{"analyzer": "char"} | settings)
@@ -89,6 +90,21 @@ def test_white_space_can_be_kept():
 @pytest.mark.parametrize("vocabulary", [None, ["u\u0308"]])
 def test_unicode_forms_are_one_feature(vocabulary):
     assert table(NgramVectorizer(vocabulary=vocabulary), ["\xfc", "U\u0308"]) == {"\xfc": [1, 1]}
+
+
+def test_a_learnt_vocabulary_can_be_given_back_when_accents_are_stripped():
+    settings, texts = {"analyzer": "word", "strip_accents": "unicode"}, ["한국 café", "서울 cafe"]
+    learnt = table(NgramVectorizer(**settings), texts)
+    assert table(NgramVectorizer(**settings, vocabulary=list(learnt)), texts) == learnt
+
+
+def test_results_share_nothing():
+    vectorizer = NgramVectorizer().fit(["abc"])
+    first = vectorizer.transform(["ab"])
+    first.resize(3, 5)
+    second = vectorizer.transform(["cc"])
+    second.check_format()
+    assert (first.sum(), second.toarray().tolist()) == (2, [[0, 0, 2]])
 
 
 @pytest.mark.parametrize("analyzer", ["char", "char_wb", "word"])
@@ -152,6 +168,7 @@ def test_refitting_pickling_and_pipelines():
         ({"whitespace": "fold"}, ["a"], "whitespace must be"),
         ({"vocabulary": []}, ["a"], "vocabulary is empty"),
         ({"stop_words": "english"}, ["a"], "need analyzer='word'"),
+        ({"analyzer": "word", "token_pattern": "("}, ["a"], "token_pattern must be"),
         ({"preprocessor": len}, ["a"], "preprocessor"),
     ],
 )

@@ -1,9 +1,9 @@
-# A hash table that numbers runs of code points. It is part of ngrams.pyx, so that
-# the counting loops can inline it.
+# A hash table that numbers runs of UTF-8, which is compact and sorts as code points do.
+# It is part of ngrams.pyx, so that the counting loops can inline it.
 
 cdef enum:
-    # A run of at most this many Latin-1 code points is its own key.
-    MOST_PACKED = 7
+    # Bytes are read this many at a time, so every run has as many spare ones after it.
+    STRIDE = 8
     UNKNOWN = -1
     FAILED = -2
 
@@ -11,16 +11,16 @@ cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15
 cdef uint64_t HASHED = 1ULL << 63
 
 cdef struct Buffer:
-    uint32_t* items
+    uint8_t* bytes
     Py_ssize_t capacity
 
-cdef struct Slot:
+cdef packed struct Slot:
     uint64_t key  # 0 while empty
-    int64_t number
+    uint32_t number
 
 cdef struct Entry:
-    const uint32_t* points
-    uint32_t length
+    const uint8_t* run
+    int64_t length
     uint32_t number
 
 
@@ -30,10 +30,10 @@ cdef int out_of_memory() except -1 with gil:
 
 cdef int enlarge(Buffer* buffer, Py_ssize_t needed) except -1 nogil:
     cdef Py_ssize_t capacity = max(needed, 2 * buffer.capacity)
-    cdef void* items = realloc(buffer.items, capacity * sizeof(uint32_t))
-    if items == NULL:
+    cdef void* moved = realloc(buffer.bytes, capacity)
+    if moved == NULL:
         return out_of_memory()
-    buffer.items, buffer.capacity = <uint32_t*>items, capacity
+    buffer.bytes, buffer.capacity = <uint8_t*>moved, capacity
     return 0
 
 
@@ -41,42 +41,55 @@ cdef inline int reserve(Buffer* buffer, Py_ssize_t needed) except -1 nogil:
     return 0 if needed <= buffer.capacity else enlarge(buffer, needed)
 
 
-cdef inline uint64_t key_of(const uint32_t* points, Py_ssize_t length) noexcept nogil:
-    """Return the run itself, packed, or else a hash of it marked as HASHED."""
-    cdef uint64_t key = 1
-    cdef uint32_t widest = 0
-    cdef Py_ssize_t i
-    if length <= MOST_PACKED:
-        for i in range(length):
-            key = key << 8 | points[i]
-            widest |= points[i]
-        if widest < 256:
-            return key
-    key = length
-    for i in range(length):
-        key = ((key << 23 | key >> 41) ^ points[i]) * GOLDEN
-    return key | HASHED
+cdef inline uint64_t stride_at(const uint8_t* run) noexcept nogil:
+    """Return eight bytes with the first lowest. Compilers make one load of this."""
+    return (
+        <uint64_t>run[0] | <uint64_t>run[1] << 8 | <uint64_t>run[2] << 16 | <uint64_t>run[3] << 24
+        | <uint64_t>run[4] << 32 | <uint64_t>run[5] << 40 | <uint64_t>run[6] << 48 | <uint64_t>run[7] << 56
+    )
+
+
+cdef inline uint64_t packed_key(const uint8_t* run, Py_ssize_t length) noexcept nogil:
+    cdef uint64_t marker = 1ULL << 8 * length
+    return stride_at(run) & (marker - 1) | marker
+
+
+cdef inline uint64_t key_of(const uint8_t* run, Py_ssize_t length) noexcept nogil:
+    """Return the run itself if it fits, or else a hash of it marked as HASHED."""
+    cdef uint64_t key = 0
+    cdef Py_ssize_t at = 0
+    if length < STRIDE:
+        return packed_key(run, length)
+    while at + STRIDE <= length:
+        key = (key ^ stride_at(run + at)) * GOLDEN
+        key ^= key >> 32
+        at += STRIDE
+    key = (key ^ packed_key(run + at, length - at)) * GOLDEN
+    return key ^ key >> 32 | HASHED
+
+
+cdef inline int32_t first_try(const Slot* slots, uint64_t shift, const uint8_t* run, Py_ssize_t length) noexcept nogil:
+    """Return a run's number if it is its own key and lies in the first slot tried, or else UNKNOWN."""
+    cdef uint64_t key = packed_key(run, length & (STRIDE - 1))
+    cdef const Slot* slot = slots + (key * GOLDEN >> shift)
+    return <int32_t>slot.number | -((length >= STRIDE) | (slot.key != key))
 
 
 cdef int compare_entries(const void* left, const void* right) noexcept nogil:
     cdef const Entry* a = <const Entry*>left
     cdef const Entry* b = <const Entry*>right
-    cdef uint32_t i
-    for i in range(min(a.length, b.length)):
-        if a.points[i] != b.points[i]:
-            return -1 if a.points[i] < b.points[i] else 1
-    return (a.length > b.length) - (a.length < b.length)
+    return memcmp(a.run, b.run, min(a.length, b.length)) or (a.length > b.length) - (a.length < b.length)
 
 
 @cython.final
 cdef class Lexicon:
-    """Numbers runs of code points in order of arrival, by open addressing."""
+    """Numbers runs of bytes in order of arrival, by open addressing."""
 
     cdef Slot* slots
     cdef uint64_t mask
     cdef int shift
-    cdef Buffer points
-    cdef int64_t* ends  # run k is points[ends[k]:ends[k + 1]]
+    cdef Buffer runs
+    cdef int64_t* ends  # run k is runs[ends[k]:ends[k + 1]]
     cdef readonly Py_ssize_t size
     cdef readonly bint frozen
 
@@ -87,7 +100,7 @@ cdef class Lexicon:
 
     def __dealloc__(self):
         free(self.slots)
-        free(self.points.items)
+        free(self.runs.bytes)
         free(self.ends)
 
     cdef int rehash(self) except -1 nogil:
@@ -114,20 +127,17 @@ cdef class Lexicon:
         self.slots, self.mask = slots, n_slots - 1
         return 0
 
-    cdef inline bint holds(self, int64_t number, const uint32_t* points, Py_ssize_t length) noexcept nogil:
-        cdef const uint32_t* stored = self.points.items + self.ends[number]
-        cdef Py_ssize_t i
-        if self.ends[number + 1] - self.ends[number] != length:
-            return False
-        for i in range(length):
-            if stored[i] != points[i]:
-                return False
-        return True
+    cdef inline Entry entry(self, uint32_t number) noexcept nogil:
+        return Entry(self.runs.bytes + self.ends[number], self.ends[number + 1] - self.ends[number], number)
 
-    cdef int64_t append(self, uint64_t at, uint64_t key, const uint32_t* points, Py_ssize_t length) except FAILED nogil:
+    cdef inline bint holds(self, uint32_t number, const uint8_t* run, Py_ssize_t length) noexcept nogil:
+        cdef Entry stored = self.entry(number)
+        return stored.length == length and memcmp(stored.run, run, length) == 0
+
+    cdef int64_t append(self, uint64_t at, uint64_t key, const uint8_t* run, Py_ssize_t length) except FAILED nogil:
         cdef int64_t end = self.ends[self.size]
-        reserve(&self.points, end + length + 1)
-        memcpy(self.points.items + end, points, length * sizeof(uint32_t))
+        reserve(&self.runs, end + length + STRIDE)
+        memcpy(self.runs.bytes + end, run, length)
         self.slots[at].key, self.slots[at].number = key, self.size
         self.size += 1
         self.ends[self.size] = end + length
@@ -135,16 +145,36 @@ cdef class Lexicon:
             self.rehash()
         return self.size - 1
 
-    cdef inline int64_t find(self, uint64_t key, const uint32_t* points, Py_ssize_t length) except FAILED nogil:
+    cdef inline int64_t find(self, const uint8_t* run, Py_ssize_t length) except FAILED nogil:
         """Return a run's number. A new run gets one, or UNKNOWN once frozen."""
+        cdef uint64_t key = key_of(run, length)
         cdef uint64_t at = key * GOLDEN >> self.shift
         while True:
             if self.slots[at].key == key:
-                if key < HASHED or self.holds(self.slots[at].number, points, length):
+                if key < HASHED or self.holds(self.slots[at].number, run, length):
                     return self.slots[at].number
             elif self.slots[at].key == 0:
-                return UNKNOWN if self.frozen else self.append(at, key, points, length)
+                return UNKNOWN if self.frozen else self.append(at, key, run, length)
             at = (at + 1) & self.mask
+
+    cdef int find_windows(
+        self, const uint8_t* run, const Py_ssize_t* edges, Py_ssize_t n, Py_ssize_t trim, Py_ssize_t count, int32_t* numbers
+    ) except -1 nogil:
+        """Do as `find` for each run[edges[i]:edges[i + n] - trim]. The edges rise from 0."""
+        cdef Py_ssize_t i
+        cdef const Slot* slots = self.slots
+        cdef uint64_t shift = self.shift
+        # A pass without branches settles most runs. It is quicker still if all units are one byte.
+        if edges[count - 1 + n] == count - 1 + n:
+            for i in range(count):
+                numbers[i] = first_try(slots, shift, run + i, n - trim)
+        else:
+            for i in range(count):
+                numbers[i] = first_try(slots, shift, run + edges[i], edges[i + n] - edges[i] - trim)
+        for i in range(count):
+            if numbers[i] == UNKNOWN:
+                numbers[i] = <int32_t>self.find(run + edges[i], edges[i + n] - edges[i] - trim)
+        return 0
 
     def __reduce__(self):
         return Lexicon, (), (self.strings(np.arange(self.size, dtype=np.int32)), self.frozen)
@@ -155,56 +185,54 @@ cdef class Lexicon:
 
     def fix(self, list ngrams):
         """Take in these strings, and no others afterwards. Threads may then share it."""
-        cdef Buffer run = Buffer(NULL, 0)
-        cdef Py_ssize_t i, length
-        cdef str ngram
-        try:
-            for given in ngrams:
-                ngram = str.__str__(given)
-                length = len(ngram)
-                reserve(&run, length + 1)
-                for i in range(length):
-                    run.items[i] = <Py_UCS4>ngram[i]
-                self.find(key_of(run.items, length), run.items, length)
-        finally:
-            free(run.items)
+        cdef bytes run, spare = bytes(STRIDE)
+        for ngram in ngrams:
+            run = str.encode(ngram, "utf-8", "surrogatepass") + spare
+            self.find(run, len(run) - STRIDE)
         self.frozen = True
+
+    def drop_table(self):
+        """Free most of the memory. The runs stay, but none is found or added any more."""
+        cdef Slot* slots = <Slot*>calloc(2, sizeof(Slot))
+        if slots == NULL:
+            out_of_memory()
+        free(self.slots)
+        self.slots, self.mask, self.shift, self.frozen = slots, 1, 63, True
 
     def absorb(self, Lexicon other):
         """Take in the runs of another lexicon, and return their numbers here."""
         result = np.empty(other.size, np.int32)
         cdef int32_t[::1] numbers = result
-        cdef Py_ssize_t k, length
-        cdef const uint32_t* points
+        cdef Py_ssize_t k
+        cdef Entry theirs
         with nogil:
             for k in range(other.size):
-                points, length = other.points.items + other.ends[k], other.ends[k + 1] - other.ends[k]
-                numbers[k] = <int32_t>self.find(key_of(points, length), points, length)
+                theirs = other.entry(k)
+                numbers[k] = <int32_t>self.find(theirs.run, theirs.length)
         return result
 
     cdef object prefixes(self, const int32_t[::1] numbers):
-        """Return the first code points of each run, as many as fit in one integer."""
+        """Return the first bytes of each run, as an integer that sorts as they do."""
         result = np.zeros(numbers.shape[0], np.uint64)
         cdef uint64_t[::1] keys = result
-        cdef uint32_t widest = 1
-        cdef Py_ssize_t k, i, first
-        for i in range(self.ends[self.size]):
-            widest |= self.points.items[i]
-        cdef int bits = int(widest).bit_length()
+        cdef Py_ssize_t k, i
+        cdef Entry stored
         with nogil:
             for k in range(numbers.shape[0]):
-                first = self.ends[numbers[k]]
-                for i in range(min(64 // bits, self.ends[numbers[k] + 1] - first)):
-                    keys[k] |= <uint64_t>self.points.items[first + i] << 64 - bits * (i + 1)
+                stored = self.entry(numbers[k])
+                for i in range(min(<int64_t>STRIDE, stored.length)):
+                    keys[k] |= <uint64_t>stored.run[i] << 56 - 8 * i
         return result
 
     def sorted(self, unsorted):
         """Return numbers in the order of their runs, as Python sorts strings."""
         prefixes = self.prefixes(np.ascontiguousarray(unsorted, np.int32))
         order = prefixes.argsort()
-        result = unsorted[order].astype(np.int32)
+        result = unsorted[order].astype(np.int32, copy=False)
+        prefixes = prefixes[order]
+        del order
         cdef int32_t[::1] numbers = result
-        cdef const uint64_t[::1] keys = prefixes[order]
+        cdef const uint64_t[::1] keys = prefixes
         cdef Py_ssize_t k, first = 0, stop, n = numbers.shape[0]
         cdef Entry* entries = <Entry*>malloc((n + 1) * sizeof(Entry))
         if entries == NULL:
@@ -215,11 +243,7 @@ cdef class Lexicon:
                     continue
                 if stop - first > 1:
                     for k in range(first, stop):
-                        entries[k - first] = Entry(
-                            self.points.items + self.ends[numbers[k]],
-                            self.ends[numbers[k] + 1] - self.ends[numbers[k]],
-                            numbers[k],
-                        )
+                        entries[k - first] = self.entry(numbers[k])
                     qsort(entries, stop - first, sizeof(Entry), compare_entries)
                     for k in range(first, stop):
                         numbers[k] = entries[k - first].number
@@ -229,8 +253,10 @@ cdef class Lexicon:
 
     def strings(self, const int32_t[::1] numbers):
         """Return the runs with these numbers as a list of strings."""
-        cdef int32_t k
-        return [
-            PyUnicode_FromKindAndData(4, self.points.items + self.ends[k], self.ends[k + 1] - self.ends[k])
-            for k in numbers
-        ]
+        cdef Entry stored
+        cdef Py_ssize_t k
+        found = [None] * numbers.shape[0]
+        for k in range(numbers.shape[0]):
+            stored = self.entry(numbers[k])
+            found[k] = PyUnicode_DecodeUTF8(<char*>stored.run, stored.length, "surrogatepass")
+        return found

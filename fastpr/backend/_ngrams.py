@@ -1,10 +1,11 @@
 """Counting the n-grams of texts."""
 
 import contextlib
+import copy
+import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -120,7 +121,7 @@ def count_ngrams(
     if fixed:
         return assemble(batches, count_type, fixed.size), terms_of(fixed)
     lexicon, renumbered = merge_lexicons(batch.lexicon for batch in batches)
-    return assemble_chosen(batches, count_type, lexicon, renumbered, np.arange(lexicon.size))
+    return assemble_chosen(batches, count_type, lexicon, renumbered, all_numbers(lexicon))
 
 
 def to_nfc(text: str) -> str:
@@ -184,17 +185,22 @@ def fix_lexicon(vocabulary: Any, prepare: Prepare) -> Lexicon:
     return lexicon
 
 
+def all_numbers(lexicon: Lexicon) -> Array:
+    """Return the numbers that a lexicon has given out."""
+    return np.arange(lexicon.size, dtype=np.int32)
+
+
 def terms_of(lexicon: Lexicon) -> list[str]:
     """Return a lexicon's n-grams in the order of their numbers."""
-    return lexicon.strings(np.arange(lexicon.size, dtype=np.int32))
+    return lexicon.strings(all_numbers(lexicon))
 
 
 def as_tokens(
     settings: Settings, split: Callable[[str], Iterable[str]]
 ) -> tuple[Settings, Prepare]:
     """Return settings, and a last step of preparation, for words that `split` finds."""
-    settings = settings._replace(analyzer=ngrams.Analyzer.TOKENS, shortest_word=1)
-    return settings, lambda text: ngrams.TOKEN_END.join(split(text))
+    settings = settings._replace(analyzer=ngrams.Analyzer.TOKENS)
+    return settings, lambda text: ngrams.TOKEN_END.join([*split(text), ""])
 
 
 def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -258,7 +264,8 @@ def count_batches(
     counted: list[Any] = []
     while some := list(itertools.islice(pending, at_once)):
         # One thread stores the last round's batches while the others start on these.
-        jobs: list[Any] = [partial(keep, counted), *(partial(count, batch) for batch in some)]
+        jobs: list[Any] = [functools.partial(keep, counted)]
+        jobs += [functools.partial(count, batch) for batch in some]
         counted = map_threads(lambda job: job(), jobs)[1:]
     keep(counted)
     pairs = store.view(np.uint32).reshape(-1, 2)
@@ -268,7 +275,7 @@ def count_batches(
 def merge_lexicons(lexicons: Iterable[Lexicon]) -> tuple[Lexicon, dict[Lexicon, Array]]:
     """Let the first lexicon take in the others. Return it, and where each lies in it."""
     merged, *others = dict.fromkeys(lexicons) or [Lexicon()]
-    return merged, {merged: np.arange(merged.size)} | {one: merged.absorb(one) for one in others}
+    return merged, {merged: all_numbers(merged)} | {one: merged.absorb(one) for one in others}
 
 
 def assemble_chosen(
@@ -278,7 +285,12 @@ def assemble_chosen(
     renumbered: dict[Lexicon, Array],
     chosen: Array,
 ) -> tuple[Any, list[str]]:
-    """Return the counts of some numbers of a merged lexicon, and their n-grams, sorted."""
+    """Return the counts of some numbers of a merged lexicon, and their n-grams, sorted.
+
+    The batches and their lexicons are used up.
+    """
+    for own in renumbered:
+        own.drop_table()
     numbers = lexicon.sorted(chosen)
     column_of = np.full(lexicon.size, -1, np.int32)
     column_of[numbers] = np.arange(len(numbers))
@@ -292,6 +304,7 @@ def assemble_chosen(
     # The other lexicons make room for the strings.
     columns.clear()
     renumbered.clear()
+    del column_of
     return counts, lexicon.strings(numbers)
 
 
@@ -324,6 +337,14 @@ def assemble(
 
     map_threads(write, range(len(batches)))
     batches.clear()
-    counts = container((data, indices, indptr), shape=(len(indptr) - 1, n_columns))
-    counts.has_canonical_format = True
+    counts = copy.copy(_blank(container, len(indptr) - 1, n_columns))
+    counts.data, counts.indices, counts.indptr = data, indices, indptr
     return counts
+
+
+@functools.lru_cache(maxsize=16)
+def _blank(container: Any, n_rows: int, n_columns: int) -> Any:
+    """Return a CSR array to copy and fill. SciPy's checks take longer than counting a text."""
+    blank = container((n_rows, n_columns))
+    blank.has_canonical_format, blank.indptr = True, None
+    return blank

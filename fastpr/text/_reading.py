@@ -35,13 +35,21 @@ def reading_of(options: Any) -> tuple[Settings, list[Prepare]]:
         steps += [str.lower] * check_flag("lowercase", options.lowercase)
         if options.strip_accents is not None:
             steps.append(check_choice("strip_accents", options.strip_accents, ACCENT_STRIPPERS))
-    is_plain = options.token_pattern in PLAIN_PATTERNS and options.tokenizer is None
-    if not (is_plain and options.stop_words is None):
+    is_plain = options.token_pattern in PLAIN_PATTERNS or (
+        options.token_pattern is None and options.analyzer != "word"
+    )
+    if not (is_plain and options.tokenizer is None and options.stop_words is None):
         if options.analyzer != "word":
             raise ValueError("token_pattern, tokenizer and stop_words need analyzer='word'")
         settings, join = counting.as_tokens(settings, _splitter(options))
         steps.append(join)
     return settings, steps
+
+
+def spelling_of(options: Any) -> Prepare:
+    """Return what brings a given n-gram or stop word to the Unicode form of the texts."""
+    # Stripping accents leaves some letters decomposed, such as those of Korean.
+    return str.__str__ if options.strip_accents == "unicode" else counting.to_nfc
 
 
 def _preprocess(preprocessor: Prepare, text: str) -> str:
@@ -52,7 +60,10 @@ def _preprocess(preprocessor: Prepare, text: str) -> str:
 def _splitter(options: Any) -> Callable[[str], Iterable[str]]:
     split = options.tokenizer
     if split is None:
-        pattern = re.compile(options.token_pattern)
+        try:
+            pattern = re.compile(options.token_pattern)
+        except (TypeError, re.error) as error:
+            raise ValueError(f"token_pattern must be a regular expression: {error}") from None
         if pattern.groups > 1:
             raise ValueError("token_pattern may have at most one capturing group")
         split = pattern.findall
@@ -61,5 +72,5 @@ def _splitter(options: Any) -> Callable[[str], Iterable[str]]:
         skipped = check_choice("stop_words", options.stop_words, lists)
     else:
         given = () if options.stop_words is None else options.stop_words
-        skipped = set(map(counting.to_nfc, counting.check_texts("stop_words", given)))
+        skipped = set(map(spelling_of(options), counting.check_texts("stop_words", given)))
     return lambda text: [word for word in split(text) if word not in skipped]

@@ -19,7 +19,7 @@ from ..backend import _ngrams as counting
 from ..backend._census import Census, merge_censuses, take_census
 from ..backend._checks import FLOAT64, Array, check_flag, check_integer
 from ..backend._ngrams import Analyzer, Batch, Lexicon, Prepare, Settings
-from ._reading import DEFAULT_PATTERN, reading_of
+from ._reading import DEFAULT_PATTERN, reading_of, spelling_of
 
 
 class _Table(NamedTuple):
@@ -107,7 +107,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         dtype: DTypeLike = np.int64,
         strip_accents: Literal["ascii", "unicode"] | None = None,
         preprocessor: Prepare | None = None,
-        token_pattern: str = DEFAULT_PATTERN,
+        token_pattern: str | None = DEFAULT_PATTERN,
         tokenizer: Callable[[str], Iterable[str]] | None = None,
         stop_words: Iterable[str] | None = None,
     ) -> None:
@@ -206,9 +206,8 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         dtype, table = self._result_type(), self._table()
         batches = self._count(texts, table)
         totals = [batch.totals for batch in batches]
-        return counting.assemble(
-            batches, dtype, table.lexicon.size, None, sparse.csr_matrix
-        ), totals
+        counts = counting.assemble(batches, dtype, table.lexicon.size, None, sparse.csr_matrix)
+        return counts, totals
 
     @property
     def vocabulary_(self) -> dict[str, int]:
@@ -227,7 +226,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the n-gram of each column, as an array of objects."""
-        return np.array(self._table().source, object)
+        return np.array(self._ngrams(), object)
 
     def _count(self, texts: Iterable[str], table: _Table | None) -> list[Batch]:
         settings, steps = reading_of(self)
@@ -248,7 +247,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         # The type matters: 1 is one text, and 1.0 is all.
         if repr(limits) == repr((1, 1.0, None)):
             lexicon, renumbered = counting.merge_lexicons(batch.lexicon for batch in batches)
-            return lexicon, renumbered, _some(np.arange(lexicon.size), lexicon)
+            return lexicon, renumbered, _some(counting.all_numbers(lexicon), lexicon)
         census, renumbered = take_census(batches)
         return census.lexicon, renumbered, self._choose(census)
 
@@ -266,18 +265,22 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.ngrams_ = lexicon.strings(lexicon.sorted(self._choose(census)))
 
     def _adopt_given(self) -> None:
-        lexicon = counting.fix_lexicon(self.vocabulary, counting.to_nfc)
+        lexicon = counting.fix_lexicon(self.vocabulary, spelling_of(self))
         if lexicon.size == 0:
             raise ValueError("vocabulary is empty")
         self.ngrams_ = counting.terms_of(lexicon)
         _tables[self] = _Table(self.ngrams_, {}, lexicon, {})
 
-    def _table(self) -> _Table:
+    def _ngrams(self) -> list[str]:
+        """Return `ngrams_`, for which a given vocabulary needs no fit."""
         if "ngrams_" not in self.__dict__:
             if self.vocabulary is None:
                 check_is_fitted(self)
             self._adopt_given()
-        table, source = _tables.get(self), self.ngrams_
+        return self.ngrams_
+
+    def _table(self) -> _Table:
+        source, table = self._ngrams(), _tables.get(self)
         if table is None or table.source is not source or table.lexicon.size != len(source):
             table = _tables[self] = _Table(
                 source, {}, counting.fix_lexicon(source, str.__str__), {}
