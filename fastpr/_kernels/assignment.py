@@ -4,12 +4,17 @@ Prototypes fall into a few *zones* of consecutive groups. For each zone a row ke
 its *slack*: a lower bound on how much farther the zone's other prototypes are than
 its own. A move of the prototypes uses up slack, and only rows that have run out are
 searched again (Hamerly, 2010; the zones are Ding and others' Yinyang groups, 2015).
+
+A long row also keeps its few nearest *rivals* out of the zones, each with a *margin* of
+its own. Those run out first, and measuring one rival costs far less than a search.
 """
+
+import math
 
 import numpy as np
 
 from . import simd
-from .distances import EUCLIDEAN
+from .distances import EUCLIDEAN, quick_distance
 from .jit import Array, inline, jit
 from .nearest import Screen, doubt, search_panel
 from .simd import Vector
@@ -17,10 +22,11 @@ from .tiles import GROUP_SIZE
 from .vector_math import prefetch_row, rows_ahead
 
 # The slack as (zones, rows); how far each prototype, and each zone's fastest, has
-# moved; and the factor that turns the screen's units into theirs.
-Bounds = tuple[Array, Array, Array, float]
-# The search's panel and minima; a panel's rows and winners; a run's losses; the queue.
-Scratch = tuple[Array, Array, Array, Array, Array, Array]
+# moved; the factor that turns the screen's units into theirs; and the rivals and their
+# margins, both as (rows, rivals).
+Bounds = tuple[Array, Array, Array, float, Array, Array]
+# The search's panel, minima and scores; a panel's rows and winners; a run's least slack; the queue.
+Scratch = tuple[Array, Array, Array, Array, Array, Array, Array]
 # For each prototype: the weighted sum of its rows, and a row of the figures below.
 Totals = tuple[Array, Array]
 COUNT, WEIGHT, MASS, TURNOVER = range(4)
@@ -28,34 +34,64 @@ COUNT, WEIGHT, MASS, TURNOVER = range(4)
 RUN_ROWS = 1024
 # Keeps float32 rounding on the safe side of every bound.
 SHRINK, GROW = 1 - 2.0**-20, 1 + 2.0**-20
+# Far above the rounding of a cosine, or of a distance whose square underflows.
+LEAST_MARGIN = 1e-9
 
 
 @inline
-def _queue_stale(
-    bounds: Bounds, labels: Array, start: int, stop: int, loss: Array, queue: Array, n_queued: int
-) -> int:
-    """Charge the prototypes' moves to some rows, and queue those without slack."""
-    slack, moves, zone_moves, _ = bounds
-    if len(slack) == 0:
-        for row in range(start, stop):
-            queue[n_queued + row - start] = row
-        return n_queued + stop - start
+def _charge_zones(bounds: Bounds, own: Array, start: int, least_left: Array) -> None:
+    """Charge the prototypes' moves to the rows from `start` on, whose labels are `own`."""
+    slack, moves, zone_moves = bounds[:3]
     like = simd.zeros(slack, 1)
-    own = labels[start:stop]
     for at in range(len(own)):
-        loss[at] = moves[np.uintp(own[at])]
+        least_left[at] = moves[np.uintp(own[at])]
     for at in range(0, len(own), simd.lanes(like)):
-        own_move, least = simd.load(loss, at, like), simd.splat(np.inf, like)
+        own_move = simd.load(least_left, at, like)
+        least = simd.splat(np.inf if len(slack) else 0.0, like)
         for zone in range(len(slack)):
             left = simd.load(slack, (zone, start + at), like, len(own) - at)
             left = simd.maximum(left * SHRINK - (own_move + zone_moves[zone]), 0.0)
             simd.store(slack, (zone, start + at), left, len(own) - at)
             least = simd.minimum(left, least)
-        simd.store(loss, at, least)
-    for at in range(len(own)):
-        queue[np.uintp(n_queued)] = start + at
-        n_queued += loss[at] == 0
-    return n_queued
+        simd.store(least_left, at, least)
+
+
+@inline
+def _beats_rivals(
+    metric: int, X: Array, row: int, own: int, prototypes: Array, bounds: Bounds, scale: float
+) -> bool:
+    """Charge a row's margins, and measure those that run out. Tell whether all remain."""
+    _, moves, _, factor, rivals, margins = bounds
+    own_distance = -1.0
+    for place in range(rivals.shape[1]):
+        rival = rivals[row, place]
+        margin = margins[row, place] * SHRINK - (moves[own] + moves[rival])
+        if not margin > 0:
+            if own_distance < 0:
+                own_distance = _separation(metric, X[row], prototypes[own]) * GROW
+            gap = _separation(metric, X[row], prototypes[rival]) * SHRINK - own_distance
+            margin = gap * scale * factor * SHRINK - LEAST_MARGIN
+            if not margin > 0:
+                return False
+        margins[row, place] = margin
+    return True
+
+
+@inline
+def _separation(metric: int, x: Array, w: Array) -> float:
+    """Return the distance that a move of w changes by no more than its length."""
+    distance = quick_distance(metric, x, w)
+    return math.sqrt(distance) if metric == EUCLIDEAN else distance
+
+
+@inline
+def _least_score(scores: Array, first: int, stop: int, like: Vector) -> tuple[Vector, Vector]:
+    """Return each lane's least score among some rows of a table, and the row that has it."""
+    least, place = simd.splat(np.inf, like), simd.convert(simd.splat(0.0, like), np.int32)
+    for at in range(first, stop):
+        score = simd.load(scores, (at, 0), like)
+        least, place = simd.minimum(score, least), simd.where(score < least, at, place)
+    return least, place
 
 
 @inline
@@ -63,32 +99,44 @@ def _renew_slack(
     metric: int,
     screen: Screen,
     found: tuple[Vector, Vector, Vector],
-    minima: Array,
+    scratch: Scratch,
     bounds: Bounds,
     rows: Array,
 ) -> None:
-    """Derive the slack of a panel's rows from their scores. A row in doubt gets none."""
+    """Derive the bounds of a panel's rows from their scores. A row in doubt gets none."""
     groups, _, _, _, radius, rounding = screen
     length, best, second = found
-    slack, _, _, factor = bounds
+    _, minima, scores, _, taken, _, _ = scratch
+    slack, _, _, factor, rivals, margins = bounds
+    n_rivals, n_zones = rivals.shape[1], len(slack)
     error = doubt(metric, length, radius, rounding, groups.shape[1])
     square = length * length
     square_error = 2.0 * error + 2.0 * rounding * square
     own = simd.sqrt(2.0 * best + square + square_error) * GROW
-    for zone in range(len(slack)):
-        rival = simd.splat(np.inf, best)
-        for group in range(
-            zone * len(groups) // len(slack), (zone + 1) * len(groups) // len(slack)
-        ):
-            rival = simd.minimum(simd.load(minima, (GROUP_SIZE + group, 0), best), rival)
-        rival = simd.maximum(rival, second)
+    for turn in range(n_rivals + n_zones):
+        zone = turn - n_rivals
+        first, stop = zone * len(groups) // n_zones, (zone + 1) * len(groups) // n_zones
+        if n_rivals == 0:
+            rival, _ = _least_score(minima, GROUP_SIZE + first, GROUP_SIZE + stop, best)
+            rival = simd.maximum(rival, second)
+        else:
+            # The winner, and then each rival as it is found, leaves the table.
+            for lane in range(len(rows) if zone <= 0 else 0):
+                scores[taken[lane], lane] = np.inf
+            first, stop = (0, len(groups)) if zone < 0 else (first, stop)
+            rival, place = _least_score(scores, first * GROUP_SIZE, stop * GROUP_SIZE, best)
+            simd.store(taken, 0, place)
         if metric == EUCLIDEAN:
             gap = simd.sqrt(2.0 * rival + square - square_error) * SHRINK - own
         else:
             gap = (rival - best - 2.0 * error) / (length * (1.0 + rounding))
         simd.store(minima, (0, 0), simd.maximum(gap * (factor * SHRINK), 0.0))
         for lane in range(len(rows)):
-            slack[zone, np.uintp(rows[lane])] = minima[0, lane]
+            row = np.uintp(rows[lane])
+            if zone < 0:
+                rivals[row, turn], margins[row, turn] = taken[lane], minima[0, lane]
+            else:
+                slack[np.uintp(zone), row] = minima[0, lane]
 
 
 @jit
@@ -104,14 +152,21 @@ def reassign(
     labels: Array,
 ) -> None:
     """Bring the labels of some rows up to date. Manhattan distances take no zones."""
-    panel, minima, staged, winners, loss, queue = scratch
+    panel, minima, scores, staged, winners, least_left, queue = scratch
     like = simd.zeros(X, 1)
     width, n_features, n_queued = panel.shape[1], X.shape[1], 0
     ahead = 3 * rows_ahead(X)
     for run in range(start, stop, RUN_ROWS):
-        n_queued = _queue_stale(
-            bounds, labels, run, min(run + RUN_ROWS, stop), loss, queue, n_queued
-        )
+        own = labels[run : min(run + RUN_ROWS, stop)]
+        _charge_zones(bounds, own, run, least_left)
+        for at in range(len(own) if len(scores) else 0):
+            if least_left[at] > 0:
+                least_left[at] = _beats_rivals(
+                    metric, X, run + at, own[at], prototypes, bounds, screen[3]
+                )
+        for at in range(len(own)):
+            queue[np.uintp(n_queued)] = run + at
+            n_queued += least_left[at] == 0
         n_ready = n_queued if run + RUN_ROWS >= stop else n_queued - n_queued % width
         for first in range(0, n_ready, width):
             rows = queue[first : min(first + width, n_ready)]
@@ -126,11 +181,11 @@ def reassign(
                         x = simd.load(X, (rows[lane], at), like, n_features - at)
                         simd.store(staged, (lane, at), x, n_features - at)
             found = search_panel(
-                metric, source, prototypes, screen, panel, minima, winners, winners[:0]
+                metric, source, prototypes, screen, panel, minima, winners, winners[:0], scores
             )
             for lane in range(len(rows)):
                 labels[np.uintp(rows[lane])] = winners[lane]
-            _renew_slack(metric, screen, found, minima, bounds, rows)
+            _renew_slack(metric, screen, found, scratch, bounds, rows)
         n_queued -= n_ready
         for at in range(n_queued):
             queue[at] = queue[n_ready + at]

@@ -82,7 +82,7 @@ def _rank(ranking: Ranking, score: Vector, position: int) -> Ranking:
 
 @inline
 def _screen(
-    term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array
+    term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array, scores: Array
 ) -> Ranking:
     """Score the panel of the first rows of X against every prototype.
 
@@ -108,6 +108,9 @@ def _screen(
         for member in range(GROUP_SIZE):
             sums[member] = simd.splat(bias[group, member], zero)
         accumulate_tile(term, panel, groups, group, sums)
+        if len(scores):
+            for member in range(GROUP_SIZE):
+                simd.store(scores, (group * GROUP_SIZE + member, 0), sums[member])
         least = sums[0]
         for member in range(1, GROUP_SIZE):
             least = simd.minimum(sums[member], least)
@@ -181,20 +184,21 @@ def search_panel(
     minima: Array,
     index: Array,
     runner_up: Array,
+    scores: Array,
 ) -> tuple[Vector, Vector, Vector]:
     """Find the winners of as many of the first rows of X as a panel holds.
 
-    Unless `runner_up` is empty, fill it too. Return the rows' lengths from the
-    centre, and their lowest and next lowest scores.
+    Fill `runner_up` too, and `scores` with a row for each prototype, unless they are empty.
+    Return the rows' lengths from the centre, and their lowest and next lowest scores.
     """
     groups, bias, centre, scale, radius, rounding = screen
     n_features = X.shape[1]
     pack_panel(X, 0, centre, scale, panel)
     length = _lengths(metric, panel, n_features)
     if metric == MANHATTAN:
-        winner, best, second = _screen(ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima)
+        winner, best, second = _screen(ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima, scores)
     else:
-        winner, best, second = _screen(PRODUCT, X, panel, groups, bias, minima)
+        winner, best, second = _screen(PRODUCT, X, panel, groups, bias, minima, scores)
     simd.store(index, 0, winner)
     limit = best + doubt(metric, length, radius, rounding, n_features)
     if simd.count_true(second > limit) == simd.lanes(best) and len(runner_up) == 0:
@@ -260,6 +264,7 @@ def search_screened(
                 minima,
                 index[first:],
                 runner_up[first:],
+                minima[:0],
             )
         check += measure(metric, X[start:stop], prototypes, index[start:stop], distance[start:stop])
     return check == 0

@@ -46,21 +46,44 @@ def draw_rows(costs: Array, run_ends: Array, uniforms: Array, drawn: Array) -> N
 
 
 @jit
+def try_seeds(
+    costs: Array, weights: Array, table: Array, trials: Array, first: int, stop: int, totals: Array
+) -> None:
+    """Give totals[run, trial] the cost of some runs if that row of `table` were a seed."""
+    for run in range(first, stop):
+        for trial in range(len(trials)):
+            totals[run, trial] = _run_cost(
+                costs, weights, table[trials[trial]], run * RUN_ROWS, False
+            )
+
+
+@jit
 def adopt_best(
-    costs: Array, weights: Array, table: Array, trials: Array, run_ends: Array, totals: Array
+    costs: Array, weights: Array, table: Array, trials: Array, totals: Array, run_ends: Array
 ) -> int:
     """Adopt as a seed the row of `table`, among `trials`, that leaves the least cost."""
+    best, least = trials[0], np.inf
     for trial in range(len(trials)):
-        totals[trial] = 0.0
-    for run in range(len(run_ends) if len(trials) > 1 else 0):
-        for trial in range(len(trials)):
-            totals[trial] += _run_cost(costs, weights, table[trials[trial]], run * RUN_ROWS, False)
-    best = 0
-    for trial in range(len(trials)):
-        if totals[trial] < totals[best]:
-            best = trial
+        total = 0.0
+        for run in range(len(totals)):
+            total += totals[run, trial]
+        if total < least:
+            best, least = trials[trial], total
     total = 0.0
     for run in range(len(run_ends)):
-        total += _run_cost(costs, weights, table[trials[best]], run * RUN_ROWS, True)
+        total += _run_cost(costs, weights, table[best], run * RUN_ROWS, True)
         run_ends[run] = total
-    return trials[best]
+    return best
+
+
+@jit
+def next_trials(
+    costs: Array, candidates: Array, thresholds: Array, first: int, trials: Array
+) -> int:
+    """Fill `trials` with candidates from `first` on that cost over their threshold; count them."""
+    count = 0
+    for at in range(first, len(candidates)):
+        if count < len(trials) and costs[candidates[at]] > thresholds[at]:
+            trials[count] = at
+            count += 1
+    return count

@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic as numba_intrinsic
 
+from .vector_memory import INT32, address, transfer, unzip
 from .vector_type import (
     REGISTER_BYTES,
     VectorType,
@@ -24,8 +25,8 @@ from .vector_type import (
 )
 
 Vector = Any
-INT32 = ir.IntType(32)
 CACHE_LINE_BYTES = 64
+_address = address
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
@@ -73,68 +74,6 @@ def lane_numbers(_typing: Any, like: Any) -> Any:
     return like(like), lambda context, *_: context.get_value_type(like)(numbers)
 
 
-def _address(context: Any, builder: Any, types_: Any, values: Any, span: Any = None) -> Any:
-    """Emit the address of array[index], where `span` elements will be touched."""
-    array_type, index_type = types_[:2]
-    array = context.make_array(array_type)(context, builder, values[0])
-    if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
-    else:
-        parts = zip([values[1]], [index_type], strict=True)
-    index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
-    if span is not None and context.enable_boundscheck:
-        last = builder.add(index[-1], builder.sub(span, span.type(1)))
-        for checked in (index, [*index[:-1], last]):
-            cgutils.get_item_pointer(context, builder, array_type, array, checked, boundscheck=True)
-    return cgutils.get_item_pointer(context, builder, array_type, array, index)
-
-
-def _transfer(context: Any, builder: Any, signature: Any, values: Any, stored: Any = None) -> Any:
-    """Emit a load, or a store of `stored`, for arguments (array, index, vector, count)."""
-    array, _, vector, count_type = signature.args
-    llvm_type = context.get_value_type(VectorType(array.dtype, vector.lanes))
-    alignment = array.dtype.bitwidth // 8
-    width = context.get_constant(types.intp, vector.lanes)
-
-    def pointer(span: Any) -> Any:
-        address = _address(context, builder, signature.args, values, span)
-        return builder.bitcast(address, llvm_type.as_pointer())
-
-    def whole() -> Any:
-        if stored is None:
-            return builder.load(pointer(width), align=alignment)
-        return builder.store(stored, pointer(width), align=alignment)
-
-    def part(count: Any) -> Any:
-        counter = VectorType(types.int32, vector.lanes)
-        limit = coerce(context, builder, count, types.intp, counter)
-        mask = builder.icmp_signed("<", limit.type(list(range(vector.lanes))), limit)
-        where = [pointer(count), INT32(alignment), mask]
-        form = f"{type_suffix(llvm_type)}.p0"
-        if stored is None:
-            return call_llvm(
-                builder, f"llvm.masked.load.{form}", llvm_type, [*where, llvm_type(None)]
-            )
-        return call_llvm(builder, f"llvm.masked.store.{form}", ir.VoidType(), [stored, *where])
-
-    if not isinstance(count_type, types.Integer):
-        return whole()
-    # Only the last step of a loop pays for the mask, which is slow before AVX-512.
-    count = context.cast(builder, values[3], count_type, types.intp)
-    outcomes = []
-    with builder.if_else(builder.icmp_signed(">=", count, width), likely=True) as (fits, tail):
-        with fits:
-            outcomes.append((whole(), builder.block))
-        with tail:
-            outcomes.append((part(count), builder.block))
-    if stored is not None:
-        return None
-    merged = builder.phi(llvm_type)
-    for outcome in outcomes:
-        merged.add_incoming(*outcome)
-    return merged
-
-
 @intrinsic
 def load(_typing: Any, array: Any, index: Any, like: Any, count: Any = None) -> Any:
     """The elements from array[index] on, converted to a vector like `like`.
@@ -143,10 +82,26 @@ def load(_typing: Any, array: Any, index: Any, like: Any, count: Any = None) -> 
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        loaded = _transfer(context, builder, signature, values)
+        loaded = transfer(context, builder, signature, values)
         return coerce(context, builder, loaded, VectorType(array.dtype, like.lanes), like)
 
     return like(array, index, like, count or types.none), emit
+
+
+@intrinsic
+def load_columns(_typing: Any, matrix: Any, index: Any, most: Any, columns: Any) -> Any:
+    """Give `registers` a column each of the rows from matrix[index] on, a row to a lane.
+
+    The matrix is C-ordered, and has no more columns than the constant `most`.
+    """
+    if not isinstance(most, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        unzip(context, builder, signature, values)
+        return context.get_dummy_value()
+
+    return types.none(matrix, index, most, columns), emit
 
 
 @intrinsic
@@ -155,7 +110,7 @@ def store(_typing: Any, array: Any, index: Any, vector: Any, count: Any = None) 
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         stored = coerce(context, builder, values[2], vector, VectorType(array.dtype, vector.lanes))
-        _transfer(context, builder, signature, values, stored)
+        transfer(context, builder, signature, values, stored)
         return context.get_dummy_value()
 
     return types.none(array, index, vector, count or types.none), emit
@@ -166,12 +121,10 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start to bring array[index] into the cache. Harmless out of bounds."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(
-            _address(context, builder, signature.args, values), cgutils.voidptr_t
-        )
+        line = builder.bitcast(address(context, builder, signature.args, values), cgutils.voidptr_t)
         for_reading, keep_close, as_data = INT32(0), INT32(3), INT32(1)
         call_llvm(
-            builder, "llvm.prefetch.p0", ir.VoidType(), [address, for_reading, keep_close, as_data]
+            builder, "llvm.prefetch.p0", ir.VoidType(), [line, for_reading, keep_close, as_data]
         )
         return context.get_dummy_value()
 

@@ -17,17 +17,10 @@ PANEL_REGISTERS = 2
 GROUP_SIZE = 8 if REGISTER_COUNT == 32 else 6
 PANEL_BYTES = PANEL_REGISTERS * REGISTER_BYTES
 MOST_LANES = REGISTER_BYTES // 4
-# Keeping only this many rows of a transpose lets LLVM drop most of its shuffles.
+# Rows this short are loaded several to a vector.
 FEW_FEATURES = 4
 
 PRODUCT, SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE = range(3)
-
-
-@inline
-def _store_transposed(square: Any, kept: int, panel: Array, feature: int, lane: int) -> None:
-    simd.transpose(square)
-    for offset in range(kept):
-        simd.store(panel, (feature + offset, lane), square[offset])
 
 
 @inline
@@ -40,17 +33,22 @@ def pack_panel(X: Array, first: int, centre: Array, scale: float, panel: Array) 
     narrow = simd.zeros(panel, 1)
     like = simd.convert(narrow, centre)
     width, n_features = simd.lanes(narrow), X.shape[1]
-    square = simd.registers(MOST_LANES, narrow)
-    for lane in range(0, panel.shape[1], width):
+    square, columns = simd.registers(MOST_LANES, narrow), simd.registers(FEW_FEATURES, like)
+    for lane in range(0, PANEL_REGISTERS * width, width):
+        if n_features <= FEW_FEATURES:
+            simd.load_columns(X, (first + lane, 0), FEW_FEATURES, columns)
+            for feature in range(FEW_FEATURES):
+                if feature < n_features:
+                    simd.store(panel, (feature, lane), (columns[feature] - centre[feature]) * scale)
+            continue
         for feature in range(0, n_features, width):
             origin = simd.load(centre, feature, like)
             for offset in range(width):
                 values = simd.load(X, (first + lane + offset, feature), like, n_features - feature)
                 square[offset] = simd.convert((values - origin) * scale, panel)
-            if n_features <= FEW_FEATURES < width:
-                _store_transposed(square, FEW_FEATURES, panel, feature, lane)
-            else:
-                _store_transposed(square, width, panel, feature, lane)
+            simd.transpose(square)
+            for offset in range(width):
+                simd.store(panel, (feature + offset, lane), square[offset])
 
 
 @inline

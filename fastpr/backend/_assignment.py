@@ -22,7 +22,7 @@ from ._checks import (
     is_sparse,
 )
 from ._competitive import MOST_PROTOTYPES
-from ._layout import DOUBLE_LANES, round_up
+from ._layout import DOUBLE_LANES, aligned_empty, round_up
 from ._moments import column_moments
 from ._nearest import (
     METRICS,
@@ -41,6 +41,8 @@ from ._threads import map_threads, split_rows, thread_count
 # Slack takes at most an eighth of the memory of float32 rows, and never a table's worth.
 FEATURES_PER_ZONE = 8
 MOST_ZONES = 32
+# Rivals repay their upkeep where a search is this many multiply-adds, over this many features.
+N_RIVALS, RIVAL_WORK, RIVAL_FEATURES = 2, 5000, 100
 # Running sums are added up afresh once this many times their size has passed through them.
 MOST_TURNOVER = 1e4
 # Values that are worth a second thread to add up.
@@ -137,6 +139,9 @@ class Assignment:
         n_zones *= bounded and metric != MANHATTAN
         self._zone_starts = np.arange(n_zones) * n_groups // max(n_zones, 1) * GROUP_SIZE
         self._slack = np.zeros((n_zones, n_rows), FLOAT32)
+        is_costly = n_features >= RIVAL_FEATURES and n_features * n_prototypes >= RIVAL_WORK
+        n_rivals = N_RIVALS * (n_zones > 1 and is_costly)
+        self._rivals = np.zeros((n_rows, n_rivals), np.int32), np.zeros((n_rows, n_rivals), FLOAT32)
         self._landmarks: Array | None = None
         self._labelled_for: Array | None = None
         self._unit = 0.0
@@ -168,6 +173,7 @@ class Assignment:
             scratch = (
                 panel,
                 minima,
+                aligned_empty((screen[1].size * bool(self._rivals[0].size), width), FLOAT32),
                 staged,
                 np.empty(width, np.intp),
                 np.zeros(kernels.RUN_ROWS, FLOAT32),
@@ -190,7 +196,8 @@ class Assignment:
                 steps = (landmarks - self._landmarks) * self._unit
                 moves[:] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * kernels.GROW + 1e-30
             self._landmarks = landmarks
-        return self._slack, moves, np.maximum.reduceat(moves, self._zone_starts), self._unit / scale
+        zone_moves = np.maximum.reduceat(moves, self._zone_starts)
+        return self._slack, moves, zone_moves, self._unit / scale, *self._rivals
 
     def add_up(self, X: Any, sample_weight: Array) -> WinnerSums:
         """Return the sums for the present labels, reading only the rows that changed."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._kernels import nearest as kernels
 from .._kernels.distances import COSINE, EUCLIDEAN, MANHATTAN
+from .._kernels.screen import fill_groups, find_centre
 from .._kernels.tiles import GROUP_SIZE, MOST_LANES
 from ._checks import (
     FLOAT32,
@@ -19,7 +20,7 @@ from ._checks import (
     frozen,
     refuse_non_finite,
 )
-from ._layout import aligned_empty, empty_panel, in_groups, padded
+from ._layout import aligned_empty, empty_panel, round_up
 from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 Metric = Literal["euclidean", "cosine", "manhattan"]
@@ -27,8 +28,8 @@ METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
 # A mean is the best centre only for these.
 CLUSTER_METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE}
 
-# Multiply-adds for one block: under half a millisecond, yet worth waking a thread for.
-BLOCK_WORK = 60_000_000
+# Multiply-adds for one block: a tenth of a millisecond, which is worth a thread.
+BLOCK_WORK = 16_000_000
 # Large jobs get larger blocks, but none that would keep Ctrl-C waiting.
 MOST_BLOCK_WORK = 1_000_000_000
 # Below this, preparing the screen takes longer than searching without it.
@@ -141,44 +142,27 @@ def unit_rows(rows: Array) -> Array:
     return scaled / np.sqrt(np.maximum(np.einsum("ij,ij->i", scaled, scaled), 1))[:, None]
 
 
-@np.errstate(all="ignore")
 def prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kernels.Screen:
     """Turn prototypes into float32 weights whose lowest score marks the winner.
 
     Rounding grows with the distance from the origin, so they are centred, and
     scaled by a power of two into float32's range.
     """
-    n_features = prototypes.shape[1]
-    if metric == COSINE:
-        weights = unit_rows(prototypes)
-        weights -= weights.mean(axis=0)
-        centre, scale = np.zeros(n_features, row_type), 1.0
-    else:
-        centre = prototypes.mean(axis=0).astype(row_type)
-        weights = prototypes - centre
-        most = np.finfo(row_type).maxexp // 3
-        exponent = math.frexp(max(weights.max(), -weights.min()))[1]
-        scale = 2.0 ** -min(max(exponent, -most), most)
-        weights *= scale
-
-    if metric == MANHATTAN:
-        radius = np.abs(weights).sum(axis=1).max()
-        bias = np.zeros(len(weights))
-    else:
-        squares = np.einsum("ij,ij->i", weights, weights)
-        radius = np.sqrt(squares.max())
-        bias = squares / 2 if metric == EUCLIDEAN else np.zeros(len(weights))
-        np.negative(weights, out=weights)
+    n_groups, n_features = -(-len(prototypes) // GROUP_SIZE), prototypes.shape[1]
+    groups = np.zeros((n_groups, n_features, GROUP_SIZE), FLOAT32)
+    bias = np.empty((n_groups, GROUP_SIZE), FLOAT32)
+    centre = np.zeros(round_up(n_features, MOST_LANES))
+    weights = unit_rows(prototypes) if metric == COSINE else prototypes
+    scale = find_centre(weights, row_type == FLOAT32, centre)
+    # A cosine depends on the origin, so there the rows stay as they are.
+    scale, row_centre = (1.0, np.zeros_like(centre)) if metric == COSINE else (scale, centre)
+    factor = scale if metric == MANHATTAN else -scale
+    radius = fill_groups(
+        weights, centre, factor, metric == MANHATTAN, metric == EUCLIDEAN, groups, bias
+    )
 
     # Each of two scores rounds once for each feature, and a few more times on
     # the way in and out. The lengths in the bound are rounded as often.
-    growth = float(np.expm1((n_features + 8) * 2.0**-24))
+    growth = math.expm1(min((n_features + 8) * 2.0**-24, 100))
     rounding = 2 * growth * (1 + growth) ** 2 if radius < 1e12 else math.inf
-    return (
-        in_groups(weights, FLOAT32),
-        padded(bias, GROUP_SIZE, FLOAT32, np.inf).reshape(-1, GROUP_SIZE),
-        padded(centre, MOST_LANES, row_type),
-        scale,
-        float(radius),
-        rounding,
-    )
+    return groups, bias, row_centre.astype(row_type), scale, radius, rounding

@@ -23,10 +23,12 @@ from ._layout import aligned_empty, padded, round_up
 from ._nearest import CLUSTER_METRICS, search_blocks
 from ._pairwise import DenseTables, map_tables
 from ._sparse import check_matrix, dense_rows, stored_values
-from ._threads import map_threads
+from ._threads import map_threads, split_rows
 
 # The candidates' table of distances may hold this many entries, or an eighth of X's.
 TABLE_ENTRIES = 1_000_000
+# Runs of costs that are worth a thread.
+BLOCK_RUNS = 300
 
 
 def kmeans_plus_plus(
@@ -101,18 +103,28 @@ def _pick(
         else padded(np.ones(n_rows, FLOAT32), kernels.RUN_ROWS, FLOAT32)
     )
     run_ends = costs.reshape(-1, kernels.RUN_ROWS).sum(axis=1, dtype=FLOAT64).cumsum()
-    totals = np.empty(n_trials)
+    totals, trials = np.zeros((len(run_ends), n_trials)), np.zeros(n_trials, np.intp)
+    blocks = split_rows(len(run_ends), max(BLOCK_RUNS, len(run_ends) // 8))
 
     def draw(count: int) -> Array:
         drawn = np.empty(count, np.intp)
         kernels.draw_rows(costs, run_ends, rng.random(count), drawn)
         return drawn
 
+    def adopt_best(rows: Array) -> int:
+        map_threads(
+            lambda runs: kernels.try_seeds(
+                costs, weights, table, rows, runs.start, runs.stop, totals
+            ),
+            blocks,
+        )
+        return kernels.adopt_best(costs, weights, table, rows, totals, run_ends)
+
     seeds = draw(1).tolist()
     measure = _Measurer(metric, X, seeds[0], table)
     measure(np.array(seeds))
     costs[:n_rows] = np.inf
-    kernels.adopt_best(costs, weights, table, np.zeros(1, np.intp), run_ends, totals)
+    kernels.adopt_best(costs, weights, table, trials[:1], totals, run_ends)
     while len(seeds) < n_seeds and run_ends[-1] > 0:
         # Early seeds cut the costs so much that few older candidates would be kept.
         wanted = n_trials * min(len(seeds), n_seeds - len(seeds))
@@ -121,13 +133,11 @@ def _pick(
         thresholds = costs[candidates] * rng.random(len(candidates))
         used = 0
         while len(seeds) < n_seeds:
-            trials = used + np.flatnonzero(costs[candidates[used:]] > thresholds[used:])[:n_trials]
-            if len(trials) < n_trials and used:
+            count = kernels.next_trials(costs, candidates, thresholds, used, trials)
+            if count < n_trials and used:
                 break
-            seeds.append(
-                candidates[kernels.adopt_best(costs, weights, table, trials, run_ends, totals)]
-            )
-            used = trials[-1] + 1
+            seeds.append(candidates[adopt_best(trials[:count])])
+            used = int(trials[count - 1]) + 1
     return np.resize(seeds, n_seeds)
 
 

@@ -1,0 +1,14 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def find_centre(prototypes: NDArray[Any], single: bool, centre: NDArray[Any]) -> float: ...
+def fill_groups(
+    prototypes: NDArray[Any],
+    centre: NDArray[Any],
+    factor: float,
+    manhattan: bool,
+    biased: bool,
+    groups: NDArray[Any],
+    bias: NDArray[Any],
+) -> float: ...
