@@ -323,3 +323,23 @@ def test_damaged_indices_reach_no_kernel(digits, name):
     getattr(model, name)[1] = -1
     with pytest.raises(ValueError, match="damaged"):
         model.predict(digits[2])
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_float64_rows_a_hair_from_the_boundary_get_their_exact_class(digits, n_classes, offset):
+    model = SVC().fit(digits[0] + offset, digits[1] % n_classes)
+    assert len(model._centre)
+
+    def exact(rows):
+        scores = model.decision_function(rows)
+        return scores.argmax(axis=1) if n_classes > 2 else (scores > 0) * 1
+
+    rows = digits[2] + offset
+    inside, outside, start = rows[:300], rows[300:600], exact(rows[:300])
+    for _ in range(27):
+        middle = (inside + outside) / 2
+        is_inside = (exact(middle) == start)[:, None]
+        inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+    rows = np.vstack([inside, outside, rows])
+    np.testing.assert_array_equal(model.predict(rows), exact(rows))

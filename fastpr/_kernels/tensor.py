@@ -49,7 +49,10 @@ def contract_dense(
     like = simd.zeros(Z, 1)
     width, n_features, targets = simd.lanes(like), X.shape[1], places[mode]
     square = simd.registers(MOST_LANES, like)
-    for column in range(0, len(rows), width):
+    n_strips = -(-len(rows) // width)
+    for strip in range(n_strips):
+        # Modes take turns, so each starts on the rows that the last one left in the cache.
+        column = width * (n_strips - 1 - strip if mode % 2 else strip)
         for feature in range(0, n_features, width):
             left = n_features - feature
             for offset in range(width):

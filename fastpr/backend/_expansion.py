@@ -22,6 +22,9 @@ from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 # Up to this many rows, packing the support vectors costs more than it saves.
 LONE_ROWS = 6
+# Screening in float32 pays for its second pass only on so many rows, and only if few are in
+# doubt. Their share is about half the sum of the machines' error bounds, as the margin is 1.
+FEWEST_SCREENED_ROWS, MOST_DOUBT = 500, 0.6
 
 # Takes a block's scores, rows by machines, and returns what is kept of them.
 Finish = Callable[[Array], Array]
@@ -116,11 +119,20 @@ def sparse_scores(
 
 
 def dense_scores(
-    X: Any, function: KernelFunction, vectors: Array, centre: Array, terms: Terms, finish: Finish
+    X: Any,
+    function: KernelFunction,
+    vectors: Array,
+    centre: Array,
+    terms: Terms,
+    finish: Finish,
+    *,
+    by_sign: bool = False,
 ) -> Array:
     """Score rows against dense support vectors.
 
     A `centre` that is not empty says that float32 rows may be scored in float32, around it.
+    `by_sign` says that `finish` finds a winner from the signs of the scores alone. Float64
+    rows are then screened in float32, and only those with a sign in doubt are scored again.
     """
     (n_rows, n_features), n_vectors = X.shape, len(vectors)
     if vectors.shape[1] != n_features or len(centre) not in (0, n_features):
@@ -134,10 +146,44 @@ def dense_scores(
                 raise ValueError("X contains NaN or infinity")
         return finish(terms.weigh(np.ascontiguousarray(K.T), n_rows))
 
-    single = len(centre) > 0 and X.dtype == FLOAT32
-    frame = Frame.around(function, centre if single else np.zeros(n_features), single=single)
     slots = np.arange(n_vectors)
-    groups = frame.groups(vectors, slots)
+    may_screen = by_sign and n_rows >= FEWEST_SCREENED_ROWS
+    if len(centre) and (X.dtype == FLOAT32 or may_screen):
+        frame = Frame.around(function, centre, single=True)
+        groups = frame.groups(vectors, slots)
+        if X.dtype == FLOAT32:
+            return _tiled_scores(X, frame, groups, slots, terms, finish)
+        doubt = _single_error_bounds(groups, terms)
+
+        def sure_winners(scores: Array) -> Array:
+            return np.where((np.abs(scores) > doubt).all(axis=1), finish(scores), -1)
+
+        if doubt.sum() < MOST_DOUBT:
+            winners = _tiled_scores(X, frame, groups, slots, terms, sure_winners)
+            unsure = np.flatnonzero(winners < 0)
+            if len(unsure):
+                winners[unsure] = dense_scores(X[unsure], function, vectors, centre, terms, finish)
+            return winners
+    frame = Frame.around(function, np.zeros(n_features), single=False)
+    return _tiled_scores(X, frame, frame.groups(vectors, slots), slots, terms, finish)
+
+
+def _single_error_bounds(groups: Array, terms: Terms) -> Array:
+    """Return the most by which float32 Gaussian values can move each machine's score.
+
+    A value is exp(-s), for a sum s over d features. Rounding the sum moves it by at most
+    d / e units, rounding the rows by twice the vector's length, and all else by 8.
+    """
+    n_features = groups.shape[1]
+    longest = n_features**0.5 * float(max(groups.max(initial=0), -groups.min(initial=0)))
+    sizes = np.concatenate(([0], np.cumsum(np.abs(terms.beta))))
+    return 2.0**-24 * (0.4 * n_features + 2 * longest + 8) * np.diff(sizes[terms.starts])
+
+
+def _tiled_scores(
+    X: Any, frame: Frame, groups: Array, slots: Array, terms: Terms, finish: Finish
+) -> Array:
+    (n_rows, n_features), n_vectors = X.shape, len(slots)
     widest = max(n_vectors, n_features, len(terms.bias))
     step = round_up(min(BLOCK_ELEMENTS // widest + 1, n_rows), WIDEST_PANEL)
 
@@ -149,7 +195,7 @@ def dense_scores(
             block = block.toarray() if is_sparse(block) else block
             check_finite("X", block)
             frame.pack(block, np.arange(len(block)), panels)
-            gram.gram_rows(function, panels, groups, slots, K, 0)
+            gram.gram_rows(frame.function, panels, groups, slots, K, 0)
             parts.append(finish(terms.weigh(K, len(block))))
         return np.concatenate(parts)
 

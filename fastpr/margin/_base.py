@@ -1,19 +1,20 @@
 """What classifiers made of two-class machines have in common."""
 
+import abc
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_class_weight
 
-from .._estimator import encode_labels, validate_weights
+from .._estimator import Classifier, encode_labels, validate_weights
 from ..backend._checks import Array, check_number, check_vector
 from ..backend._expansion import Finish
 from ..backend._machines import vote
 
 
-class MarginClassifier(ClassifierMixin, BaseEstimator):
+class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     """One machine for two classes; for more, one for each pair or for each class."""
 
     C: float
@@ -21,14 +22,20 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     _paired: bool
 
+    @abc.abstractmethod
     def _scores(self, X: Any, finish: Finish) -> Array:
         """Check X, and return what `finish` makes of the machines' scores."""
-        raise NotImplementedError
 
-    def _class_scores(self, scores: Array, *, by_size: bool = True) -> Array:
+    @property
+    def _ties_go_by_size(self) -> bool:
+        return True
+
+    def _class_scores(self, scores: Array) -> Array:
         if scores.shape[1] == 1:
             return scores[:, 0]
-        return vote(scores, self.class_count_, by_size=by_size) if self._paired else scores
+        if not self._paired:
+            return scores
+        return vote(scores, self.class_count_, by_size=self._ties_go_by_size)
 
     def _winners(self, scores: Array) -> Array:
         scores = self._class_scores(scores)

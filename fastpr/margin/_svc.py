@@ -270,10 +270,14 @@ class SVC(MarginClassifier):
             return expansion.sparse_scores(
                 X, self._function, self._vectors, self._centre, terms, finish
             )
-        return expansion.dense_scores(X, self._function, self._vectors, self._centre, terms, finish)
+        by_sign = finish == self._winners and self._paired and self._ties_go_by_size
+        return expansion.dense_scores(
+            X, self._function, self._vectors, self._centre, terms, finish, by_sign=by_sign
+        )
 
-    def _class_scores(self, scores: Array, *, by_size: bool = True) -> Array:
-        return super()._class_scores(scores, by_size=not self.break_ties)
+    @property
+    def _ties_go_by_size(self) -> bool:
+        return not self.break_ties
 
     def decision_function(self, X: Any) -> Array:
         """Score rows. By default the highest score is the class that `predict` gives.

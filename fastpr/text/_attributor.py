@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import atomic, encode_labels
+from .._estimator import Classifier, atomic, encode_labels
 from ..backend._checks import Array, check_choice, check_integer
 from ..backend._folding import Layout
 from ..backend._linear import linear_scores
@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
     analyzer: str
 
 
-class AuthorshipAttributor(ClassifierMixin, BaseEstimator):
+class AuthorshipAttributor(Classifier, BaseEstimator):
     """Rank the candidate authors of a text. The true author is assumed to be among them.
 
     Parameters
