@@ -5,11 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ._blocks import even_blocks
 from ._checks import Array, check_choice, check_integer
+from ._threads import map_threads
 
 Layout = Literal["vertical", "diagonal", "hilbert", "none"]
 
 MOST_MODES = 32
+# The features of several pairs are sorted at a time, within the second-level cache.
+BLOCK_FEATURES = 16_000
 # Keeps a feature that is always 0 from having the relevance 0 / 0.
 TINY = 1e-300
 # Relevances that agree in this many bits of the largest tie, so rounding ranks none.
@@ -75,9 +79,21 @@ def layout_path(shape: tuple[int, ...], layout: object) -> Array:
 
 
 @np.errstate(all="ignore")
-def by_relevance(positive: Array, negative: Array, smoothing: float) -> Array:
-    """Return the features by falling relevance, for two class means. Ties keep their order."""
+def _by_relevance(positive: Array, negative: Array, smoothing: float) -> Array:
+    """Return the features by falling relevance, for rows of class means. Ties keep their order."""
     relevance = (positive - negative) / (np.abs(positive) + np.abs(negative) + (smoothing or TINY))
-    relevance /= np.abs(relevance).max() or 1.0
+    relevance /= np.abs(relevance).max(axis=1, keepdims=True, initial=TINY)
     levels = np.rint(relevance * -(2.0**RELEVANCE_BITS)).astype(np.int64)
-    return np.sort(levels << 32 | np.arange(len(levels))) & (2**32 - 1)
+    return np.sort(levels << 32 | np.arange(levels.shape[1])) & (2**32 - 1)
+
+
+def sorted_cells(path: Array, means: Array, pairs: Array, smoothing: float) -> Array:
+    """Return each feature's cell for each pair of classes, the most relevant first on `path`."""
+    cells = np.empty((len(pairs), len(path)), np.int32)
+
+    def fold(block: slice) -> None:
+        order = _by_relevance(means[pairs[block, 0]], means[pairs[block, 1]], smoothing)
+        np.put_along_axis(cells[block], order, path, axis=1)
+
+    map_threads(fold, even_blocks(len(pairs), BLOCK_FEATURES // len(path)))
+    return cells

@@ -52,14 +52,13 @@ def default_steps(n_rows: int) -> int:
     return max(100 * n_rows, 5_000_000)
 
 
-def row_width(n_rows: int, dtype: np.dtype) -> int:
-    """Return the length of a cached row."""
+def new_table(signs: Array, costs: Array, dtype: np.dtype) -> Array:
+    """Return the kernel's table of a problem, with every multiplier at 0.
+
+    It is as wide as a cached row of `dtype`.
+    """
     # An odd number of cache lines keeps the rows out of each other's cache sets.
-    return round_up(n_rows, WIDEST_PANEL) + CACHE_LINE_BYTES // dtype.itemsize
-
-
-def new_table(signs: Array, costs: Array, width: int) -> Array:
-    """Return the kernel's table of a problem, with every multiplier at 0."""
+    width = round_up(len(signs), WIDEST_PANEL) + CACHE_LINE_BYTES // dtype.itemsize
     table = aligned_empty((smo.DIAGONAL + 1, width), FLOAT64)
     table[:] = 0
     table[smo.GRADIENT, : len(signs)] = signs
@@ -107,12 +106,10 @@ def side_by_side(
 class Solver:
     """The arrays of `_kernels.smo`, and the loop that feeds it kernel rows."""
 
-    def __init__(self, gram: Gram, signs: Array, costs: Array, budget: Budget) -> None:
-        self._gram, self._budget, self.signs = gram, budget, frozen(signs)
-        n_rows = len(signs)
-        width = row_width(n_rows, gram.dtype)
-        self.table = new_table(signs, costs, width)
-        self.beta = self.table[smo.BETA, :n_rows]
+    def __init__(self, gram: Gram, table: Array, signs: Array, budget: Budget) -> None:
+        self._gram, self._budget, self._signs = gram, budget, frozen(signs)
+        self._table, n_rows, width = table, len(signs), table.shape[1]
+        self.beta = self._table[smo.BETA, :n_rows]
 
         affordable = int(budget.total_bytes / (8 * width))
         n_buckets = min(round_up(int(n_rows**0.5) // 2 + 1, 8), MOST_BUCKETS, affordable // 64 * 8)
@@ -129,7 +126,7 @@ class Solver:
         lists = (np.empty(size, np.intp), np.empty(size, np.intp), np.empty(size, np.intp))
         self._absent = lists[2]
         self._state = (
-            self.table,
+            self._table,
             self._cache,
             self._counters,
             lists,
@@ -147,7 +144,7 @@ class Solver:
     def _compute_absent(self, n_absent: int) -> None:
         absent = self._absent[:n_absent]
         slots = self._slot_of[absent]
-        self._rows[slots, len(self.signs) :] = 0
+        self._rows[slots, len(self._signs) :] = 0
         self._gram.fill(absent, self._rows, slots)
 
     def forget_rows(self) -> None:
@@ -161,7 +158,7 @@ class Solver:
         for first in range(0, len(support), len(absent)):
             rows = support[first : first + len(absent)]
             self._compute_absent(smo.reserve_slots(self._cache, self._counters, rows, absent))
-            smo.apply_changes(self.table, self._cache, rows, beta[rows])
+            smo.apply_changes(self._table, self._cache, rows, beta[rows])
 
     def run(self, tol: float, most_steps: int) -> bool:
         """Go on until `n_steps` is `most_steps`, and tell whether the optimum came first."""
@@ -176,9 +173,9 @@ class Solver:
                 self._chosen_in[:] = 0
                 return False
 
-    def summary(self) -> tuple[float, float, float]:
-        """Return the dual's value, the primal's, and the bias."""
-        dual, primal, bias = smo.summarise(self.table, self.signs)
+    def summary(self) -> tuple[float, float]:
+        """Return the dual's value and the bias."""
+        dual, _, bias = smo.summarise(self._table, self._signs)
         if not math.isfinite(dual + bias):
             raise ValueError("the kernel's values overflow: scale X, or lower gamma, degree or C")
-        return dual, primal, bias
+        return dual, bias

@@ -1,14 +1,13 @@
 """The support tensor machine: a linear SVM for each mode of a tensor in turn."""
 
 import functools
-import itertools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels import tensor as kernels
+from .._kernels import alternation as kernels
 from ._checks import (
     FLOAT64,
     Array,
@@ -24,15 +23,13 @@ from ._checks import (
 from ._folding import check_shape
 from ._gram import BLOCK_ELEMENTS
 from ._layout import aligned_empty
-from ._mode_solver import ModeSolver
-from ._solver import Budget, row_width
+from ._solver import CALL_WORK, SMALL_PROBLEM, Budget, Solver, default_steps, new_table
 from ._sparse import csr_parts
 from ._svm import Problem, check_signs
 from ._threads import serial_blas
 
 CACHE_BYTES = 200 * 2**20
-# A factor has vanished if it moves no score by this much. The margin is 1.
-VANISHED = 0.01
+SOLVES_AT_ONCE = 64
 
 
 class STMSolution(NamedTuple):
@@ -113,10 +110,19 @@ def solve_stm(
     problem, budget = Problem(np.arange(len(rows)), signs, costs), Budget(CACHE_BYTES, CACHE_BYTES)
     limits = check_number("tol", tol, 0), check_integer("max_iter", max_iter, 1)
     with serial_blas():
-        return Alternation(rows, problem, shape, np.arange(rows.shape[1]), budget).run(*limits)
+        cells = np.arange(rows.shape[1], dtype=np.int32)
+        return Alternation(rows, problem, shape, cells, budget).run(*limits)
 
 
-def weighted_sums(X: Any, rows: Array, weights: Array) -> Array:
+def class_means(X: Any, members: list[Array], weights: Array) -> Array:
+    """Return the weighted mean of each group of rows, which is 0 for an empty one."""
+    with serial_blas():
+        return np.array(
+            [_weighted_sum(X, rows, weights[rows] / weights[rows].sum()) for rows in members]
+        )
+
+
+def _weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
     """Return ``weights @ X[rows]`` in float64, without a copy of X."""
     if is_sparse(X):
         return weights @ X[rows]
@@ -126,83 +132,113 @@ def weighted_sums(X: Any, rows: Array, weights: Array) -> Array:
 
 
 @functools.lru_cache(maxsize=1)
-def _places_of_cells(shape: tuple[int, ...]) -> Array:
-    """Return where each cell has its indices in the factors, when these are laid end to end."""
+def _places_and_start(shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """Return where each cell has its indices in the factors, laid end to end, and their start."""
     starts = np.cumsum([0, *shape[:-1]])[:, None]
-    return (np.indices(shape).reshape(len(shape), -1) + starts).astype(np.int32)
+    places = np.indices(shape).reshape(len(shape), -1) + starts
+    return places.astype(np.int32), np.repeat(np.power(shape, -0.5), shape)
+
+
+class _ColumnGram:
+    """The linear kernel matrix of the columns of `vectors`."""
+
+    dtype, n_bytes = FLOAT64, 0
+    vectors: Array
+
+    def fill(self, rows: Array, out: Array, slots: Array) -> None:
+        out[slots] = self.vectors.T[rows] @ self.vectors
 
 
 class Alternation:
-    """One two-class problem on checked, finite rows, whose features lie in `cells` of `shape`.
+    """The arrays of `_kernels.alternation`, and what it asks of Python.
 
-    The factors that are held fixed have length 1. The box is then the same in every
-    solve, so that each starts from the last one's multipliers as they are.
+    The rows are checked and finite, and their features lie in `cells` of `shape`.
     """
 
     def __init__(
         self, X: Any, problem: Problem, shape: tuple[int, ...], cells: Array, budget: Budget
     ) -> None:
         self._X, self._problem, self._shape, self._cells = X, problem, shape, cells
-        self._starts = [0, *itertools.accumulate(shape)]
-        self._places = _places_of_cells(shape).take(cells, axis=1)
-        self._factors = np.repeat(np.power(shape, -0.5), shape)
-        self._contract = kernels.contract_sparse if is_sparse(X) else kernels.contract_dense
-        self._source: Any = csr_parts(X) if is_sparse(X) else X
-        self._rows, self._weights = frozen(problem.rows), np.empty(len(cells))
-        self._room = aligned_empty((max(shape), row_width(len(problem.rows), FLOAT64)), FLOAT64)
-        self._solver = ModeSolver(problem, budget)
-        self._is_solved = True
+        self._table = new_table(problem.signs, problem.costs, FLOAT64)
+        n_rows, width = len(problem.rows), self._table.shape[1]
+        places, start = _places_and_start(shape)
+        factors = start.copy()
+        self._factors = [
+            factors[first:][:size] for first, size in zip(places[:, 0], shape, strict=True)
+        ]
+        self._vectors = aligned_empty((max(shape), width), FLOAT64)
+        self._progress = np.zeros(kernels.BEFORE + 1)
+        self._progress[kernels.MAY_RESTART], self._progress[kernels.LOWEST :] = True, np.inf
+        gram = aligned_empty((width if n_rows <= SMALL_PROBLEM else 0, width), FLOAT64)
+        self._state = (
+            (*_dense_and_sparse(X), frozen(problem.rows)),
+            frozen(problem.signs),
+            (places, cells, factors, np.empty(len(cells), np.intp), np.empty(len(cells))),
+            (self._vectors, np.empty(max(shape))),
+            (self._table, gram, np.ones(n_rows, bool)),
+            self._progress,
+        )
+        self._budget, self._gram = budget, _ColumnGram()
 
-    def _factor(self, mode: int) -> Array:
-        return self._factors[self._starts[mode] : self._starts[mode + 1]]
+    @functools.cached_property
+    def _solver(self) -> Solver:
+        return Solver(self._gram, self._table, self._problem.signs, self._budget)
 
-    def _solve_mode(self, mode: int, tol: float) -> tuple[Array, float, float]:
-        """Return the best factor for a mode, its bias, and the objective."""
-        Z = self._room[: self._shape[mode]]
-        folding = (self._places, self._factors, mode, self._starts[mode], self._weights)
-        self._contract(self._source, self._rows, *folding, Z)
-        factor, bias, objective, self._is_solved = self._solver.solve(Z, tol)
-        return factor, bias, objective
+    @np.errstate(all="ignore")
+    def _solve_mode(self) -> None:
+        progress, solver, n_rows = self._progress, self._solver, len(self._problem.rows)
+        most_steps = kernels.REFINING_STEPS * n_rows
+        if progress[kernels.SMO_TOL] == kernels.FIRST_TOL:
+            mode = -1 - int(progress[kernels.N_SOLVES]) % len(self._shape)
+            self._gram.vectors, most_steps = (
+                self._vectors[: self._shape[mode]],
+                default_steps(n_rows),
+            )
+            solver.forget_rows()
+        is_solved = solver.run(progress[kernels.SMO_TOL], solver.n_steps + most_steps)
+        progress[kernels.STAGE] = kernels.SOLVED if is_solved else kernels.GIVEN_UP
 
-    def _has_vanished(self, factor: Array) -> bool:
-        return np.abs(factor @ self._room[: len(factor), : len(self._rows)]).max() < VANISHED
-
+    @np.errstate(all="ignore")
     def _start_from_means(self) -> None:
         """Set the factors to leading singular vectors of the difference of the class means."""
         rows, signs, costs = self._problem
         shares = signs * costs / np.bincount(signs > 0, costs)[(signs > 0).astype(np.intp)]
         rest = np.zeros(math.prod(self._shape))
-        rest[self._cells] = weighted_sums(self._X, rows, shares)
+        rest[self._cells] = _weighted_sum(self._X, rows, shares)
         if not rest.any():
             return
         for mode, size in enumerate(self._shape):
             unfolded = rest.reshape(size, -1) / np.abs(rest).max()
-            self._factor(mode)[:] = np.linalg.svd(unfolded, full_matrices=False)[0][:, 0]
-            rest = self._factor(mode) @ unfolded
+            self._factors[mode][:] = np.linalg.svd(unfolded, full_matrices=False)[0][:, 0]
+            rest = self._factors[mode] @ unfolded
 
-    @np.errstate(all="ignore")
     def run(self, tol: float, max_iter: int) -> STMSolution:
         """Sweep over the modes, from the last to the first, until the objective settles."""
         objectives: list[float] = []
-        length, bias, lowest, n_iter, has_settled = 0.0, 0.0, math.inf, 0, False
-        while n_iter < max_iter and self._is_solved and not has_settled:
-            before = lowest
-            for mode in reversed(range(len(self._shape))):
-                factor, new_bias, objective = self._solve_mode(mode, tol)
-                if not objectives and self._has_vanished(factor):
-                    self._start_from_means()
-                    factor, new_bias, objective = self._solve_mode(mode, tol)
-                # A solve ends near its optimum, so it can be worse than its start.
-                if objective <= lowest:
-                    length, bias, lowest = math.sqrt(factor @ factor), new_bias, objective
-                    if length > 0:
-                        self._factor(mode)[:] = factor / length
-                objectives.append(lowest)
-                if not self._is_solved:
-                    break
-            n_iter += 1
-            has_settled = before - lowest <= tol * lowest
-        factors = [self._factor(mode).copy() for mode in range(len(self._shape))]
-        factors[0] *= length
-        converged = has_settled and self._is_solved
-        return STMSolution(factors, bias, np.array(objectives), n_iter, converged)
+        progress, latest, status = self._progress, np.empty(SOLVES_AT_ONCE), kernels.PAUSED
+        while status not in (kernels.CONVERGED, kernels.UNCONVERGED):
+            self._budget.check()
+            status = kernels.advance(*self._state, latest, tol, max_iter, CALL_WORK)
+            objectives += latest[: int(progress[kernels.N_SOLVES]) - len(objectives)].tolist()
+            if status == kernels.NEEDS_SOLVER:
+                self._solve_mode()
+            elif status == kernels.NEEDS_RESTART:
+                self._start_from_means()
+            elif status == kernels.OVERFLOWED:
+                raise ValueError("the products of X's values overflow: scale X, or lower C")
+        factors = [factor.copy() for factor in self._factors]
+        factors[0] *= progress[kernels.LENGTH]
+        bias, n_iter = float(progress[kernels.BIAS]), -(-len(objectives) // len(factors))
+        return STMSolution(factors, bias, np.array(objectives), n_iter, status == kernels.CONVERGED)
+
+
+def _dense_and_sparse(X: Any) -> tuple[Array, tuple[Array, ...]]:
+    """Return X in its own form and empty in the other, so that one kernel serves both."""
+    dense, parts = _empty_forms(X.dtype)
+    return (dense, csr_parts(X)) if is_sparse(X) else (X, parts)
+
+
+@functools.cache
+def _empty_forms(dtype: np.dtype) -> tuple[Array, tuple[Array, ...]]:
+    indices = frozen(np.empty(0, np.int32))
+    return frozen(np.empty((0, 0), dtype)), (frozen(np.empty(0, dtype)), indices, indices)

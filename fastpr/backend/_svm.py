@@ -25,7 +25,7 @@ from ._gram import (
     dense_if_faster,
 )
 from ._moments import Moments, column_moments
-from ._solver import Budget, Solver, check_cache_size, default_steps
+from ._solver import Budget, Solver, check_cache_size, default_steps, new_table
 from ._sparse import check_matrix
 
 
@@ -179,13 +179,14 @@ def solve(
 ) -> SVMSolution:
     """Solve a checked problem. A linear kernel's bias is that of the centred rows."""
     gram = matrix.part(problem.rows, budget.own_bytes / 3)
-    solver = Solver(gram, problem.signs, problem.costs, budget)
+    table = new_table(problem.signs, problem.costs, gram.dtype)
+    solver = Solver(gram, table, problem.signs, budget)
     if start is not None:
         solver.start_from(start * problem.signs)
     converged = solver.run(
         tol, default_steps(len(problem.rows)) if most_steps is None else most_steps
     )
-    objective, _, bias = solver.summary()
+    objective, bias = solver.summary()
     return SVMSolution(np.abs(solver.beta), bias, objective, solver.n_steps, converged)
 
 

@@ -12,12 +12,12 @@ from sklearn.exceptions import ConvergenceWarning
 from .._estimator import atomic, validate_rows
 from ..backend._checks import Array, check_finite, check_integer, check_number
 from ..backend._expansion import Finish, hyperplane_scores
-from ..backend._folding import Layout, by_relevance, check_shape, layout_path
+from ..backend._folding import Layout, check_shape, layout_path, sorted_cells
 from ..backend._gram import dense_if_faster
 from ..backend._machines import Contests
 from ..backend._solver import Budget, side_by_side
 from ..backend._sparse import stored_values
-from ..backend._stm import CACHE_BYTES, Alternation, STMSolution, weighted_sums
+from ..backend._stm import CACHE_BYTES, Alternation, STMSolution, class_means
 from ..backend._threads import serial_blas
 from ._base import MarginClassifier
 
@@ -132,31 +132,26 @@ class STM(MarginClassifier):
         if self.shape is not None and check_shape(self.shape, n_features) != self.shape_:
             raise ValueError(f"shape is {self.shape}, but X holds tensors of shape {given_shape}")
         path = layout_path(self.shape_, self.layout)[:n_features]
-        self.cells_ = np.empty((len(contests.sides), n_features), np.int32)
-        self.cells_[:] = path if given_shape is None else np.arange(n_features)
+        if given_shape is None and self.layout != "none":
+            means = class_means(X, contests.members, weights)
+            self.cells_ = sorted_cells(path, means, np.sort(contests.sides), smoothing)
+        else:
+            cells = path if given_shape is None else np.arange(n_features)
+            self.cells_ = np.tile(cells.astype(np.int32), (len(contests.sides), 1))
         self.coef_ = np.zeros(self.cells_.shape, order="F")
-        is_sorted = given_shape is None and self.layout != "none"
 
         def train(machine: int, budget: Budget) -> STMSolution:
-            sides, cells = contests.sides[machine], self.cells_[machine]
-            problem = contests.problem(*sides)
+            problem, cells = contests.problem(*contests.sides[machine]), self.cells_[machine]
             if len(problem.rows) == 0:
                 return STMSolution(list(map(np.zeros, self.shape_)), 0.0, np.zeros(1), 0, True)
-            if is_sorted:
-                cells[by_relevance(means[min(sides)], means[max(sides)], smoothing)] = path
             solution = Alternation(X, problem, self.shape_, cells, budget).run(*limits)
             self.coef_[machine] = functools.reduce(np.multiply.outer, solution.factors).take(cells)
             return solution
 
+        machines, size = range(len(contests.sides)), contests.most_rows
+        work = 10 * len(machines) * size * (n_features + size)
         with serial_blas():
-            means = [
-                weighted_sums(X, rows, weights[rows] / weights[rows].sum())
-                for rows in (contests.members if is_sorted else [])
-            ]
-            machines, size = range(len(contests.sides)), contests.most_rows
-            work = 10 * len(machines) * size * (n_features + size)
-            solutions = side_by_side(train, machines, size, CACHE_BYTES, work)
-        self._keep(solutions)
+            self._keep(side_by_side(train, machines, size, CACHE_BYTES, work))
         return self
 
     def _keep(self, solutions: list[STMSolution]) -> None:
