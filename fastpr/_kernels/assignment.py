@@ -32,6 +32,8 @@ Totals = tuple[Array, Array]
 COUNT, WEIGHT, MASS, TURNOVER = range(4)
 
 RUN_ROWS = 1024
+# Running sums are added up afresh once this many times their size has passed through them.
+MOST_TURNOVER = 1e4
 # Keeps float32 rounding on the safe side of every bound.
 SHRINK, GROW = 1 - 2.0**-20, 1 + 2.0**-20
 # Far above the rounding of a cosine, or of a distance whose square underflows.
@@ -57,23 +59,34 @@ def _charge_zones(bounds: Bounds, own: Array, start: int, least_left: Array) -> 
 
 
 @inline
+def _charge_rivals(bounds: Bounds, own: Array, start: int, least_left: Array, due: Array) -> int:
+    """Charge the moves to rows' margins. List and count the rows that lack only a margin."""
+    _, moves, _, _, rivals, margins = bounds
+    n_due = 0
+    for at in range(len(own)):
+        row, spent = start + at, False
+        for place in range(rivals.shape[1]):
+            loss = moves[own[at]] + moves[rivals[row, place]]
+            margins[row, place] = margins[row, place] * SHRINK - loss
+            spent |= not margins[row, place] > 0
+        due[n_due] = row
+        n_due += spent and least_left[at] > 0
+    return n_due
+
+
+@inline
 def _beats_rivals(
-    metric: int, X: Array, row: int, own: int, prototypes: Array, bounds: Bounds, scale: float
+    metric: int, x: Array, row: int, own: int, prototypes: Array, bounds: Bounds, scale: float
 ) -> bool:
-    """Charge a row's margins, and measure those that run out. Tell whether all remain."""
-    _, moves, _, factor, rivals, margins = bounds
-    own_distance = -1.0
+    """Measure the margins that a row has spent, and tell whether it has them again."""
+    _, _, _, factor, rivals, margins = bounds
+    own_distance = _separation(metric, x, prototypes[own]) * GROW
     for place in range(rivals.shape[1]):
-        rival = rivals[row, place]
-        margin = margins[row, place] * SHRINK - (moves[own] + moves[rival])
-        if not margin > 0:
-            if own_distance < 0:
-                own_distance = _separation(metric, X[row], prototypes[own]) * GROW
-            gap = _separation(metric, X[row], prototypes[rival]) * SHRINK - own_distance
-            margin = gap * scale * factor * SHRINK - LEAST_MARGIN
-            if not margin > 0:
+        if not margins[row, place] > 0:
+            gap = _separation(metric, x, prototypes[rivals[row, place]]) * SHRINK - own_distance
+            margins[row, place] = gap * scale * factor * SHRINK - LEAST_MARGIN
+            if not margins[row, place] > 0:
                 return False
-        margins[row, place] = margin
     return True
 
 
@@ -159,11 +172,14 @@ def reassign(
     for run in range(start, stop, RUN_ROWS):
         own = labels[run : min(run + RUN_ROWS, stop)]
         _charge_zones(bounds, own, run, least_left)
-        for at in range(len(own) if len(scores) else 0):
-            if least_left[at] > 0:
-                least_left[at] = _beats_rivals(
-                    metric, X, run + at, own[at], prototypes, bounds, screen[3]
-                )
+        due = queue[n_queued:]
+        n_due = _charge_rivals(bounds, own, run, least_left, due) if len(scores) else 0
+        for turn in range(n_due):
+            prefetch_row(X, due[min(turn + 1, n_due - 1)])
+            row = due[turn]
+            least_left[row - run] = _beats_rivals(
+                metric, X[row], row, labels[row], prototypes, bounds, screen[3]
+            )
         for at in range(len(own)):
             queue[np.uintp(n_queued)] = run + at
             n_queued += least_left[at] == 0
@@ -215,8 +231,11 @@ def transfer(
     span: tuple[int, int],
     totals: Totals,
     queue: Array,
-) -> None:
-    """Move rows whose label has changed between the totals, for one span of labels."""
+) -> bool:
+    """Move rows whose label has changed between the totals, for one span of labels.
+
+    Tell whether those totals are still accurate.
+    """
     like = simd.zeros(np.float32, 1)
     (lowest, stop), ahead = span, rows_ahead(X)
     for run in range(0, len(X), len(queue)):
@@ -240,3 +259,11 @@ def transfer(
                 _add_row(totals, before[row], X[row], -weight)
             if weight > 0 and lowest <= labels[row] < stop:
                 _add_row(totals, labels[row], X[row], weight)
+    (sums, figures), accurate = totals, True
+    for label in range(lowest, stop):
+        if figures[label, COUNT] == 0:
+            figures[label, WEIGHT] = figures[label, MASS] = figures[label, TURNOVER] = 0
+            for feature in range(sums.shape[1]):
+                sums[label, feature] = 0
+        accurate &= not figures[label, TURNOVER] > MOST_TURNOVER * figures[label, MASS]
+    return accurate

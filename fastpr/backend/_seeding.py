@@ -26,7 +26,7 @@ from ._sparse import check_matrix, dense_rows, stored_values
 from ._threads import map_threads, split_rows
 
 # The candidates' table of distances may hold this many entries, or an eighth of X's.
-TABLE_ENTRIES = 1_000_000
+TABLE_ENTRIES = 2_000_000
 # Runs of costs that are worth a thread.
 BLOCK_RUNS = 300
 
@@ -78,7 +78,9 @@ def kmeans_plus_plus(
     n_rows, n_features = rows.shape
     weights = check_some_weight(sample_weight, n_rows)
     if pool is None:
-        pool = min(max(TABLE_ENTRIES // max(n_rows, 1), n_features // 8, 16), 64) // 8 * 8
+        # Short rows are so quick to read again that a table in the cache gains more.
+        fewest = min(max(n_features, 8), 16)
+        pool = min(max(TABLE_ENTRIES // max(n_rows, 1), n_features // 8, fewest), 128) // 8 * 8
     rng = np.random.default_rng(check_integer("seed", seed, 0))
     return _pick(
         code,
@@ -148,7 +150,7 @@ class _Measurer:
         self._metric, self._X, self._table = metric, X, table
         ends = np.array([stored_values(X).min(initial=0), stored_values(X).max(initial=0)])
         check_finite("X", ends)
-        size = float(np.abs(ends).max())
+        size = float(max(-ends[0], ends[1]))
         check_size(size)
         self._scale = 2.0 ** -min(
             max(math.frexp(size)[1], -120 if X.dtype == FLOAT32 else -500), 500
@@ -161,7 +163,9 @@ class _Measurer:
         if is_sparse(X):
             factor = 1 if self._metric == COSINE else self._scale**2
             map_tables(
-                lambda rows, part: np.copyto(table[:, rows], part * factor),
+                lambda rows, part: np.multiply(
+                    part, factor, out=table[:, rows], casting="same_kind"
+                ),
                 self._metric,
                 X,
                 prototypes,
