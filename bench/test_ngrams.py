@@ -2,13 +2,10 @@ from functools import partial
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import StandardScaler, normalize
-from sklearn.svm import SVC
 
 from fastpr import AuthorshipAttributor, NgramVectorizer
-from fastpr.text._attributor import STYLE_VIEWS
 
+from .margin_peers import AttributorOnSklearn
 from .race import OURS, Race, as_test
 from .workloads import texts, title
 
@@ -26,36 +23,12 @@ def count(vectorizer, analyzer, sizes, data):
     return lambda: model.fit_transform(data), lambda X: f"{X.sum():,} in {X.shape[1]:,} columns"
 
 
-def accuracy(authors):
-    return lambda predicted: f"{np.mean(predicted == authors):.1%}"
-
-
-def attributor(data):
+def attribute(attributor, data):
     known, authors, test, test_authors = data
-    return lambda: AuthorshipAttributor().fit(known, authors).predict(test), accuracy(test_authors)
-
-
-def sklearn_pipeline(data):
-    known, authors, test, test_authors = data
-
-    def view(analyzer, sizes, limit):
-        options = {"token_pattern": r"\w+"} if analyzer == "word" else {}
-        counter = CountVectorizer(
-            analyzer=analyzer, ngram_range=sizes, max_features=limit, lowercase=False, **options
-        )
-        counts = counter.fit_transform(known), counter.transform(test)
-        roots = [normalize(X.astype(np.float32), "l1").sqrt().toarray() for X in counts]
-        scaler = StandardScaler().fit(roots[0])
-        return [normalize((X - scaler.mean_) / np.sqrt(scaler.scale_)) / np.sqrt(2) for X in roots]
-
-    def run():
-        X, X_test = map(np.hstack, zip(*(view(*one) for one in STYLE_VIEWS), strict=True))
-        # One kernel matrix for all authors is scikit-learn's fastest way.
-        model = OneVsRestClassifier(SVC(kernel="precomputed", C=3)).fit(X @ X.T, authors)
-        weights = normalize([one.dual_coef_[0] @ X[one.support_] for one in model.estimators_])
-        return (X_test @ weights.T).argmax(axis=1)
-
-    return run, accuracy(test_authors)
+    return (
+        lambda: attributor().fit(known, authors).predict(test),
+        lambda predicted: f"{np.mean(predicted == test_authors):.1%}",
+    )
 
 
 test_ngrams = as_test(
@@ -79,6 +52,9 @@ test_ngrams = as_test(
         f"`AuthorshipAttributor` {title('c10')}, fit and test",
         5,
         authored,
-        {OURS: attributor, "sklearn": sklearn_pipeline},
+        {
+            OURS: partial(attribute, AuthorshipAttributor),
+            "sklearn": partial(attribute, AttributorOnSklearn),
+        },
     ),
 )

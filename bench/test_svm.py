@@ -1,4 +1,3 @@
-import itertools
 from functools import partial
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 import fastpr
 from fastpr.text._profiles import fit_thesis_profile
 
+from .margin_peers import STMOnLibsvm
 from .race import OURS, Race, as_test
 from .test_ngrams import authored
 from .workloads import DTYPES, table, title
@@ -66,36 +66,8 @@ def our_stm(data):
     return lambda: fastpr.STM(C=0.1).fit(*data), quality
 
 
-def alternate(matrices, is_first):
-    """Return the last objective of STM's algorithm, with its stopping rule, on LIBSVM."""
-    from sklearn.svm import SVC
-
-    signs, fixed, before = np.where(is_first, 1, -1), np.ones(50, matrices.dtype), np.inf
-    while True:
-        for turned in (matrices, matrices.transpose(0, 2, 1)):
-            rows = fixed / np.linalg.norm(fixed) @ turned
-            model = SVC(kernel="linear", C=0.1).fit(rows, signs)
-            fixed = model.coef_[0].astype(matrices.dtype)
-        loss = np.maximum(1 - signs * (rows @ fixed + model.intercept_), 0).sum()
-        objective = fixed @ fixed / 2 + 0.1 * loss
-        if before - objective <= 1e-3 * objective:
-            return objective
-        before = objective
-
-
 def stm_on_libsvm(data):
-    X, y = data
-
-    def train():
-        total = 0
-        means = {author: X[y == author].mean(axis=0) for author in np.unique(y)}
-        for (first, f), (second, g) in itertools.combinations(means.items(), 2):
-            rows = (y == first) | (y == second)
-            ordered = X[rows].take(np.argsort((g - f) / (f + g + 1)), axis=1)
-            total += alternate(ordered.reshape(-1, 50, 50).transpose(0, 2, 1), y[rows] == first)
-        return total
-
-    return train, lambda total: f"objective {total:.2f}"
+    return lambda: STMOnLibsvm(C=0.1).fit(*data), lambda model: f"objective {model.objective_:.2f}"
 
 
 test_stm = as_test(
