@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from .._estimator import atomic, validate_rows
+from .._tables import validate_table
 from ..backend._checks import Array, check_finite, check_integer, check_number
 from ..backend._expansion import Finish, hyperplane_scores
 from ..backend._folding import Layout, check_shape, layout_path, sorted_cells
@@ -168,7 +169,7 @@ class STM(MarginClassifier):
         X, given_shape = _flattened(X)
         if given_shape is not None and given_shape != getattr(self, "shape_", given_shape):
             raise ValueError(f"X holds tensors of shape {given_shape}, but STM has {self.shape_}")
-        X = validate_rows(self, X, reset=False, sparse=True)
+        X = validate_table(self, X, reset=False, sparse=True)
         return hyperplane_scores(X, self.coef_, self.intercept_, finish)
 
     def __sklearn_tags__(self) -> Any:

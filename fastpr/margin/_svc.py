@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from .._estimator import Seed, atomic, validate_rows
+from .._tables import validate_table
 from ..backend import _expansion as expansion
 from ..backend._checks import (
     Array,
@@ -18,6 +19,7 @@ from ..backend._checks import (
     check_flag,
     check_integer,
     check_number,
+    float_block,
     is_sparse,
 )
 from ..backend._gram import LINEAR, PRECOMPUTED, Kernel, SparseColumns, check_kernel, shifted
@@ -257,9 +259,10 @@ class SVC(MarginClassifier):
         return coefficients
 
     def _scores(self, X: Any, finish: expansion.Finish) -> Array:
-        X = validate_rows(self, X, reset=False, sparse=True)
+        X = validate_table(self, X, reset=False, sparse=True)
         if self._function[0] == LINEAR:
             return expansion.hyperplane_scores(X, self.coef_, self.intercept_, finish)
+        X = X if is_sparse(X) else float_block(X)
         terms = expansion.Terms(self._beta, self._beta_vector, self._beta_starts, self.intercept_)
         if self._function[0] == PRECOMPUTED:
             if not callable(self.kernel):
