@@ -40,8 +40,9 @@ def test_the_report_and_its_json_say_the_same(capsys, method):
 @pytest.mark.parametrize(
     ("encoding", "options"), [("utf-8-sig", []), ("utf-16", ["--encoding", "utf-16"])]
 )
-def test_the_form_of_the_files_changes_nothing(capsys, encoding, options):
-    expected = attribute(capsys, "--json")
+@pytest.mark.parametrize("method", ["default", "svm"])
+def test_the_form_of_the_files_changes_nothing(capsys, encoding, options, method):
+    expected = attribute(capsys, "--json", "--method", method)
     for path in list(Path().rglob("*.txt")):
         text = textwrap.fill(path.read_text("utf-8"), 33).replace("\n", "\r\n")
         text = unicodedata.normalize("NFD", text).replace(" a", "\xa0a") + "\r\n"
@@ -51,7 +52,7 @@ def test_the_form_of_the_files_changes_nothing(capsys, encoding, options):
     Path("known/.git").mkdir()
     for hidden in (".DS_Store", "Ann/.DS_Store", "Ann/._0.txt", "Bo/Thumbs.db"):
         Path("known", hidden).write_bytes(b"\xff\0")
-    assert attribute(capsys, "--json", *options) == expected
+    assert attribute(capsys, "--json", "--method", method, *options) == expected
 
 
 def test_one_text_for_every_author_and_a_folder_of_unknown_texts(capsys):
@@ -71,6 +72,7 @@ def test_one_text_for_every_author_and_a_folder_of_unknown_texts(capsys):
         (lambda: Path("letter.txt").write_text("the day", "utf-16-le"), "letter.txt: is not utf-8"),
         (lambda: Path("letter.txt").write_text(" \n", "utf-8-sig"), "letter.txt: is empty"),
         (lambda: Path("letter.txt").write_text("中文", "utf-8"), "letter.txt: shares no n-gram"),
+        (lambda: Path("letter.txt").write_text("the day\0", "utf-8"), "holds a NUL"),
         (lambda: Path("letter.txt").unlink(), "letter.txt: No such file"),
         (lambda: Path("known/Bo/0.txt").unlink(), "Bo: holds no .txt files"),
         (lambda: shutil.rmtree("known"), "fastpr: known: "),

@@ -83,6 +83,8 @@ def test_bad_input_is_named():
     ):
         with pytest.raises(ValueError, match=message):
             model.fit(texts, list(authors))
+    with pytest.raises(ValueError, match="layout must be one of"):
+        AuthorshipAttributor(layout="spiral").fit(*known(HABITS))
     with pytest.raises(TypeError, match="not one str"):
         model.fit(*known(HABITS)).predict("one text")
     with pytest.raises(ValueError, match=r"texts\[1\] shares no n-gram"):

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import STM, plot, reference, threads
+from fastpr.backend import _stm
 from fastpr.backend._folding import check_shape, layout_path
 
 LAYOUTS = ["vertical", "diagonal", "hilbert", "none"]
@@ -112,9 +113,22 @@ def test_agrees_with_the_papers_alternation_on_libsvm(n_rows):
     np.testing.assert_allclose(np.outer(*model.factors_[0]), np.outer(u, v), atol=1e-4)
 
 
+@pytest.mark.parametrize("n_rows", [60, 500])
+@pytest.mark.parametrize("limit", ["CALL_WORK", "SOLVES_AT_ONCE"])
+def test_pausing_changes_no_bit(monkeypatch, limit, n_rows):
+    X, y = noisy((3, 4, 2), n_rows)
+    whole = STM(tol=1e-5).fit(X, y)
+    monkeypatch.setattr(_stm, limit, 1)
+    paused = STM(tol=1e-5).fit(X, y)
+    assert len(whole.objective_history_[0]) == 3 * whole.n_iter_[0] > 3
+    for name in ("coef_", "intercept_", "objective_history_", "n_iter_"):
+        np.testing.assert_array_equal(getattr(paused, name), getattr(whole, name))
+
+
+@pytest.mark.parametrize("repeats", [1, 100])
 @pytest.mark.parametrize("rest", [(3,), (2, 2)])
-def test_a_vanished_factor_restarts(rest):
-    y = np.array([0, 1, 0, 1, 1])
+def test_a_vanished_factor_restarts(rest, repeats):
+    y = np.tile([0, 1, 0, 1, 1], repeats)
     X = np.multiply.outer(np.eye(2)[y], np.ones(rest))
     assert STM().fit(X, y).score(X, y) == 1
 

@@ -225,6 +225,12 @@ def test_classes_without_weight_never_win(kernel, multiclass, absent):
     assert "".join(model.predict(X)) == "bbbbcc"
 
 
+@pytest.mark.parametrize("weights", [{"1": 3}, {"0": 1, "1": 3, "absent": 2}])
+def test_class_weights_of_labels_that_look_like_numbers(weights):
+    model = SVC(class_weight=weights).fit(column([0, 1, 3, 4]), list("0011"))
+    assert model.class_weight_.tolist() == [1, 3]
+
+
 def test_constant_rows_give_finite_scores():
     assert np.isfinite(SVC().fit(np.ones((4, 2)), [0, 0, 1, 1]).decision_function([[1, 2]])).all()
 
@@ -299,6 +305,7 @@ def test_inside_search_and_calibration():
         ({"multiclass": "all"}, "multiclass"),
         ({"class_weight": "even"}, "class_weight"),
         ({"class_weight": {0: -1}}, "class_weight"),
+        ({"class_weight": {"0": 2}}, r"names \['0'\], which y lacks"),
         ({"class_weight": {0: 0}}, "at least 2 classes"),
         ({"kernel": "poly", "degree": 500, "gamma": 9}, "overflow"),
     ],

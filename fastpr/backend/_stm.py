@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import alternation as kernels
+from .._kernels.gram import Compressed
 from ._checks import (
     FLOAT64,
     Array,
@@ -232,13 +233,13 @@ class Alternation:
         return STMSolution(factors, bias, np.array(objectives), n_iter, status == kernels.CONVERGED)
 
 
-def _dense_and_sparse(X: Any) -> tuple[Array, tuple[Array, ...]]:
+def _dense_and_sparse(X: Any) -> tuple[Array, Compressed]:
     """Return X in its own form and empty in the other, so that one kernel serves both."""
     dense, parts = _empty_forms(X.dtype)
     return (dense, csr_parts(X)) if is_sparse(X) else (X, parts)
 
 
 @functools.cache
-def _empty_forms(dtype: np.dtype) -> tuple[Array, tuple[Array, ...]]:
+def _empty_forms(dtype: np.dtype) -> tuple[Array, Compressed]:
     indices = frozen(np.empty(0, np.int32))
     return frozen(np.empty((0, 0), dtype)), (frozen(np.empty(0, dtype)), indices, indices)

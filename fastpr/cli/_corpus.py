@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..text._wrapping import join_compounds
 from . import InputError, printable
 
 # What file managers and archivers leave behind, besides names that start with a dot.
@@ -67,7 +68,7 @@ def read_text(path: Path, encoding: str) -> str:
         )
     if not (text := " ".join(text.removeprefix("\ufeff").split())):
         raise InputError(f"{path}: is empty")
-    return text
+    return join_compounds(text)
 
 
 def read_known(folder: Path, encoding: str) -> tuple[list[str], list[str]]:

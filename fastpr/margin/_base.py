@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.class_weight import compute_class_weight
 
 from .._estimator import Classifier, encode_labels, validate_weights
 from ..backend._checks import Array, check_number, check_vector
@@ -68,7 +67,14 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
         if self.class_weight is None:
             return np.ones(len(counts))
         if isinstance(self.class_weight, dict):
-            given = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+            classes = self.classes_.tolist()
+            unweighted = [label for label in classes if label not in self.class_weight]
+            # A fold may lack a class, so a stray key is a mistake only if a class has no weight.
+            if unweighted and (strays := self.class_weight.keys() - classes):
+                raise ValueError(
+                    f"class_weight names {list(strays)[:5]}, which y lacks, not {unweighted[:5]}"
+                )
+            given = [self.class_weight.get(label, 1.0) for label in classes]
             return check_vector("class_weight", given, len(counts), lowest=0)
         if not isinstance(self.class_weight, str) or self.class_weight != "balanced":
             raise ValueError(

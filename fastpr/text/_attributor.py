@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import Classifier, atomic, encode_labels
 from ..backend._checks import Array, check_choice, check_integer
-from ..backend._folding import Layout
+from ..backend._folding import ORDERS, Layout
 from ..backend._linear import linear_scores
 from ..backend._ngrams import check_texts
 from ..margin._stm import STM
 from ..margin._svc import SVC
 from ._profiles import Profile, fit_style_profile, fit_thesis_profile
+from ._wrapping import join_compounds
 
 DEFAULT_COSTS = {"default": 3.0, "svm": 1.0, "stm": 0.1}
 # The analyzer, the range of n and the number of n-grams of each half of the default.
@@ -25,8 +26,6 @@ STYLE_VIEWS = (("char", (2, 5), 10_000), ("word", (1, 2), 2_500))
 MOST_TEXTS = 50_000
 MOST_CACHE_MIB = 4096
 TEXTS_AT_ONCE = 500
-# Wrapping may break a line after a hyphen, where there was no space.
-BROKEN_COMPOUND = re.compile(r"-(?<=\S-)\s+")
 
 
 class Evidence(NamedTuple):
@@ -103,6 +102,7 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
             This estimator.
         """
         usual_cost = check_choice("method", self.method, DEFAULT_COSTS)
+        check_choice("layout", self.layout, ORDERS)
         C = usual_cost if self.C is None else self.C
         self._is_thesis = self.method != "default"
         known = self._tidy(texts)
@@ -145,7 +145,7 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
             if self._is_thesis:
                 tidy.append(text.replace("\r\n", "\n").replace("\r", "\n"))
             else:
-                tidy.append(BROKEN_COMPOUND.sub("-", text.strip()))
+                tidy.append(join_compounds(text.strip()))
         return tidy
 
     def _count(self, texts: list[str], first: int = 0) -> list[Any]:
