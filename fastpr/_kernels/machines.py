@@ -4,10 +4,11 @@ import numpy as np
 
 from . import simd
 from .gram import Compressed
-from .jit import Array, jit
+from .jit import Array, inline, jit
 
 # A winner by the tie rule ends this far above the classes that it tied with.
 TIE_LEAD = 1e-3
+VOTES, MARGINS = range(2)
 
 
 @jit
@@ -44,38 +45,48 @@ def weigh(K: Array, terms: Compressed, bias: Array, out: Array) -> bool:
     return simd.total(zero_or_nan) == 0
 
 
+@inline
+def _add(array: Array, at: tuple[int, ...], vector: simd.Vector) -> simd.Vector:
+    total = simd.load(array, at, vector) + vector
+    simd.store(array, at, total)
+    return total
+
+
 @jit
-def vote(scores: Array, class_sizes: Array, by_size: bool, margins: Array, out: Array) -> None:
+def vote(scores: Array, class_sizes: Array, by_size: bool, tallies: Array, out: Array) -> None:
     """Set each class's score to its votes, plus less than 1/3 for its summed margins.
 
-    A positive score is a vote for the first class of its pair. If `by_size`, the
-    smallest of the classes with most votes is then lifted above the others.
+    `scores` and `out` have a column for each row. A positive score is a vote for the first
+    class of its pair. If `by_size`, the smallest of the classes with most votes is then
+    lifted above the others. `tallies` has room for two vectors a class.
     """
-    n_classes = len(class_sizes)
-    for row in range(len(scores)):
-        votes, pair = out[row], 0
+    n_classes, zero = len(class_sizes), simd.zeros(out, 1)
+    for at in range(0, out.shape[1], simd.lanes(zero)):
+        left, pair = out.shape[1] - at, 0
         for first in range(n_classes):
-            votes[first] = margins[first] = 0.0
+            simd.store(tallies, (first, VOTES, 0), zero)
+            simd.store(tallies, (first, MARGINS, 0), zero)
+        winner, most_votes, least_size = zero, zero - 1.0, zero
         for first in range(n_classes):
-            wins = margin = 0.0
+            votes = margin = zero
             for second in range(first + 1, n_classes):
-                score = scores[row, pair]
-                wins += np.float64(score > 0)
-                margin += score
-                votes[second] += np.float64(score <= 0)
-                margins[second] -= score
-                pair += 1
-            votes[first] += wins
-            margins[first] += margin
-        winner = 0
-        for rival in range(1, n_classes):
-            is_smaller = class_sizes[rival] < class_sizes[winner]
-            if votes[rival] > votes[winner] or (votes[rival] == votes[winner] and is_smaller):
-                winner = rival
-        best_other = -1.0
+                score = simd.load(scores, (pair, at), zero, left)
+                win = simd.where(score > 0, 1.0, zero)
+                votes, margin, pair = votes + win, margin + score, pair + 1
+                _add(tallies, (second, VOTES, 0), 1.0 - win)
+                _add(tallies, (second, MARGINS, 0), 0.0 - score)
+            votes = _add(tallies, (first, VOTES, 0), votes)
+            margin = _add(tallies, (first, MARGINS, 0), margin)
+            _add(tallies, (first, VOTES, 0), margin / (3.0 * (simd.absolute(margin) + 1.0)))
+            # Votes are whole numbers, so half of one settles a tie.
+            leads = votes + simd.where(least_size > class_sizes[first], 0.5, zero) > most_votes
+            winner, most_votes = simd.where(leads, first, winner), simd.maximum(votes, most_votes)
+            least_size = simd.where(leads, class_sizes[first], least_size)
+        best_other = zero - 1.0
+        for rival in range(n_classes if by_size else 0):
+            total = simd.load(tallies, (rival, VOTES, 0), zero)
+            best_other = simd.where(winner == rival, best_other, simd.maximum(total, best_other))
         for rival in range(n_classes):
-            votes[rival] += margins[rival] / (3.0 * (abs(margins[rival]) + 1.0))
-            if rival != winner:
-                best_other = max(best_other, votes[rival])
-        if by_size and votes[winner] <= best_other:
-            votes[winner] = best_other + TIE_LEAD
+            total = simd.load(tallies, (rival, VOTES, 0), zero)
+            lifted = simd.where(total > best_other, total, best_other + TIE_LEAD)
+            simd.store(out, (rival, at), simd.where(winner == rival, lifted, total), left)

@@ -160,6 +160,6 @@ def vote(scores: Array, class_sizes: Array, *, by_size: bool = True) -> Array:
     n_classes = len(class_sizes)
     if scores.shape[1] != n_classes * (n_classes - 1) // 2:
         raise ValueError(f"{scores.shape[1]} machines cannot pair off {n_classes} classes")
-    out = np.empty((len(scores), n_classes))
-    kernels.vote(frozen(scores), frozen(class_sizes, FLOAT64), by_size, np.empty(n_classes), out)
-    return out
+    tallies, out = np.empty((n_classes, 2, DOUBLE_LANES)), np.empty((n_classes, len(scores)))
+    kernels.vote(frozen(scores.T), frozen(class_sizes, FLOAT64), by_size, tallies, out)
+    return out.T
