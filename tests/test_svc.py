@@ -225,6 +225,12 @@ def test_classes_without_weight_never_win(kernel, multiclass, absent):
     assert "".join(model.predict(X)) == "bbbbcc"
 
 
+@pytest.mark.parametrize("weights", [{"1": 3}, {"0": 1, "1": 3, "absent": 2}])
+def test_class_weights_of_labels_that_look_like_numbers(weights):
+    model = SVC(class_weight=weights).fit(column([0, 1, 3, 4]), list("0011"))
+    assert model.class_weight_.tolist() == [1, 3]
+
+
 def test_constant_rows_give_finite_scores():
     assert np.isfinite(SVC().fit(np.ones((4, 2)), [0, 0, 1, 1]).decision_function([[1, 2]])).all()
 
@@ -299,6 +305,7 @@ def test_inside_search_and_calibration():
         ({"multiclass": "all"}, "multiclass"),
         ({"class_weight": "even"}, "class_weight"),
         ({"class_weight": {0: -1}}, "class_weight"),
+        ({"class_weight": {"0": 2}}, r"names \['0'\], which y lacks"),
         ({"class_weight": {0: 0}}, "at least 2 classes"),
         ({"kernel": "poly", "degree": 500, "gamma": 9}, "overflow"),
     ],
@@ -323,3 +330,23 @@ def test_damaged_indices_reach_no_kernel(digits, name):
     getattr(model, name)[1] = -1
     with pytest.raises(ValueError, match="damaged"):
         model.predict(digits[2])
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_float64_rows_a_hair_from_the_boundary_get_their_exact_class(digits, n_classes, offset):
+    model = SVC().fit(digits[0] + offset, digits[1] % n_classes)
+    assert len(model._centre)
+
+    def exact(rows):
+        scores = model.decision_function(rows)
+        return scores.argmax(axis=1) if n_classes > 2 else (scores > 0) * 1
+
+    rows = digits[2] + offset
+    inside, outside, start = rows[:300], rows[300:600], exact(rows[:300])
+    for _ in range(27):
+        middle = (inside + outside) / 2
+        is_inside = (exact(middle) == start)[:, None]
+        inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+    rows = np.vstack([inside, outside, rows])
+    np.testing.assert_array_equal(model.predict(rows), exact(rows))

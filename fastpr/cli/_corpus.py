@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..text._wrapping import join_compounds
 from . import InputError, printable
 
 # What file managers and archivers leave behind, besides names that start with a dot.
@@ -61,10 +62,13 @@ def read_text(path: Path, encoding: str) -> str:
     except UnicodeError:
         raise InputError(f"{path}: is not {encoding}; name its encoding with --encoding") from None
     if "\0" in text:
-        raise InputError(f"{path}: is not {encoding} text; name its encoding with --encoding")
+        raise InputError(
+            f"{path}: is not {encoding} text, since it holds a NUL character; "
+            "remove that, or name its encoding with --encoding"
+        )
     if not (text := " ".join(text.removeprefix("\ufeff").split())):
         raise InputError(f"{path}: is empty")
-    return text
+    return join_compounds(text)
 
 
 def read_known(folder: Path, encoding: str) -> tuple[list[str], list[str]]:

@@ -1,19 +1,19 @@
 """What classifiers made of two-class machines have in common."""
 
+import abc
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.base import BaseEstimator
 
-from .._estimator import encode_labels, validate_weights
+from .._estimator import Classifier, encode_labels, validate_weights
 from ..backend._checks import Array, check_number, check_vector
 from ..backend._expansion import Finish
 from ..backend._machines import vote
 
 
-class MarginClassifier(ClassifierMixin, BaseEstimator):
+class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     """One machine for two classes; for more, one for each pair or for each class."""
 
     C: float
@@ -21,14 +21,20 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     _paired: bool
 
+    @abc.abstractmethod
     def _scores(self, X: Any, finish: Finish) -> Array:
         """Check X, and return what `finish` makes of the machines' scores."""
-        raise NotImplementedError
 
-    def _class_scores(self, scores: Array, *, by_size: bool = True) -> Array:
+    @property
+    def _ties_go_by_size(self) -> bool:
+        return True
+
+    def _class_scores(self, scores: Array) -> Array:
         if scores.shape[1] == 1:
             return scores[:, 0]
-        return vote(scores, self.class_count_, by_size=by_size) if self._paired else scores
+        if not self._paired:
+            return scores
+        return vote(scores, self.class_count_, by_size=self._ties_go_by_size)
 
     def _winners(self, scores: Array) -> Array:
         scores = self._class_scores(scores)
@@ -61,7 +67,14 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         if self.class_weight is None:
             return np.ones(len(counts))
         if isinstance(self.class_weight, dict):
-            given = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+            classes = self.classes_.tolist()
+            unweighted = [label for label in classes if label not in self.class_weight]
+            # A fold may lack a class, so a stray key is a mistake only if a class has no weight.
+            if unweighted and (strays := self.class_weight.keys() - classes):
+                raise ValueError(
+                    f"class_weight names {list(strays)[:5]}, which y lacks, not {unweighted[:5]}"
+                )
+            given = [self.class_weight.get(label, 1.0) for label in classes]
             return check_vector("class_weight", given, len(counts), lowest=0)
         if not isinstance(self.class_weight, str) or self.class_weight != "balanced":
             raise ValueError(
