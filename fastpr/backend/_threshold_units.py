@@ -66,7 +66,6 @@ def first_firing(
 
 def unit_scores(X: Array, rows: Array, origin: Array, weights: Array) -> Array:
     """Return one unit's scores, as `first_firing` computes them, for some checked rows."""
-    rows, origin, weights = frozen(rows), frozen(origin, FLOAT64), frozen(weights, FLOAT64)
     scores = np.empty(len(rows))
     map_threads(
         lambda block: kernels.unit_scores(X, rows[block], origin, weights, scores[block]),

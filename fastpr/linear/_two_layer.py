@@ -90,7 +90,7 @@ class TwoLayerPerceptron(ClassifierMixin, BaseEstimator):
         rng = np.random.default_rng(draw_seed(self.random_state))
         rows, n_outvoted = majority_rows(X, labels, rng)
         cutter = Cutter(X, labels, rows, rng)
-        with serial_blas():
+        with serial_blas(), np.errstate(over="ignore"):
             turns = zip(iterations(max_hidden, self.verbose, "Hidden"), cutter.cuts(), strict=False)
             units = [(cut.weights, cut.origin, cut.threshold, cut.label) for _, cut in turns]
 
