@@ -146,6 +146,15 @@ def check_weights(name: str, value: ArrayLike, n_features: int) -> tuple[Array, 
     return check_parameters(name, array[None] if is_vector else array, n_features + 1), is_vector
 
 
+class Room(NamedTuple):
+    """The arrays that a kernel works in. Making them takes longer than a small pass."""
+
+    weights: Array
+    lag: Array
+    scores: Array
+    z: Array
+
+
 class PerceptronTrainer:
     """Rows that have passed the checks of `perceptron_epoch`, ready for many passes."""
 
@@ -168,24 +177,31 @@ class PerceptronTrainer:
             self._offset = padded(np.append(offset, -1), DOUBLE_LANES, FLOAT64)
             self._scale = padded(np.append(scale, 1), DOUBLE_LANES, FLOAT64)
             self._row_work = n_features
+        self._room: Room | None = None
 
     @np.errstate(all="ignore")
     def epoch(
         self, weights: Array, order: Array, learning_rate: float, online: bool
     ) -> PerceptronEpoch:
-        """Make one pass from finite weights of shape (n_vectors, n_features + 1)."""
+        """Make one pass from finite weights of shape (n_vectors, n_features + 1).
+
+        Every pass of one trainer must have the same shape and dtype of weights.
+        """
         width = weights.shape[1]
         rate = float(weights.dtype.type(learning_rate))
-        working = padded(weights, DOUBLE_LANES, weights.dtype)
+        room = self._room = self._room or self._make_room(weights)
+        working = room.weights
+        working[:, :width] = weights
         if online:
-            errors, lag = self._pass(order, rate, working, working)
+            errors = self._pass(order, rate, working, working, room)
             end = working[:, :width].copy()
-            mean = end - lag[:, :width] / max(len(order), 1)
+            mean = end - room.lag[:, :width] / max(len(order), 1)
         else:
 
             def add_up(block: slice) -> tuple[float, Array]:
                 change = np.zeros(working.shape)
-                return self._pass(order[block], rate, working, change)[0], change
+                own_room = self._make_room(weights)
+                return self._pass(order[block], rate, working, change, own_room), change
 
             block_rows = BLOCK_WORK // (len(weights) * (self._row_work + 16))
             parts = map_threads(
@@ -201,21 +217,24 @@ class PerceptronTrainer:
             )
         return PerceptronEpoch(end, errors, mean)
 
-    def _pass(
-        self, order: Array, rate: float, weights: Array, target: Array
-    ) -> tuple[float, Array]:
-        lag = np.zeros(weights.shape)
-        lesson = (self._y, self._sample_weight, rate)
+    def _make_room(self, weights: Array) -> Room:
+        working = padded(weights, DOUBLE_LANES, weights.dtype)
         scores = np.full((kernels.ROWS_AT_ONCE, round_up(len(weights), DOUBLE_LANES)), -np.inf)
-        learner = (weights, target, lag, scores)
-        bias = self._X.shape[1]
-        if not self._sparse:
+        if self._sparse:
+            z = np.empty(self._X.shape[1])
+        else:
             z = aligned_empty((kernels.ROWS_AT_ONCE, len(self._offset)), FLOAT64)
             z[:] = -self._offset
-            return kernels.dense_pass(
-                self._X, order, lesson, learner, self._offset, self._scale, z
-            ), lag
+        return Room(working, aligned_empty(working.shape, FLOAT64), scores, z)
 
+    def _pass(self, order: Array, rate: float, weights: Array, target: Array, room: Room) -> float:
+        _, lag, scores, z = room
+        lag.fill(0)
+        lesson, learner = (self._y, self._sample_weight, rate), (weights, target, lag, scores)
+        if not self._sparse:
+            return kernels.dense_pass(self._X, order, lesson, learner, self._offset, self._scale, z)
+
+        bias = self._X.shape[1]
         shift, online = self._shift, target is weights
         drift = np.zeros(len(weights))
         overlap = weights[:, :bias] @ shift
@@ -225,7 +244,7 @@ class PerceptronTrainer:
             lesson,
             learner,
             self._columns,
-            np.empty(bias),
+            z,
             drift,
             overlap,
             float(shift @ shift),
@@ -233,4 +252,4 @@ class PerceptronTrainer:
         )
         target[:, :bias] -= np.outer(drift if online else target[:, bias], shift)
         lag[:, :bias] -= np.outer(lag[:, bias], shift)
-        return errors, lag
+        return errors

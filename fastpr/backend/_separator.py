@@ -34,6 +34,22 @@ def _gram(pool: Array) -> Array:
     return gram
 
 
+def _scratch(n_support: int, size: int) -> tuple[Array, Array, Array]:
+    return np.empty(n_support, np.intp), np.empty((n_support, n_support)), np.empty(size)
+
+
+def shortest_mean(pool: Array) -> Array:
+    """Return each row's share in their shortest weighted mean, or as near as rounding allows."""
+    size, gram = len(pool), _gram(pool)
+    gram *= size / gram.trace()
+    # As rivals, all rows must stay.
+    sides = np.full(size, -1.0), np.arange(size), np.zeros(size, bool)
+    alpha, scratch = np.zeros(size), _scratch(min(pool.shape) + 2, size)
+    kernels.separate(gram, *sides, 0, 0.0, 0, *scratch, alpha)
+    shares = np.maximum(alpha, 0)
+    return shares / shares.sum()
+
+
 class Separator:
     """Room to train machines on checked X.
 
@@ -48,8 +64,7 @@ class Separator:
         size, width = 2 * side + n_support, round_up(n_features + 1, DOUBLE_LANES)
         self._n_buckets, self._members = side // 2, np.empty(size, np.intp)
         self._pool, self._factors = np.zeros((size, width)), np.empty(width)
-        factor = np.empty((n_support, n_support))
-        self._scratch = np.empty(n_support, np.intp), factor, np.empty(size)
+        self._scratch = _scratch(n_support, size)
 
     def corner(self, rows: Array) -> Unit:
         """Return the line from the middle of the rows to a far one."""
@@ -88,7 +103,7 @@ class Separator:
         while True:
             members = self._choose(group, rivals, scores, len(held))
             pool = self._fill(rows, members, is_own)
-            alpha, signs = np.zeros(len(pool)), pool[:, n_features]
+            alpha, signs = np.zeros(len(pool)), pool[:, n_features].copy()
             alpha[: len(held)] = held
             limits = len(held), margin, len(group) - fewest
             n_dropped = kernels.separate(

@@ -32,6 +32,7 @@ from ..backend._moments import Moments, column_moments
 from ..backend._perceptron import IS_ONLINE, PerceptronTrainer, Rule, check_weights
 from ..backend._sparse import dense_if_cheap
 from ._base import LinearClassifier
+from ._margin import lacks_margin
 from ._trace import TraceStep, trace_pass
 from ._training import Progress, Scaling, bisector
 
@@ -160,9 +161,9 @@ class Perceptron(LinearClassifier):
         max_iter = check_integer("max_iter", self.max_iter, 1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, 1)
         tol = None if self.tol is None else check_number("tol", self.tol, 0)
-        make_pass = self._prepare(X, y, sample_weight, None, restart=True)
+        make_pass, search = self._prepare(X, y, sample_weight, None, restart=True)
         radius, least_gain = self._scaling.radius(self._moments), (tol or 0) * self._moments.weight
-        progress = Progress(self._weights, radius, self.learning_rate, least_gain, patience)
+        progress = Progress(self._weights, radius, self.learning_rate, least_gain, patience, search)
         for _ in iterations(max_iter, self.verbose, "Perceptron"):
             errors = make_pass()
             if errors == 0 or (tol is not None and progress.stalled(errors, self._weights)):
@@ -207,7 +208,7 @@ class Perceptron(LinearClassifier):
         """
         restart = not hasattr(self, "classes_")
         known = known_classes(self, classes)
-        make_pass = self._prepare(X, y, sample_weight, known, restart=restart, streaming=True)
+        make_pass, _ = self._prepare(X, y, sample_weight, known, restart=restart, streaming=True)
         clean = make_pass() == 0
         self.coef_, self.intercept_ = self._scaling.fold(self._kept)
         self.converged_ = clean and self._fits(X, y, sample_weight)
@@ -226,8 +227,11 @@ class Perceptron(LinearClassifier):
         *,
         restart: bool,
         streaming: bool = False,
-    ) -> Callable[[], float]:
-        """Check everything. Return a function that makes a pass and counts its errors."""
+    ) -> tuple[Callable[[], float], Callable[[float], bool] | None]:
+        """Check everything. Return a function that makes a pass and counts its errors.
+
+        Where an average is kept, also return one that tries to rule out a margin.
+        """
         rate = check_number("learning_rate", self.learning_rate, 0, strict=True)
         online = check_choice("rule", self.rule, IS_ONLINE)
         shuffle = check_flag("shuffle", self.shuffle) and online
@@ -257,13 +261,13 @@ class Perceptron(LinearClassifier):
         if self.trace:
             self.trace_ = list(getattr(self, "trace_", []))
         trainer = PerceptronTrainer(X, labels, row_weights, *self._scaling)
-        fewest_errors = math.inf
+        fewest_errors, order = math.inf, frozen(rows)  # a view, which follows the shuffles
 
         def make_pass() -> float:
             nonlocal fewest_errors
             if shuffle:
                 rng.shuffle(rows)
-            before, order = self._weights, frozen(rows)
+            before = self._weights
             if self.trace:
                 trace_pass(
                     self.trace_, trainer, X, self.classes_[labels], before, order, rate, online
@@ -281,7 +285,10 @@ class Perceptron(LinearClassifier):
             self._weight_seen += moments.weight
             return errors
 
-        return make_pass
+        def search(margin: float) -> bool:
+            return lacks_margin(X, labels, rows, self._scaling, self._kept, margin)
+
+        return make_pass, search if online and average else None
 
     def _start(self, X: Any, labels: Array, rows: Array, rng: np.random.Generator) -> Array:
         n_classes = len(self.classes_)

@@ -1,6 +1,7 @@
 """The parts of perceptron training that surround a pass: scaling, starting, stopping."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from ..backend._sparse import dense_rows
 WIDEST_SPAN = 8
 # A margin worth waiting for, as a share of the rows' typical length.
 CLEAR_MARGIN = 0.002
+# By then an average of the weights has settled, and more passes serve only to separate.
+SETTLING_PASSES = 32
 
 
 class Scaling(NamedTuple):
@@ -78,12 +81,20 @@ class Progress:
     Errors often stop falling long before separable data is separated, so that
     alone is no reason to stop. But each correction moves the weights by at least
     the margin along the best direction (Novikoff's argument). Many corrections
-    that add up to a small move prove that there is no clear margin.
+    that add up to a small move prove that there is no clear margin. Where errors
+    are few that takes long, so `search` is asked once for a proof of its own.
     """
 
     def __init__(
-        self, weights: Array, radius: float, learning_rate: float, least_gain: float, patience: int
+        self,
+        weights: Array,
+        radius: float,
+        learning_rate: float,
+        least_gain: float,
+        patience: int,
+        search: Callable[[float], bool] | None,
     ) -> None:
+        self._search = search
         self._least_gain, self._patience = least_gain, patience
         self._learning_rate = learning_rate
         # With many classes, a correction moves two vectors of the many in one norm.
@@ -102,7 +113,11 @@ class Progress:
         self._errors_since += errors
         if not self._no_clear_margin:
             move = (weights - self._landmark) / self._errors_since / self._learning_rate
-            self._no_clear_margin = float(np.square(move).sum()) < self._clear_margin**2
+            self._no_clear_margin = float(np.vdot(move, move)) < self._clear_margin**2
             if self._n_passes.bit_count() == 1:  # forget the large early moves
                 self._landmark, self._errors_since = weights, 0.0
-        return self._no_clear_margin and self._idle_passes >= self._patience
+        if self._idle_passes < self._patience:
+            return False
+        if self._search and self._n_passes >= SETTLING_PASSES and not self._no_clear_margin:
+            self._no_clear_margin, self._search = self._search(self._clear_margin), None
+        return self._no_clear_margin
