@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import logsumexp
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._estimator import plain_table
 from ._streaming import BlockClassifier, Summariser
 from ._tables import blockwise
 from .backend._bayes import BayesStatistics, bayes_statistics
@@ -169,12 +170,11 @@ class NaiveBayes(BlockClassifier):
         return names.index(column)
 
     def _validate_table(self, X: Any, *, reset: bool) -> Columns:
-        if not reset and "n_features_in_" not in self.__dict__:
-            check_is_fitted(self)
         table = Columns.of(X)
-        # scikit-learn's checks take longer than a small prediction does.
-        plain = isinstance(X, np.ndarray | list) and "feature_names_in_" not in self.__dict__
-        if reset or not plain or table.shape[1] != self.n_features_in_:
+        # Only the columns are checked, so numbers can stand in for an array or a list.
+        has_names = not isinstance(X, np.ndarray | list)
+        like = (X if table.is_numeric else None) if has_names else np.empty((1, table.shape[1]))
+        if plain_table(self, like, reset=reset) is None:
             validate_data(self, X, reset=reset, skip_check_array=True)
         if table.shape[0] == 0:
             raise ValueError("X has 0 rows, but at least one is required")
@@ -210,7 +210,7 @@ class NaiveBayes(BlockClassifier):
         return functools.partial(
             summarise,
             n_classes=len(self.classes_),
-            is_categorical=self.is_categorical_,
+            columns=(self._named, self._measured),
             forgetting=float(kept),
         )
 
@@ -243,11 +243,13 @@ class NaiveBayes(BlockClassifier):
     def _fit_gaussians(self, moments: ClassMoments) -> Array:
         moments.check_squares()
         mean, variance = moments.overall()
-        # A class with no values in a column borrows those of all classes. One that has
-        # shown a single value has not shown that there are no others: it is given the
-        # variance that one more row, as scattered as the whole column, would bring.
-        self.theta_ = np.where(moments.present > 0, moments.mean, mean)
-        own = np.where(moments.scatter > 0, moments.variance, variance / (moments.present + 1))
+        self.theta_, own = moments.mean.copy(), moments.variance
+        if own.min() == 0:
+            # A class with no values in a column borrows those of all classes. One that has
+            # shown a single value has not shown that there are no others: it is given the
+            # variance that one more row, as scattered as the whole column, would bring.
+            self.theta_ = np.where(moments.present > 0, moments.mean, mean)
+            own = np.where(moments.scatter > 0, own, variance / (moments.present + 1))
         self.var_ = own + self.var_smoothing * variance
         bells = make_bells(self.theta_, np.maximum(self.var_, np.finfo(float).tiny))
         # A constant column says nothing of the class.
@@ -265,7 +267,8 @@ class NaiveBayes(BlockClassifier):
         table = self._validate_table(X, reset=False)
         n_rows, n_columns = table.shape
         measured, bells = table.select(self._measured), self._bells
-        look_up = self._lookup and self._lookup.scorer(table.select(self._named), self.categories_)
+        named = table.select(self._named)
+        look_up = self._lookup and self._lookup.scorer(named, self.categories_, are_sorted=True)
 
         def score(rows: slice) -> Array:
             scores = self._log_prior

@@ -102,6 +102,37 @@ def test_counts_of_many_blocks_with_ever_new_values():
     assert_array_equal(model.category_count_[-1], 5_000)
 
 
+def test_counts_of_a_high_pile_of_blocks(monkeypatch):
+    monkeypatch.setattr("fastpr.backend._categories.block_rows", lambda _: 64)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"id": rng.integers(3000, size=6000).astype(str), "none": None})
+    y = rng.integers(2, size=len(frame))
+    model, expected = NaiveBayes(categorical="all").fit(frame, y), pd.crosstab(y, frame["id"])
+    assert model.categories_ == [expected.columns.tolist(), []]
+    assert_array_equal(model.category_count_[0], expected)
+
+
+def test_one_row_finds_its_category_among_many():
+    X = [[value] for number in range(200) for value in (number / 2, f"n{number}")]
+    model = NaiveBayes().fit(X, np.arange(len(X)) % 3)
+    queries = [*X, [True], [-1], [0.25], [1e9], [""], ["n1x"], ["z"], [None]]
+    assert_array_equal(
+        [model.class_scores([row])[0] for row in queries], model.class_scores(queries)
+    )
+
+
+@pytest.mark.parametrize("types", [float, bool, {"a": float, "b": str}, {"a": int, "b": float}])
+def test_the_names_of_columns_are_checked(types):
+    frame = pd.DataFrame({"a": [0, 1, 1, 0], "b": [0, 0, 1, 1]}).astype(types)
+    model = NaiveBayes().fit(frame, [0, 1, 1, 0])
+    assert model.predict(frame).tolist() == [0, 1, 1, 0]
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame[["b", "a"]])
+    with pytest.warns(UserWarning, match="feature names"):
+        model.predict(frame.to_numpy().tolist())
+    assert not hasattr(model.fit(frame.to_numpy(), [0, 1, 1, 0]), "feature_names_in_")
+
+
 def test_mixed_table():
     X, y = codes()
     size = np.random.default_rng(1).normal(y)

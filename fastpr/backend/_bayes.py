@@ -23,12 +23,14 @@ class BayesStatistics(NamedTuple):
     @np.errstate(over="ignore")
     def merge(self, later: "BayesStatistics") -> "BayesStatistics":
         """Return the statistics of these rows followed by the later ones."""
-        factor = later.fading
-        counts = self.counts._replace(counts=[table * factor for table in self.counts.counts])
+        weight, counts, moments, _ = self
+        if (factor := later.fading) < 1:
+            weight, moments = weight * factor, moments and moments.faded(factor)
+            counts = counts._replace(counts=[table * factor for table in counts.counts])
         return BayesStatistics(
-            self.weight * factor + later.weight,
+            weight + later.weight,
             counts.merge(later.counts),
-            self.moments and later.moments and self.moments.faded(factor).merge(later.moments),
+            moments and later.moments and moments.merge(later.moments),
             self.fading * factor,
         )
 
@@ -49,18 +51,20 @@ def bayes_statistics(
     sample_weight: Array | None,
     *,
     n_classes: int,
-    is_categorical: Array,
+    columns: tuple[list[int], list[int]],
     forgetting: float = 1.0,
 ) -> BayesStatistics:
-    """Summarise a block of rows. Each row multiplies the weight of those before by `forgetting`."""
+    """Summarise a block of rows. Each row multiplies the weight of those before by `forgetting`.
+
+    `columns` lists those that hold categories, and those that hold numbers.
+    """
     table, weights = Columns.of(X), sample_weight
     n_rows = table.shape[0]
     if forgetting < 1:
         with np.errstate(under="ignore"):
             weights = forgetting ** np.arange(n_rows - 1.0, -1, -1)
             weights *= 1 if sample_weight is None else sample_weight
-    named = table.select(np.flatnonzero(is_categorical).tolist())
-    measured = table.select(np.flatnonzero(~is_categorical).tolist())
+    named, measured = map(table.select, columns)
 
     def measure(rows: slice) -> ClassMoments:
         part = None if weights is None else weights[rows]

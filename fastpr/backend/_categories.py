@@ -1,5 +1,6 @@
 """Categorical columns: counts that add up over blocks of rows, and scores by look-up."""
 
+import bisect
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -18,6 +19,10 @@ from ._threads import split_rows
 LARGEST_CODE = 2**31
 # Enough rows to pay for the Python that each column of a block costs.
 FEWEST_BLOCK_ROWS = 4096
+# Each merge reads every category again, so blocks' counts wait until there are so many.
+PILE_TABLES, PILE_CELLS = 16, 4_000_000
+# A search of sorted categories costs as much as putting so many in a dictionary.
+SEARCH_COST = 30
 
 
 class CategoryCounts(NamedTuple):
@@ -47,26 +52,35 @@ class CategoryCounts(NamedTuple):
 
     def merge(self, other: "CategoryCounts") -> "CategoryCounts":
         """Return the counts of both sets of rows."""
-        merged = CategoryCounts([], [])
-        for ours, a, theirs, b in zip(*self, *other, strict=True):
-            pair = (ours, a + b) if ours == theirs else _tidy(ours + theirs, np.vstack([a, b]))
-            merged.categories.append(pair[0])
-            merged.counts.append(pair[1])
-        check_cells("the categories and classes", merged.size)
-        return merged
+        return _merge([self, other])
 
 
-def _tidy(values: Sequence[Category | None], counts: Array) -> tuple[list[Category], Array]:
+def _merge(parts: list[CategoryCounts]) -> CategoryCounts:
+    merged = CategoryCounts([], [])
+    for column in zip(*(zip(*part, strict=True) for part in parts), strict=True):
+        lists, tables = zip(*column, strict=True)
+        if all(values == lists[0] for values in lists[1:]):
+            categories, counts = lists[0], functools.reduce(np.add, tables)
+        else:
+            categories, counts = _tidy(list(itertools.chain(*lists)), np.concatenate(tables))
+        merged.categories.append(categories)
+        merged.counts.append(counts)
+    check_cells("the categories and classes", merged.size)
+    return merged
+
+
+def _tidy(values: list[Any], counts: Array) -> tuple[list[Category], Array]:
     """Sort values, add up equal ones, and drop those that are missing or weightless."""
-    rows = [row for row in np.flatnonzero(counts.any(axis=1)).tolist() if values[row] is not None]
-    present: list[Any] = [values[row] for row in rows]
-    distinct = dict.fromkeys(present)
-    categories = sorted(value for value in distinct if not isinstance(value, str))
-    categories += sorted(value for value in distinct if isinstance(value, str))
-    places = dict(zip(categories, itertools.count()))
-    sums = np.zeros((len(categories), counts.shape[1]))
-    np.add.at(sums, [places[value] for value in present], counts[rows])
-    return categories, sums
+    numbers: list[int] = []
+    texts: list[int] = []
+    for row in np.flatnonzero(counts.any(axis=1)).tolist():
+        if values[row] is not None:
+            (texts if isinstance(values[row], str) else numbers).append(row)
+    rows = sorted(numbers, key=values.__getitem__) + sorted(texts, key=values.__getitem__)
+    order, is_first = np.array(rows, np.intp), np.ones(len(rows), bool)
+    ranked = np.array(values, object)[order]
+    is_first[1:] = ranked[1:] != ranked[:-1]
+    return ranked[is_first].tolist(), np.add.reduceat(counts[order], np.flatnonzero(is_first))
 
 
 def block_rows(n_columns: int) -> int:
@@ -134,16 +148,15 @@ def count_categories(
         return CategoryCounts([pair[0] for pair in tidied], [pair[1] for pair in tidied])
 
     blocks = split_rows(n_rows, block_rows(n_columns))
-    stack = fold_blocks(lambda rows: [summarise(rows)], blocks, _merge_equals)
-    return functools.reduce(lambda later, earlier: earlier.merge(later), reversed(stack))
+    return _merge(fold_blocks(lambda rows: [summarise(rows)], blocks, _pile_up))
 
 
-def _merge_equals(stack: list[CategoryCounts], new: list[CategoryCounts]) -> list[CategoryCounts]:
-    """Merge only tables of about one size, lest ever new values take quadratic time."""
-    stack = stack + new
-    while len(stack) > 1 and stack[-2].size < 1.5 * stack[-1].size + 1:
-        stack[-2:] = [stack[-2].merge(stack[-1])]
-    return stack
+def _pile_up(pile: list[CategoryCounts], new: list[CategoryCounts]) -> list[CategoryCounts]:
+    """Merge once the later tables outweigh the first, lest ever new values take quadratic time."""
+    pile += new
+    size = sum(part.size for part in pile)
+    is_high = len(pile) >= PILE_TABLES or size >= PILE_CELLS
+    return [_merge(pile)] if is_high and size >= 2 * pile[0].size else pile
 
 
 def _count_directly(
@@ -194,7 +207,7 @@ class Lookup(NamedTuple):
         return cls(table, lengths, np.empty(0, np.intp))
 
     def scorer(
-        self, columns: Columns, categories: Sequence[Sequence[Any]]
+        self, columns: Columns, categories: Sequence[Sequence[Any]], *, are_sorted: bool
     ) -> Callable[[slice], Array]:
         """Return a function that sums the table's rows for the values in a block of rows."""
         table = frozen(self.table, FLOAT64)
@@ -225,17 +238,31 @@ class Lookup(NamedTuple):
             return by_number
         if firsts:
             categories = [range(a, a + n) for a, n in zip(firsts, lengths, strict=True)]
-        slots = [dict(zip(values, itertools.count())) for values in categories]
+        finders = [
+            functools.partial(_search, values)
+            if are_sorted and SEARCH_COST * columns.shape[0] < len(values)
+            else dict(zip(values, itertools.count())).get
+            for values in categories
+        ]
 
         def by_name(rows: slice) -> Array:
             found = []
-            for index, slot in zip(columns.which, slots, strict=True):
+            for index, find in zip(columns.which, finders, strict=True):
                 codes, values = columns.factorize(index, rows)
                 # The last entry serves the code -1.
-                found.append(np.array([slot.get(v, -1) for v in [*values, None]], np.int32)[codes])
+                found.append(np.array([find(v, -1) for v in [*values, None]], np.int32)[codes])
             return add_up(frozen(np.array(found).T), frozen(np.zeros_like(sizes)))
 
         return by_name
+
+
+def _search(categories: Sequence[Any], value: Category | None, absent: int) -> int:
+    """Return a value's place among categories in the order of `_tidy`."""
+    if value is None:
+        return absent
+    wanted = isinstance(value, str), value
+    at = bisect.bisect_left(categories, wanted, key=lambda other: (isinstance(other, str), other))
+    return at if at < len(categories) and categories[at] == value else absent
 
 
 def _is_code(value: Any) -> bool:
@@ -278,5 +305,5 @@ def category_scores(
     table = np.concatenate(parts, dtype=FLOAT64)
     if not (table < 1e300 / len(parts)).all():
         raise ValueError("tables contains NaN, infinity or values too large to add up")
-    score = Lookup.build(categories, table).scorer(columns, categories)
+    score = Lookup.build(categories, table).scorer(columns, categories, are_sorted=False)
     return map_blocks(score, columns.shape[0], block_rows(columns.shape[1]))

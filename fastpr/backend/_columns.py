@@ -21,7 +21,7 @@ class Columns:
 
     @classmethod
     def of(cls, X: Any) -> "Columns":
-        """Check the form of X. Arrays and DataFrames are not copied."""
+        """Check the form of X. Its values keep their types."""
         if isinstance(X, Columns):
             return X
         if is_sparse(X):
@@ -30,11 +30,7 @@ class Columns:
             raise ValueError("X has masked entries; fill them, with NaN or None if missing")
         source: Any
         if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc"):
-            source = [
-                series.to_numpy() if _is_plain(series.dtype) else series.array
-                for _, series in X.items()
-            ]
-            shape = X.shape
+            source, shape = _frame_columns(X), X.shape
         else:
             # NumPy would turn the numbers in a list into strings, if there were any.
             source = np.asarray(X, object if isinstance(X, list | tuple) else None)
@@ -128,6 +124,17 @@ class Columns:
         except TypeError as error:
             raise TypeError(f"column {index} of X cannot be read as categories: {error}") from None
         return codes, [_category(value) for value in distinct]
+
+
+def _frame_columns(frame: Any) -> Array | list[Any]:
+    """Return one matrix if that keeps every column's type, since pandas is slow to split it."""
+    dtypes = set(frame.dtypes.tolist())
+    if len(dtypes) == 1 and _is_plain(*dtypes):
+        return frame.to_numpy()
+    return [
+        series.to_numpy() if _is_plain(series.dtype) else series.array
+        for _, series in frame.items()
+    ]
 
 
 def _is_plain(dtype: Any) -> bool:

@@ -12,9 +12,11 @@ from ._checks import FLOAT64, Array, check_parameters, check_table, float_block,
 
 def make_bells(means: Array, variances: Array) -> Array:
     """Return what `score_bells` takes, from arrays of shape (n_classes, n_features)."""
-    deviations = np.sqrt(variances.T, dtype=FLOAT64)
-    heights = -np.log(deviations * math.sqrt(2 * math.pi))
-    return np.ascontiguousarray(np.stack([means.T, math.sqrt(0.5) / deviations, heights], axis=1))
+    sharpness = math.sqrt(0.5) / np.sqrt(variances, dtype=FLOAT64)
+    bells = np.empty((means.shape[1], 3, len(means)))
+    bells.T[:, kernels.MEAN], bells.T[:, kernels.SHARPNESS] = means, sharpness
+    bells.T[:, kernels.LOG_HEIGHT] = np.log(sharpness * (1 / math.sqrt(math.pi)))
+    return bells
 
 
 def score_bells(block: Array, bells: Array) -> Array:
