@@ -23,6 +23,7 @@ from ._estimator import (
     validate_weights,
 )
 from .backend._checks import Array, check_choice, check_integer, check_number
+from .backend._linear import softmax
 from .backend._stumps import (
     IS_GINI,
     Stump,
@@ -266,8 +267,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
         return scores[:, 1] - scores[:, 0] if self.n_classes_ == 2 else scores
 
     def _probabilities(self, totals: Array) -> Array:
-        odds = np.exp(self._scores(totals) / (self.n_classes_ - 1))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(self._scores(totals) / (self.n_classes_ - 1))
 
     def predict(self, X: Any) -> Array:
         """Return each row's class with the most votes, or the first of those that tie."""

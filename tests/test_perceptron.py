@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.optimize import nnls
 from sklearn import linear_model
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -13,7 +14,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import Perceptron
+from fastpr.backend._separator import shortest_mean
 from fastpr.linear import _trace
+from fastpr.linear._margin import lacks_margin
+from fastpr.linear._training import Scaling
 
 from .datasets import load_table
 from .helpers import peak_bytes
@@ -69,6 +73,52 @@ def test_separates_data_with_a_clear_margin(seed, init):
     model = Perceptron(init=init).fit(X, y)
     assert model.converged_
     assert model.score(X, y) == 1
+
+
+@pytest.mark.parametrize("load", [load_iris, load_breast_cancer])
+def test_gives_up_early_on_nearly_separable_data(load):
+    X, y = load(return_X_y=True)
+    model = Perceptron().fit(X, y)
+    assert not model.converged_
+    assert model.n_iter_ < 40
+    assert model.score(X, y) >= 0.97
+
+
+@pytest.mark.parametrize("n_copies", [1, 30])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_leaves_thin_margins_in_few_dimensions_to_the_rule(seed, n_copies, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2000, 2))
+    X, y = np.tile(X, n_copies), X @ rng.normal(size=2) > 0.2
+    model = Perceptron(max_iter=10**4).fit(X, y)
+    monkeypatch.setattr("fastpr.linear._margin.MOST_WEIGHTS", 0)
+    assert model.n_iter_ == Perceptron(max_iter=10**4).fit(X, y).n_iter_
+
+
+@pytest.mark.parametrize("as_input", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_search_rules_out_a_margin_only_when_there_is_none(n_classes, as_input):
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(500, 6)), rng.normal(size=(n_classes, 6))
+    scores = X @ truth.T / np.linalg.norm(truth)
+    rows, y = np.flatnonzero(np.diff(np.sort(scores)[:, -2:]) > 0.01), scores.argmax(axis=1)
+    start = rng.normal(size=(1 if n_classes == 2 else n_classes, 7))
+    problem = rows, Scaling.identity(6), start, 0.005
+    assert not lacks_margin(as_input(X), y, *problem)
+    y[rows[:5]] = (y[rows[:5]] + 1) % n_classes
+    assert lacks_margin(as_input(X), y, *problem)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_shortest_mean_agrees_with_non_negative_least_squares(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(1, 80), rng.integers(1, 40)
+    pool = rng.integers(-2, 4, shape) if seed % 2 else rng.normal(rng.random(), 1, shape)
+    pool = np.vstack([pool, np.ones(shape[1])])
+    theirs, _ = nnls(np.vstack([pool.T, np.ones(len(pool))]), np.eye(shape[1] + 1)[-1])
+    shortest, shares = np.linalg.norm(theirs @ pool) / theirs.sum(), shortest_mean(pool)
+    assert shares.min() >= 0
+    assert shortest - 1e-9 <= np.linalg.norm(shares @ pool) <= shortest / 0.95 + 1e-5
 
 
 def test_separates_a_class_that_lies_between_two_others():

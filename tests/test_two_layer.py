@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_iris, make_circles, make_moons
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import Perceptron, TwoLayerPerceptron, threads
+from fastpr.backend._checks import frozen
+from fastpr.backend._separator import Separator
 
 XOR = [0, 1, 1, 0]
 
@@ -144,3 +147,38 @@ def test_bad_rows_leave_the_model_as_it_was(X, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, [0, 1])
     assert model.predict(corners(2)).tolist() == XOR
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_last_hard_machine_has_the_widest_margin(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(400, rng.choice([1, 2, 9, 40])))
+    own = X @ rng.normal(size=X.shape[1]) > 0
+    X = (X - X.mean(axis=0)) / np.ptp(X, axis=0)
+    sides = np.flatnonzero(own), np.flatnonzero(~own)
+    machines = Separator(frozen(X)).hard(np.arange(len(X)), *sides, np.zeros(len(X)), 0.0, 0)
+    *_, ((_, weights), scores, _, n_wanted) = itertools.islice(machines, 24)
+    peer = SVC(kernel="linear", C=1e9).fit(X, own)
+    gap = (scores[own].min() - scores[~own].max()) / np.linalg.norm(weights)
+    assert n_wanted == own.sum()
+    assert gap > 0.75 * 2 / np.linalg.norm(peer.coef_)
+
+
+def test_a_hard_machine_drops_the_rows_in_its_way_or_ends():
+    X = frozen(np.array([[0.0], [1], [2], [3], [7], [8], [9]]))
+    problem = np.arange(7), np.array([1, 4, 5, 6]), np.array([0, 2, 3]), np.zeros(7)
+    _, scores, _, n_wanted = next(Separator(X).hard(*problem, 0.0, 1))
+    assert n_wanted == 3
+    assert scores[4:].min() > scores[:4].max()
+    assert not list(Separator(X).hard(*problem, 0.0, 0))
+
+
+def test_rows_wider_than_one_product():
+    rng = np.random.default_rng(0)
+    X, y = np.zeros((40, 9000)), np.arange(40) % 2
+    X[:, -30:] = rng.normal(size=(40, 30))
+    assert learn(X, y).n_hidden_ == 1
+
+
+def test_overlapping_classes_are_learned_within_the_default_limit():
+    assert learn(*make_moons(1000, noise=0.3, random_state=0)).n_hidden_ < 110

@@ -1,6 +1,6 @@
-"""Linear classifiers, beside their peers."""
+"""Linear classifiers, naive Bayes and boosting, beside their peers."""
 
-from sklearn import linear_model, neighbors, neural_network
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network
 
 import fastpr
 
@@ -13,10 +13,21 @@ PAIRS = {
     "TwoLayerPerceptron": Pair(
         fastpr.TwoLayerPerceptron,
         lambda: neural_network.MLPClassifier(max_iter=20),
-        "fit predict",
+        "fit predict score",
         1000,
     ),
-    "MinimumDistance": Pair(
-        fastpr.MinimumDistanceClassifier, neighbors.NearestCentroid, "fit predict score"
+    "MinimumDistance": Pair(fastpr.MinimumDistanceClassifier, neighbors.NearestCentroid, CLASSIFY),
+    # NearestCentroid has no partial_fit. This peer keeps the same means, and variances too.
+    "MinimumDistance(stream)": Pair(
+        fastpr.MinimumDistanceClassifier, naive_bayes.GaussianNB, "partial_fit"
+    ),
+    "NaiveBayes(scores)": Pair(
+        fastpr.NaiveBayes, naive_bayes.GaussianNB, "predict_log_proba score"
+    ),
+    "AdaBoost(scores)": Pair(
+        fastpr.AdaBoost,
+        ensemble.AdaBoostClassifier,
+        "decision_function predict_log_proba score",
+        300,
     ),
 }
