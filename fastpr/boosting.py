@@ -7,13 +7,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from ._estimator import (
+    Classifier,
     Seed,
     atomic,
     draw_seed,
@@ -46,7 +47,7 @@ HIGHEST_RATE = 1e6
 Learner = Callable[[Array], tuple[Any, Array]]
 
 
-class AdaBoost(ClassifierMixin, BaseEstimator):
+class AdaBoost(Classifier, BaseEstimator):
     """AdaBoost for two classes and SAMME for more, on stumps or any weighted classifier.
 
     Parameters

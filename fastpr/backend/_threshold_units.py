@@ -13,10 +13,13 @@ from ._checks import (
     check_vector,
     frozen,
 )
+from ._layout import DOUBLE_LANES, round_up
 from ._threads import map_threads, split_rows
 
 # Multiply-adds in a block: a millisecond or so.
 BLOCK_WORK = 2_000_000
+# A batch of rows, which meets one unit after another, stays in the first-level cache.
+BATCH_ELEMENTS = 4_000
 
 
 def first_firing(
@@ -55,10 +58,14 @@ def first_firing(
         raise ValueError(f"origins must have {len(units)} row(s) like weights, not {len(points)}")
     limits = check_vector("thresholds", thresholds, len(units))
     first = np.empty(len(rows), np.intp)
-    map_threads(
-        lambda block: kernels.first_firing(rows[block], units, points, limits, first[block]),
-        split_rows(len(rows), BLOCK_WORK // units.size),
-    )
+
+    def decide(block: slice) -> None:
+        waiting = np.empty(
+            round_up(BATCH_ELEMENTS // (rows.shape[1] + 8) + 1, DOUBLE_LANES), np.intp
+        )
+        kernels.first_firing(rows[block], units, points, limits, waiting, first[block])
+
+    map_threads(decide, split_rows(len(rows), BLOCK_WORK // units.size))
     if len(first) and first.min() < 0:
         raise ValueError("X has values too large to score in float64")
     return first

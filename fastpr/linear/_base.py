@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
+from .._estimator import Classifier
 from .._tables import blockwise, validate_table
 from ..backend._checks import Array
 from ..backend._linear import linear_scores
@@ -13,7 +14,7 @@ from ..backend._linear import linear_scores
 NEVER = -1e300
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearClassifier(Classifier, BaseEstimator):
     """A classifier with one linear score for two classes, or one for each of more."""
 
     classes_: Array

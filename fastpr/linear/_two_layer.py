@@ -5,17 +5,25 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import Seed, atomic, draw_seed, encode_labels, iterations, validate_rows
+from .._estimator import (
+    Classifier,
+    Seed,
+    atomic,
+    draw_seed,
+    encode_labels,
+    iterations,
+    validate_rows,
+)
 from ..backend._checks import Array, check_finite, check_integer
 from ..backend._threads import serial_blas
 from ..backend._threshold_units import first_firing
 from ._cuts import Cutter, majority_rows
 
 
-class TwoLayerPerceptron(ClassifierMixin, BaseEstimator):
+class TwoLayerPerceptron(Classifier, BaseEstimator):
     """A perceptron that adds hidden units until it makes no training error.
 
     Each unit cuts off a group of the remaining rows, all of one class, and the first
