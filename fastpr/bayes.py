@@ -272,16 +272,14 @@ class NaiveBayes(BlockClassifier):
 
         def score(rows: slice) -> Array:
             scores = self._log_prior
-            if look_up:
-                scores = look_up(rows) + scores
             if bells is not None:
                 block = measured.numbers(rows)
-                scores = score_bells(block, bells) + scores
+                scores = score_bells(block, bells, self._log_prior)
                 # P(i|x) / P(i) is p(x|i) / p(x), and p(x) is the same for every class.
                 for at in range(len(bells) if by_evidence else 0):
-                    joint = score_bells(block[:, [at]], bells[[at]]) + self._log_prior
+                    joint = score_bells(block[:, [at]], bells[[at]], self._log_prior)
                     scores -= logsumexp(joint, axis=1, keepdims=True)
-            return finish(scores)
+            return finish(look_up(rows) + scores if look_up else scores)
 
         most_rows = block_rows(n_columns) if look_up else BLOCK_ELEMENTS // n_columns
         return map_blocks(score, n_rows, min(most_rows, BLOCK_ELEMENTS // 8 // len(self.classes_)))

@@ -10,6 +10,8 @@ from . import simd
 from .jit import Array, inline, jit
 
 MEAN, SHARPNESS, LOG_HEIGHT = range(3)
+# Rows that share each load of a column's Gaussians, and whose sums need not wait for each other.
+ROWS_AT_ONCE = 4
 
 
 @inline
@@ -54,20 +56,28 @@ def code_scores(X: Array, lowest: Array, sizes: Array, table: Array, scores: Arr
 
 
 @jit
-def gaussian_scores(X: Array, bells: Array, scores: Array) -> None:
-    """Sum LOG_HEIGHT - ((x - MEAN) * SHARPNESS)² over the values that are not NaN.
+def gaussian_scores(X: Array, bells: Array, base: Array, scores: Array) -> bool:
+    """Add to `base` LOG_HEIGHT - ((x - MEAN) * SHARPNESS)² for each value that is not NaN.
 
-    `bells` has the shape (n_features, 3, n_classes).
+    `bells` has the shape (n_features, 3, n_classes). Tells whether all the sums are finite.
     """
-    like = simd.zeros(np.float64, 1)
-    n_classes = scores.shape[1]
-    for row in range(len(X)):
+    faults = like = simd.zeros(np.float64, 1)
+    n_classes, last, totals = scores.shape[1], len(X) - 1, simd.registers(ROWS_AT_ONCE, like)
+    for first in range(0, len(X), ROWS_AT_ONCE):
         for at in range(0, n_classes, simd.lanes(like)):
-            total, left = like, n_classes - at
+            left = n_classes - at
+            for slot in range(ROWS_AT_ONCE):
+                totals[slot] = like
             for column in range(X.shape[1]):
-                x = np.float64(X[row, column])
-                if x == x:
-                    z = x - simd.load(bells, (column, MEAN, at), like, left)
-                    z *= simd.load(bells, (column, SHARPNESS, at), like, left)
-                    total += simd.load(bells, (column, LOG_HEIGHT, at), like, left) - z * z
-            simd.store(scores, (row, at), total, left)
+                mean = simd.load(bells, (column, MEAN, at), like, left)
+                sharpness = simd.load(bells, (column, SHARPNESS, at), like, left)
+                height = simd.load(bells, (column, LOG_HEIGHT, at), like, left)
+                for slot in range(ROWS_AT_ONCE):
+                    x = simd.splat(X[np.uintp(min(first + slot, last)), column], like)
+                    z = (x - mean) * sharpness
+                    totals[slot] = simd.where(x == x, totals[slot] + (height - z * z), totals[slot])
+            for slot in range(ROWS_AT_ONCE):
+                faults += totals[slot] - totals[slot]
+                total = totals[slot] + simd.load(base, at, like, left)
+                simd.store(scores, (min(first + slot, last), at), total, left)
+    return simd.total(faults) == 0

@@ -19,13 +19,13 @@ def make_bells(means: Array, variances: Array) -> Array:
     return bells
 
 
-def score_bells(block: Array, bells: Array) -> Array:
-    """Return the log-density of each row of a block in each class."""
-    if bells.ndim != 3 or bells.shape[:2] != (block.shape[1], 3):
+def score_bells(block: Array, bells: Array, base: Array) -> Array:
+    """Return the log-density of each row of a block in each class, plus the class's `base`."""
+    if base.ndim != 1 or bells.shape != (block.shape[1], 3, len(base)):
         raise ValueError("the Gaussian tables do not fit the columns of X")
     scores = np.empty((len(block), bells.shape[2]))
-    kernels.gaussian_scores(float_block(block), frozen(bells, FLOAT64), scores)
-    if not np.isfinite(scores).all():
+    tables = frozen(bells, FLOAT64), frozen(base, FLOAT64)
+    if not kernels.gaussian_scores(float_block(block), *tables, scores):
         problem = "infinity" if np.isinf(block).any() else "values too large to score in float64"
         raise ValueError(f"X contains {problem}")
     return scores
@@ -57,6 +57,6 @@ def gaussian_scores(X: ArrayLike, means: ArrayLike, variances: ArrayLike) -> Arr
     spreads = check_parameters("variances", variances, table.shape[1])
     if spreads.shape != centres.shape or spreads.min() <= 0:
         raise ValueError("variances must be above 0, and have the shape of means")
-    bells = make_bells(centres, spreads)
+    bells, base = make_bells(centres, spreads), np.zeros(len(centres))
     block_rows = BLOCK_ELEMENTS // max(centres.shape)
-    return map_blocks(lambda rows: score_bells(table[rows], bells), len(table), block_rows)
+    return map_blocks(lambda rows: score_bells(table[rows], bells, base), len(table), block_rows)
