@@ -17,6 +17,7 @@ from .backend._blocks import BLOCK_ELEMENTS, map_blocks
 from .backend._categories import Lookup, block_rows
 from .backend._checks import Array, check_choice, check_integer, check_number
 from .backend._columns import Columns
+from .backend._decisions import best_columns
 from .backend._gaussian_scores import make_bells, score_bells
 from .backend._linear import log_softmax, softmax
 from .backend._moments import ClassMoments
@@ -101,7 +102,7 @@ class NaiveBayes(BlockClassifier):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        return self._map(X, lambda scores: self.classes_[self._possible(scores).argmax(axis=1)])
+        return self._map(X, lambda scores: self.classes_[best_columns(self._possible(scores))])
 
     @blockwise
     def predict_proba(self, X: Any) -> Array:

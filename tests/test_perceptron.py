@@ -200,6 +200,22 @@ def test_large_sparse_input_gives_the_same_model(rule, dtype):
     np.testing.assert_allclose(packed.decision_function(X), dense.decision_function(X), atol=1e-3)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_classes", [2, 3, 9, 20])
+def test_sparse_rows_are_scored_as_scipy_would(n_classes, dtype):
+    model = Perceptron(max_iter=2, tol=None).fit(*noisy(600, 30, n_classes))
+    X = sparse.random_array((30_000, 30), density=0.1, format="csr", dtype=dtype, random_state=0)
+    model.intercept_ = np.zeros_like(model.intercept_)  # so that empty rows tie
+    model.intercept_[0] = -1
+    expected = X @ model.coef_.T + model.intercept_
+    np.testing.assert_allclose(model.decision_function(X), expected.squeeze(), atol=1e-12)
+    best = expected.argmax(axis=1) if n_classes > 2 else expected[:, 0] > 0
+    np.testing.assert_array_equal(model.predict(X), best)
+    X.data[-1] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(X)
+
+
 def test_duplicate_entries_are_summed_and_left_in_place():
     X = sparse.csr_array(([1.0, 2, 2, 2, 5], [0] * 5, [0, 1, 2, 4, 5]), shape=(4, 1))
     summed = Perceptron().fit(column([1, 2, 4, 5]), [0, 0, 1, 1])
