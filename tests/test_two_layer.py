@@ -59,6 +59,14 @@ def test_separable_data_takes_one_unit(n_rows, n_features):
     assert learn(X * 10.0 ** rng.integers(-6, 7, n_features), y).n_hidden_ == 1
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_separable_data_with_heavy_tails_takes_one_unit(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(size=(3000, rng.choice([2, 10])))
+    scores = X @ rng.normal(size=X.shape[1])
+    assert learn(X, scores > np.median(scores)).n_hidden_ == 1
+
+
 AWKWARD = {
     "scattered": lambda rng, shape: rng.normal(size=shape),
     "float32": lambda rng, shape: rng.normal(3e4, 0.01, shape).astype(np.float32),

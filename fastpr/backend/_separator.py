@@ -71,7 +71,7 @@ class Separator:
         size = min(len(rows), len(self._pool))
         members = np.arange(size) * len(rows) // size
         pool = self._fill(rows, members, np.ones(len(rows), bool), by_mean=False)
-        far = np.square(pool).sum(axis=1).argmax()
+        far = np.einsum("ij,ij->i", pool, pool).argmax()
         return self._unit(rows[members[far]], pool[far])
 
     def soft(self, rows: Array, group: Array, rivals: Array, is_own: Array) -> Unit:

@@ -26,7 +26,7 @@ FEWEST_EXTRA, MOST_DROPPED = 6, 8
 # A group stops growing at this margin, as a share of the rows' diagonal. Thinner cuts
 # need fewer units, but generalise worse.
 LEAST_MARGIN = 0.004
-# A class may be separable whole if a soft machine ranks this share of it above most rivals.
+# A class is tried whole again if a soft machine ranks this share of it above most rivals.
 NEARLY_ALL = 0.8
 # A whole class's machine is final when its margin on all rows is this share of its own.
 WIDE_ENOUGH = 0.5
@@ -46,7 +46,8 @@ class Cut(NamedTuple):
 def majority_rows(X: Array, labels: Array, rng: np.random.Generator) -> tuple[Array, int]:
     """Return one of each set of equal rows, with its commonest label, and the number outvoted."""
     rows = np.arange(len(X))
-    keys = unit_scores(X, rows, X[0], rng.uniform(0.25, 0.5, X.shape[1]) / X.shape[1])
+    weights = rng.uniform(0.25, 0.5, X.shape[1]) / X.shape[1]
+    keys = unit_scores(X, rows, X[0].astype(FLOAT64), weights)
     if not np.isfinite(keys).all():
         raise ValueError("X has values too large to subtract in float64")
     # Equal rows have equal keys, so only rows that differ from their key's first need sorting.
@@ -95,7 +96,7 @@ class Cutter:
             overdue = min((label for label in promise if label != promising), key=tried.__getitem__)
             grown = []
             for label in (promising, overdue):
-                grown.append(found := self._class_cut(label, plain))
+                grown.append(found := self._class_cut(label, plain, is_new=not tried[label]))
                 promise[label], tried[label] = found.size if found else 0, turn
             # A trained unit wins a tie, for its wider margin, unless it is for one row.
             cut = _largest(*grown, plain) or self._extreme_row()
@@ -132,7 +133,7 @@ class Cutter:
             origin = self._X[self._rows[scores.argmax()]].astype(FLOAT64)
         raise ValueError("X has values too large to score in float64")
 
-    def _class_cut(self, label: int, start: Cut | None) -> Cut | None:
+    def _class_cut(self, label: int, start: Cut | None, is_new: bool) -> Cut | None:
         """Cut off a whole class if that can be done, and else as much of it as is found."""
         is_own = self.labels == label
         own, rivals = is_own.nonzero()[0], (~is_own).nonzero()[0]
@@ -141,7 +142,7 @@ class Cutter:
 
         ranked, rank = scores[rivals], int(NEARLY_ALL * len(rivals))
         ranked.partition(rank)
-        if np.count_nonzero(scores[own] > ranked[rank]) >= NEARLY_ALL * len(own):
+        if is_new or np.count_nonzero(scores[own] > ranked[rank]) >= NEARLY_ALL * len(own):
             whole = self._separate(own, rivals, scores, growing=False)
             if whole and whole.size == len(own):
                 return whole
