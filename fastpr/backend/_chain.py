@@ -1,25 +1,29 @@
-"""Checks and random draws for Markov chains, hidden or not."""
+"""Checks, counts and random draws for Markov chains, hidden or not."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.hmm_paths import draw_columns, first_improper
+from .._kernels import walks
+from .._kernels.hmm_tables import add_up_lengths, first_improper, normalize_rows
 from ._checks import FLOAT64, Array, as_array, check_finite, frozen
 from ._steps import split_steps
 
-# Probabilities rounded to float32 or to six digits pass.
-SUM_TOLERANCE = 1e-5
 FEW_NUMBERS = 1024
 
 
 def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> Array:
-    """Return float64 probabilities that sum to one along the last axis. None is any length."""
+    """Return float64 probabilities that sum to one along the last axis.
+
+    That axis may have any length if `shape` gives None for it.
+    """
     array = frozen(as_array(name, value, len(shape)), FLOAT64)
-    if array.shape != shape or array.size == 0:
-        wanted = tuple(size or found or 1 for size, found in zip(shape, array.shape, strict=True))
-        if array.shape != wanted:
-            raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
-    if (row := first_improper(array.ravel(), array.shape[-1], SUM_TOLERANCE)) < 0:
+    found = array.shape
+    wanted = shape if shape[-1] else (*shape[:-1], found[-1] or 1)
+    if found != wanted:
+        raise ValueError(f"{name} must have shape {wanted}, not {found}")
+    if (row := first_improper(array if len(found) == 2 else array[None])) < 0:
         return array
     which, values = (name, array) if array.ndim == 1 else (f"row {row} of {name}", array[row])
     check_finite(which, values)
@@ -28,9 +32,7 @@ def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ..
     raise ValueError(f"{which} must sum to 1, but sums to {sum(values.tolist()):.8g}")
 
 
-def check_chain(
-    startprob: ArrayLike, transmat: ArrayLike, n_states: int | None = None
-) -> tuple[Array, Array]:
+def check_chain(startprob: ArrayLike, transmat: ArrayLike, n_states: int) -> tuple[Array, Array]:
     """Return the start and transition probabilities of one chain."""
     startprob = check_distributions("startprob", startprob, (n_states,))
     return startprob, check_distributions("transmat", transmat, (len(startprob),) * 2)
@@ -43,16 +45,14 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
     if lengths is None:
         return np.array([0, n_steps], np.intp)
     lengths = as_array("lengths", lengths, 1, "iu")
-    if len(lengths) and lengths.min() < 1:
+    edges = np.empty(len(lengths) + 1, np.intp)
+    if add_up_lengths(lengths.astype(np.intp), n_steps, edges):
+        return edges
+    if lengths.min(initial=1) < 1:
         raise ValueError(
             f"lengths must be at least 1, but sequence {lengths.argmin()} has {lengths.min()} steps"
         )
-    # Floats do not wrap around.
-    if (total := lengths.sum(dtype=FLOAT64)) != n_steps:
-        raise ValueError(f"lengths add up to {total:.0f}, but X has {n_steps} steps")
-    edges = np.zeros(len(lengths) + 1, np.intp)
-    np.cumsum(lengths, dtype=np.intp, out=edges[1:])
-    return edges
+    raise ValueError(f"lengths add up to {sum(lengths.tolist())}, but X has {n_steps} steps")
 
 
 def log_of(probabilities: Array) -> Array:
@@ -64,12 +64,18 @@ def log_of(probabilities: Array) -> Array:
         return np.log(probabilities)
 
 
+def normalized(counts: Array, otherwise: Any) -> Array:
+    """Scale each row to sum to one, in place if it can. One of zeros is taken from `otherwise`."""
+    rows = np.ascontiguousarray(counts, FLOAT64)
+    if normalize_rows(rows.ravel(), rows.shape[-1]):
+        np.copyto(rows, otherwise, where=~rows.any(axis=-1, keepdims=True))
+    return rows
+
+
 def _draw(distributions: Array, rows: Array, uniforms: Array, out: Array) -> None:
-    cumulative = np.cumsum(distributions, axis=1)
-    # Each row then ends at exactly 1, so no draw can reach an outcome of probability zero.
-    cumulative /= cumulative[:, -1:].copy()
+    cumulative = np.zeros(distributions.shape)
     for part in split_steps(len(uniforms), 1):
-        draw_columns(cumulative, rows[part], uniforms[part], out[part])
+        walks.draw_columns(distributions, cumulative, rows[part], uniforms[part], out[part])
 
 
 def draw_outcomes(distributions: Array, rows: Array, rng: np.random.Generator) -> Array:
@@ -81,16 +87,23 @@ def draw_outcomes(distributions: Array, rows: Array, rng: np.random.Generator) -
 
 def draw_walk(startprob: Array, transmat: Array, n_steps: int, rng: np.random.Generator) -> Array:
     """Return the states of a random walk on a checked chain."""
-    states = np.empty(n_steps, np.intp)
-    states[:1] = draw_outcomes(startprob[None], np.zeros(1, np.intp), rng)
-    if n_steps > 1:
-        _draw(transmat, states[:-1], rng.random(n_steps - 1), states[1:])
+    states, uniforms = np.zeros(n_steps, np.intp), rng.random(n_steps)
+    _draw(startprob[None], states[:1], uniforms[:1], states[:1])
+    _draw(transmat, states[:-1], uniforms[1:], states[1:])
     return states
 
 
 def count_moves(states: Array, edges: Array, n_states: int) -> tuple[Array, Array]:
-    """Return how often sequences of known states start in each, and move between each pair."""
-    moves = states[:-1] * n_states + states[1:]
-    counts = np.bincount(moves, minlength=n_states**2)
-    np.subtract.at(counts, moves[edges[1:-1] - 1], 1)
-    return np.bincount(states[edges[:-1]], minlength=n_states), counts.reshape(n_states, n_states)
+    """Return how often sequences of checked states start in each, and move between each pair."""
+    starts, moves = np.zeros(n_states), np.zeros((n_states, n_states))
+    walks.add_moves(frozen(states), edges, starts, moves)
+    return starts, moves
+
+
+def score_walks(
+    codes: Array, states: Array, edges: Array, startprob: Array, transmat: Array
+) -> Array:
+    """Return the log-probability of each sequence of checked ``states[codes]``."""
+    scores = np.empty(len(edges) - 1)
+    walks.score_walks(frozen(codes), states, edges, startprob, transmat, scores)
+    return scores

@@ -1,13 +1,13 @@
 """The moments of each class, which add up over blocks of rows."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import moments as kernels
-from .._kernels.tiles import GROUP_SIZE, PANEL_BYTES
 from ._blocks import BLOCK_ELEMENTS, check_labels, fold_blocks
 from ._checks import (
     FLOAT32,
@@ -24,25 +24,24 @@ from ._checks import (
 )
 from ._layout import DOUBLE_LANES, aligned_empty, round_up
 from ._parts import Part, Parts
+from ._products import add_products, check_side, group_rows
 from ._sparse import csr_parts
 from ._threads import split_rows
 
 Products = Literal["none", "pooled", "each"]
 
-# 1.8 GB of float64, of which a fit holds a few copies.
-LARGEST_SIDE = 15_000
 # Keeps the row numbers of a block of narrow rows in the cache.
 MOST_BLOCK_ROWS = 65_536
-# Enough rows that adding up two matrices of products costs little beside forming them,
-# unless that is more multiply-adds than Ctrl-C should wait for.
+# From this many features on, a matrix for each block of rows is dear. The means are found
+# first, and then the threads share one matrix.
+SHARED_SIDE = 400
+# Its blocks are large, but have no more multiply-adds than Ctrl-C should wait for.
 PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK = 8_192, 40_000_000_000
-# A panel this deep stays in the first-level cache.
-PRODUCT_DEPTH_BYTES = 1024
 # Squares of smaller numbers underflow.
 SMALLEST_SPAN = 1e-145
 TOO_LARGE = "X has values too large to add up in float64"
-
-_UNSEEN = np.array([np.nan, 0, 0, np.inf, -np.inf, 0])[:, None, None]
+SQUARES_OVERFLOW = "X has values too large to square in float64; rescale it"
+SQUARES_UNDERFLOW = "X has values too small to square in float64; rescale it"
 
 
 class Moments(NamedTuple):
@@ -137,11 +136,11 @@ class ClassMoments(NamedTuple):
         """Refuse features whose squares overflow or underflow: any one, or all together."""
         spans = self.highest.max(axis=0) - self.lowest.min(axis=0)
         widest = max(spans.max(), 0)
-        if not np.isfinite(widest * widest * len(spans) + self.scatter.sum()):
-            raise ValueError("X has values too large to square in float64; rescale it")
-        spans = spans if each_feature else widest
-        if np.any((spans > 0) & (spans < SMALLEST_SPAN)):
-            raise ValueError("X has values too small to square in float64; rescale it")
+        if not math.isfinite(widest * widest * len(spans) + self.scatter.sum()):
+            raise ValueError(SQUARES_OVERFLOW)
+        narrowest = spans.min(where=spans > 0, initial=np.inf) if each_feature else widest
+        if 0 < narrowest < SMALLEST_SPAN:
+            raise ValueError(SQUARES_UNDERFLOW)
 
 
 def spread_out(values: Array, fill: float, places: Array, length: int) -> Array:
@@ -168,15 +167,6 @@ def _combine(
     return (mean, scatter, np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest)), gap
 
 
-def check_side(side: int, count: int = 1) -> None:
-    """Refuse `count` square matrices that would not fit in memory."""
-    if count * side * side > LARGEST_SIDE**2:
-        raise ValueError(
-            f"X is too large: it needs {count:,} matrix(es) of {side:,} × {side:,}, "
-            f"and the limit is one of {LARGEST_SIDE:,} × {LARGEST_SIDE:,}"
-        )
-
-
 def moment_rows(n_features: int, n_classes: int) -> int:
     """Return the rows of a block: enough for each class to pay for merging its figures."""
     usual = BLOCK_ELEMENTS // n_features
@@ -193,10 +183,11 @@ def class_moments(
     skip_missing: bool = False,
     single_precision: bool = False,
 ) -> ClassMoments:
-    """Find the weight, mean, scatter and extremes of each class, in one pass.
+    """Find the weight, mean, scatter and extremes of each class.
 
-    The sums are float64 and do not cancel far from the origin. The results for
-    separate blocks of rows combine with `ClassMoments.merge`.
+    It takes one pass, or two for the `products` of many features. The sums are float64
+    and do not cancel far from the origin. The results for separate blocks of rows
+    combine with `ClassMoments.merge`.
 
     Parameters
     ----------
@@ -239,24 +230,34 @@ def class_moments(
         raise ValueError("products cannot be found with skip_missing=True")
     check_side(n_features, n_matrices)
 
-    block_rows = moment_rows(n_features, n_groups)
-    if n_matrices:
-        worthwhile = min(PRODUCT_BLOCK_ROWS, 8 * n_features, PRODUCT_BLOCK_WORK // n_features**2)
-        block_rows = max(block_rows, worthwhile)
+    def with_products(moments: ClassMoments, blocks: Iterable[tuple[slice, Array]]) -> ClassMoments:
+        narrow = single and len(weights) == 0 and _fit_float32(moments)
+        matrices, dtype = (
+            np.zeros((n_matrices, n_features, n_features)),
+            FLOAT32 if narrow else FLOAT64,
+        )
+        for rows, block in blocks:
+            add_products(block, labels[rows], weights[rows], moments.mean, dtype, matrices)
+        return moments._replace(products=matrices)
 
     def summarise(rows: slice) -> ClassMoments:
         block = float_block(table[rows])
-        return _block_moments(
-            block, labels[rows], weights[rows], n_groups, n_matrices, skip, single
-        )
+        moments = _block_moments(block, labels[rows], weights[rows], n_groups, skip)
+        return with_products(moments, [(rows, block)]) if n_matrices and not shared else moments
 
+    shared = n_matrices > 0 and n_features >= SHARED_SIDE
+    block_rows = moment_rows(n_features, n_groups)
     moments = fold_blocks(summarise, split_rows(n_rows, block_rows), ClassMoments.merge)
-    if not np.isfinite(moments.weight).all():
+    if shared:
+        blocks = split_rows(n_rows, min(PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK // n_features**2))
+        moments = with_products(moments, ((rows, float_block(table[rows])) for rows in blocks))
+    if len(weights) and not np.isfinite(moments.weight).all():
         raise ValueError("sample_weight is too large to add up in float64")
     if not np.isfinite(moments.mean).all():
         raise ValueError(TOO_LARGE)
-    if not np.isfinite(moments.products).all():
-        raise ValueError("X has values too large to square in float64; rescale it")
+    # No product is larger than both of its features' squares.
+    if n_matrices and not np.isfinite(moments.products.diagonal(0, 1, 2)).all():
+        raise ValueError(SQUARES_OVERFLOW)
     return moments
 
 
@@ -283,67 +284,24 @@ def column_moments(X: Any, sample_weight: Array) -> Moments:
     return Moments(float(one.weight[0]), one.mean[0], one.scatter[0], one.lowest[0], one.highest[0])
 
 
-def _centre(weight: Any, origin: Array, sums: Array, squares: Array) -> tuple[Array, Array]:
-    gap = _share(sums, weight)
-    scatter = np.maximum(squares - sums * gap, 0)
-    return np.where(weight > 0, origin + gap, 0), np.where(np.isnan(scatter), np.inf, scatter)
-
-
-@np.errstate(all="ignore")
 def _block_moments(
-    X: Array,
-    labels: Array,
-    weights: Array,
-    n_classes: int,
-    n_matrices: int,
-    skip_missing: bool,
-    single_precision: bool,
+    X: Array, labels: Array, weights: Array, n_classes: int, skip_missing: bool
 ) -> ClassMoments:
     n_rows, n_features = X.shape
-    order, ends = np.empty(n_rows, np.intp), np.zeros(n_classes, np.intp)
-    kernels.group_rows(labels, weights, order, ends)
-    out = aligned_empty((len(_UNSEEN), n_classes, round_up(n_features, DOUBLE_LANES)), FLOAT64)
-    out[:] = _UNSEEN
-    kernels.dense_moments(X, order, ends, weights, skip_missing, out)
-    origin, sums, squares, lowest, highest, present = out[..., :n_features]
-    if not np.isfinite(sums).all():
+    order, ends = group_rows(labels, weights, n_rows, n_classes)
+    running = aligned_empty((len(kernels.UNSEEN), round_up(n_features, DOUBLE_LANES)), FLOAT64)
+    weight, out = np.empty(n_classes), np.empty((5, n_classes, n_features))
+    if not kernels.dense_moments(X, order, ends, weights, skip_missing, running, weight, out):
         if skip_missing:
             raise ValueError("X contains infinity" if np.isinf(X).any() else TOO_LARGE)
         refuse_non_finite(X, TOO_LARGE)
-
-    weight: Array = ends.astype(FLOAT64)
-    if len(weights) == 0:
-        weight[1:] -= ends[:-1]
-    else:
-        weight = np.bincount(labels if len(labels) else np.zeros_like(order), weights, n_classes)
-    if not skip_missing:
-        present[:] = weight[:, None]
-    mean, scatter = _centre(present, origin, sums, squares)
-
-    products = np.zeros((n_matrices, n_features, n_features))
-    if n_matrices:
-        narrow = single_precision and len(weights) == 0 and _fit_float32(highest - lowest)
-        panels, groups = _strips(n_rows // n_matrices, n_features, FLOAT32 if narrow else FLOAT64)
-        members = np.split(order, ends[:-1]) if n_matrices > 1 else [order]
-        for rows, matrix in zip(members, products, strict=True):
-            kernels.add_products(X, rows, labels, weights, mean, panels, groups, matrix)
-    return ClassMoments(
-        weight, present.copy(), mean, scatter, lowest.copy(), highest.copy(), products
-    )
+    return ClassMoments._make([weight, *out, np.empty((0, n_features, n_features))])
 
 
-def _fit_float32(spans: Array) -> bool:
+@np.errstate(all="ignore")
+def _fit_float32(moments: ClassMoments) -> bool:
+    spans = moments.highest - moments.lowest
     return bool(np.all((spans <= 0) | ((spans > 1e-12) & (spans < 1e12))))
-
-
-def _strips(n_rows: int, n_features: int, dtype: np.dtype[Any]) -> Iterator[Array]:
-    """Yield the panels and the groups of `kernels.add_products`."""
-    # An odd depth keeps the strips out of each other's cache sets.
-    depth = min(n_rows, PRODUCT_DEPTH_BYTES // dtype.itemsize) | 1
-    for width in (PANEL_BYTES // dtype.itemsize, GROUP_SIZE):
-        strips = aligned_empty((-(-n_features // width), depth, width), dtype)
-        strips[-1] = 0
-        yield strips
 
 
 @np.errstate(all="ignore")
@@ -358,10 +316,13 @@ def _sparse_moments(X: Any, sample_weight: Array) -> Moments:
     sums, squares, lowest, highest, stored_weight, n_stored = out.T
     has_zeros = n_stored < n_counted
     zeros_weight = np.where(has_zeros, weight - stored_weight, 0)
-    sums, squares = sums - zeros_weight * origin, squares + zeros_weight * origin * origin
+    sums -= zeros_weight * origin
+    squares += zeros_weight * origin * origin
+    kernels.centre_sums(float(weight), origin, out)
     return Moments(
         weight,
-        *_centre(weight, origin, sums, squares),
+        sums.copy(),
+        squares.copy(),
         np.where(has_zeros, np.minimum(lowest, 0), lowest),
         np.where(has_zeros, np.maximum(highest, 0), highest),
     )

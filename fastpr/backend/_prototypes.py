@@ -1,31 +1,42 @@
 """Learning vector quantisation, and k-means by running means."""
 
+import math
 from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import prototypes as kernels
+from .._kernels.distances import EUCLIDEAN
+from .._kernels.single_winner import LVQ1, MEANS, OLVQ1, winner_pass
 from ._checks import (
     FLOAT64,
     Array,
     check_choice,
+    check_finite,
     check_indices,
     check_number,
     check_order,
     check_parameters,
     check_rows,
+    check_sample_weight,
     check_schedule,
+    check_size,
     check_vector,
     frozen,
     refuse_non_finite,
 )
 from ._layout import DOUBLE_LANES, aligned_empty, padded, round_up
+from ._pairwise import map_tables
 from ._steps import schedule_part, split_steps
 
 LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
-RULES = {"glvq": kernels.GLVQ, "gmlvq": kernels.GLVQ, "lvq1": kernels.LVQ1, "olvq1": kernels.OLVQ1}
+# The generalised rules move two prototypes, and have kernels of their own.
+RULES = {"glvq": None, "gmlvq": None, "lvq1": LVQ1, "olvq1": OLVQ1}
 MOST_CLASSES = 2**24
+PADDING = math.lcm(DOUBLE_LANES, kernels.TURNS, kernels.MEMBERS)
+
+ONE = frozen(np.ones(1))
 
 
 class LVQEpoch(NamedTuple):
@@ -119,7 +130,7 @@ def lvq_epoch(
     rates = check_schedule("learning_rate", learning_rate, len(visits))
     omega_rates = check_schedule("relevance_rate", relevance_rate, len(visits))
     steepness = check_number("steepness", steepness, 0)
-    if code != kernels.GLVQ and rates.max(initial=0) >= 1:
+    if code is not None and rates.max(initial=0) >= 1:
         raise ValueError(f"learning_rate must be below 1 for {rule}, but holds {rates.max():g}")
     lesson = rows, frozen(labels, FLOAT64), visits
 
@@ -130,12 +141,14 @@ def lvq_epoch(
             else check_parameters("state", state, n_features)
         )
         return _relevance_epoch(*lesson, (rates, omega_rates), steepness, start, classes, omega)
+    if code is None:
+        return _glvq_epoch(*lesson, rates, steepness, start, classes)
     own_rates = np.full(len(start), rates[0] if len(rates) else 0.0)
     if rule == "olvq1" and state is not None:
         own_rates = check_vector("state", state, len(start), lowest=0)
         if own_rates.max() >= 1:
             raise ValueError("state must hold rates below 1")
-    end, own_rates = _epoch(code, *lesson, rates, steepness, start, classes, own_rates)
+    end, own_rates = winner_epoch(code, *lesson, rates, start, classes, own_rates)
     return LVQEpoch(end, own_rates if rule == "olvq1" else None)
 
 
@@ -175,40 +188,46 @@ def running_means_epoch(
     """
     rows = check_rows("X", X)
     start = check_parameters("centres", centres, rows.shape[1])
-    weights = check_vector(
-        "sample_weight",
-        np.ones(len(rows)) if sample_weight is None else sample_weight,
-        len(rows),
-        lowest=0,
-    )
-    rates = frozen(np.zeros(1))
+    weights = check_sample_weight(sample_weight, len(rows))
     counts = check_vector("counts", counts, len(start), lowest=0)
-    return _epoch(
-        kernels.MEANS,
-        rows,
-        weights,
-        check_order(order, len(rows)),
-        rates,
-        0.0,
-        start,
-        np.zeros(len(start)),
-        counts,
+    lesson = rows, weights if len(weights) else ONE, check_order(order, len(rows))
+    return winner_epoch(MEANS, *lesson, ONE, start, np.ones(len(start)), counts)
+
+
+def class_margins(X: Array, prototypes: Array, owners: Array, n_classes: int) -> Array:
+    """Return GLVQ's relative distance of each row from each class, from -1 to 1."""
+    exact = frozen(check_parameters("prototypes", prototypes, X.shape[1]), FLOAT64)
+    classes = check_indices("prototype_labels", owners, n_classes, len(exact))
+    margins = np.full((len(X), n_classes), np.inf)
+    map_tables(
+        lambda rows, table: kernels.fill_margins(table, classes, margins[rows]), EUCLIDEAN, X, exact
     )
+    return margins
+
+
+def check_values(values: Array) -> None:
+    """Refuse NaN, infinity, and sizes whose squares float64 cannot hold."""
+    size = max(-float(values.min(initial=0)), float(values.max(initial=0)))
+    if not math.isfinite(size):
+        check_finite("X", values)
+    check_size(size)
+
+
+def _zeros(n_rows: int, n_columns: int) -> Array:
+    zeros = aligned_empty((n_rows, n_columns), FLOAT64)
+    zeros.fill(0)
+    return zeros
 
 
 def _padded_rows(matrix: Array) -> Array:
-    copy = aligned_empty(tuple(round_up(length, DOUBLE_LANES) for length in matrix.shape), FLOAT64)
-    copy[:] = 0
-    copy[: len(matrix), : matrix.shape[1]] = matrix
+    n_rows, n_columns = matrix.shape
+    copy = _zeros(round_up(n_rows, PADDING), round_up(n_columns, PADDING))
+    copy[:n_rows, :n_columns] = matrix
     return copy
 
 
-def _codebook(start: Array, classes: Array, figures: Array) -> kernels.Codebook:
-    return (
-        _padded_rows(start),
-        padded(classes, DOUBLE_LANES, FLOAT64, np.nan),
-        padded(figures, DOUBLE_LANES, FLOAT64),
-    )
+def _codebook(start: Array, classes: Array) -> kernels.Codebook:
+    return _padded_rows(start), padded(classes, PADDING, FLOAT64, np.nan)
 
 
 def _refuse(X: Array) -> NoReturn:
@@ -217,25 +236,38 @@ def _refuse(X: Array) -> NoReturn:
     )
 
 
-def _epoch(
+def winner_epoch(
     rule: int,
     X: Array,
     y: Array,
     order: Array,
     rates: Array,
-    steepness: float,
     start: Array,
     classes: Array,
     figures: Array,
 ) -> tuple[Array, Array]:
-    codebook = working, _, own_figures = _codebook(start, classes, figures)
+    """Run `winner_pass` on checked arguments. Return the new prototypes and figures."""
+    working, figures = _padded_rows(start), figures.astype(FLOAT64)
+    codebook = working, classes.astype(FLOAT64)
+    scratch = _zeros(sum(working.shape) + 1, DOUBLE_LANES)
+    panel, table = scratch[: working.shape[1]], scratch[working.shape[1] :]
+    for steps in split_steps(len(order), working.size):
+        part = order[steps], schedule_part(rates, steps)
+        if not winner_pass(rule, X, y, *part, codebook, figures, panel, table):
+            _refuse(X)
+    return working[: len(start), : X.shape[1]].copy(), figures
+
+
+def _glvq_epoch(
+    X: Array, y: Array, order: Array, rates: Array, steepness: float, start: Array, classes: Array
+) -> LVQEpoch:
+    codebook = working, _ = _codebook(start, classes)
     scratch = np.zeros(working.shape[1]), np.empty(len(working))
     for steps in split_steps(len(order), working.size):
-        if not kernels.prototype_pass(
-            rule, X, y, order[steps], schedule_part(rates, steps), steepness, codebook, *scratch
-        ):
+        part = order[steps], schedule_part(rates, steps)
+        if not kernels.glvq_pass(X, y, *part, steepness, codebook, *scratch):
             _refuse(X)
-    return working[: len(start), : X.shape[1]].copy(), own_figures[: len(start)].copy()
+    return LVQEpoch(working[: len(start), : X.shape[1]].copy(), None)
 
 
 def _relevance_epoch(
@@ -248,19 +280,19 @@ def _relevance_epoch(
     classes: Array,
     omega: Array,
 ) -> LVQEpoch:
-    codebook = _codebook(start, classes, np.empty(0))
+    codebook = _codebook(start, classes)
     working, learning = codebook[0], _padded_rows(omega)
-    relevance = (
-        learning,
-        _padded_rows(np.zeros(omega.shape)),
-        aligned_empty((len(working), len(learning)), FLOAT64),
+    rank, width = learning.shape
+    relevance = learning, _zeros(width, rank), _zeros(rank, width), _zeros(len(working), rank)
+    batch = kernels.RELEVANCE_BATCH
+    plain, projected = (
+        (_zeros(batch, n), _zeros(2 * batch, n), _zeros(2, n)) for n in (width, rank)
     )
-    x, back = np.zeros((2, working.shape[1]))
-    scratch = x, back, np.empty(len(learning)), np.empty(len(working))
+    scratch = plain, projected, np.empty(len(working))
     for steps in split_steps(len(order), learning.size * (8 + len(working) // 16)):
         schedules = schedule_part(rates[0], steps), schedule_part(rates[1], steps)
         finite = kernels.relevance_pass(
-            X, y, order[steps], schedules, steepness, codebook, relevance, scratch
+            X, y, order[steps], schedules, steepness, codebook, relevance, *scratch
         )
         if not (finite and np.isfinite(learning).all()):
             _refuse(X)

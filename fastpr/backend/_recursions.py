@@ -14,10 +14,10 @@ from .._kernels import hmm_extended, hmm_scaled
 from ._chain import log_of
 from ._checks import FLOAT64, Array
 from ._emissions import Emissions
-from ._layout import DOUBLE_LANES, aligned_empty, round_up
+from ._layout import DOUBLE_LANES, round_up
 from ._runs import Block
 
-# Forward passes that are kept for the way back. More would no longer come from the cache.
+# Forward passes that are kept for the way back. A larger store would not fit in the cache.
 KEPT_NUMBERS = 2**21
 
 
@@ -32,38 +32,45 @@ class Recursion(abc.ABC):
     _parts: tuple[int, ...]  # the leading axes of an array of numbers
     _transmat: Array
     _trail_shape: tuple[int, ...]  # of what `backward` needs beside the weights
+    _slots: Array
+    _posteriors: Array
+    _ratios: Array  # of posteriors to predictions, which only `Scaled` needs
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         self._emissions, self._given = emissions, transmat
         self._converted: tuple[Array, Array] | None = None
         self._shape = (emissions.block_steps + 1, emissions.n_lanes)
         self._kept: list[Any] = []
-        table, offsets = self._exponentiate(log_start[None])
+        table, offsets = self._exponentiate(log_start)
         # Its highest entry is 1, so scores that start from it lack `start_offset`.
-        self.start, self.start_offset = table.reshape(*self._parts, -1), offsets[0]
+        self.start, self.start_offset = table[..., 0, :], offsets.item()
 
     def _exponentiate(self, logs: Array, room: Array | None = None) -> tuple[Array, Array]:
         table, offsets = np.ndarray(self._parts + logs.shape, FLOAT64, room), np.empty(len(logs))
         self._kernels.exponentiate(self._emissions.width, logs, table, offsets)
         return table, offsets
 
-    def reserve(self, n_blocks: int) -> int:
-        """Make slots to keep some blocks' forward passes in, and return how many."""
-        size = math.prod(self._parts + self._shape)
-        sizes = size, math.prod(self._trail_shape), 0 if self._emissions.shares_table else size
-        # A kept block holds on to its index too.
-        n_slots = min(n_blocks, max(KEPT_NUMBERS // (sum(sizes) + self._shape[0]), 2))
-        if n_slots > len(self._kept):
-            # The allocator reuses one large array, but takes page faults for many small ones.
-            self._slots = aligned_empty((n_slots, round_up(sum(sizes), DOUBLE_LANES)), FLOAT64)
-            self._kept = [None] * n_slots
-        return n_slots
+    def reserve(self, n_blocks: int, *, go_back: bool, partner: "Recursion | None" = None) -> int:
+        """Make slots to keep some blocks' forward passes in, and return how many.
 
-    def reserve_with(self, other: "Recursion", n_blocks: int) -> int:
-        """Like `reserve` on two recursions of one kind, within the memory of one."""
-        n_slots = self.reserve(2 * n_blocks) // 2
-        self._slots, other._slots = self._slots[:n_slots], self._slots[n_slots:]
-        self._kept, other._kept = [None] * n_slots, [None] * n_slots
+        A `partner` of the same kind gets as many, and the two share the limit on memory.
+        """
+        emissions, members = self._emissions, [self, partner] if partner else [self]
+        plane = self._shape[0] * self._shape[1]
+        tables = plane * math.prod(self._parts) * (1 if emissions.shares_table else 2)
+        size = round_up(tables + math.prod(self._trail_shape), DOUBLE_LANES)
+        # A kept block holds on to its index too.
+        n_slots = min(n_blocks, KEPT_NUMBERS // (size + self._shape[0]) // len(members) or 1)
+        if n_slots > len(self._kept):
+            # The allocator reuses one large array, but takes page faults for several.
+            end, spare = n_slots * size, round_up(plane, DOUBLE_LANES) * go_back
+            memory = emissions.allocate((len(members), end + 2 * spare), FLOAT64)
+            for row, member in enumerate(members):
+                member._slots = memory[row, :end].reshape(n_slots, size)
+                member._kept = [None] * n_slots
+                if go_back:
+                    member._posteriors = np.ndarray(self._shape, FLOAT64, memory[row, end:])
+                    member._ratios = np.ndarray(self._shape, FLOAT64, memory[row, end + spare :])
         return n_slots
 
     def recall(self, slot: int) -> None:
@@ -99,20 +106,16 @@ class Recursion(abc.ABC):
             raise Underflow
         return scores, following
 
-    @functools.cached_property
-    def _posteriors(self) -> Array:
-        return aligned_empty(self._shape, FLOAT64)
-
     @abc.abstractmethod
-    def backward(self, block: Block, following: Array | None) -> Array:
-        """Return padded posteriors. Give `following` if the last call had the next block."""
+    def backward(self, block: Block, following: Array | None, count: bool) -> Array:
+        """Return padded posteriors, and `count` the moves for `transitions` if asked.
+
+        Give `following` if the last call had the next block.
+        """
 
     @abc.abstractmethod
     def resume(self, posterior: Array, prior: Array) -> None:
         """Let `backward` go on from a step with this padded posterior and this prior."""
-
-    def count_moves(self) -> None:  # noqa: B027
-        """Add the moves of the last `backward` to `transitions`, unless it did so itself."""
 
     @abc.abstractmethod
     def filtered(self) -> Array:
@@ -134,33 +137,33 @@ class Scaled(Recursion):
 
     def __init__(self, emissions: Emissions, transmat: Array, log_start: Array) -> None:
         super().__init__(emissions, transmat, log_start)
-        self._transmat, self._trail_shape = emissions.pad_matrix(transmat, 1), self._shape[:1]
+        self._transmat = emissions.padded(transmat, emissions.n_rows, 1.0)
+        self._trail_shape = self._shape[:1]
 
     @functools.cached_property
-    def _backward_space(self) -> tuple[Array, Array]:
+    def _transposed(self) -> Array:
         # A single step makes no move, and transposing would be much of its cost.
-        moves = self._emissions.n_steps > 1
-        transposed = self._emissions.pad_matrix(self._given.T, 0) if moves else self._transmat
-        return transposed, aligned_empty(self._shape, FLOAT64)
+        if self._emissions.n_steps == 1:
+            return self._transmat
+        return self._emissions.padded(self._given, len(self._transmat), 0.0, transposed=True)
 
     @functools.cached_property
     def _pairs(self) -> Array:
-        return self._emissions.pad_matrix(0.0, 0)
+        return self._emissions.padded(self._given[:0], len(self._transmat), 0.0)
 
     def resume(self, posterior: Array, prior: Array) -> None:
         """Divide by the prior, which `forward` has found to be far from zero."""
-        self._backward_space[1][0] = posterior / prior
+        self._ratios[0] = posterior / prior
 
-    def backward(self, block: Block, following: Array | None) -> Array:
+    def backward(self, block: Block, following: Array | None, count: bool) -> Array:
         """Return padded posteriors."""
-        transposed, ratios = self._backward_space
-        width, n_steps = self._emissions.width, len(self.index)
+        ratios, n_steps = self._ratios, len(self.index)
         if following is not None:
             # The divisor is 1 but for rounding, which would build up over millions of steps.
             ratios[n_steps] = ratios[0] / (ratios[0] * following).sum()
         hmm_scaled.backward(
-            width,
-            transposed,
+            self._emissions.width,
+            self._transposed,
             self._table,
             self.index,
             block.edges,
@@ -169,13 +172,9 @@ class Scaled(Recursion):
             self._trail,
             ratios,
             self._posteriors,
+            self._pairs if count else ratios[:0],
         )
         return self._posteriors[:n_steps]
-
-    def count_moves(self) -> None:
-        """Add up the products of weights and ratios."""
-        width, ratios = self._emissions.width, self._backward_space[1]
-        hmm_scaled.add_pairs(width, len(self.index), self._weights, ratios, self._pairs)
 
     def filtered(self) -> Array:
         """Return the weights as they are."""
@@ -186,7 +185,7 @@ class Scaled(Recursion):
         return log_of(prior[: len(self._given)])
 
     def transitions(self) -> Array:
-        """Apply the one factor that `add_pairs` leaves out."""
+        """Apply the one factor that the kernel leaves out."""
         n_states = len(self._given)
         return self._pairs[:n_states, :n_states] * self._given
 
@@ -202,7 +201,7 @@ class Extended(Recursion):
 
     def _split(self, matrix: Array) -> Array:
         mantissas, exponents = np.frexp(matrix)
-        parts = aligned_empty((2, len(matrix), self._shape[1]), FLOAT64)
+        parts = self._emissions.allocate((2, len(matrix), self._shape[1]), FLOAT64)
         parts[0], parts[1] = 0, -np.inf
         parts[:, :, : len(matrix)] = mantissas, np.where(matrix > 0, exponents, -np.inf)
         return parts
@@ -215,8 +214,8 @@ class Extended(Recursion):
         """Put the posterior where a later block would have left it."""
         self._posteriors[0] = posterior
 
-    def backward(self, block: Block, following: Array | None) -> Array:
-        """Return padded posteriors, and count the block's moves."""
+    def backward(self, block: Block, following: Array | None, count: bool) -> Array:
+        """Return padded posteriors, and count the moves in any case."""
         transposed, counts = self._backward_space
         posteriors, n_steps = self._posteriors, len(self.index)
         if following is not None:

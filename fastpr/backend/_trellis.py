@@ -6,32 +6,23 @@ A lone long sequence is worked from both ends instead. The backward recursion is
 forward one on reversed steps and transposed transitions, so one code serves both halves.
 """
 
+import contextlib
 import functools
-import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from .._kernels import hmm_paths
 from ._chain import log_of
-from ._checks import Array
+from ._checks import Array, frozen
 from ._emissions import Emissions
 from ._recursions import Extended, Recursion, Scaled, Underflow
-from ._runs import Block, Run, cut_into_runs, cut_up
-from ._threads import map_threads
+from ._runs import Block, Jobs, Run, cut_into_runs, cut_up
 
 Statistics = tuple[Array, ...]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-# Each job has statistics of its own, so their number and total size are bounded.
-MOST_JOBS = 64
-JOB_BYTES = 2**27
-# Runs in a job: enough to pay for its scratch space.
-JOB_RUNS = 4
 # Blocks in a lone sequence that pay for waking a second thread.
 LEAST_HALVED = 4
 
@@ -59,68 +50,44 @@ def _highest(logs: Array) -> float:
     return top if (top := logs.max()) > -np.inf else 0.0
 
 
+def _added(left: list[Array], right: list[Array]) -> list[Array]:
+    return list(map(np.add, left, right))
+
+
 def refuse_impossible(scores: Array, first: int = 0) -> None:
     """Raise if a sequence has no state probabilities. `first` numbers the first one."""
-    if scores.min() == -np.inf:
+    if scores.item(worst := scores.argmin()) == -np.inf:
         raise ValueError(
-            f"sequence {first + scores.argmin()} is impossible under the model (it scores -inf): "
+            f"sequence {first + worst} is impossible under the model (it scores -inf): "
             "it needs a start, transition or emission whose probability is zero"
         )
 
 
 class Trellis:
-    """Checked parameters and sequences, and all that can be inferred from them."""
+    """Checked parameters and sequences, and all that can be inferred from them.
+
+    `start` and `transmat` are frozen, and `start` may hold logarithms.
+    """
 
     def __init__(
-        self, emissions: Emissions, log_start: Array, transmat: Array, edges: Array
+        self,
+        emissions: Emissions,
+        start: Array,
+        transmat: Array,
+        edges: Array,
+        *,
+        is_log: bool = False,
     ) -> None:
         self.emissions, self.edges, self._transmat = emissions, edges, transmat
-        self._log_start = np.full(emissions.n_lanes, -np.inf)
-        self._log_start[: len(log_start)] = log_start
+        self._log_start = emissions.padded(start[None], 1, -np.inf, logs=not is_log)
         self._runs = cut_into_runs(edges, emissions.block_steps)
-        self._stopped = False
-
-    def _share(self, work: Callable[[list[Run]], Result], job_bytes: int = 1) -> list[Result]:
-        """Call `work` on groups of runs that do not depend on the number of threads."""
-        runs = self._runs
-        if len(runs) == 1:
-            return [work(runs)]
-        pairs = -(-self.emissions.n_steps // (2 * JOB_RUNS * self.emissions.block_steps))
-        n_jobs = min(2 * pairs, MOST_JOBS, max(JOB_BYTES // job_bytes, 2), len(runs))
-        cuts = itertools.pairwise(len(runs) * job // n_jobs for job in range(n_jobs + 1))
-        return self._map(work, [runs[first:stop] for first, stop in cuts])
-
-    def _map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Share out long jobs. After Ctrl-C or an error the others give up at their next block."""
-
-        def job(item: Item) -> Result | None:
-            try:
-                return work(item)
-            except CancelledError:
-                return None
-            except BaseException:
-                self._stopped = True
-                raise
-
-        try:
-            results = map_threads(job, items)
-        except BaseException:
-            self._stopped = True
-            raise
-        return [result for result in results if result is not None]
-
-    def _blocks(self, run: Run) -> Iterator[Block]:
-        for block in run:
-            if self._stopped:
-                raise CancelledError
-            yield block
+        self._jobs = Jobs()
 
     def _needs_exponents(self) -> bool:
         """Tell whether the second step cannot reach some state, which fails every scaled run."""
-        log_start = self._log_start[: len(self._transmat)]
-        if np.count_nonzero(self._transmat[log_start.argmax()]) == len(log_start):
+        if np.count_nonzero(self._transmat[self._log_start.argmax()]) == len(self._transmat):
             return False
-        return not self._transmat[log_start > -np.inf].any(0).all()
+        return not self._transmat[np.flatnonzero(self._log_start > -np.inf)].any(0).all()
 
     def _safely(self, runs: list[Run], visit: Callable[[Recursion, Run], None]) -> list[Recursion]:
         """Visit each run in plain floats, and again with exponents if those will not do."""
@@ -143,7 +110,7 @@ class Trellis:
         """Score a run, yielding each block when it is done, and the next one's prior."""
         prior, sums = recursion.start, scores[run[0].sequences]
         sums[:] = recursion.start_offset
-        for slot, block in enumerate(self._blocks(run), n_kept - len(run)):
+        for slot, block in enumerate(self._jobs.blocks(run), n_kept - len(run)):
             part, prior = recursion.forward(block, prior, max(slot, 0))
             sums += part
             yield block, prior
@@ -151,7 +118,8 @@ class Trellis:
     def _advance(self, work: Pass, scores: Array) -> Array:
         """Make a pass, and return the prior of the step after it."""
         recursion, run, n_kept, priors = work
-        priors.extend(prior for _, prior in self._forward(recursion, run, scores, n_kept))
+        for _, prior in self._forward(recursion, run, scores, n_kept):
+            priors.append(prior)
         return priors[-1]
 
     @property
@@ -162,17 +130,24 @@ class Trellis:
         """Run a lone long sequence from both ends, and `keep` what the way back needs.
 
         Return its score, the halves and the middle step's padded posterior; or None if
-        it has to be run from its start.
+        the sequences are of another kind.
         """
         if len(self._runs) > 1 or len(self._runs[0]) < LEAST_HALVED:
             return None
+        if not self._needs_exponents():
+            with contextlib.suppress(Underflow):
+                return self._meet_in(Scaled, keep)
+            self._jobs = Jobs()
+        return self._meet_in(Extended, keep)
+
+    def _meet_in(self, kind: type[Recursion], keep: bool) -> tuple[Array, list[Pass], Array]:
         emissions, n_states = self.emissions, len(self._transmat)
         middle, scores = self._middle.start, np.empty((2, 1))
-        kind = Extended if self._needs_exponents() else Scaled
-        log_end = np.where(np.arange(emissions.n_lanes) < n_states, 0, -np.inf)
+        log_end = emissions.padded(frozen(np.zeros((1, n_states))), 1, -np.inf)
         early = kind(emissions, self._transmat, self._log_start)
-        late = kind(emissions, self._transmat.T, log_end)
-        n_kept = early.reserve_with(late, -(-middle // emissions.block_steps) if keep else 1)
+        late = kind(emissions, frozen(self._transmat.T), log_end)
+        n_blocks = -(-middle // emissions.block_steps) if keep else 1
+        n_kept = early.reserve(n_blocks, go_back=keep, partner=late)
         halves = [
             Pass(
                 recursion,
@@ -189,11 +164,7 @@ class Trellis:
         def advance(side: int) -> Array:
             return halves[side].recursion.logarithms(self._advance(halves[side], scores[side]))
 
-        try:
-            log_before, log_after = self._map(advance, range(2))
-        except Underflow:
-            self._stopped = False
-            return None
+        log_before, log_after = self._jobs.map(advance, range(2))
         table, index = emissions.block(self._middle)
         score, logs = scores.sum(axis=0), np.zeros(n_states)
         # Each term is centred first, so that an outlier does not round the others away.
@@ -215,7 +186,7 @@ class Trellis:
         scores, log_next = np.empty(len(self.edges) - 1), np.empty(len(self._transmat))
 
         def visit(recursion: Recursion, run: Run) -> None:
-            recursion.reserve(1)
+            recursion.reserve(1, go_back=False)
             for block, prior in self._forward(recursion, run, scores):
                 if filtered is not None:
                     refuse_impossible(scores[block.sequences], block.sequences.start)
@@ -227,7 +198,7 @@ class Trellis:
         def work(runs: list[Run]) -> None:
             self._safely(runs, visit)
 
-        self._share(work)
+        self._jobs.share(work, self._runs, self.emissions.block_steps)
         return scores, log_next
 
     def expect(self, posteriors: Array | None = None, *, count: bool = True) -> Expectations:
@@ -251,17 +222,15 @@ class Trellis:
             """Return the summed posteriors of the run's first steps."""
             recursion, run, slot, priors = done
             priors.pop()
-            for block in self._blocks(run[::-1]):
+            for block in self._jobs.blocks(run[::-1]):
                 prior, slot = priors.pop(), slot - 1
                 if slot >= 0:
                     recursion.recall(slot)
                 else:
                     recursion.forward(block, prior)
-                found, following = recursion.backward(block, following), prior
-                if count:
-                    recursion.count_moves()
+                found, following = recursion.backward(block, following, count), prior
                 record(statistics, block.steps, recursion.index, found)
-            return found[run[0].edges[:-1], :n_states].sum(axis=0)
+            return np.add.reduce(found.take(run[0].edges[:-1], 0))[:n_states]
 
         def transitions_of(recursion: Recursion) -> Array:
             return recursion.transitions() if count else np.empty(0)
@@ -270,7 +239,8 @@ class Trellis:
             starts, statistics = np.zeros(n_states), empty_statistics()
 
             def visit(recursion: Recursion, run: Run) -> None:
-                done = Pass(recursion, run, recursion.reserve(len(run)), deque([recursion.start]))
+                n_kept = recursion.reserve(len(run), go_back=True)
+                done = Pass(recursion, run, n_kept, deque([recursion.start]))
                 self._advance(done, scores)
                 refuse_impossible(scores[run[0].sequences], run[0].sequences.start)
                 starts[:] += go_back(done, None, statistics)
@@ -288,15 +258,16 @@ class Trellis:
             record(statistics, self._middle, emissions.block(self._middle)[1], middle)
             return [starts, moves, *statistics]
 
+        def job_bytes() -> int:
+            return self._transmat.nbytes + sum(part.nbytes for part in empty_statistics())
+
         if met := self._meet(keep=True):
             scores, halves, middle = met
             refuse_impossible(scores)
-            results = self._map(leave_middle, halves)
+            results = self._jobs.map(leave_middle, halves)
         else:
-            job_bytes = self._transmat.nbytes + sum(part.nbytes for part in empty_statistics())
-            results = self._share(work, job_bytes)
-        parts = zip(*results, strict=True)
-        starts, transitions, *statistics = (functools.reduce(np.add, part) for part in parts)
+            results = self._jobs.share(work, self._runs, emissions.block_steps, job_bytes)
+        starts, transitions, *statistics = functools.reduce(_added, results)
         return Expectations(scores, starts, transitions, tuple(statistics))
 
     def decode(self) -> tuple[Array, Array]:
@@ -304,35 +275,34 @@ class Trellis:
         emissions = self.emissions
         # Sequences of one step make no move, and the logarithms would be most of their cost.
         moves = len(self.edges) <= emissions.n_steps
-        log_transmat = emissions.pad_matrix(log_of(self._transmat) if moves else 0.0, -np.inf)
+        log_transmat = emissions.padded(self._transmat, emissions.n_rows, -np.inf, logs=moves)
         scores, states = np.empty(len(self.edges) - 1), np.empty(emissions.n_steps, np.intp)
 
         def work(runs: list[Run]) -> None:
-            best = np.empty((3, emissions.n_lanes))
+            best = np.empty((4, emissions.n_lanes))
             for run in runs:
-                first, stop, sequences = run[0].steps.start, run[-1].steps.stop, run[0].sequences
+                first, stop = run[0].steps.start, run[-1].steps.stop
                 origins = np.empty((stop - first, emissions.n_lanes), np.int16)
-                parts = np.zeros((2, sequences.stop - sequences.start))
-                for block in self._blocks(run):
+                own_scores = scores[run[0].sequences]
+                for block in self._jobs.blocks(run):
+                    logs, index = emissions.block(block.steps)
                     hmm_paths.best_paths(
                         emissions.width,
                         log_transmat,
-                        *emissions.block(block.steps),
+                        logs,
+                        index,
                         block.edges,
                         self._log_start,
                         block is not run[0],
                         best,
                         origins[block.steps.start - first :],
-                        parts,
+                        own_scores,
                         states[block.steps],
                     )
                 edges = run[0].edges if len(run) == 1 else np.array([0, stop - first])
-                hmm_paths.trace_back(origins, edges, states[first:stop])
-                np.add(parts[0], parts[1], scores[sequences])
+                hmm_paths.trace_back(origins, edges, own_scores, states[first:stop])
 
-        self._share(work)
-        if scores[scores.argmin()] == -np.inf:
-            states[np.repeat(scores == -np.inf, np.diff(self.edges))] = -1
+        self._jobs.share(work, self._runs, emissions.block_steps)
         return scores, states
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend._checks import Array, check_choice, check_flag, check_integer
+from ..backend._competitive import are_adjacent
 
 MOST_UNITS = 2**22
 MOST_WEIGHTS = 2**28
@@ -46,8 +47,8 @@ class Grid(NamedTuple):
         """The number of units."""
         return math.prod(self.shape)
 
-    def _spacing(self) -> Array:
-        return np.array([math.sqrt(3) / 2, 1.0]) if self.hexagonal else np.ones(len(self.shape))
+    def _spacing(self) -> tuple[float, ...]:
+        return (math.sqrt(3) / 2, 1.0) if self.hexagonal else (1.0,) * len(self.shape)
 
     def positions(self) -> Array:
         """Return each unit's (row, column) coordinates, in which neighbours are 1 apart."""
@@ -59,28 +60,33 @@ class Grid(NamedTuple):
 
     def period(self) -> Array:
         """Return the length at which each axis wraps round."""
-        return self._spacing() * self.shape * (1 if self.toroidal else np.inf)
+        if self.toroidal:
+            return np.multiply(self._spacing(), self.shape)
+        return np.array([math.inf] * len(self.shape))
 
     def adjacent(self, first: Array, second: Array) -> Array:
-        """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
-        places = self.positions()
-        gaps = np.abs(places[first] - places[second])
-        gaps = np.minimum(gaps, self.period() - gaps)
-        return (np.square(gaps).sum(axis=1) < (1.5 if self.hexagonal else 2.5)) & (first != second)
+        """Tell which pairs of units touch."""
+        return are_adjacent(*self, first, second)
 
-    def edges(self) -> tuple[Array, Array]:
-        """Return every ordered pair of adjacent units."""
+    def neighbours(self) -> tuple[Array, Array]:
+        """Return the units round each unit, which has a column, and which of them touch it."""
         cells = np.indices(self.shape).reshape(len(self.shape), -1)
         steps = itertools.product((-1, 0, 1), repeat=len(self.shape))
         near = [
             np.ravel_multi_index(cells + np.array(step)[:, None], self.shape, mode="wrap")
             for step in steps
         ]
-        first, second = np.divmod(
-            np.unique(np.arange(self.n_units) * self.n_units + near), self.n_units
-        )
-        touching = self.adjacent(first, second)
-        return first[touching], second[touching]
+        around = np.sort(near, axis=0)
+        units = np.tile(np.arange(self.n_units), len(around))
+        touching = self.adjacent(units, around.ravel()).reshape(around.shape)
+        # On a small map, two steps may wrap round to one unit.
+        touching[1:] &= around[1:] != around[:-1]
+        return around, touching
+
+    def edges(self) -> tuple[Array, Array]:
+        """Return every ordered pair of adjacent units."""
+        around, touching = self.neighbours()
+        return touching.nonzero()[1], around[touching]
 
 
 def automatic_shape(n_rows: int, deviations: Array) -> tuple[int, int]:

@@ -1,21 +1,27 @@
-"""The linear algebra of PCA and LDA on a `Scatter`, by LAPACK."""
+"""The linear algebra of PCA and LDA on a `Scatter`."""
 
 import math
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 
 from .._streaming import BlockLearner
 from ..backend._blocks import BLOCK_ELEMENTS
 from ..backend._checks import Array
 from ..backend._scatter import Scatter
+from ..backend._threads import map_threads, serial_blas, split_rows
+from ._lanczos import EPSILON, lanczos_pairs
 
-EPSILON = float(np.finfo(np.float64).eps)
+ROUNDING = 16 * EPSILON
 # An eigenvalue this far below the largest has lost half its digits.
 WEAK = 1e-8
 # Finding some eigenvectors beats finding all of them up to about this share.
 FEW = 0.1
+# Eigenvectors that one thread turns back from the tridiagonal form.
+VECTORS_AT_ONCE = 400
 # Among features of unit variance, a direction with less than this is taken to have none.
 NULL_LIMIT = 1e-10
 
@@ -23,8 +29,15 @@ NULL_LIMIT = 1e-10
 class ScatterLearner(BlockLearner):
     """A `BlockLearner` whose statistics are a `Scatter`."""
 
+    def _learn(self, statistics: Scatter, *, restart: bool, streaming: bool) -> Self:
+        if restart and streaming:
+            statistics = statistics.detached(math.inf)
+        with serial_blas():
+            return super()._learn(statistics, restart=restart, streaming=streaming)
+
     def _retained(self, statistics: Scatter, streaming: bool) -> Scatter:
-        return statistics.detached(math.inf if streaming else BLOCK_ELEMENTS // 10)
+        # A stream's rows are already a copy: the first batch is detached, and later ones joined.
+        return statistics if streaming else statistics.detached(BLOCK_ELEMENTS // 10)
 
 
 def orient(axes: Array) -> Array:
@@ -37,14 +50,32 @@ def leading_pairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """Return a symmetric matrix's `count` or more largest eigenvalues, and vectors as rows."""
     side = len(matrix)
     if count <= FEW * side:
-        values, vectors = linalg.eigh(
+        values, vectors = lanczos_pairs(matrix, count) or linalg.eigh(
             matrix, subset_by_index=(side - count, side - 1), check_finite=False
         )
         # LAPACK can return too few of them from a cluster of equal eigenvalues.
         if len(values) == count and values[0] > WEAK * values[-1]:
             return values[::-1], vectors.T[::-1]
-    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = _all_pairs(matrix)
     return np.maximum(values[::-1], 0), vectors.T[::-1]
+
+
+def _all_pairs(matrix: Array) -> tuple[Array, Array]:
+    """Do as `eigh`, but on threads in its last step, where each vector is by itself."""
+    side = len(matrix)
+    if side <= VECTORS_AT_ONCE:
+        return np.linalg.eigh(matrix)
+    # With less workspace, LAPACK would go a column at a time.
+    room = 128 * side
+    packed, diagonal, beside, gains, _ = lapack.dsytrd(matrix.T, lower=True, lwork=room)
+    values, vectors = linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
+    reflectors = np.asfortranarray(packed[1:, :-1])
+
+    def reflect(some: slice) -> None:
+        vectors[1:, some] = lapack.dormqr("L", "N", reflectors, gains, vectors[1:, some], room)[0]
+
+    map_threads(reflect, split_rows(side, VECTORS_AT_ONCE))
+    return values, vectors
 
 
 def principal_axes(
@@ -63,15 +94,20 @@ def principal_axes(
     if scatter.is_wide:
         values, axes = _wide_axes(scatter, values, vectors, count, n_strong)
     else:
-        if count > n_strong:
-            # Features of very different scales: look again without the large ones.
-            weak = np.ascontiguousarray(vectors[n_strong:])
-            values[n_strong:], turn = leading_pairs(weak @ matrix @ weak.T, len(weak))
-            vectors[n_strong:] = turn @ weak
+        # Features of very different scales: look again without the large ones.
+        settled = n_strong
+        while settled < count:
+            weak = np.ascontiguousarray(vectors[settled:])
+            values[settled:], turn = leading_pairs(weak @ matrix @ weak.T, len(weak))
+            vectors[settled:] = turn @ weak
+            # What is left at the size of rounding needs no more turns.
+            if values[settled] <= ROUNDING**2 * len(matrix) * values[0]:
+                break
+            settled += int(np.count_nonzero(values[settled:] > WEAK * values[settled]))
         values, axes = values[:count].copy(), vectors[:count].copy()
         if count > n_strong:
-            noise = 16 * EPSILON * (np.abs(axes) @ np.sqrt(matrix.diagonal())) ** 2
-            values[values <= noise + (16 * EPSILON) ** 2 * len(matrix) * values[0]] = 0
+            noise = ROUNDING * (np.abs(axes) @ np.sqrt(matrix.diagonal())) ** 2
+            values[values <= noise + ROUNDING**2 * len(matrix) * values[0]] = 0
     if count > n_strong:
         order = np.argsort(-values, kind="stable")
         if (order != np.arange(count)).any():
@@ -94,7 +130,7 @@ def _wide_axes(
     # What the strong axes leave of the rows, without squaring it.
     weak -= (weak @ strong.T) @ strong
     _, singular, weak[:] = np.linalg.svd(weak, full_matrices=False)
-    is_null = singular <= 16 * EPSILON * math.sqrt(n_rows * values[0])
+    is_null = singular <= ROUNDING * math.sqrt(n_rows * values[0])
     values[n_strong:] = np.where(is_null, 0, singular**2)
     # Any directions will do for no variance, if they are orthogonal to the others.
     weak[is_null] = np.random.default_rng(0).normal(size=(is_null.sum(), axes.shape[1]))
@@ -112,7 +148,7 @@ def solve_scatter(
     A direction in which Z does not vary has the eigenvalue `null` instead of `shift`.
     """
     values, axes = np.linalg.eigh(scatter.smaller_square(scale * math.sqrt(factor)))
-    varies = values > max(NULL_LIMIT, 16 * EPSILON * values[-1])
+    varies = values > max(NULL_LIMIT, ROUNDING * values[-1])
     gains = 1 / np.where(varies, values + shift, null)
     if not scatter.is_wide:
         return (((vectors * scale) @ axes * gains) @ axes.T) * scale

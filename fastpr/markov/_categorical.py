@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._estimator import Seed
-from ..backend._chain import check_distributions, draw_outcomes
+from ..backend._chain import check_distributions, draw_outcomes, normalized
 from ..backend._checks import FLOAT64, Array, as_array, check_integer
 from ..backend._emissions import SymbolEmissions, symbol_range
 from ..backend._trellis import labelled_statistics
 from ._sequences import one_column
 from ._training import TrainableHMM
-from ._transitions import check_prior, normalized
+from ._transitions import reestimate
 
 # States times symbols. The table of emissions is dense, and then takes 512 MB.
 MOST_EMISSIONS = 2**26
@@ -76,7 +76,7 @@ class CategoricalHMM(TrainableHMM):
     [True, True, False, False]
     """
 
-    _attributes = {"s": "startprob_", "t": "transmat_", "e": "emissionprob_"}  # noqa: RUF012
+    _attributes = {"startprob_": "s", "transmat_": "t", "emissionprob_": "e"}  # noqa: RUF012
     emissionprob_: Array
 
     def __init__(
@@ -157,7 +157,7 @@ class CategoricalHMM(TrainableHMM):
 
     def _observations(self, X: Any, reset: bool) -> Array:
         symbols = as_array("X", X, None, "fiubO")
-        if symbols.dtype == object:
+        if symbols.dtype.kind == "O":
             # None becomes NaN.
             symbols = symbols.astype(FLOAT64)
         return one_column("symbols", symbols)
@@ -171,12 +171,10 @@ class CategoricalHMM(TrainableHMM):
     def _count_emission_parameters(self) -> dict[str, int]:
         return {"e": self._table().size - self.n_components}
 
-    def _share_settings(self, X: Array) -> dict[str, Any]:
-        given = "e" not in self.init_params and hasattr(self, "emissionprob_")
-        return {} if given else {"n_features": self._survey(X, {"e"})}
-
-    def _survey(self, X: Array, fresh: set[str]) -> int:
+    def _survey(self, X: Array, fresh: set[str], whole: int | None = None) -> int:
         """Return the size of the alphabet."""
+        if whole is not None:
+            return whole
         if "e" not in fresh:
             return self._table().shape[1]
         highest, _ = symbol_range(X)
@@ -209,6 +207,7 @@ class CategoricalHMM(TrainableHMM):
 
     def _update_emissions(self, statistics: tuple[Array, ...], survey: int, letters: str) -> None:
         if "e" in letters:
-            counts = self._counts(statistics)
-            extra = check_prior("emissionprob_prior", self.emissionprob_prior, counts.shape) - 1
-            self.emissionprob_ = normalized(np.maximum(counts + extra, 0), self.emissionprob_)
+            counts, prior = self._counts(statistics), self.emissionprob_prior
+            self.emissionprob_ = reestimate(
+                "emissionprob_prior", prior, counts, self.emissionprob_, keep_zeros=False
+            )
