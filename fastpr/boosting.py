@@ -7,13 +7,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from ._estimator import (
+    Classifier,
     Seed,
     atomic,
     draw_seed,
@@ -23,6 +24,7 @@ from ._estimator import (
     validate_weights,
 )
 from .backend._checks import Array, check_choice, check_integer, check_number
+from .backend._linear import softmax
 from .backend._stumps import (
     IS_GINI,
     Stump,
@@ -45,7 +47,7 @@ HIGHEST_RATE = 1e6
 Learner = Callable[[Array], tuple[Any, Array]]
 
 
-class AdaBoost(ClassifierMixin, BaseEstimator):
+class AdaBoost(Classifier, BaseEstimator):
     """AdaBoost for two classes and SAMME for more, on stumps or any weighted classifier.
 
     Parameters
@@ -266,8 +268,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
         return scores[:, 1] - scores[:, 0] if self.n_classes_ == 2 else scores
 
     def _probabilities(self, totals: Array) -> Array:
-        odds = np.exp(self._scores(totals) / (self.n_classes_ - 1))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(self._scores(totals) / (self.n_classes_ - 1))
 
     def predict(self, X: Any) -> Array:
         """Return each row's class with the most votes, or the first of those that tie."""
