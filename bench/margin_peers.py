@@ -23,7 +23,8 @@ def alternate(matrices, is_first, C):
         for turned in (matrices, matrices.transpose(0, 2, 1)):
             fixed = free / np.linalg.norm(free)
             rows = fixed @ turned
-            model = SVC(kernel="linear", C=C).fit(rows, signs)
+            # Unscaled bytes would keep LIBSVM busy for minutes. The cap only favours it.
+            model = SVC(kernel="linear", C=C, max_iter=20_000).fit(rows, signs)
             free = model.coef_[0].astype(matrices.dtype)
         loss = np.maximum(1 - signs * (rows @ free + model.intercept_), 0).sum()
         objective = free @ free / 2 + C * loss

@@ -64,7 +64,7 @@ def data(kind, n_rows, n_features, form):
     if kind == "symbols":
         return ((np.abs(X[:, :1]) * 7).astype(int) + np.arange(n_rows)[:, None]) % n_features, None
     if kind == "texts":
-        return [" ".join(row) for row in X.round(1).astype(str).tolist()], None
+        return [" ".join(row) for row in X.round(1).astype(str).tolist()], y
     return CONVERSIONS[form](X), None if kind == "series" else y
 
 

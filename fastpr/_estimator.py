@@ -55,6 +55,8 @@ class Classifier(ClassifierMixin):
 def accuracy(y: ArrayLike, predicted: Array, sample_weight: ArrayLike | None = None) -> float:
     """Return the weighted share of the labels that were predicted."""
     labels = check_labels(y, len(predicted), warn=False)
+    if len(labels) == 0:
+        raise ValueError("X has 0 rows, but at least one is required")
     if isinstance(labels[0], str) != isinstance(predicted[0], str):
         raise ValueError("y and classes_ must both hold strings, or both numbers")
     right, weights = labels == predicted, validate_weights(sample_weight, len(labels))
@@ -81,29 +83,46 @@ def atomic(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def plain_table(estimator: Any, X: Any, *, reset: bool) -> Array | None:
-    """Return X as an array if it is a numeric array or DataFrame with the right columns.
+def _is_frame(X: Any) -> bool:
+    return type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
 
-    That is the usual case, in which scikit-learn's checks would take longer than a
-    small prediction does. Anything else gets None, and is left to those checks.
+
+def _check_fitted(estimator: Any) -> None:
+    if "n_features_in_" not in estimator.__dict__:
+        check_is_fitted(estimator)
+
+
+def check_columns(estimator: Any, X: Any, n_columns: int, *, reset: bool) -> None:
+    """Record or check the number and names of the columns of a table.
+
+    In the usual cases, scikit-learn's check would take longer than a small prediction does.
     """
     state = estimator.__dict__
-    if not reset and "n_features_in_" not in state:
-        check_is_fitted(estimator)
-    is_frame = type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
-    if not (is_frame or type(X) in (np.ndarray, np.memmap)):
-        return None
-    table = X.to_numpy() if is_frame else np.asarray(X)
-    if table.ndim != 2 or table.size == 0 or table.dtype.kind not in "fiub":
-        return None
     names = state.get("feature_names_in_")
-    if is_frame:
-        is_known = not reset and names is not None and X.columns.tolist() == names.tolist()
-    elif is_known := names is None and (reset or table.shape[1] == state.get("n_features_in_")):
-        estimator.n_features_in_ = table.shape[1]
-    if not is_known:
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return table
+    if not reset:
+        _check_fitted(estimator)
+    if isinstance(X, (np.ndarray, list)):
+        if names is None and (reset or n_columns == state.get("n_features_in_")):
+            estimator.n_features_in_ = n_columns
+            return
+    elif not reset and names is not None and _is_frame(X) and X.columns.tolist() == names.tolist():
+        return
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def plain_table(estimator: Any, X: Any, *, reset: bool) -> Array | None:
+    """Return a numeric array or DataFrame as an array, once its columns are checked.
+
+    Anything else gets None, and is left to scikit-learn's slower checks.
+    """
+    if type(X) in (np.ndarray, np.memmap) or _is_frame(X):
+        table = np.asarray(X) if isinstance(X, np.ndarray) else X.to_numpy()
+        if table.ndim == 2 and table.size and table.dtype.kind in "fiub":
+            check_columns(estimator, X, table.shape[1], reset=reset)
+            return table
+    if not reset:
+        _check_fitted(estimator)
+    return None
 
 
 def validate_rows(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:

@@ -1,5 +1,6 @@
 """Estimators that learn from statistics which add up over blocks of rows."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -42,7 +43,7 @@ def _classes_of(part: Part) -> Array:
     return classes_in(check_labels(part.y, part.table.shape[0]))
 
 
-class BlockLearner(BaseEstimator):
+class BlockLearner(BaseEstimator, ABC):
     """Block of rows → float64 statistics → `merge` → update, for `fit` and `partial_fit` alike."""
 
     _statistics: Any
@@ -50,13 +51,13 @@ class BlockLearner(BaseEstimator):
     def _validate_table(self, X: Any, *, reset: bool) -> Any:
         return validate_table(self, X, reset=reset)
 
+    @abstractmethod
     def _summariser(self) -> Summariser:
         """Check the parameters, and return a picklable function that summarises a block."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _update(self, statistics: Any) -> None:
         """Set the fitted attributes from the statistics of all rows so far."""
-        raise NotImplementedError
 
     def _retained(self, statistics: Any, streaming: bool) -> Any:
         """Return what to keep of the statistics for a later `partial_fit`."""

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy.special import logsumexp
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from ._estimator import plain_table
+from ._estimator import check_columns
 from ._streaming import BlockClassifier, Summariser
 from ._tables import blockwise
 from .backend._bayes import BayesStatistics, bayes_statistics
@@ -172,11 +172,7 @@ class NaiveBayes(BlockClassifier):
 
     def _validate_table(self, X: Any, *, reset: bool) -> Columns:
         table = Columns.of(X)
-        # Only the columns are checked, so numbers can stand in for an array or a list.
-        has_names = not isinstance(X, np.ndarray | list)
-        like = (X if table.is_numeric else None) if has_names else np.empty((1, table.shape[1]))
-        if plain_table(self, like, reset=reset) is None:
-            validate_data(self, X, reset=reset, skip_check_array=True)
+        check_columns(self, X, table.shape[1], reset=reset)
         if table.shape[0] == 0:
             raise ValueError("X has 0 rows, but at least one is required")
         if reset:

@@ -31,6 +31,12 @@ def test_score_is_scikit_learns_accuracy(kind, weights):
     assert model.score(X, np.asarray(y)[:, None], weights) == pytest.approx(expected)
 
 
+def test_there_is_no_accuracy_of_nothing():
+    model = fastpr.AuthorshipAttributor().fit(["a b a", "a a b", "c d c", "d d c"], [0, 0, 1, 1])
+    with pytest.raises(ValueError, match="at least one"):
+        model.score([], [])
+
+
 @pytest.mark.parametrize(
     ("y", "cause"),
     [

@@ -25,7 +25,7 @@ def check_cells(what: str, count: int) -> None:
         raise ValueError(f"{what} make a table of {count:,} numbers; the limit is {MOST_CELLS:,}")
 
 
-def check_labels(
+def check_class_numbers(
     y: ArrayLike | None, n_rows: int, n_classes: int | None, n_features: int
 ) -> tuple[Array, int]:
     """Return class numbers, which are empty if all rows are in class 0, and their count."""

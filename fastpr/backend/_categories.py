@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import bayes as kernels
-from ._blocks import BLOCK_ELEMENTS, check_cells, check_labels, fold_blocks, map_blocks
+from ._blocks import BLOCK_ELEMENTS, check_cells, check_class_numbers, fold_blocks, map_blocks
 from ._checks import FLOAT64, Array, as_array, check_sample_weight, frozen
 from ._columns import Category, Columns
 from ._threads import split_rows
@@ -127,7 +127,7 @@ def count_categories(
     """
     columns = Columns.of(X)
     n_rows, n_columns = columns.shape
-    labels, n_groups = check_labels(y, n_rows, n_classes, n_columns)
+    labels, n_groups = check_class_numbers(y, n_rows, n_classes, n_columns)
     weights = check_sample_weight(sample_weight, n_rows)
 
     def summarise(rows: slice) -> CategoryCounts:

@@ -20,7 +20,7 @@ from ._checks import (
 )
 from ._layout import aligned_empty, padded, round_up
 from ._moments import Moments
-from ._sparse import SMALL_SPARSE, csr_parts
+from ._sparse import csr_parts, dense_if_cheap
 from ._threads import WIDEST_PANEL, map_threads, split_rows
 
 Kernel = Literal["linear", "poly", "rbf", "sigmoid", "precomputed"]
@@ -59,8 +59,7 @@ def dense_if_faster(X: Any) -> Any:
     """Return checked rows, made dense if they are sparse only in name."""
     if not is_sparse(X):
         return X
-    most_cells = max(SMALL_SPARSE, min(X.nnz / DENSE_ENOUGH, MODEST_CELLS), 3 * X.nnz)
-    return frozen(X.toarray()) if math.prod(X.shape) <= most_cells else X
+    return dense_if_cheap(X, max(min(X.nnz / DENSE_ENOUGH, MODEST_CELLS), 3 * X.nnz))
 
 
 class Gram(Protocol):

@@ -7,6 +7,7 @@ import numpy as np
 from .._kernels import projection as kernels
 from .._kernels.tiles import MOST_LANES, PANEL_BYTES
 from ._checks import FLOAT32, FLOAT64, Array, float_block, frozen, is_sparse, refuse_non_finite
+from ._decisions import sparse_scores
 from ._layout import aligned_empty, padded
 from ._threads import WIDEST_PANEL, map_threads, split_rows
 
@@ -32,10 +33,12 @@ def linear_scores(
 ) -> Array:
     """Return ``(X - centre) @ coef.T * scale + intercept``, converting X a block at a time.
 
-    X is of any real type, and may be sparse if there is no `centre`.
+    X is of any real type. A sparse X takes none of the keyword arguments.
     """
+    if is_sparse(X):
+        return sparse_scores(X, coef, np.zeros(len(coef)) if intercept is None else intercept)
     n_rows, n_features = X.shape
-    if n_rows < WIDEST_PANEL or n_rows * (n_features + len(coef)) <= FEW_VALUES or is_sparse(X):
+    if n_rows < WIDEST_PANEL or n_rows * (n_features + len(coef)) <= FEW_VALUES:
         scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
         if scale is not None:
             scores *= scale
@@ -53,8 +56,7 @@ def linear_scores(
             scores,
         )
     if not finite:
-        values = X.data if is_sparse(X) else X
-        refuse_non_finite(values, f"X has values too large to score in {dtype}")
+        refuse_non_finite(X, f"X has values too large to score in {dtype}")
     return scores
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels import moments as kernels
-from ._blocks import BLOCK_ELEMENTS, check_labels, fold_blocks
+from ._blocks import BLOCK_ELEMENTS, check_class_numbers, fold_blocks
 from ._checks import (
     FLOAT32,
     FLOAT64,
@@ -221,7 +221,7 @@ def class_moments(
     """
     table = check_table("X", X)
     n_rows, n_features = table.shape
-    labels, n_groups = check_labels(y, n_rows, n_classes, n_features)
+    labels, n_groups = check_class_numbers(y, n_rows, n_classes, n_features)
     weights = check_sample_weight(sample_weight, n_rows)
     n_matrices = check_choice("products", products, {"none": 0, "pooled": 1, "each": n_groups})
     skip = check_flag("skip_missing", skip_missing)

@@ -76,9 +76,9 @@ def dense_rows(X: Any, rows: Any) -> Array:
     return X[rows].toarray() if is_sparse(X) else X[rows]
 
 
-def dense_if_cheap(X: Any) -> Any:
-    """Make sparse rows dense if they are few, short or mostly filled."""
+def dense_if_cheap(X: Any, affordable: float = 0) -> Any:
+    """Make sparse rows dense if they are few, short, mostly filled or `affordable` entries."""
     if not is_sparse(X):
         return X
     most = MOST_SHORT_ENTRIES if X.shape[1] <= SHORT_ROW else SMALL_SPARSE
-    return frozen(X.toarray()) if X.shape[0] * X.shape[1] <= max(most, 2 * X.nnz) else X
+    return frozen(X.toarray()) if X.shape[0] * X.shape[1] <= max(most, 2 * X.nnz, affordable) else X

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator
 
 from .._estimator import Classifier
 from .._tables import blockwise, validate_table
-from ..backend._checks import Array, is_sparse
-from ..backend._decisions import best_columns, sparse_scores
+from ..backend._checks import Array
+from ..backend._decisions import best_columns
 from ..backend._linear import linear_scores
 
 # The intercept of a class that must never win. It is finite, as scores have to be.
@@ -37,8 +37,7 @@ class LinearClassifier(Classifier, BaseEstimator):
             With two classes, a positive score means the second.
         """
         rows = validate_table(self, X, reset=False, sparse=True)
-        score = sparse_scores if is_sparse(rows) else linear_scores
-        scores = score(rows, self.coef_, self.intercept_)
+        scores = linear_scores(rows, self.coef_, self.intercept_)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     @blockwise
