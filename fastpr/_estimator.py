@@ -18,6 +18,7 @@ from .backend._checks import (
     check_integer,
     check_rows,
     check_some_weight,
+    extremes,
     frozen,
     is_sparse,
 )
@@ -176,7 +177,10 @@ def check_labels(y: Any, n_rows: int, *, warn: bool = True) -> Array:
 
 def _are_small_integers(y: Array) -> bool:
     """Tell whether counting or looking up these labels is quicker than sorting them."""
-    return y.dtype.kind in "iu" and y.min() >= 0 and y.max() < len(y)
+    if y.dtype.kind not in "iu":
+        return False
+    lowest, highest = extremes(y)
+    return bool(lowest >= 0 and highest < len(y))
 
 
 def classes_in(y: Array) -> Array:

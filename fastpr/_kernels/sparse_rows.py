@@ -49,8 +49,8 @@ def sparse_distances(
     """Find the winners of rows from `first` on. Tell whether their distances are finite.
 
     `weights` is (n_features, padded prototypes), less `centre` or of unit length, and
-    `squares` is infinite for the padding. Euclidean distances are left squared. Unless
-    `table` is empty, it gets them all.
+    `squares` is infinite for the padding. Unless `table` is empty, it gets all the
+    distances, with Euclidean ones left squared.
     """
     data, indices, indptr = X
     zero, check = simd.zeros(weights, 1), 0.0
@@ -73,9 +73,10 @@ def sparse_distances(
             if len(table):
                 simd.store(table, (row, unit), found)
             where, best = simd.where(found < best, unit, where), simd.minimum(found, best)
-        least[row] = simd.smallest(best)
-        winners[row] = position_of(least[row], best, where + simd.lane_numbers(zero))
-        check += (least[row] - least[row]) + (square - square)
+        lowest = simd.smallest(best)
+        least[row] = lowest if metric == COSINE else math.sqrt(lowest)
+        winners[row] = position_of(lowest, best, where + simd.lane_numbers(zero))
+        check += (lowest - lowest) + (square - square)
     return check == 0
 
 

@@ -9,11 +9,16 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .._kernels import scans
+
 Array = NDArray[Any]
 Choice = TypeVar("Choice")
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-SMALL_ARRAY = 50_000
+# Up to these sizes, a scan beats NumPy, and then a temporary array beats two passes.
+TINY_ARRAY, SMALL_ARRAY = 3_000, 50_000
+# NumPy is slow to copy rows this short out of columns.
+SHORT_ROW = 6
 # The concrete types come first because the abstract ones are slow to test.
 INTEGRAL, REAL = int | numbers.Integral, float | int | numbers.Real
 
@@ -69,7 +74,13 @@ def check_table(name: str, value: ArrayLike) -> Array:
 
 def float_block(block: Array) -> Array:
     """Return rows of a checked table as the kernels take them."""
-    return frozen(block, float_type(block.dtype))
+    dtype = float_type(block.dtype)
+    if len(block) > 1000 and block.shape[1] <= SHORT_ROW and not block.flags.c_contiguous:
+        rows = np.empty(block.shape, dtype)
+        for column in range(block.shape[1]):
+            rows[:, column] = block[:, column]
+        return frozen(rows)
+    return frozen(block, dtype)
 
 
 def check_rows(name: str, value: ArrayLike) -> Array:
@@ -77,13 +88,23 @@ def check_rows(name: str, value: ArrayLike) -> Array:
     return float_block(check_table(name, value))
 
 
-def check_finite(name: str, array: Array) -> None:
-    """Refuse NaN and infinity, with no large temporary."""
+def extremes(array: Array) -> tuple[Any, Any]:
+    """Return the least and the greatest of some real values. Both are NaN if any is."""
+    return (array.size <= TINY_ARRAY and scans.extremes(array)) or (array.min(), array.max())
+
+
+def all_finite(array: Array) -> bool:
+    """Tell whether there is no NaN or infinity, with no large temporary."""
+    if array.size <= TINY_ARRAY and (finite := scans.all_finite(array)) is not None:
+        return finite
     if array.size <= SMALL_ARRAY:
-        finite = np.count_nonzero(np.isfinite(array)) == array.size
-    else:
-        finite = math.isfinite(array.min()) and math.isfinite(array.max())
-    if not finite:
+        return bool(np.count_nonzero(np.isfinite(array)) == array.size)
+    return all(map(math.isfinite, extremes(array)))
+
+
+def check_finite(name: str, array: Array) -> None:
+    """Refuse NaN and infinity."""
+    if not all_finite(array):
         raise ValueError(f"{name} contains NaN or infinity")
 
 
@@ -112,7 +133,7 @@ def check_vector(name: str, value: ArrayLike, length: int, *, lowest: float = -m
     if len(array) != length:
         raise ValueError(f"{name} must have length {length}, not {len(array)}")
     check_finite(name, array)
-    if length and lowest > -math.inf and array.min() < lowest:
+    if length and lowest > -math.inf and extremes(array)[0] < lowest:
         raise ValueError(f"{name} must be at least {lowest:g}, but holds {array.min():g}")
     return array
 
@@ -128,10 +149,12 @@ def check_indices(name: str, value: ArrayLike, stop: int, length: int | None = N
     array = as_array(name, value, 1, "iub" if length is not None else "iu")
     if length is not None and len(array) != length:
         raise ValueError(f"{name} must have length {length}, not {len(array)}")
-    if len(array) and not 0 <= array.min() <= array.max() < stop:
-        raise ValueError(
-            f"{name} must lie between 0 and {stop - 1}, but spans {array.min()} to {array.max()}"
-        )
+    if len(array):
+        lowest, highest = extremes(array)
+        if lowest < 0 or highest >= stop:
+            raise ValueError(
+                f"{name} must lie between 0 and {stop - 1}, but spans {lowest} to {highest}"
+            )
     return frozen(array, np.intp)
 
 

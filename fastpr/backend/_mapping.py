@@ -9,6 +9,7 @@ from ._checks import (
     FLOAT64,
     SMALL_ARRAY,
     Array,
+    all_finite,
     check_parameters,
     float_block,
     frozen,
@@ -32,8 +33,7 @@ class Winners(NamedTuple):
 
 def rows_with_gaps(X: Array) -> Array:
     """Return the indices of the rows that hold NaN."""
-    # The maximum needs no temporary, but is slow to start.
-    if not (np.count_nonzero(np.isnan(X)) if X.size <= SMALL_ARRAY else np.isnan(X.max())):
+    if all_finite(X) if X.size <= SMALL_ARRAY else not np.isnan(X.max()):
         return NO_ROWS
     return np.flatnonzero(np.isnan(X).any(axis=1))
 

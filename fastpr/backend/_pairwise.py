@@ -219,7 +219,7 @@ def search_tables(
         )
         blocks = split_rows(len(index), max(SPARSE_BLOCK_WORK // row_work, len(index) // 16))
         map_threads(lambda rows: tables.search(rows.start, index[rows], distance[rows]), blocks)
-        return index, np.sqrt(distance, out=distance) if metric == EUCLIDEAN else distance, second
+        return index, distance, second
 
     def rank(rows: slice, table: Array) -> None:
         index[rows] = table.argmin(axis=0)

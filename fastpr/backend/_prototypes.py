@@ -23,6 +23,7 @@ from ._checks import (
     check_schedule,
     check_size,
     check_vector,
+    extremes,
     frozen,
     refuse_non_finite,
 )
@@ -207,7 +208,7 @@ def class_margins(X: Array, prototypes: Array, owners: Array, n_classes: int) ->
 
 def check_values(values: Array) -> None:
     """Refuse NaN, infinity, and sizes whose squares float64 cannot hold."""
-    size = max(-float(values.min(initial=0)), float(values.max(initial=0)))
+    size = max(abs(float(end)) for end in extremes(values)) if values.size else 0
     if not math.isfinite(size):
         check_finite("X", values)
     check_size(size)

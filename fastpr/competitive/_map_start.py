@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from ..backend._checks import FLOAT32, FLOAT64, Array, check_size
+from ..backend._checks import FLOAT32, FLOAT64, Array, check_size, extremes
 from ..backend._moments import ClassMoments, class_moments
 from ..backend._parts import Part, Parts
 from ..backend._threads import serial_blas
@@ -34,7 +34,7 @@ def _larger(first: Array, second: Array) -> Array:
 
 
 def _gaps_and_size(part: Part) -> Array:
-    lowest, highest = float(part.table.min()), float(part.table.max())
+    lowest, highest = map(float, extremes(part.table))
     if found := math.isnan(lowest):
         lowest, highest = (
             float(end.reduce(part.table, None, initial=0)) for end in (np.fmin, np.fmax)

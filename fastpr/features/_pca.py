@@ -16,7 +16,8 @@ from ..backend._threads import serial_blas
 from ._eigen import ScatterLearner, principal_axes
 from ._projection import OrthogonalProjection
 
-# Multiply-adds from which float32 products save enough time to be worth trying.
+# Multiply-adds from which float32 products are worth trying, on tables tall enough that
+# they save more than a second decomposition would cost.
 SINGLE_PRECISION_WORK = 200_000_000
 # They serve if each component keeps this share of the variance of its features.
 SINGLE_PRECISION_SHARE = 1e-3
@@ -98,7 +99,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
         parts = validate_parts(self._validate_table, X, reset=True)
         n_rows, n_features = parts.shape
         self._wanted(min(n_rows, n_features))
-        large = n_rows >= n_features and n_rows * n_features**2 >= SINGLE_PRECISION_WORK
+        large = n_rows >= 4 * n_features and n_rows * n_features**2 >= SINGLE_PRECISION_WORK
         for single in (True, False) if large and parts.table.dtype.char == "f" else (False,):
             statistics = summarise_parts(parts, self._summariser(single))
             self._learn(statistics, restart=True, streaming=False)

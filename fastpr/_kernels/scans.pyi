@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def all_finite(array: NDArray[Any]) -> bool | None: ...
+def extremes(array: NDArray[Any]) -> tuple[Any, Any] | None: ...
