@@ -5,7 +5,10 @@
 This runs before every search, on little data, so it must be quick to call.
 """
 
-from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
+from libc.math cimport INFINITY, fabs, frexp, isnan, ldexp, sqrt
+
+cdef enum:
+    MOST_MEMBERS = 8  # the largest `tiles.GROUP_SIZE`
 
 
 def find_centre(const double[:, ::1] prototypes, bint single, double[::1] centre):
@@ -15,7 +18,7 @@ def find_centre(const double[:, ::1] prototypes, bint single, double[::1] centre
     """
     cdef Py_ssize_t row, feature
     cdef int exponent = 0, most = 42 if single else 341  # a third of the type's range
-    cdef double widest = 0
+    cdef double gap, widest = 0
     with nogil:
         for row in range(prototypes.shape[0]):
             for feature in range(prototypes.shape[1]):
@@ -26,8 +29,10 @@ def find_centre(const double[:, ::1] prototypes, bint single, double[::1] centre
                 centre[feature] = <float>centre[feature]
         for row in range(prototypes.shape[0]):
             for feature in range(prototypes.shape[1]):
-                widest = max(widest, fabs(prototypes[row, feature] - centre[feature]))
-        frexp(widest, &exponent)
+                gap = fabs(prototypes[row, feature] - centre[feature])
+                if gap >= widest and gap > 0:  # rarely, so that a branch is quicker than a chain of maxima
+                    frexp(gap, &exponent)
+                    widest = ldexp(1, exponent)
     return ldexp(1, -min(max(exponent, -most), most))
 
 
@@ -44,18 +49,22 @@ def fill_groups(
 
     The bias is half the squared length if `biased`, and infinite for the last group's gaps.
     """
-    cdef Py_ssize_t row, feature, group, member
-    cdef double weight, size, largest = 0
+    cdef Py_ssize_t feature, group, member, first, count
+    cdef double weight, largest = 0
+    # A sum for each member of a group, so that none waits for the last.
+    cdef double[MOST_MEMBERS] sizes
     with nogil:
-        for row in range(bias.shape[0] * bias.shape[1]):
-            group, member, size = row // bias.shape[1], row % bias.shape[1], 0
-            if row >= prototypes.shape[0]:
-                bias[group, member] = INFINITY
-                continue
+        for group in range(groups.shape[0]):
+            first = group * groups.shape[2]
+            count = min(groups.shape[2], prototypes.shape[0] - first)
+            for member in range(groups.shape[2]):
+                sizes[member], bias[group, member] = 0, INFINITY
             for feature in range(prototypes.shape[1]):
-                weight = (prototypes[row, feature] - centre[feature]) * factor
-                groups[group, feature, member] = <float>weight
-                size += fabs(weight) if manhattan else weight * weight
-            bias[group, member] = <float>(size / 2) if biased else 0
-            largest = max(largest, size if size == size else INFINITY)
+                for member in range(count):
+                    weight = (prototypes[first + member, feature] - centre[feature]) * factor
+                    groups[group, feature, member] = <float>weight
+                    sizes[member] += fabs(weight) if manhattan else weight * weight
+            for member in range(count):
+                bias[group, member] = <float>(sizes[member] / 2) if biased else 0
+                largest = max(largest, INFINITY if isnan(sizes[member]) else sizes[member])
     return largest if manhattan else sqrt(largest)

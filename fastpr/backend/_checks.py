@@ -114,15 +114,19 @@ def refuse_non_finite(X: Array, otherwise: str) -> NoReturn:
     raise ValueError(otherwise)
 
 
-def check_parameters(name: str, value: ArrayLike, n_columns: int) -> Array:
-    """Return a finite matrix with at least one row: float32 if given so, else float64."""
+def check_parameters(
+    name: str, value: ArrayLike, n_columns: int, dtype: DTypeLike | None = None
+) -> Array:
+    """Return a finite matrix of at least one row: by default float32 if given so, else float64."""
     array = as_array(name, value, 2)
     if len(array) == 0 or array.shape[1] != n_columns:
         raise ValueError(
             f"{name} must have at least one row and {n_columns} column(s) to match X, "
             f"but has shape {array.shape}"
         )
-    array = frozen(array, float_type(array.dtype) if array.dtype.kind == "f" else FLOAT64)
+    if dtype is None:
+        dtype = float_type(array.dtype) if array.dtype.kind == "f" else FLOAT64
+    array = frozen(array, dtype)
     check_finite(name, array)
     return array
 

@@ -167,7 +167,7 @@ def are_adjacent(
 
 def distances_among(metric: int, prototypes: Array, others: Array) -> Array:
     """Return the distance from each prototype to those that its column of `others` names."""
-    exact = frozen(check_parameters("prototypes", prototypes, prototypes.shape[-1]), FLOAT64)
+    exact = check_parameters("prototypes", prototypes, prototypes.shape[-1], FLOAT64)
     lengths = np.empty(others.shape)
     for index, out in zip(others, lengths, strict=True):
         named = np.array(check_indices("others", index, len(exact), len(exact)))

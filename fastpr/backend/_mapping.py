@@ -42,7 +42,7 @@ def find_winners(
     metric: int, X: Any, prototypes: Array, *, ignore_nan: bool = False, runner_up: bool = False
 ) -> Iterator[Winners]:
     """Yield the winners of each piece. A row of only NaN goes to the most central prototype."""
-    exact = frozen(check_parameters("prototypes", prototypes, X.shape[1]), FLOAT64)
+    exact = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64)
     for rows in part_rows(X):
         piece = X if rows.stop - rows.start == X.shape[0] else X[rows]
         yield Winners(rows, *_search_piece(metric, piece, exact, ignore_nan, runner_up))

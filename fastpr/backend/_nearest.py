@@ -19,7 +19,6 @@ from ._checks import (
     check_table,
     float_block,
     float_type,
-    frozen,
     refuse_non_finite,
 )
 from ._layout import aligned_empty, empty_panel, round_up
@@ -78,7 +77,7 @@ def nearest(
     """
     code = check_choice("metric", metric, METRICS)
     rows = check_table("X", X)
-    exact = frozen(check_parameters("prototypes", prototypes, rows.shape[1]), FLOAT64)
+    exact = check_parameters("prototypes", prototypes, rows.shape[1], FLOAT64)
     index, distance, _ = search(code, rows, exact)
     return index, distance
 

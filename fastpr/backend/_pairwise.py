@@ -66,7 +66,7 @@ def distances(
     """
     code = check_choice("metric", metric, METRICS)
     rows = check_matrix("X", X)
-    exact = frozen(check_parameters("prototypes", prototypes, rows.shape[1]), FLOAT64)
+    exact = check_parameters("prototypes", prototypes, rows.shape[1], FLOAT64)
     return all_distances(code, rows, exact, FLOAT64, check_flag("ignore_nan", ignore_nan))
 
 

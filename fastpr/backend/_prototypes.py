@@ -197,7 +197,7 @@ def running_means_epoch(
 
 def class_margins(X: Array, prototypes: Array, owners: Array, n_classes: int) -> Array:
     """Return GLVQ's relative distance of each row from each class, from -1 to 1."""
-    exact = frozen(check_parameters("prototypes", prototypes, X.shape[1]), FLOAT64)
+    exact = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64)
     classes = check_indices("prototype_labels", owners, n_classes, len(exact))
     margins = np.full((len(X), n_classes), np.inf)
     map_tables(

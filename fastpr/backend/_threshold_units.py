@@ -11,7 +11,6 @@ from ._checks import (
     check_parameters,
     check_rows,
     check_vector,
-    frozen,
 )
 from ._layout import DOUBLE_LANES, round_up
 from ._threads import map_threads, split_rows
@@ -52,8 +51,8 @@ def first_firing(
     """
     rows = check_rows("X", X)
     check_finite("X", rows)
-    units = frozen(check_parameters("weights", weights, rows.shape[1]), FLOAT64)
-    points = frozen(check_parameters("origins", origins, rows.shape[1]), FLOAT64)
+    units = check_parameters("weights", weights, rows.shape[1], FLOAT64)
+    points = check_parameters("origins", origins, rows.shape[1], FLOAT64)
     if len(points) != len(units):
         raise ValueError(f"origins must have {len(units)} row(s) like weights, not {len(points)}")
     limits = check_vector("thresholds", thresholds, len(units))

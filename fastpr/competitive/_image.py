@@ -1,5 +1,6 @@
 """Vector quantisation of images."""
 
+import itertools
 import math
 import numbers
 from typing import Any, Self
@@ -247,10 +248,23 @@ def _check_image(image: ArrayLike) -> Array:
 
 
 def _cut(pixels: Array, height: int, width: int) -> Array:
-    """Return one row for each block."""
-    margins = [(0, -len(pixels) % height), (0, -pixels.shape[1] % width), (0, 0)]
-    whole = np.atleast_3d(pixels)
-    if any(after for _, after in margins):
-        whole = np.pad(whole, margins, mode="edge")
-    blocks = whole.reshape(len(whole) // height, height, whole.shape[1] // width, -1).swapaxes(1, 2)
-    return blocks.reshape(-1, height * blocks.shape[-1])
+    """Return one row for each block, copying all but the edges only once."""
+    image = np.atleast_3d(pixels)
+    n_rows, n_columns, n_channels = image.shape
+    n_down, n_across = -(-n_rows // height), -(-n_columns // width)
+    blocks = np.empty((n_down, n_across, height, width, n_channels), image.dtype)
+    for top, bottom in _whole_and_rest(n_rows, height):
+        for left, right in _whole_and_rest(n_columns, width):
+            part = image[top * height : bottom * height, left * width : right * width]
+            for axis, side in enumerate((height, width)):
+                if part.shape[axis] < side:
+                    part = part.take(np.arange(side), axis, mode="clip")
+            grid = part.reshape(bottom - top, height, right - left, width, n_channels)
+            blocks[top:bottom, left:right] = grid.swapaxes(1, 2)
+    return blocks.reshape(n_down * n_across, -1)
+
+
+def _whole_and_rest(length: int, side: int) -> list[tuple[int, int]]:
+    """Return the ranges of the whole blocks along an axis, and of a last, partial one."""
+    ends = sorted({0, length // side, -(-length // side)})
+    return list(itertools.pairwise(ends))
