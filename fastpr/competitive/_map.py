@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import validate_rows
 from .._tables import blockwise, is_dask, validate_parts, validate_table
-from ..backend._checks import FLOAT64, Array
+from ..backend._checks import FLOAT64, Array, float_type
 from ..backend._competitive import distances_among
 from ..backend._mapping import Winners, find_winners, rows_with_gaps, winners_of
 from ..backend._parts import Part, part_rows
@@ -133,7 +132,8 @@ class Map(MapTraining):
         ndarray of shape (n_rows, n_features)
             A copy without gaps.
         """
-        filled = np.array(validate_rows(self, X, reset=False))
+        table = validate_table(self, X, reset=False)
+        filled = np.array(table, float_type(table.dtype), order="C")
         metric = self._metric()
         for rows in part_rows(filled):
             piece = filled[rows]
