@@ -13,7 +13,7 @@ BARS = {
     "k-means": r"`KMeans` 30",
     "SOM, online": r"`SOM` online",
     "SOM, batch": r"`SOM` batch",
-    "LVQ": r"`LVQ` (LVQ1|GLVQ)",
+    "LVQ": r"`LVQ` (O?LVQ1|GM?LVQ)",
     "PCA fit": r"`PCA` fit",
     "LDA fit": r"`LDA` fit",
     "Hebbian PCA": r"`HebbianPCA`",
