@@ -56,6 +56,7 @@ LONG_FITS = {
         lambda size: table(size, 20)[:1],
     ),
 }
+GIVE_UP_SECONDS = 60
 
 
 def interrupt(model, data, after):
@@ -71,9 +72,10 @@ def interrupt(model, data, after):
     timer, copy = threading.Timer(after, press), clone(model)
     try:
         timer.start()
-        while True:
+        while not pressed or time.perf_counter() - pressed[0] < GIVE_UP_SECONDS:
             quietly(copy.fit, *data)
             copy = clone(model)
+        raise AssertionError("Ctrl-C was lost")
     except KeyboardInterrupt:
         return copy, time.perf_counter() - pressed[0]
     finally:

@@ -100,3 +100,28 @@ def test_fit_then_fork_then_fit_again():
 def test_a_request_that_cannot_fit_in_memory_is_refused(model, data, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*data)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_while_waiting_for_the_compiler_leaves_its_lock_free():
+    code = """
+        import signal, threading, time, fastpr
+        from numba.core.compiler_lock import global_compiler_lock as lock
+        from fastpr._kernels.nearest import search_directly as kernel
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        fastpr.backend.nearest([[0.0]], [[1.0]])
+        held = threading.Event()
+        def press():
+            with lock:
+                held.set()
+                time.sleep(0.3)
+                signal.raise_signal(signal.SIGINT)  # noticed only once the wait ends
+        threading.Thread(target=press).start()
+        try:
+            held.wait()
+            kernel.compile(kernel.signatures[0])
+            time.sleep(30)
+        except KeyboardInterrupt:
+            print(lock.is_locked())
+    """
+    assert run_python(code).split() == ["False"]

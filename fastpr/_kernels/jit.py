@@ -53,7 +53,8 @@ def jit(function: Function) -> Function:
     compile_unlocked = dispatcher.compile
 
     def compile_locked(signature: Any) -> Any:
-        with global_compiler_lock, cache.compiling(signature), _collector_paused():
+        # Ctrl-C at the end of a wait in Numba's wrapper would leave its lock held for good.
+        with global_compiler_lock._lock, cache.compiling(signature), _collector_paused():
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked
