@@ -116,6 +116,32 @@ def test_interrupts_at_any_moment_leave_the_pool_usable():
     assert run_python(code).split() == ["500", "True"]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs timers")
+def test_ctrl_c_reaches_a_caller_that_waits_for_a_helper():
+    """Long solvers rely on that to tell their other threads to give up."""
+    code = """
+        import signal, threading, fastpr
+        from fastpr.backend._threads import map_threads
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        caller, both, given_up = threading.get_ident(), threading.Barrier(2), threading.Event()
+        ended = []
+        def item(_):
+            both.wait(30)
+            if threading.get_ident() == caller:
+                signal.setitimer(signal.ITIMER_REAL, 0.2)
+            else:
+                ended.append(given_up.wait(10))
+        with fastpr.threads(2):
+            try:
+                map_threads(item, range(2))
+            except KeyboardInterrupt:
+                print(len(ended))
+                given_up.set()
+            print(*map_threads(lambda k: (both.wait(30), k)[1], range(2)))
+    """
+    assert run_python(code).split() == ["0", "0", "1"]
+
+
 @pytest.mark.parametrize("n_rows", [0, 1, 33, 65, 97, 129, 1000, 12345])
 @pytest.mark.parametrize("block_rows", [0, 64, 100, 5000])
 def test_blocks_cover_the_rows_and_fill_a_panel(n_rows, block_rows):

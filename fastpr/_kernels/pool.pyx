@@ -2,10 +2,11 @@
 """The helper threads.
 
 Waking a sleeping core costs as much as a short job, so each side polls a little
-before it sleeps. Ctrl-C cannot break into this code and leave a hand-over half made.
+before it sleeps. Ctrl-C is let in only during a long wait, never in mid hand-over.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
     NOWAIT_LOCK,
     WAIT_LOCK,
@@ -18,6 +19,12 @@ from cpython.pythread cimport (
 from cpython.ref cimport Py_INCREF
 from cpython.time cimport PyTime_MonotonicRaw, PyTime_t
 
+cdef extern from "pythread.h":
+    enum: PY_LOCK_ACQUIRED
+    int PyThread_acquire_lock_timed(PyThread_type_lock, long long, int) noexcept nogil
+
+# How often a waiting caller looks for Ctrl-C.
+cdef long long SIGNAL_MICROSECONDS = 50_000
 # Long enough to span the Python between two steps of an iteration.
 cdef PyTime_t POLL_NANOSECONDS = 200_000
 
@@ -30,12 +37,13 @@ cdef PyThread_type_lock _new_signal() except NULL:
     return signal
 
 
-cdef void _await(PyThread_type_lock signal) noexcept nogil:
+cdef bint _await(PyThread_type_lock signal, long long microseconds) noexcept nogil:
+    """Tell whether the signal came in time. A negative time has no end."""
     cdef PyTime_t deadline = PyTime_MonotonicRaw() + POLL_NANOSECONDS
     while PyTime_MonotonicRaw() < deadline:
         if PyThread_acquire_lock(signal, NOWAIT_LOCK):
-            return
-    PyThread_acquire_lock(signal, WAIT_LOCK)
+            return True
+    return PyThread_acquire_lock_timed(signal, microseconds, 0) == PY_LOCK_ACQUIRED
 
 
 @cython.final
@@ -57,12 +65,22 @@ cdef class _Helper:
         self.job = job
         PyThread_release_lock(self.offered)
 
-    cdef void finish(self) noexcept:
-        """Take back the job if it has not been started, or else wait for its end."""
-        if not PyThread_acquire_lock(self.offered, NOWAIT_LOCK):
+    cdef bint is_free(self) noexcept:
+        """Take back the job if it has not been started, or take note of its end."""
+        if PyThread_acquire_lock(self.offered, NOWAIT_LOCK):
+            self.job = None
+            return True
+        return PyThread_acquire_lock(self.done, NOWAIT_LOCK)
+
+    cdef int finish(self) except -1:
+        """Wait until the helper is free, or until Ctrl-C."""
+        cdef bint ended = self.is_free()
+        while not ended:
             with nogil:
-                _await(self.done)
-        self.job = None
+                ended = _await(self.done, SIGNAL_MICROSECONDS)
+            if not ended:
+                PyErr_CheckSignals()
+        return 0
 
 
 cdef void _serve(void* address) noexcept nogil:
@@ -71,23 +89,30 @@ cdef void _serve(void* address) noexcept nogil:
         offered, done = (<_Helper>address).offered, (<_Helper>address).done
         with nogil:
             while True:
-                _await(offered)
+                _await(offered, -1)
                 _run_job(address)
                 # Only now, so that the waiting thread finds the GIL free.
                 PyThread_release_lock(done)
 
 
 cdef void _run_job(void* address) noexcept with gil:
-    (<_Helper>address).job()
+    cdef _Helper helper = <_Helper>address
+    job, helper.job = helper.job, None
+    job()
 
 
 cdef list _idle = []
+# Helpers that were still at work when Ctrl-C ended the wait for them.
+cdef list _left_behind = []
 
 
 def share(job, Py_ssize_t n_helpers):
     """Call `job` here, and meanwhile on as many of `n_helpers` threads as are in time."""
-    cdef list helpers = []
+    cdef list helpers = [], earlier = _left_behind[:]
     cdef _Helper helper
+    del _left_behind[:]
+    for helper in earlier:
+        (_idle if helper.is_free() else _left_behind).append(helper)
     try:
         for _ in range(n_helpers):
             helper = _idle.pop() if _idle else _Helper()
@@ -95,11 +120,15 @@ def share(job, Py_ssize_t n_helpers):
             helper.offer(job)
         job()
     finally:
-        for helper in helpers:
-            helper.finish()
-        _idle.extend(helpers)
+        try:
+            while helpers:
+                (<_Helper>helpers[-1]).finish()
+                _idle.append(helpers.pop())
+        finally:
+            _left_behind.extend(helpers)
 
 
 def forget_helpers():
     """Start afresh: a forked child has none of its parent's threads."""
     _idle.clear()
+    _left_behind.clear()
