@@ -223,6 +223,15 @@ def check_some_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
     return weights
 
 
+def check_values(values: Array) -> float:
+    """Return the largest magnitude, refusing NaN, infinity and what `check_size` does."""
+    size = max(abs(float(end)) for end in extremes(values)) if values.size else 0
+    if not math.isfinite(size):
+        check_finite("X", values)
+    check_size(size)
+    return size
+
+
 def check_size(size: float) -> None:
     """Refuse data of a largest magnitude whose square float64 cannot hold."""
     if size > 1e150 or 0 < size < 1e-140:

@@ -8,6 +8,7 @@ from .._kernels.vector_type import REGISTER_BYTES
 from ._checks import (
     FLOAT64,
     Array,
+    all_finite,
     check_order,
     check_parameters,
     check_rows,
@@ -94,7 +95,7 @@ def hebbian_epoch(
         kernels.hebbian_pass(
             rows, visits[steps], schedule_part(rates, steps), centre, working, staged, outputs
         )
-        if not np.isfinite(trained).all():
+        if not all_finite(trained):
             refuse_non_finite(
                 rows, "the weights diverged: learning_rate is too large for the scale of X"
             )
@@ -156,7 +157,7 @@ def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = N
             parts = map_threads(block_sums, blocks[first : first + at_once])
             while parts:
                 total += parts.pop(0)
-    if not np.isfinite(total).all():
+    if not all_finite(total):
         refuse_non_finite(rows, SQUARES_OVERFLOW)
     return total
 

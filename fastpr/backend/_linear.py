@@ -6,7 +6,16 @@ import numpy as np
 
 from .._kernels import projection as kernels
 from .._kernels.tiles import MOST_LANES, PANEL_BYTES
-from ._checks import FLOAT32, FLOAT64, Array, float_block, frozen, is_sparse, refuse_non_finite
+from ._checks import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    all_finite,
+    float_block,
+    frozen,
+    is_sparse,
+    refuse_non_finite,
+)
 from ._decisions import sparse_scores
 from ._layout import aligned_empty, padded
 from ._threads import WIDEST_PANEL, map_threads, split_rows
@@ -45,7 +54,7 @@ def linear_scores(
         if intercept is not None:
             scores += intercept
         scores = scores.astype(dtype, copy=False)
-        finite = np.isfinite(scores).all()
+        finite = all_finite(scores)
     else:
         scores = np.empty((n_rows, len(coef)), dtype)
         finite = _score_panels(

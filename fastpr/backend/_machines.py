@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels import machines as kernels
 from .._kernels import small_smo
-from ._checks import FLOAT64, Array, frozen, is_sparse
+from ._checks import FLOAT64, Array, all_finite, frozen, is_sparse
 from ._gram import KernelMatrix
 from ._layout import DOUBLE_LANES
 from ._solver import SMALL_PROBLEM, Budget, side_by_side
@@ -145,7 +145,7 @@ def _train_small(
         beta,
         reports,
     )
-    if not (are_solved and np.isfinite(reports).all()):
+    if not (are_solved and all_finite(reports)):
         return None
     support = np.flatnonzero(beta)
     return _Trained(rows[support], beta[support], np.diff(support.searchsorted(starts)), reports)

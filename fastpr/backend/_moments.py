@@ -13,6 +13,7 @@ from ._checks import (
     FLOAT32,
     FLOAT64,
     Array,
+    all_finite,
     check_choice,
     check_flag,
     check_sample_weight,
@@ -251,9 +252,9 @@ def class_moments(
     if shared:
         blocks = split_rows(n_rows, min(PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK // n_features**2))
         moments = with_products(moments, ((rows, float_block(table[rows])) for rows in blocks))
-    if len(weights) and not np.isfinite(moments.weight).all():
+    if len(weights) and not all_finite(moments.weight):
         raise ValueError("sample_weight is too large to add up in float64")
-    if not np.isfinite(moments.mean).all():
+    if not all_finite(moments.mean):
         raise ValueError(TOO_LARGE)
     # No product is larger than both of its features' squares.
     if n_matrices and not np.isfinite(moments.products.diagonal(0, 1, 2)).all():
@@ -277,7 +278,7 @@ def column_moments(X: Any, sample_weight: Array) -> Moments:
     """Return the moments of checked rows and weights, refusing NaN and infinity."""
     if is_sparse(X):
         moments = _sparse_moments(X, sample_weight)
-        if not np.isfinite(moments.mean).all():
+        if not all_finite(moments.mean):
             refuse_non_finite(X.data, TOO_LARGE)
         return moments
     one = class_moments(X, None, sample_weight if len(sample_weight) else None)

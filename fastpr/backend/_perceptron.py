@@ -11,6 +11,7 @@ from .._kernels import perceptron as kernels
 from ._checks import (
     FLOAT64,
     Array,
+    all_finite,
     as_array,
     check_choice,
     check_indices,
@@ -211,7 +212,7 @@ class PerceptronTrainer:
             change = functools.reduce(np.add, (part[1] for part in parts))
             end = weights + change[:, :width].astype(weights.dtype)
             mean = end.astype(FLOAT64)
-        if not (math.isfinite(errors) and np.isfinite(mean).all()):
+        if not (math.isfinite(errors) and all_finite(mean)):
             refuse_non_finite(
                 stored_values(self._X), "the weights overflowed: X or learning_rate is too large"
             )

@@ -12,8 +12,8 @@ from .._kernels.single_winner import LVQ1, MEANS, OLVQ1, winner_pass
 from ._checks import (
     FLOAT64,
     Array,
+    all_finite,
     check_choice,
-    check_finite,
     check_indices,
     check_number,
     check_order,
@@ -21,9 +21,7 @@ from ._checks import (
     check_rows,
     check_sample_weight,
     check_schedule,
-    check_size,
     check_vector,
-    extremes,
     frozen,
     refuse_non_finite,
 )
@@ -206,14 +204,6 @@ def class_margins(X: Array, prototypes: Array, owners: Array, n_classes: int) ->
     return margins
 
 
-def check_values(values: Array) -> None:
-    """Refuse NaN, infinity, and sizes whose squares float64 cannot hold."""
-    size = max(abs(float(end)) for end in extremes(values)) if values.size else 0
-    if not math.isfinite(size):
-        check_finite("X", values)
-    check_size(size)
-
-
 def _zeros(n_rows: int, n_columns: int) -> Array:
     zeros = aligned_empty((n_rows, n_columns), FLOAT64)
     zeros.fill(0)
@@ -295,7 +285,7 @@ def _relevance_epoch(
         finite = kernels.relevance_pass(
             X, y, order[steps], schedules, steepness, codebook, relevance, *scratch
         )
-        if not (finite and np.isfinite(learning).all()):
+        if not (finite and all_finite(learning)):
             _refuse(X)
     return LVQEpoch(
         working[: len(start), : X.shape[1]].copy(), learning[: len(omega), : X.shape[1]].copy()

@@ -13,10 +13,9 @@ from ._checks import (
     FLOAT64,
     Array,
     check_choice,
-    check_finite,
     check_integer,
-    check_size,
     check_some_weight,
+    check_values,
     is_sparse,
 )
 from ._layout import aligned_empty, padded, round_up
@@ -149,10 +148,7 @@ class _Measurer:
 
     def __init__(self, metric: int, X: Any, origin: int, table: Array) -> None:
         self._metric, self._X, self._table = metric, X, table
-        ends = np.array([stored_values(X).min(initial=0), stored_values(X).max(initial=0)])
-        check_finite("X", ends)
-        size = float(max(-ends[0], ends[1]))
-        check_size(size)
+        size = check_values(stored_values(X))
         self._scale = 2.0 ** -min(
             max(math.frexp(size)[1], -120 if X.dtype == FLOAT32 else -500), 500
         )

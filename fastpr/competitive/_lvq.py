@@ -17,13 +17,13 @@ from .._estimator import (
     validate_rows,
 )
 from .._tables import validate_table
-from ..backend._checks import Array, check_choice, check_integer, check_number, frozen
+from ..backend._checks import Array, check_choice, check_integer, check_number, check_values, frozen
 from ..backend._competitive import shuffled_rows
 from ..backend._linear import linear_scores
 from ..backend._mapping import winners_of
 from ..backend._nearest import METRICS
 from ..backend._parts import part_rows
-from ..backend._prototypes import RULES, LVQRule, check_values, class_margins, lvq_epoch
+from ..backend._prototypes import RULES, LVQRule, class_margins, lvq_epoch
 from ._lvq_start import first_omega, first_prototypes, typical_distance
 from ._schedule import Schedule
 

@@ -15,6 +15,7 @@ from ..backend._checks import (
     check_number,
     check_order,
     check_parameters,
+    check_values,
     check_vector,
     frozen,
     is_sparse,
@@ -23,7 +24,6 @@ from ..backend._competitive import shuffled_rows
 from ..backend._nearest import unit_rows
 from ..backend._online_means import move_centres
 from ..backend._parts import Parts
-from ..backend._prototypes import check_values
 from ..backend._sparse import dense_if_cheap, stored_values
 from ..backend._threads import split_rows
 from ._centres import CentreModel, label_rows

@@ -8,7 +8,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._tables import blockwise, validate_table
 from ..backend._blocks import map_blocks
-from ..backend._checks import FLOAT32, FLOAT64, Array, check_flag, check_table, refuse_non_finite
+from ..backend._checks import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    all_finite,
+    check_flag,
+    check_table,
+    refuse_non_finite,
+)
 from ..backend._linear import BLOCK_ELEMENTS, linear_scores
 from ..backend._moments import SQUARES_OVERFLOW
 
@@ -108,6 +116,6 @@ class OrthogonalProjection(Projection):
             return np.einsum("ij,ij->i", rest, rest)
 
         errors = map_blocks(measure, len(table), max(BLOCK_ELEMENTS // axes.shape[1], len(axes)))
-        if not np.isfinite(errors).all():
+        if not all_finite(errors):
             refuse_non_finite(table, SQUARES_OVERFLOW)
         return errors if check_flag("per_row", per_row) else float((errors / len(errors)).sum())

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend._blocks import BLOCK_ELEMENTS
-from ..backend._checks import FLOAT64, Array
+from ..backend._checks import FLOAT64, Array, all_finite
 from ..backend._separator import Separator, leading_group
 from ..backend._stumps import halfway
 from ..backend._threads import split_rows
@@ -48,7 +48,7 @@ def majority_rows(X: Array, labels: Array, rng: np.random.Generator) -> tuple[Ar
     rows = np.arange(len(X))
     weights = rng.uniform(0.25, 0.5, X.shape[1]) / X.shape[1]
     keys = unit_scores(X, rows, X[0].astype(FLOAT64), weights)
-    if not np.isfinite(keys).all():
+    if not all_finite(keys):
         raise ValueError("X has values too large to subtract in float64")
     # Equal rows have equal keys, so only rows that differ from their key's first need sorting.
     _, firsts, point_of = np.unique(keys, return_index=True, return_inverse=True)

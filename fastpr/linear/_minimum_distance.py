@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._streaming import BlockClassifier, Summariser
 from .._tables import blockwise, validate_table
 from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend._checks import FLOAT64, Array, check_parameters
+from ..backend._checks import FLOAT64, Array, all_finite, check_parameters
 from ..backend._moments import ClassMoments, class_moments
 from ..backend._nearest import nearest
 from ._base import NEVER, LinearClassifier
@@ -100,6 +100,6 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
         origin = first if relative else 0
         coef = np.where(in_use[:, None], self.prototypes_ - origin, 0)
         intercept = -np.einsum("kj,kj->k", coef, self.prototypes_ + origin) / 2
-        if not np.isfinite(intercept).all() or 0 < spread < 1e-150:
+        if not all_finite(intercept) or 0 < spread < 1e-150:
             raise ValueError("the prototypes are too large or too small to square; rescale X")
         self._set_scores(coef, np.where(in_use, intercept, NEVER))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend._checks import FLOAT64, Array
+from ..backend._checks import FLOAT64, Array, all_finite
 from ..backend._moments import Moments
 from ..backend._sparse import dense_rows
 
@@ -52,7 +52,7 @@ class Scaling(NamedTuple):
         """Return the coefficients and intercepts that score unscaled rows the same."""
         coef = weights[:, :-1] * self.scale
         intercept = weights[:, -1] - np.einsum("ij,j->i", coef, self.offset)
-        if not np.isfinite(intercept).all():
+        if not all_finite(intercept):
             raise ValueError(
                 "the weights overflowed: X is too small in scale, or learning_rate too large"
             )
