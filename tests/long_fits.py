@@ -1,5 +1,6 @@
 """Fits to interrupt. `size` is about 1 for the tests, and 50 for the benchmark."""
 
+import gc
 import os
 import signal
 import threading
@@ -65,6 +66,9 @@ def interrupt(model, data, after):
 
     def press():
         with global_compiler_lock:  # the subject is the fit, not Numba's compiler
+            # Python ignores a Ctrl-C that lands in a callback of the compiler's garbage.
+            time.sleep(0.1)
+            gc.collect()
             pressed.append(time.perf_counter())
             os.kill(os.getpid(), signal.SIGINT)
 
