@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
-BUILD_INPUTS := pyproject.toml setup.py $(wildcard fastpr/_kernels/*.pyx fastpr/_kernels/*.pxi)
+BUILD_INPUTS := pyproject.toml setup.py $(shell find fastpr -name '*.pyx' -o -name '*.pxi')
 
 .PHONY: demo test test-bounds test-portable lint bench clean
 
@@ -30,7 +30,8 @@ bench: $(VENV)/installed-bench $(VENV)/installed-pyflowsom
 	$(BIN)/python -m pytest bench -q $(ARGS)
 
 clean:
-	rm -rf $(VENV) build dist fastpr.egg-info fastpr/_kernels/*.so fastpr/_kernels/__pycache__
+	rm -rf $(VENV) build dist fastpr.egg-info
+	find fastpr \( -name '*.so' -o -name __pycache__ \) -prune -exec rm -rf {} +
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -8,11 +8,11 @@ from setuptools import Extension, setup
 
 extensions = [
     Extension(
-        f"fastpr._kernels.{source.stem}",
+        ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         extra_compile_args=[] if sys.platform == "win32" else ["-O3", "-g0"],
     )
-    for source in sorted(Path("fastpr/_kernels").glob("*.pyx"))
+    for source in sorted(Path("fastpr/_kernels").rglob("*.pyx"))
 ]
 
 setup(ext_modules=cythonize(extensions, build_dir="build"))

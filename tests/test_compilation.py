@@ -1,7 +1,9 @@
 """The compile cache, and kernels compiled for other CPUs."""
 
 import platform
+import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -37,6 +39,29 @@ def test_a_change_in_another_file_is_never_served_stale(package_copy):
     callee = package_copy / "fastpr/_kernels/vector_math.py"
     callee.write_text(callee.read_text().replace("return schedule[", "return 0 * schedule["))
     assert output_of(job(**options)) == "0.75 compiled"
+
+
+def test_the_digest_and_the_builds_reach_every_folder(package_copy):
+    code = "from fastpr._kernels.cache import SOURCE_DIGEST; print(SOURCE_DIGEST)"
+    before = run_python(code, cwd=package_copy)
+    (deep := package_copy / "fastpr/_kernels/one/two").mkdir(parents=True)
+    for name in ("loop.py", "scan.pyx", "table.pxi"):
+        (deep / name).write_text("STEP = 1")
+    assert run_python(code, cwd=package_copy) != before
+
+    for name in ("setup.py", "Makefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, package_copy)
+    code = """
+        import runpy, sys, unittest.mock
+        tools = unittest.mock.Mock()
+        sys.modules.update(dict.fromkeys(["setuptools", "Cython", "Cython.Build"], tools))
+        runpy.run_path("setup.py")
+        print(*(call.args[0] for call in tools.Extension.call_args_list))
+    """
+    assert "fastpr._kernels.one.two.scan" in run_python(code, cwd=package_copy).split()
+    rules = subprocess.check_output(["make", "-np", "clean"], cwd=package_copy, text=True)
+    inputs = re.search("^BUILD_INPUTS := (.*)", rules, re.M)[1].split()
+    assert {"fastpr/_kernels/one/two/scan.pyx", "fastpr/_kernels/one/two/table.pxi"} <= set(inputs)
 
 
 def test_nowhere_to_cache(package_copy):

@@ -30,7 +30,7 @@ LOCK_SECONDS = 60
 
 
 def _source_digest() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(KERNEL_FOLDER.glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(KERNEL_FOLDER.rglob("*.py")))
     return hashlib.sha256(sources).hexdigest()
 
 

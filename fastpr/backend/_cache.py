@@ -30,8 +30,8 @@ def all_kernels() -> set[Any]:
     """Return every Numba kernel that Python calls."""
     return {
         value
-        for module in pkgutil.iter_modules(_kernels.__path__)
-        for value in vars(import_module(f"{_kernels.__name__}.{module.name}")).values()
+        for module in pkgutil.walk_packages(_kernels.__path__, f"{_kernels.__name__}.")
+        for value in vars(import_module(module.name)).values()
         if isinstance(getattr(value, "_cache", None), cache.KernelCache)
     }
 
