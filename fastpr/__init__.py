@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from . import backend as backend
     from . import plot as plot
     from . import reference as reference
-    from .backend._threads import threads as threads
-    from .bayes import NaiveBayes as NaiveBayes
-    from .boosting import AdaBoost as AdaBoost
+    from .backend.core.threads import threads as threads
+    from .bayes._naive_bayes import NaiveBayes as NaiveBayes
+    from .boosting._adaboost import AdaBoost as AdaBoost
     from .competitive._image import ImageQuantizer as ImageQuantizer
     from .competitive._kmeans import KMeans as KMeans
     from .competitive._lvq import LVQ as LVQ
@@ -47,7 +47,7 @@ __version__ = "0.1.1"
 _HOMES = {
     "backend": ".backend",
     "reference": ".reference",
-    "threads": ".backend._threads",
+    "threads": ".backend.core.threads",
     "Perceptron": ".linear._perceptron",
     "plot": ".plot",
     "KMeans": ".competitive._kmeans",
@@ -58,7 +58,7 @@ _HOMES = {
     "ImageQuantizer": ".competitive._image",
     "HebbianPCA": ".features._hebbian",
     "TwoLayerPerceptron": ".linear._two_layer",
-    "AdaBoost": ".boosting",
+    "AdaBoost": ".boosting._adaboost",
     "stability": ".features._analysis",
     "separability": ".features._analysis",
     "similarity": ".features._analysis",
@@ -66,7 +66,7 @@ _HOMES = {
     "PCA": ".features._pca",
     "LDA": ".features._lda",
     "MinimumDistanceClassifier": ".linear._minimum_distance",
-    "NaiveBayes": ".bayes",
+    "NaiveBayes": ".bayes._naive_bayes",
     "MarkovChain": ".markov._chain",
     "CategoricalHMM": ".markov._categorical",
     "GaussianHMM": ".markov._gaussian",

@@ -8,7 +8,7 @@ import pytest
 from joblib import Parallel, delayed
 
 import fastpr
-from fastpr.backend._threads import thread_count
+from fastpr.backend.core.threads import thread_count
 
 from .helpers import run_python
 from .long_fits import LONG_FITS, interrupt
@@ -107,7 +107,7 @@ def test_ctrl_c_while_waiting_for_the_compiler_leaves_its_lock_free():
     code = """
         import signal, threading, time, fastpr
         from numba.core.compiler_lock import global_compiler_lock as lock
-        from fastpr._kernels.nearest import search_directly as kernel
+        from fastpr._kernels.competitive.nearest import search_directly as kernel
         signal.signal(signal.SIGINT, signal.default_int_handler)
         fastpr.backend.nearest([[0.0]], [[1.0]])
         held = threading.Event()

@@ -9,7 +9,7 @@ import pytest
 
 from fastpr import backend, reference
 
-from . import twins
+from . import draws as twins
 
 N_DRAWS = 80
 TABLE = {

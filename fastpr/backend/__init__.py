@@ -8,76 +8,76 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from ._assignment import WinnerSums as WinnerSums
-    from ._assignment import winner_sums as winner_sums
-    from ._categories import CategoryCounts as CategoryCounts
-    from ._categories import category_scores as category_scores
-    from ._categories import count_categories as count_categories
-    from ._competitive import competitive_epoch as competitive_epoch
-    from ._gaussian import gaussian_log_density as gaussian_log_density
-    from ._gaussian_scores import gaussian_scores as gaussian_scores
-    from ._hebbian import hebbian_epoch as hebbian_epoch
-    from ._hebbian import hebbian_sums as hebbian_sums
-    from ._hmm import HMMPosteriors as HMMPosteriors
-    from ._hmm import hmm_filter as hmm_filter
-    from ._hmm import hmm_posteriors as hmm_posteriors
-    from ._hmm import hmm_score as hmm_score
-    from ._hmm import hmm_viterbi as hmm_viterbi
-    from ._moments import ClassMoments as ClassMoments
-    from ._moments import class_moments as class_moments
-    from ._nearest import nearest as nearest
-    from ._ngrams import count_ngrams as count_ngrams
-    from ._pairwise import distances as distances
-    from ._perceptron import PerceptronEpoch as PerceptronEpoch
-    from ._perceptron import perceptron_epoch as perceptron_epoch
-    from ._prototypes import LVQEpoch as LVQEpoch
-    from ._prototypes import lvq_epoch as lvq_epoch
-    from ._prototypes import running_means_epoch as running_means_epoch
-    from ._seeding import kmeans_plus_plus as kmeans_plus_plus
-    from ._stm import STMSolution as STMSolution
-    from ._stm import solve_stm as solve_stm
-    from ._stumps import Stump as Stump
-    from ._stumps import best_stump as best_stump
-    from ._stumps import stump_votes as stump_votes
-    from ._svm import SVMSolution as SVMSolution
-    from ._svm import solve_svm as solve_svm
-    from ._threshold_units import first_firing as first_firing
+    from .bayes.categories import CategoryCounts as CategoryCounts
+    from .bayes.categories import category_scores as category_scores
+    from .bayes.categories import count_categories as count_categories
+    from .bayes.gaussian import gaussian_scores as gaussian_scores
+    from .boosting.stumps import Stump as Stump
+    from .boosting.stumps import best_stump as best_stump
+    from .boosting.stumps import stump_votes as stump_votes
+    from .competitive.kmeans import WinnerSums as WinnerSums
+    from .competitive.kmeans import winner_sums as winner_sums
+    from .competitive.kmeans_plus_plus import kmeans_plus_plus as kmeans_plus_plus
+    from .competitive.lvq import LVQEpoch as LVQEpoch
+    from .competitive.lvq import lvq_epoch as lvq_epoch
+    from .competitive.lvq import running_means_epoch as running_means_epoch
+    from .competitive.nearest import nearest as nearest
+    from .competitive.pairwise import distances as distances
+    from .competitive.som import competitive_epoch as competitive_epoch
+    from .core.moments import ClassMoments as ClassMoments
+    from .core.moments import class_moments as class_moments
+    from .features.hebbian import hebbian_epoch as hebbian_epoch
+    from .features.hebbian import hebbian_sums as hebbian_sums
+    from .linear.perceptron import PerceptronEpoch as PerceptronEpoch
+    from .linear.perceptron import perceptron_epoch as perceptron_epoch
+    from .linear.threshold_units import first_firing as first_firing
+    from .margin.stm import STMSolution as STMSolution
+    from .margin.stm import solve_stm as solve_stm
+    from .margin.svm import SVMSolution as SVMSolution
+    from .margin.svm import solve_svm as solve_svm
+    from .markov.gaussian import gaussian_log_density as gaussian_log_density
+    from .markov.hmm import HMMPosteriors as HMMPosteriors
+    from .markov.hmm import hmm_filter as hmm_filter
+    from .markov.hmm import hmm_posteriors as hmm_posteriors
+    from .markov.hmm import hmm_score as hmm_score
+    from .markov.hmm import hmm_viterbi as hmm_viterbi
+    from .text.ngrams import count_ngrams as count_ngrams
 
 _HOMES = {
-    "PerceptronEpoch": "._perceptron",
-    "SVMSolution": "._svm",
-    "competitive_epoch": "._competitive",
-    "count_ngrams": "._ngrams",
-    "hebbian_epoch": "._hebbian",
-    "nearest": "._nearest",
-    "perceptron_epoch": "._perceptron",
-    "solve_svm": "._svm",
-    "distances": "._pairwise",
-    "winner_sums": "._assignment",
-    "WinnerSums": "._assignment",
-    "lvq_epoch": "._prototypes",
-    "LVQEpoch": "._prototypes",
-    "running_means_epoch": "._prototypes",
-    "kmeans_plus_plus": "._seeding",
-    "hebbian_sums": "._hebbian",
-    "best_stump": "._stumps",
-    "stump_votes": "._stumps",
-    "Stump": "._stumps",
-    "first_firing": "._threshold_units",
-    "class_moments": "._moments",
-    "ClassMoments": "._moments",
-    "count_categories": "._categories",
-    "CategoryCounts": "._categories",
-    "category_scores": "._categories",
-    "gaussian_scores": "._gaussian_scores",
-    "hmm_score": "._hmm",
-    "hmm_filter": "._hmm",
-    "hmm_posteriors": "._hmm",
-    "hmm_viterbi": "._hmm",
-    "HMMPosteriors": "._hmm",
-    "gaussian_log_density": "._gaussian",
-    "solve_stm": "._stm",
-    "STMSolution": "._stm",
+    "PerceptronEpoch": ".linear.perceptron",
+    "SVMSolution": ".margin.svm",
+    "competitive_epoch": ".competitive.som",
+    "count_ngrams": ".text.ngrams",
+    "hebbian_epoch": ".features.hebbian",
+    "nearest": ".competitive.nearest",
+    "perceptron_epoch": ".linear.perceptron",
+    "solve_svm": ".margin.svm",
+    "distances": ".competitive.pairwise",
+    "winner_sums": ".competitive.kmeans",
+    "WinnerSums": ".competitive.kmeans",
+    "lvq_epoch": ".competitive.lvq",
+    "LVQEpoch": ".competitive.lvq",
+    "running_means_epoch": ".competitive.lvq",
+    "kmeans_plus_plus": ".competitive.kmeans_plus_plus",
+    "hebbian_sums": ".features.hebbian",
+    "best_stump": ".boosting.stumps",
+    "stump_votes": ".boosting.stumps",
+    "Stump": ".boosting.stumps",
+    "first_firing": ".linear.threshold_units",
+    "class_moments": ".core.moments",
+    "ClassMoments": ".core.moments",
+    "count_categories": ".bayes.categories",
+    "CategoryCounts": ".bayes.categories",
+    "category_scores": ".bayes.categories",
+    "gaussian_scores": ".bayes.gaussian",
+    "hmm_score": ".markov.hmm",
+    "hmm_filter": ".markov.hmm",
+    "hmm_posteriors": ".markov.hmm",
+    "hmm_viterbi": ".markov.hmm",
+    "HMMPosteriors": ".markov.hmm",
+    "gaussian_log_density": ".markov.gaussian",
+    "solve_stm": ".margin.stm",
+    "STMSolution": ".margin.stm",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -11,8 +11,8 @@ from sklearn.utils import get_tags
 
 import fastpr
 
-from ..backend._cache import STATE_WIDTHS, cache_folder, count_stored
-from ..backend._checks import Array
+from ..backend.core.checks import Array
+from ..backend.core.compile_cache import STATE_WIDTHS, cache_folder, count_stored
 from ..features._pca import SINGLE_PRECISION_WORK
 from . import InputError, printable
 

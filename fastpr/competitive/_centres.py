@@ -12,9 +12,11 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from .._estimator import draw_seed
-from .._tables import blockwise, validate_for_passes, validate_parts, validate_table
-from ..backend._checks import (
+from ..backend.competitive.assign import find_winners, winners_of
+from ..backend.competitive.kmeans_plus_plus import kmeans_plus_plus
+from ..backend.competitive.nearest import CLUSTER_METRICS
+from ..backend.competitive.pairwise import all_distances
+from ..backend.core.checks import (
     FLOAT64,
     Array,
     check_choice,
@@ -24,13 +26,11 @@ from ..backend._checks import (
     float_type,
     frozen,
 )
-from ..backend._mapping import find_winners, winners_of
-from ..backend._moments import table_moments
-from ..backend._nearest import CLUSTER_METRICS
-from ..backend._pairwise import all_distances
-from ..backend._parts import Part, Parts
-from ..backend._seeding import kmeans_plus_plus
-from ..backend._sparse import dense_rows
+from ..backend.core.chunks import Part, Parts
+from ..backend.core.moments import table_moments
+from ..backend.core.sparse import dense_rows
+from ..core._estimator import draw_seed
+from ..core._validation import blockwise, validate_for_passes, validate_parts, validate_table
 from ._scale import mean_variance
 
 # k-means++ looks at a random sample of larger data, which bounds its memory.

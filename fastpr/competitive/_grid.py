@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend._checks import Array, check_choice, check_flag, check_integer
-from ..backend._competitive import are_adjacent
+from ..backend.competitive.som import are_adjacent
+from ..backend.core.checks import Array, check_choice, check_flag, check_integer
 
 MOST_UNITS = 2**22
 MOST_WEIGHTS = 2**28

@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import Seed, atomic, draw_seed, iterations
-from ..backend._checks import (
+from ..backend.competitive.assign import winners_of
+from ..backend.competitive.lloyd import lloyd
+from ..backend.competitive.nearest import METRICS
+from ..backend.core.checks import (
     FLOAT64,
     Array,
     as_array,
@@ -20,11 +22,9 @@ from ..backend._checks import (
     check_integer,
     float_block,
 )
-from ..backend._lloyd import lloyd
-from ..backend._mapping import winners_of
-from ..backend._moments import table_moments
-from ..backend._nearest import METRICS
-from ..backend._parts import Parts
+from ..backend.core.chunks import Parts
+from ..backend.core.moments import table_moments
+from ..core._estimator import Seed, atomic, draw_seed, iterations
 from ._centres import seed_centres
 from ._scale import mean_variance
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import Seed, atomic, draw_seed, iterations
-from .._tables import validate_parts
-from ..backend._checks import check_choice, check_integer
-from ..backend._lloyd import lloyd, lloyd_labels
+from ..backend.competitive.lloyd import lloyd, lloyd_labels
+from ..backend.core.checks import check_choice, check_integer
+from ..core._estimator import Seed, atomic, draw_seed, iterations
+from ..core._validation import validate_parts
 from ._centres import CentreModel
 
 # With more rows, `labels_` takes the smallest type that holds them.

@@ -6,7 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .._estimator import (
+from ..backend.competitive.assign import winners_of
+from ..backend.competitive.lvq import RULES, LVQRule, class_margins, lvq_epoch
+from ..backend.competitive.nearest import METRICS
+from ..backend.competitive.som import shuffled_rows
+from ..backend.core.checks import (
+    Array,
+    check_choice,
+    check_integer,
+    check_number,
+    check_values,
+    frozen,
+)
+from ..backend.core.chunks import part_rows
+from ..backend.core.matmul import linear_scores
+from ..core._estimator import (
     Classifier,
     Seed,
     atomic,
@@ -16,14 +30,7 @@ from .._estimator import (
     known_classes,
     validate_rows,
 )
-from .._tables import validate_table
-from ..backend._checks import Array, check_choice, check_integer, check_number, check_values, frozen
-from ..backend._competitive import shuffled_rows
-from ..backend._linear import linear_scores
-from ..backend._mapping import winners_of
-from ..backend._nearest import METRICS
-from ..backend._parts import part_rows
-from ..backend._prototypes import RULES, LVQRule, class_margins, lvq_epoch
+from ..core._validation import validate_table
 from ._lvq_start import first_omega, first_prototypes, typical_distance
 from ._schedule import Schedule
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..backend._checks import FLOAT64, Array, check_choice, check_integer, check_parameters
-from ..backend._prototypes import running_means_epoch
+from ..backend.competitive.lvq import running_means_epoch
+from ..backend.core.checks import FLOAT64, Array, check_choice, check_integer, check_parameters
 
 # By default a class gets a prototype for each so many rows, up to a few.
 ROWS_PER_PROTOTYPE = 25

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._tables import blockwise, is_dask, validate_parts, validate_table
-from ..backend._checks import FLOAT64, Array, float_type
-from ..backend._competitive import distances_among
-from ..backend._mapping import Winners, find_winners, rows_with_gaps, winners_of
-from ..backend._parts import Part, part_rows
+from ..backend.competitive.assign import Winners, find_winners, rows_with_gaps, winners_of
+from ..backend.competitive.som import distances_among
+from ..backend.core.checks import FLOAT64, Array, float_type
+from ..backend.core.chunks import Part, part_rows
+from ..core._validation import blockwise, is_dask, validate_parts, validate_table
 from ._grid import Grid
 from ._map_training import MapTraining
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from ..backend._checks import FLOAT32, FLOAT64, Array, check_size, extremes
-from ..backend._moments import ClassMoments, class_moments
-from ..backend._parts import Part, Parts
-from ..backend._threads import serial_blas
+from ..backend.core.checks import FLOAT32, FLOAT64, Array, check_size, extremes
+from ..backend.core.chunks import Part, Parts
+from ..backend.core.moments import ClassMoments, class_moments
+from ..backend.core.threads import serial_blas
 from ._grid import Grid
 
 SAMPLE_ROWS = 2000

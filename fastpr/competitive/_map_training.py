@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .._estimator import Seed, draw_seed, iterations
-from .._tables import is_dask, validate_for_passes
-from ..backend._checks import (
+from ..backend.competitive.batch_som import UnitSums, smoothed_means, unit_sums
+from ..backend.competitive.nearest import METRICS, Metric
+from ..backend.competitive.som import NEIGHBORHOODS, Neighborhood, competitive_epoch, shuffled_rows
+from ..backend.core.checks import (
     Array,
     as_array,
     check_choice,
@@ -16,10 +17,9 @@ from ..backend._checks import (
     check_parameters,
     check_rows,
 )
-from ..backend._competitive import NEIGHBORHOODS, Neighborhood, competitive_epoch, shuffled_rows
-from ..backend._nearest import METRICS, Metric
-from ..backend._parts import Parts, part_rows
-from ..backend._smoothing import UnitSums, smoothed_means, unit_sums
+from ..backend.core.chunks import Parts, part_rows
+from ..core._estimator import Seed, draw_seed, iterations
+from ..core._validation import is_dask, validate_for_passes
 from ._grid import Grid, automatic_shape
 from ._map_start import Sample, has_gaps
 from ._schedule import Schedule

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
-from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows, validate_weights
-from ..backend._checks import (
+from ..backend.competitive.nearest import unit_rows
+from ..backend.competitive.online_kmeans import move_centres
+from ..backend.competitive.som import shuffled_rows
+from ..backend.core.checks import (
     FLOAT64,
     Array,
     check_flag,
@@ -20,12 +22,10 @@ from ..backend._checks import (
     frozen,
     is_sparse,
 )
-from ..backend._competitive import shuffled_rows
-from ..backend._nearest import unit_rows
-from ..backend._online_means import move_centres
-from ..backend._parts import Parts
-from ..backend._sparse import dense_if_cheap, stored_values
-from ..backend._threads import split_rows
+from ..backend.core.chunks import Parts
+from ..backend.core.sparse import dense_if_cheap, stored_values
+from ..backend.core.threads import split_rows
+from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_rows, validate_weights
 from ._centres import CentreModel, label_rows
 
 # Values in a run of rows that are scaled to unit length at once.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..backend._checks import check_size
-from ..backend._moments import Moments
+from ..backend.core.checks import check_size
+from ..backend.core.moments import Moments
 
 
 def mean_variance(moments: Moments) -> float:

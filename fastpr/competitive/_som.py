@@ -4,9 +4,9 @@ from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._estimator import atomic
-from .._tables import blockwise, validate_parts
-from ..backend._checks import Array
+from ..backend.core.checks import Array
+from ..core._estimator import atomic
+from ..core._validation import blockwise, validate_parts
 from ._map import Map
 
 

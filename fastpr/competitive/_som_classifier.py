@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimator import Classifier, atomic, encode_labels, validate_rows
-from .._tables import blockwise
-from ..backend._checks import Array
-from ..backend._mapping import find_winners, winners_of
-from ..backend._parts import Parts
+from ..backend.competitive.assign import find_winners, winners_of
+from ..backend.core.checks import Array
+from ..backend.core.chunks import Parts
+from ..core._estimator import Classifier, atomic, encode_labels, validate_rows
+from ..core._validation import blockwise
 from ._map import Map
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-from .._estimator import encode_labels
-from ..backend._blocks import check_cells, even_blocks
-from ..backend._checks import Array, check_flag, check_table, check_vector
-from ..backend._moments import ClassMoments, Products, class_moments
-from ..backend._products import correlate
+from ..backend.core.blocks import check_cells, even_blocks
+from ..backend.core.checks import Array, check_flag, check_table, check_vector
+from ..backend.core.moments import ClassMoments, Products, class_moments
+from ..backend.core.products import correlate
+from ..core._estimator import encode_labels
 
 GROUPS = np.array(["stable", "unstable", "very unstable"])
 # Pairs of classes times features that are compared in one go, within the cache.

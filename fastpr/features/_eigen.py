@@ -8,11 +8,11 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from .._streaming import BlockLearner
-from ..backend._blocks import BLOCK_ELEMENTS
-from ..backend._checks import Array
-from ..backend._scatter import Scatter
-from ..backend._threads import map_threads, serial_blas, split_rows
+from ..backend.core.blocks import BLOCK_ELEMENTS
+from ..backend.core.checks import Array
+from ..backend.core.threads import map_threads, serial_blas, split_rows
+from ..backend.features.scatter import Scatter
+from ..core._streaming import BlockLearner
 from ._lanczos import EPSILON, lanczos_pairs
 
 ROUNDING = 16 * EPSILON

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import Seed, atomic, draw_seed, iterations, validate_rows
-from ..backend._checks import check_choice, check_integer, check_number
-from ..backend._moments import Moments
-from ..backend._threads import serial_blas
+from ..backend.core.checks import check_choice, check_integer, check_number
+from ..backend.core.moments import Moments
+from ..backend.core.threads import serial_blas
+from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_rows
 from ._eigen import orient
 from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_units, take_in
 from ._projection import OrthogonalProjection

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend._checks import Array
-from ..backend._hebbian import hebbian_sums, whole_tiles
-from ..backend._moments import SQUARES_OVERFLOW, SQUARES_UNDERFLOW, Moments, column_moments
-from ..backend._parts import UNWEIGHTED
+from ..backend.core.checks import Array
+from ..backend.core.chunks import UNWEIGHTED
+from ..backend.core.moments import SQUARES_OVERFLOW, SQUARES_UNDERFLOW, Moments, column_moments
+from ..backend.features.hebbian import hebbian_sums, whole_tiles
 
 # A step of the fewest units mixes this many directions anyway, and a unit for each needs only one.
 FEW_FEATURES = 36

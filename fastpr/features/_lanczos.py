@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, eigh_tridiagonal, lapack
 
-from ..backend._checks import Array
+from ..backend.core.checks import Array
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Steps as a share of the side. These cost about half of what LAPACK's reduction does.

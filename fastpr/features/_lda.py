@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._streaming import BlockClassifier, Summariser
-from .._tables import blockwise, validate_table
-from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend._checks import Array, check_choice, check_integer, check_number, check_vector
-from ..backend._linear import linear_scores, log_softmax, softmax
-from ..backend._scatter import Scatter, class_scatter
+from ..backend.core.blocks import BLOCK_ELEMENTS, map_blocks
+from ..backend.core.checks import Array, check_choice, check_integer, check_number, check_vector
+from ..backend.core.matmul import linear_scores, log_softmax, softmax
+from ..backend.features.scatter import Scatter, class_scatter
+from ..core._streaming import BlockClassifier, Summariser
+from ..core._validation import blockwise, validate_table
 from ..linear._base import NEVER, LinearClassifier
 from ._eigen import NULL_LIMIT, ROUNDING, ScatterLearner, leading_pairs, orient, solve_scatter
 from ._lanczos import EPSILON

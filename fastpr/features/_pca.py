@@ -6,13 +6,13 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from .._estimator import atomic
-from .._streaming import Summariser, summarise_parts
-from .._tables import validate_parts
-from ..backend._checks import Array, check_flag, check_integer
-from ..backend._products import check_side
-from ..backend._scatter import Scatter, class_scatter
-from ..backend._threads import serial_blas
+from ..backend.core.checks import Array, check_flag, check_integer
+from ..backend.core.products import check_side
+from ..backend.core.threads import serial_blas
+from ..backend.features.scatter import Scatter, class_scatter
+from ..core._estimator import atomic
+from ..core._streaming import Summariser, summarise_parts
+from ..core._validation import validate_parts
 from ._eigen import ScatterLearner, principal_axes
 from ._projection import OrthogonalProjection
 

@@ -6,9 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._tables import blockwise, validate_table
-from ..backend._blocks import map_blocks
-from ..backend._checks import (
+from ..backend.core.blocks import map_blocks
+from ..backend.core.checks import (
     FLOAT32,
     FLOAT64,
     Array,
@@ -17,8 +16,9 @@ from ..backend._checks import (
     check_table,
     refuse_non_finite,
 )
-from ..backend._linear import BLOCK_ELEMENTS, linear_scores
-from ..backend._moments import SQUARES_OVERFLOW
+from ..backend.core.matmul import BLOCK_ELEMENTS, linear_scores
+from ..backend.core.moments import SQUARES_OVERFLOW
+from ..core._validation import blockwise, validate_table
 
 
 def _result_type(table: Array) -> np.dtype[Any]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..backend._checks import Array
-from ..backend._hebbian import hebbian_epoch, hebbian_sums
-from ..backend._moments import Moments
+from ..backend.core.checks import Array
+from ..backend.core.moments import Moments
+from ..backend.features.hebbian import hebbian_epoch, hebbian_sums
 from ._hebbian_steps import Units, lengths, take_in, total_scatter, unsettled
 
 START_LENGTH = 0.1

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import atomic, encode_labels, plain_table
-from .._tables import validate_table
-from ..backend._checks import Array, check_choice, check_flag, check_integer, check_number
-from ..backend._moments import ClassMoments, class_moments
-from ..backend._products import correlate
-from ..backend._selection import move_columns
+from ..backend.core.checks import Array, check_choice, check_flag, check_integer, check_number
+from ..backend.core.moments import ClassMoments, class_moments
+from ..backend.core.products import correlate
+from ..backend.features.selection import move_columns
+from ..core._estimator import atomic, encode_labels, plain_table
+from ..core._validation import validate_table
 from ._analysis import check_bounds, group_names, separations, variation
 
 VERDICTS = np.array(["kept", "constant", "inseparable", "unstable", "redundant", "surplus"])

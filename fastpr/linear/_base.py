@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._estimator import Classifier
-from .._tables import blockwise, validate_table
-from ..backend._checks import Array
-from ..backend._decisions import best_columns
-from ..backend._linear import linear_scores
+from ..backend.core.checks import Array
+from ..backend.core.decisions import best_columns
+from ..backend.core.matmul import linear_scores
+from ..core._estimator import Classifier
+from ..core._validation import blockwise, validate_table
 
 # The intercept of a class that must never win. It is finite, as scores have to be.
 NEVER = -1e300

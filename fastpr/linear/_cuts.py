@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend._blocks import BLOCK_ELEMENTS
-from ..backend._checks import FLOAT64, Array, all_finite
-from ..backend._separator import Separator, leading_group
-from ..backend._stumps import halfway
-from ..backend._threads import split_rows
-from ..backend._threshold_units import unit_scores
+from ..backend.boosting.stumps import halfway
+from ..backend.core.blocks import BLOCK_ELEMENTS
+from ..backend.core.checks import FLOAT64, Array, all_finite
+from ..backend.core.threads import split_rows
+from ..backend.linear.threshold_units import unit_scores
+from ..backend.linear.two_layer import Separator, leading_group
 
 # The most times that a group is enlarged, and that a machine is trained for one group.
 MOST_ATTEMPTS = MOST_ROUNDS = 24

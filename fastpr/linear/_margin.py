@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend._checks import Array
-from ..backend._linear import linear_scores
-from ..backend._separator import shortest_mean
-from ..backend._sparse import dense_rows
-from ..backend._threads import serial_blas
+from ..backend.core.blocks import BLOCK_ELEMENTS, map_blocks
+from ..backend.core.checks import Array
+from ..backend.core.matmul import linear_scores
+from ..backend.core.sparse import dense_rows
+from ..backend.core.threads import serial_blas
+from ..backend.linear.two_layer import shortest_mean
 from ._training import Scaling
 
 # A proof may need a correction for each weight, and its cost grows with the cube of that.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._streaming import BlockClassifier, Summariser
-from .._tables import blockwise, validate_table
-from ..backend._blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend._checks import FLOAT64, Array, all_finite, check_parameters
-from ..backend._moments import ClassMoments, class_moments
-from ..backend._nearest import nearest
+from ..backend.competitive.nearest import nearest
+from ..backend.core.blocks import BLOCK_ELEMENTS, map_blocks
+from ..backend.core.checks import FLOAT64, Array, all_finite, check_parameters
+from ..backend.core.moments import ClassMoments, class_moments
+from ..core._streaming import BlockClassifier, Summariser
+from ..core._validation import blockwise, validate_table
 from ._base import NEVER, LinearClassifier
 
 # Prototypes this many times their spread from the origin make |v|² lose eight digits.

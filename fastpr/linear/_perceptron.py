@@ -9,7 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import (
+from ..backend.core.checks import (
+    FLOAT64,
+    Array,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    frozen,
+)
+from ..backend.core.moments import Moments, column_moments
+from ..backend.core.sparse import dense_if_cheap
+from ..backend.linear.perceptron import IS_ONLINE, PerceptronTrainer, Rule, check_weights
+from ..core._estimator import (
     Seed,
     atomic,
     draw_seed,
@@ -19,18 +31,6 @@ from .._estimator import (
     validate_rows,
     validate_weights,
 )
-from ..backend._checks import (
-    FLOAT64,
-    Array,
-    check_choice,
-    check_flag,
-    check_integer,
-    check_number,
-    frozen,
-)
-from ..backend._moments import Moments, column_moments
-from ..backend._perceptron import IS_ONLINE, PerceptronTrainer, Rule, check_weights
-from ..backend._sparse import dense_if_cheap
 from ._base import LinearClassifier
 from ._margin import lacks_margin
 from ._trace import TraceStep, trace_pass

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend._checks import Array, frozen
-from ..backend._linear import linear_scores
-from ..backend._perceptron import PerceptronTrainer
-from ..backend._sparse import dense_rows
+from ..backend.core.checks import Array, frozen
+from ..backend.core.matmul import linear_scores
+from ..backend.core.sparse import dense_rows
+from ..backend.linear.perceptron import PerceptronTrainer
 
 # About a gigabyte, counting each step's Python objects as 100 numbers.
 MOST_NUMBERS = 100_000_000

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend._checks import FLOAT64, Array, all_finite
-from ..backend._moments import Moments
-from ..backend._sparse import dense_rows
+from ..backend.core.checks import FLOAT64, Array, all_finite
+from ..backend.core.moments import Moments
+from ..backend.core.sparse import dense_rows
 
 # A feature that is rarely non-zero has a tiny deviation. Dividing by it would
 # give those few rows huge values, so no feature spans more than this many units.

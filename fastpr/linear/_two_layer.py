@@ -8,7 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import (
+from ..backend.core.checks import Array, check_finite, check_integer
+from ..backend.core.threads import serial_blas
+from ..backend.linear.threshold_units import first_firing
+from ..core._estimator import (
     Classifier,
     Seed,
     atomic,
@@ -17,9 +20,6 @@ from .._estimator import (
     iterations,
     validate_rows,
 )
-from ..backend._checks import Array, check_finite, check_integer
-from ..backend._threads import serial_blas
-from ..backend._threshold_units import first_firing
 from ._cuts import Cutter, majority_rows
 
 

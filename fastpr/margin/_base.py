@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .._estimator import Classifier, encode_labels, validate_weights
-from ..backend._checks import Array, check_number, check_vector
-from ..backend._expansion import Finish
-from ..backend._machines import vote
+from ..backend.core.checks import Array, check_number, check_vector
+from ..backend.margin.multiclass import vote
+from ..backend.margin.predict import Finish
+from ..core._estimator import Classifier, encode_labels, validate_weights
 
 
 class MarginClassifier(Classifier, BaseEstimator, abc.ABC):

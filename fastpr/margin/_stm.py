@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import atomic, validate_rows
-from .._tables import validate_table
-from ..backend._checks import Array, check_finite, check_integer, check_number
-from ..backend._expansion import Finish, hyperplane_scores
-from ..backend._folding import Layout, check_shape, layout_path, sorted_cells
-from ..backend._gram import dense_if_faster
-from ..backend._machines import Contests
-from ..backend._solver import Budget, side_by_side
-from ..backend._sparse import stored_values
-from ..backend._stm import CACHE_BYTES, Alternation, STMSolution, class_means
-from ..backend._threads import serial_blas
+from ..backend.core.checks import Array, check_finite, check_integer, check_number
+from ..backend.core.sparse import stored_values
+from ..backend.core.threads import serial_blas
+from ..backend.margin.gram import dense_if_faster
+from ..backend.margin.multiclass import Contests
+from ..backend.margin.predict import Finish, hyperplane_scores
+from ..backend.margin.smo import Budget, side_by_side
+from ..backend.margin.stm import CACHE_BYTES, Alternation, STMSolution, class_means
+from ..backend.margin.tensorize import Layout, check_shape, layout_path, sorted_cells
+from ..core._estimator import atomic, validate_rows
+from ..core._validation import validate_table
 from ._base import MarginClassifier
 
 

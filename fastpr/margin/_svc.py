@@ -10,10 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from .._estimator import Seed, atomic, validate_rows
-from .._tables import validate_table
-from ..backend import _expansion as expansion
-from ..backend._checks import (
+from ..backend.core.checks import (
     Array,
     check_choice,
     check_flag,
@@ -22,12 +19,15 @@ from ..backend._checks import (
     float_block,
     is_sparse,
 )
-from ..backend._gram import LINEAR, PRECOMPUTED, Kernel, SparseColumns, check_kernel, shifted
-from ..backend._machines import Contests, Machines, train_machines
-from ..backend._moments import Moments
-from ..backend._solver import check_cache_size
-from ..backend._sparse import check_matrix
-from ..backend._svm import matrix_within_tol, survey_rows
+from ..backend.core.moments import Moments
+from ..backend.core.sparse import check_matrix
+from ..backend.margin import predict as expansion
+from ..backend.margin.gram import LINEAR, PRECOMPUTED, Kernel, SparseColumns, check_kernel, shifted
+from ..backend.margin.multiclass import Contests, Machines, train_machines
+from ..backend.margin.smo import check_cache_size
+from ..backend.margin.svm import matrix_within_tol, survey_rows
+from ..core._estimator import Seed, atomic, validate_rows
+from ..core._validation import validate_table
 from ._base import MarginClassifier
 
 IS_PAIRED = {"ovo": True, "ovr": False}

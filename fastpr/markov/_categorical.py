@@ -5,11 +5,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimator import Seed
-from ..backend._chain import check_distributions, draw_outcomes, normalized
-from ..backend._checks import FLOAT64, Array, as_array, check_integer
-from ..backend._emissions import SymbolEmissions, symbol_range
-from ..backend._trellis import labelled_statistics
+from ..backend.core.checks import FLOAT64, Array, as_array, check_integer
+from ..backend.markov.chain import check_distributions, draw_outcomes, normalized
+from ..backend.markov.emissions import SymbolEmissions, symbol_range
+from ..backend.markov.trellis import labelled_statistics
+from ..core._estimator import Seed
 from ._sequences import one_column
 from ._training import TrainableHMM
 from ._transitions import reestimate

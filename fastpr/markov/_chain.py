@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import Seed, atomic, class_numbers, classes_in
-from ..backend._chain import (
+from ..backend.core.checks import FLOAT64, Array, as_array, check_number
+from ..backend.core.steps import split_steps
+from ..backend.markov.chain import (
     check_chain,
     count_moves,
     draw_walk,
@@ -18,8 +19,7 @@ from ..backend._chain import (
     score_walks,
     sequence_edges,
 )
-from ..backend._checks import FLOAT64, Array, as_array, check_number
-from ..backend._steps import split_steps
+from ..core._estimator import Seed, atomic, class_numbers, classes_in
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
 from ._transitions import MOST_ADDED, check_steps, long_run, propagate, sample_generator
 

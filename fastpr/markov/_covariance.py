@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..backend._checks import FLOAT64, Array, as_array, check_choice
-from ..backend._gaussian import cholesky_factors, serial_lapack
+from ..backend.core.checks import FLOAT64, Array, as_array, check_choice
+from ..backend.markov.gaussian import cholesky_factors, serial_lapack
 
 # The range of the axes (states, features, features) that each kind keeps.
 KEPT_AXES = {"diag": (0, 2), "full": (0, 3), "spherical": (0, 1), "tied": (1, 3)}

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .._estimator import Seed, validate_rows
-from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_number
-from ..backend._gaussian import GaussianEmissions
-from ..backend._trellis import labelled_statistics
+from ..backend.core.checks import FLOAT64, Array, as_array, check_finite, check_number
+from ..backend.markov.gaussian import GaussianEmissions
+from ..backend.markov.trellis import labelled_statistics
+from ..core._estimator import Seed, validate_rows
 from . import _covariance as covariance
 from ._gaussian_start import Survey, cluster_rows, survey_rows
 from ._training import TrainableHMM

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend._checks import FLOAT64, Array, frozen
-from ..backend._gaussian import GaussianEmissions
-from ..backend._seeding import kmeans_plus_plus
-from ..backend._threads import serial_blas
-from ..backend._trellis import labelled_statistics
+from ..backend.competitive.kmeans_plus_plus import kmeans_plus_plus
+from ..backend.core.checks import FLOAT64, Array, frozen
+from ..backend.core.threads import serial_blas
+from ..backend.markov.gaussian import GaussianEmissions
+from ..backend.markov.trellis import labelled_statistics
 from ._covariance import default_floor
 
 # Rows that stand for all, in the clustering and in the floor.

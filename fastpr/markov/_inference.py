@@ -9,9 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from .._estimator import Seed
-from ..backend._chain import check_chain, draw_walk, sequence_edges
-from ..backend._checks import (
+from ..backend.core.checks import (
     FLOAT64,
     Array,
     as_array,
@@ -20,8 +18,10 @@ from ..backend._checks import (
     check_integer,
     frozen,
 )
-from ..backend._emissions import MOST_STATES, Emissions
-from ..backend._trellis import Trellis, refuse_impossible
+from ..backend.markov.chain import check_chain, draw_walk, sequence_edges
+from ..backend.markov.emissions import MOST_STATES, Emissions
+from ..backend.markov.trellis import Trellis, refuse_impossible
+from ..core._estimator import Seed
 from ._sequences import is_joined, join_sequences, refuse_lengths_as_y
 from ._transitions import check_steps, long_run, propagate, sample_generator
 

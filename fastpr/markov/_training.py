@@ -7,10 +7,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimator import atomic, draw_seed, iterations
-from ..backend._chain import count_moves, normalized
-from ..backend._checks import FLOAT64, Array, as_array, check_choice, check_integer, check_number
-from ..backend._trellis import labelled_statistics
+from ..backend.core.checks import (
+    FLOAT64,
+    Array,
+    as_array,
+    check_choice,
+    check_integer,
+    check_number,
+)
+from ..backend.markov.chain import count_moves, normalized
+from ..backend.markov.trellis import labelled_statistics
+from ..core._estimator import atomic, draw_seed, iterations
 from ._inference import IS_VITERBI, HiddenMarkovModel
 from ._sequences import read_states
 from ._transitions import reestimate

@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator import Seed, draw_seed
-from ..backend._chain import log_of, normalized
-from ..backend._checks import FLOAT64, Array, as_array, check_finite, check_integer, check_number
-from ..backend._threads import serial_blas
+from ..backend.core.checks import (
+    FLOAT64,
+    Array,
+    as_array,
+    check_finite,
+    check_integer,
+    check_number,
+)
+from ..backend.core.threads import serial_blas
+from ..backend.markov.chain import log_of, normalized
+from ..core._estimator import Seed, draw_seed
 
 # Numbers in a sample or a forecast: 8 GB.
 MOST_NUMBERS = 10**9

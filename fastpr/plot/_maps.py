@@ -9,8 +9,8 @@ from matplotlib.collections import PolyCollection
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import encode_labels
-from ..backend._checks import Array, check_integer
+from ..backend.core.checks import Array, check_integer
+from ..core._estimator import encode_labels
 from ._canvas import axes, class_colours, literal
 
 MOST_PLANES = 64

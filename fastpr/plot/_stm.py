@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend._folding import Layout, check_shape, layout_path
+from ..backend.margin.tensorize import Layout, check_shape, layout_path
 from ._canvas import axes, literal
 
 # With more cells than this, their numbers would overlap.

@@ -32,21 +32,21 @@ Layout = dict[str, Form]
 
 # The named tuples that a file may hold, and their modules.
 RECORDS = {
-    "BayesStatistics": "backend._bayes",
-    "CategoryCounts": "backend._categories",
-    "ClassMoments": "backend._moments",
+    "BayesStatistics": "backend.bayes.naive_bayes",
+    "CategoryCounts": "backend.bayes.categories",
+    "ClassMoments": "backend.core.moments",
     "Clock": "competitive._map_training",
     "Grid": "competitive._grid",
-    "Lookup": "backend._categories",
-    "Moments": "backend._moments",
+    "Lookup": "backend.bayes.categories",
+    "Moments": "backend.core.moments",
     "Monitor": "markov._training",
     "Profile": "text._profiles",
     "Scaling": "linear._training",
-    "Scatter": "backend._scatter",
-    "SparseColumns": "backend._gram",
-    "Stump": "backend._stumps",
+    "Scatter": "backend.features.scatter",
+    "SparseColumns": "backend.margin.gram",
+    "Stump": "backend.boosting.stumps",
     "TraceStep": "linear._trace",
-    "UnitSums": "backend._smoothing",
+    "UnitSums": "backend.competitive.batch_som",
     "Units": "features._hebbian_steps",
 }
 

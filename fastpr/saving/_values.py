@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..backend._checks import Array
+from ..backend.core.checks import Array
 from ._layouts import LAYOUTS, RECORDS
 from ._verify import verify
 

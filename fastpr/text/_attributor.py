@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import Classifier, atomic, encode_labels
-from ..backend._checks import Array, check_choice, check_integer
-from ..backend._folding import ORDERS, Layout
-from ..backend._linear import linear_scores
-from ..backend._ngrams import check_texts
+from ..backend.core.checks import Array, check_choice, check_integer
+from ..backend.core.matmul import linear_scores
+from ..backend.margin.tensorize import ORDERS, Layout
+from ..backend.text.ngrams import check_texts
+from ..core._estimator import Classifier, atomic, encode_labels
 from ..margin._stm import STM
 from ..margin._svc import SVC
 from ._profiles import Profile, fit_style_profile, fit_thesis_profile

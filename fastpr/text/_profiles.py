@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend._checks import FLOAT32, FLOAT64, Array
-from ..backend._moments import column_moments
-from ..backend._sparse import check_csr
+from ..backend.core.checks import FLOAT32, FLOAT64, Array
+from ..backend.core.moments import column_moments
+from ..backend.core.sparse import check_csr
 from ._vectorizer import NgramVectorizer
 
 THESIS_NGRAMS = 2500

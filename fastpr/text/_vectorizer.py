@@ -13,12 +13,12 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import atomic
-from .._tables import is_dask
-from ..backend import _ngrams as counting
-from ..backend._census import Census, merge_censuses, take_census
-from ..backend._checks import FLOAT64, Array, check_flag, check_integer
-from ..backend._ngrams import Analyzer, Batch, Lexicon, Prepare, Settings
+from ..backend.core.checks import FLOAT64, Array, check_flag, check_integer
+from ..backend.text import ngrams as counting
+from ..backend.text.counts import Census, merge_censuses, take_census
+from ..backend.text.ngrams import Analyzer, Batch, Lexicon, Prepare, Settings
+from ..core._estimator import atomic
+from ..core._validation import is_dask
 from ._reading import DEFAULT_PATTERN, reading_of, spelling_of
 
 
@@ -146,7 +146,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         """
         self._result_type()
         if self.vocabulary is None and is_dask(raw_documents):
-            from ..backend._dask import merge_tree, partition_tasks
+            from ..backend.core.dask import merge_tree, partition_tasks
 
             tasks = partition_tasks("raw_documents", raw_documents, clone(self)._census)
             self._adopt(merge_tree(tasks, _merge))
@@ -194,7 +194,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             The counts. For a bag, a lazy Dask array of such blocks.
         """
         if is_dask(raw_documents):
-            from ..backend._dask import partition_tasks, stack_rows
+            from ..backend.core.dask import partition_tasks, stack_rows
 
             like = self.transform([])
             return stack_rows(

@@ -1,0 +1,121 @@
+"""Online rules that move only the winner, in float64: running means, LVQ1 and OLVQ1.
+
+The next few rows lie across the lanes, and are measured against every prototype at
+once. A prototype that moves is measured again, unless the moves so far are too short
+to change a winner. The winners seldom do change, so the CPU goes on to the next move
+without waiting, and the result is still that of taking the rows one by one.
+"""
+
+import numpy as np
+
+from .. import simd
+from ..compiler.jit import Array, inline, jit
+from ..simd import Vector
+from ..simd.tiles import MOST_LANES, SQUARED_DIFFERENCE
+from ..simd.vector_math import scheduled
+from .lvq import MEMBERS, TURNS, Codebook, compare_columns
+
+MEANS, LVQ1, OLVQ1 = range(3)
+
+ROWS_AHEAD = 16
+# Far more than rounding can add to a distance.
+GROW = 1 + 2.0**-24
+
+
+@inline
+def _stage(X: Array, order: Array, panel: Array) -> None:
+    """Put the first rows of `order` across the lanes. The last fills any spare ones."""
+    like = simd.zeros(panel, 1)
+    square, last = simd.registers(MOST_LANES, like), len(order) - 1
+    for lane in range(simd.lanes(like)):
+        simd.prefetch(X, (order[np.uintp(min(lane + ROWS_AHEAD, last))], X.shape[1] - 1))
+    for at in range(0, X.shape[1], simd.lanes(like)):
+        for lane in range(simd.lanes(like)):
+            simd.prefetch(X, (order[np.uintp(min(lane + ROWS_AHEAD, last))], at))
+            row = order[np.uintp(min(lane, last))]
+            square[lane] = simd.load(X, (row, at), like, X.shape[1] - at)
+        simd.transpose(square)
+        for offset in range(simd.lanes(like)):
+            simd.store(panel, (at + offset, 0), square[offset])
+
+
+@inline
+def _rank(table: Array, count: int) -> tuple[Vector, Vector, Vector]:
+    """Return each lane's winner, its distance, and the next lowest distance."""
+    winners = simd.zeros(table, 1)
+    best = second = simd.splat(np.inf, winners)
+    for prototype in range(count):
+        offer = simd.load(table, (prototype, 0), best)
+        winners = simd.where(offer < best, prototype, winners)
+        second = simd.minimum(second, simd.maximum(best, offer))
+        best = simd.minimum(offer, best)
+    return winners, best, second
+
+
+@inline
+def _room(best: Vector, second: Vector) -> float:
+    """Return a total of shares that the winners can move by, and all stay winners."""
+    near = simd.sqrt(best) * GROW
+    gap = simd.smallest(simd.sqrt(second) - near)
+    # No row gets farther from its winner than this, and rounding at most doubles a move.
+    return gap / (2 * (simd.largest(near) + gap))
+
+
+@jit
+def winner_pass(
+    rule: int,
+    X: Array,
+    y: Array,
+    order: Array,
+    rates: Array,
+    codebook: Codebook,
+    figures: Array,
+    panel: Array,
+    table: Array,
+) -> bool:
+    """Train the codebook. Tell whether all distances were finite.
+
+    `y` holds one class for all rows or one for each; for MEANS, their weights. `figures`
+    has each prototype's weight or own rate. `panel` has a row of zeros for each column
+    of the prototypes, and `table` one for each of their rows and one to spare.
+    """
+    prototypes, classes = codebook
+    n_features = X.shape[1]
+    used = panel[: -(-n_features // TURNS) * TURNS]
+    like = winners = best = second = simd.zeros(panel, 1)
+    for first in range(0, len(order), simd.lanes(like)):
+        _stage(X, order[first:], panel)
+        for group in range(0, len(figures), MEMBERS):
+            compare_columns(SQUARED_DIFFERENCE, MEMBERS, prototypes, group, used, 0, table)
+        count, n_measured, room = min(simd.lanes(like), len(order) - first), 0, 0.0
+        for lane in range(count):
+            if lane == 0 or not simd.bits(best < second) >> lane & 1:
+                winners, best, second = _rank(table, len(figures))
+                simd.store(table, (len(table) - 1, 0), winners)
+                if not simd.bits(best < np.inf) >> lane & 1:
+                    return False
+                room = _room(best, second)
+            winner, row = np.uintp(int(table[-1, lane])), order[np.uintp(first + lane)]
+            label = scheduled(y, row)
+            if rule == MEANS:
+                figures[winner] += label
+                share = label / figures[winner] if label > 0 else 0.0
+            else:
+                rate = scheduled(rates, first + lane)
+                share = figures[winner] if rule == OLVQ1 else rate
+                share *= 1.0 if classes[winner] == label else -1.0
+                if rule == OLVQ1:
+                    figures[winner] = min(figures[winner] / (1 + share), rate)
+            for at in range(0, n_features, simd.lanes(like)):
+                w = simd.load(prototypes, (winner, at), like)
+                x = simd.load(X, (row, at), like, n_features - at)
+                simd.store(prototypes, (winner, at), simd.fma(x - w, share, w))
+            room -= abs(share)
+            while n_measured <= lane < count - 1 and not room > 0:
+                mover = int(table[-1, n_measured])
+                compare_columns(SQUARED_DIFFERENCE, 1, prototypes, mover, used, 0, table)
+                moved, own = simd.load(table, (mover, 0), like), winners == mover
+                best = simd.where(own, moved, best)
+                second = simd.where(own, second, simd.minimum(moved, second))
+                n_measured += 1
+    return True

@@ -1,0 +1,96 @@
+"""Online k-means on sparse rows, at a cost that follows their stored values.
+
+A centre is its *scale* times a column, so that shrinking it touches only the scale.
+Its squared length is kept up to date, and the winner is found by products.
+"""
+
+import numpy as np
+
+from .. import simd
+from ..compiler.jit import Array, inline, jit
+from ..simd.vector_math import position_of, scheduled
+
+Csr = tuple[Array, Array, Array]
+# The columns, padded to whole vectors; their scales; the squared lengths, infinite for padding.
+Centres = tuple[Array, Array, Array]
+
+# Below this a scale goes back into its column, long before either leaves float64's range.
+LEAST_SCALE = 2.0**-30
+
+
+@inline
+def _winner(
+    by_angle: bool, values: Array, features: Array, origin: Array, centres: Centres, products: Array
+) -> int:
+    """Fill in a row's product with each centre. Return the winner, or -1 on overflow."""
+    columns, scales, squares = centres
+    winners = zero = simd.zeros(columns, 1)
+    best = simd.splat(np.inf, zero)
+    for at in range(0, len(scales), simd.lanes(zero)):
+        product = zero
+        for entry in range(len(values)):
+            feature = np.uintp(features[entry])
+            x = values[entry] - origin[feature]
+            product = simd.fma(simd.load(columns, (feature, at), zero), x, product)
+        product *= simd.load(scales, at, zero)
+        simd.store(products, at, product)
+        square = simd.load(squares, at, zero)
+        if by_angle:
+            score = (square - square) - simd.where(square > 0, product / simd.sqrt(square), 0.0)
+        else:
+            score = simd.fma(product, -2.0, square)
+        winners = simd.where(score < best, at, winners)
+        best = simd.minimum(score, best)
+    least = simd.smallest(best)
+    return (
+        position_of(least, best, winners + simd.lane_numbers(zero)) if abs(least) < np.inf else -1
+    )
+
+
+@jit
+def sparse_pass(
+    by_angle: bool,
+    X: Csr,
+    origin: Array,
+    order: Array,
+    weights: Array,
+    rates: Array,
+    centres: Centres,
+    counts: Array,
+    products: Array,
+) -> bool:
+    """Move each row's winner by its step's rate or, with no `rates`, to its running mean.
+
+    Rows and centres are measured from `origin`, which is 0 unless every row stores
+    the feature. Tell whether the winners' scores were finite.
+    """
+    (data, indices, indptr), (columns, scales, squares) = X, centres
+    for step in range(len(order)):
+        row = order[step]
+        values, features = (
+            data[indptr[row] : indptr[row + 1]],
+            indices[indptr[row] : indptr[row + 1]],
+        )
+        winner = _winner(by_angle, values, features, origin, centres, products)
+        if winner < 0:
+            return False
+        if len(rates):
+            share = scheduled(rates, step)
+        else:
+            weight = weights[row] if len(weights) else 1.0
+            counts[winner] += weight
+            share = weight / counts[winner] if weight > 0 else 0.0
+        kept = 1 - share
+        scales[winner] *= kept
+        if scales[winner] < LEAST_SCALE:
+            for feature in range(len(columns)):
+                columns[feature, winner] *= scales[winner]
+            scales[winner] = 1.0
+        factor, square = share / scales[winner], 0.0
+        for entry in range(len(values)):
+            x = values[entry] - origin[features[entry]]
+            columns[features[entry], winner] += factor * x
+            square += x * x
+        cross = 2 * kept * share * products[winner]
+        squares[winner] = kept * kept * squares[winner] + cross + share * share * square
+    return True

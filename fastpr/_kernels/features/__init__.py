@@ -1,0 +1,1 @@
+"""Feature analysis, PCA, LDA and Hebbian learning."""

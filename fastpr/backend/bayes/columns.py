@@ -1,0 +1,173 @@
+"""Tables whose columns differ in type, read a block of rows at a time."""
+
+import contextlib
+import numbers
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.checks import FLOAT64, Array, is_sparse
+
+Category = str | bool | int | float
+
+
+class Columns:
+    """Some or all columns of an array, a list of rows or a pandas DataFrame."""
+
+    def __init__(self, source: Array | list[Any], which: Sequence[int], n_rows: int) -> None:
+        self._source, self.which, self.shape = source, which, (n_rows, len(which))
+
+    @classmethod
+    def of(cls, X: Any) -> "Columns":
+        """Check the form of X. Its values keep their types."""
+        if isinstance(X, Columns):
+            return X
+        if is_sparse(X):
+            raise TypeError("X must be a dense array, not a sparse one")
+        if np.ma.is_masked(X):
+            raise ValueError("X has masked entries; fill them, with NaN or None if missing")
+        source: Any
+        if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc"):
+            source, shape = _frame_columns(X), X.shape
+        else:
+            # NumPy would turn the numbers in a list into strings, if there were any.
+            source = np.asarray(X, object if isinstance(X, list | tuple) else None)
+            shape = source.shape
+        if len(shape) != 2:
+            raise ValueError(
+                f"X must be a rectangular table of 2 dimensions, but has shape {shape}. "
+                "Reshape your data into rows"
+            )
+        if shape[1] == 0:
+            raise ValueError(
+                f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+            )
+        for column in source if isinstance(source, list) else [source]:
+            if column.dtype.kind == "c":
+                raise ValueError("Complex data not supported: X must hold real numbers")
+        return cls(source, range(shape[1]), shape[0])
+
+    def __getitem__(self, rows: slice) -> "Columns":
+        source = self._source
+        part = [column[rows] for column in source] if isinstance(source, list) else source[rows]
+        return Columns(part, self.which, len(range(self.shape[0])[rows]))
+
+    def select(self, which: Sequence[int]) -> "Columns":
+        """Return the columns of the whole table that have these rising numbers."""
+        return Columns(self._source, which, self.shape[0])
+
+    def _column(self, index: int) -> Any:
+        return self._source[index] if isinstance(self._source, list) else self._source[:, index]
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether every column has one of NumPy's own real types."""
+        if isinstance(self._source, list):
+            return all(_is_plain(self._source[index].dtype) for index in self.which)
+        return _is_plain(self._source.dtype)
+
+    def hold_categories(self) -> Array:
+        """Tell which columns hold strings, booleans or pandas categoricals."""
+        if not isinstance(self._source, list) and self._source.dtype != object:
+            return np.full(len(self.which), self._source.dtype.kind in "bUST")
+        return np.array([_holds_categories(self._column(index)) for index in self.which])
+
+    def numbers(self, rows: slice) -> Array:
+        """Return some rows as a matrix of real numbers, with NaN for missing values."""
+        if isinstance(self._source, np.ndarray):
+            block = self._source[rows]
+            block = block if len(self.which) == block.shape[1] else block[:, self.which]
+            if self.is_numeric:
+                return block
+            # On failure, the slower way below finds pandas' NA or names the column.
+            with contextlib.suppress(TypeError, ValueError, OverflowError):
+                if block.dtype == object:
+                    return block.astype(FLOAT64)
+        elif self.is_numeric:
+            return np.array([self._source[index][rows] for index in self.which]).T
+        return np.stack([self._floats(index, rows) for index in self.which], axis=1)
+
+    def _floats(self, index: int, rows: slice) -> Array:
+        values = self._column(index)[rows]
+        if values.dtype.kind in "mMV":
+            raise TypeError(f"column {index} of X holds {values.dtype}; turn it into numbers")
+        try:
+            if not isinstance(values, np.ndarray):
+                return values.to_numpy(FLOAT64, na_value=np.nan)
+            if (pandas := sys.modules.get("pandas")) and values.dtype == object:
+                values = np.where(pandas.isna(values), np.nan, values)
+            return values.astype(FLOAT64)
+        except (TypeError, ValueError, OverflowError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"column {index} of X must hold numbers: {error}") from None
+
+    def factorize(self, index: int, rows: slice) -> tuple[Array, list[Category | None]]:
+        """Return codes for part of a column, and the category of each code.
+
+        A missing value has the category None, or the code -1.
+        """
+        values = self._column(index)[rows]
+        try:
+            if hasattr(values, "categories") and len(values.categories) <= len(values):
+                codes, distinct = values.codes, values.categories.tolist()
+            elif not isinstance(values, np.ndarray):
+                codes, distinct = values.factorize()
+            elif _is_plain(values.dtype) and len(values) > 100:
+                distinct, codes = np.unique(values, return_inverse=True)
+                distinct = distinct.tolist()
+            else:
+                items = values.tolist()
+                distinct = {item: code for code, item in enumerate(dict.fromkeys(items))}
+                codes = np.fromiter(map(distinct.__getitem__, items), np.intp, len(items))
+        except TypeError as error:
+            raise TypeError(f"column {index} of X cannot be read as categories: {error}") from None
+        return codes, [_category(value) for value in distinct]
+
+
+def _frame_columns(frame: Any) -> Array | list[Any]:
+    """Return one matrix if that keeps every column's type, since pandas is slow to split it."""
+    dtypes = set(frame.dtypes.tolist())
+    if len(dtypes) == 1 and _is_plain(*dtypes):
+        return frame.to_numpy()
+    return [
+        series.to_numpy() if _is_plain(series.dtype) else series.array
+        for _, series in frame.items()
+    ]
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
+def _is_missing(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return value is None or (pandas is not None and value is pandas.NA) or bool(value != value)
+
+
+def _holds_categories(values: Any) -> bool:
+    if values.dtype.name != "object":
+        return values.dtype.kind in "bOUS"
+    kinds = set(map(type, values))
+    if any(issubclass(kind, str | bytes) for kind in kinds):
+        return True
+    flags = bool | np.bool_
+    return any(issubclass(kind, flags) for kind in kinds) and all(
+        isinstance(value, flags) or _is_missing(value) for value in values
+    )
+
+
+def _category(value: Any) -> Category | None:
+    """Return a value as a plain string or number: intervals and dates become text."""
+    if type(value) in (str, int, bool):
+        return value
+    if _is_missing(value):
+        return None
+    if isinstance(value, np.bool_ | numbers.Integral):
+        return bool(value) if isinstance(value, np.bool_) else int(value)
+    if isinstance(value, numbers.Real):
+        if np.isinf(float(value)):
+            raise ValueError("X contains infinity")
+        return float(value)
+    return str(value)

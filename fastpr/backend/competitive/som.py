@@ -1,0 +1,203 @@
+"""Online competitive learning: the winner, and its neighbours, move toward each row."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._kernels.competitive import som as kernels
+from ..._kernels.competitive.nearest import measure
+from ..._kernels.simd.tiles import PANEL_BYTES
+from ..core.checks import (
+    FLOAT64,
+    Array,
+    as_array,
+    check_choice,
+    check_finite,
+    check_flag,
+    check_indices,
+    check_order,
+    check_parameters,
+    check_rows,
+    check_schedule,
+    frozen,
+    refuse_non_finite,
+)
+from ..core.layout import DOUBLE_LANES, in_groups, padded
+from ..core.steps import schedule_part, split_steps
+from .nearest import METRICS, OUT_OF_RANGE, Metric
+
+Neighborhood = Literal["gaussian", "bubble", "square"]
+NEIGHBORHOODS = {"gaussian": kernels.GAUSSIAN, "bubble": kernels.BUBBLE, "square": kernels.SQUARE}
+
+# Units are numbered in float32 lanes.
+MOST_PROTOTYPES = 2**24
+
+
+def competitive_epoch(
+    X: ArrayLike,
+    prototypes: ArrayLike,
+    *,
+    learning_rate: ArrayLike = 0.1,
+    order: ArrayLike | None = None,
+    metric: Metric = "euclidean",
+    positions: ArrayLike | None = None,
+    radius: ArrayLike = 1.0,
+    neighborhood: Neighborhood = "gaussian",
+    period: ArrayLike | None = None,
+    ignore_nan: bool = False,
+) -> Array:
+    """Make one pass of online k-means or, given a grid, of a self-organising map.
+
+    For each row x, every prototype w moves by ``learning_rate * h * (x - w)``.
+    Without `positions`, h is 1 for the winner and 0 for the rest. With them, h
+    depends on the distance r from the winner on the grid.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows.
+    prototypes : array_like of shape (n_prototypes, n_features)
+        The start; it is not changed. If it is float32, so are the distances and
+        updates. Pass float64 for data whose offset dwarfs its spread.
+    learning_rate : float or array_like of shape (n_steps,), default=0.1
+        From 0 to 1: one value, or one for each step.
+    order : array_like of int, shape (n_steps,), optional
+        The rows to visit, in turn. By default, all of them.
+    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
+        Picks the winner, by direct sums. A tie goes to the lowest index.
+    positions : array_like of shape (n_prototypes, n_axes), optional
+        Each prototype's place on a grid of any form.
+    radius : float or array_like of shape (n_steps,), default=1.0
+        The size of the neighbourhood: one value, or one for each step.
+    neighborhood : {"gaussian", "bubble", "square"}, default="gaussian"
+        h is exp(-r² / (2 radius²)) out to six radii; or 1 for r up to the radius;
+        or 1 within the radius along every axis.
+    period : array_like of shape (n_axes,), optional
+        The length at which each axis wraps round, for a ring or a torus. Infinity
+        leaves an axis flat.
+    ignore_nan : bool, default=False
+        Take NaN in X as missing: a row competes and teaches on its other features.
+
+    Returns
+    -------
+    ndarray of shape (n_prototypes, n_features)
+        The prototypes after the pass.
+
+    Examples
+    --------
+    >>> from fastpr.backend import competitive_epoch
+    >>> line = [[0.0], [1.0], [2.0]]
+    >>> competitive_epoch([[-2.0]], line, learning_rate=0.5).ravel()
+    array([-1.,  1.,  2.])
+    >>> competitive_epoch(
+    ...     [[-2.0]], line, learning_rate=0.5, positions=line, neighborhood="bubble"
+    ... ).ravel()
+    array([-1. , -0.5,  2. ])
+    """
+    code = check_choice("metric", metric, METRICS)
+    shape = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
+    ignore_nan = check_flag("ignore_nan", ignore_nan)
+    rows = check_rows("X", X)
+    start = check_parameters("prototypes", prototypes, rows.shape[1])
+    n_units, n_features = start.shape
+    if n_units > MOST_PROTOTYPES:
+        raise ValueError(f"prototypes may have at most {MOST_PROTOTYPES:,} rows, not {n_units:,}")
+    visits = check_order(order, len(rows))
+    rates = check_schedule("learning_rate", learning_rate, len(visits))
+    radii = check_schedule("radius", radius, len(visits))
+    if rates.max(initial=0) > 1:
+        raise ValueError(f"learning_rate must be at most 1, but holds {rates.max():g}")
+    if positions is None:
+        if period is not None:
+            raise ValueError("period needs positions")
+        shape, positions, radii = kernels.BUBBLE, np.arange(n_units)[:, None], frozen(np.zeros(1))
+    lanes = PANEL_BYTES // start.itemsize
+    grid = (shape, *_check_grid(positions, period, n_units, lanes))
+    if len(visits) == 0:
+        return start.copy()
+
+    scale = _power_of_two_scale(start, rows[visits[0]])
+    tiles = in_groups(
+        np.multiply(start, scale, dtype=FLOAT64) if scale != 1 else start, start.dtype, lanes
+    )
+    padding = padded(np.zeros(n_units), lanes, start.dtype, np.inf)
+    staged = padded(np.zeros((2, n_features)), DOUBLE_LANES, start.dtype)
+    for steps in split_steps(len(visits), tiles.size):
+        pulls = padded(np.zeros(n_units), lanes, start.dtype)
+        schedules = schedule_part(rates, steps), schedule_part(radii, steps)
+        if not kernels.competitive_pass(
+            code,
+            rows,
+            visits[steps],
+            scale,
+            *schedules,
+            grid,
+            tiles,
+            padding,
+            (staged, pulls),
+            ignore_nan,
+        ):
+            refuse_non_finite(
+                rows, f"X has values too far from the prototypes for {start.dtype} distances"
+            )
+    trained = tiles.transpose(0, 2, 1).reshape(-1, n_features)[:n_units]
+    return np.ascontiguousarray(
+        np.divide(trained, scale, dtype=FLOAT64) if scale != 1 else trained, start.dtype
+    )
+
+
+def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
+    """Return the random order of the pass that follows `n_passes`, quicker than NumPy can."""
+    uniforms = np.random.default_rng([seed, n_passes]).random(n_rows) if n_rows > 1 else np.zeros(1)
+    order = uniforms.view(np.intp)[:n_rows]
+    kernels.shuffle(uniforms, order)
+    return frozen(order)
+
+
+def are_adjacent(
+    shape: tuple[int, ...], hexagonal: bool, toroidal: bool, first: Array, second: Array
+) -> Array:
+    """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
+    touching = np.empty(min(len(first), len(second)), bool)
+    kernels.mark_adjacent((1, *shape)[-2:], hexagonal, toroidal, first, second, touching)
+    return touching
+
+
+def distances_among(metric: int, prototypes: Array, others: Array) -> Array:
+    """Return the distance from each prototype to those that its column of `others` names."""
+    exact = check_parameters("prototypes", prototypes, prototypes.shape[-1], FLOAT64)
+    lengths = np.empty(others.shape)
+    for index, out in zip(others, lengths, strict=True):
+        named = np.array(check_indices("others", index, len(exact), len(exact)))
+        if measure(metric, exact, exact, named, out) != 0:
+            raise ValueError(OUT_OF_RANGE)
+    return lengths
+
+
+def _check_grid(
+    positions: ArrayLike, period: ArrayLike | None, n_units: int, lanes: int
+) -> tuple[Array, Array]:
+    """Return positions as (n_axes, padded units), and each axis's period."""
+    places = as_array("positions", positions, 2).astype(FLOAT64)
+    if len(places) != n_units or places.shape[1] == 0:
+        raise ValueError(f"positions must have shape ({n_units}, n_axes), not {places.shape}")
+    check_finite("positions", places)
+    n_axes = places.shape[1]
+    periods = (
+        np.full(n_axes, np.inf) if period is None else as_array("period", period, 1).astype(FLOAT64)
+    )
+    if len(periods) != n_axes or not (periods > np.ptp(places, axis=0)).all():
+        raise ValueError(
+            f"period must have {n_axes} entries, each above the span of positions along its axis"
+        )
+    # No comparison holds for NaN, so no neighbourhood reaches the padding.
+    return padded(places.T, lanes, FLOAT64, np.nan), periods
+
+
+def _power_of_two_scale(prototypes: Array, row: Array) -> float:
+    """Return a factor that keeps squares within range, and rounds nothing."""
+    size = np.fmax.reduce(np.abs(row), initial=np.abs(prototypes).max(), dtype=FLOAT64)
+    exponent = math.frexp(size)[1]
+    return 2.0 ** -max(exponent, -1000) if abs(exponent) > 16 else 1.0

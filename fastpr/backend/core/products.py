@@ -1,0 +1,99 @@
+"""Square matrices of the products of features: scatter, and correlations."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._kernels.core import moments as kernels
+from ..._kernels.simd.tiles import MOST_LANES, PANEL_BYTES
+from .blocks import NO_LABELS
+from .checks import Array, frozen
+from .chunks import UNWEIGHTED
+from .layout import aligned_empty
+from .threads import map_threads, split_rows, thread_count
+
+# 1.8 GB of float64, of which a fit holds a few copies.
+LARGEST_SIDE = 15_000
+# A panel this deep stays in the first-level cache.
+MOST_DEPTH = 256
+# Short rows are joined up to this width, if there are so many.
+FOLDED_WIDTH, FOLDED_ROWS = 16, 4000
+# Multiply-adds, and cells to scale, that are worth a thread.
+BAND_WORK, BLOCK_CELLS = 10_000_000, 250_000
+
+
+def check_side(side: int, count: int = 1) -> None:
+    """Refuse `count` square matrices that would not fit in memory."""
+    if count * side * side > LARGEST_SIDE**2:
+        raise ValueError(
+            f"X is too large: it needs {count:,} matrix(es) of {side:,} × {side:,}, "
+            f"and the limit is one of {LARGEST_SIDE:,} × {LARGEST_SIDE:,}"
+        )
+
+
+def add_products(
+    X: Array, labels: Array, weights: Array, means: Array, dtype: np.dtype[Any], out: Array
+) -> None:
+    """Add the rows' scatter about their class means to one matrix, or to one for each class.
+
+    They are multiplied in `dtype`.
+    """
+    n_features = X.shape[1]
+    fold = FOLDED_WIDTH // n_features
+    if fold > 1 and len(X) > FOLDED_ROWS and len(labels) == len(weights) == 0:
+        # Short rows leave most lanes idle. Several side by side have their
+        # products along the diagonal.
+        n_folded, folded = len(X) - len(X) % fold, np.zeros((1, *[fold * n_features] * 2))
+        long_rows = X[:n_folded].reshape(-1, fold * n_features)
+        add_products(long_rows, labels, weights, np.tile(means[:1], fold), dtype, folded)
+        out[0] += np.einsum("aiaj->ij", folded.reshape(fold, n_features, fold, n_features))
+        X = X[n_folded:]
+    order, ends = group_rows(labels if len(out) > 1 else NO_LABELS, UNWEIGHTED, len(X), len(out))
+    bounds = [0, *ends.tolist()]
+    # Equal steps waste no work on filling up the last one. An odd depth keeps
+    # the strips out of each other's cache sets.
+    n_rows = -(-len(X) // len(out))
+    depth = -(-n_rows // (n_rows // MOST_DEPTH + 1)) | 1
+
+    def add(band: tuple[int, int]) -> None:
+        lanes = PANEL_BYTES // dtype.itemsize
+        panels = aligned_empty((-(-band[1] // lanes), depth, lanes), dtype)
+        for k, matrix in enumerate(out):
+            rows = order[bounds[k] : bounds[k + 1]]
+            kernels.add_products(X, rows, labels, weights, means, band, panels, matrix)
+
+    map_threads(add, _bands(len(X), X.shape[1]))
+
+
+def group_rows(labels: Array, weights: Array, n_rows: int, n_classes: int) -> tuple[Array, Array]:
+    """Return the row numbers in order of class, the heaviest first, and where each class ends."""
+    order, ends = np.empty(n_rows, np.intp), np.zeros(n_classes, np.intp)
+    kernels.group_rows(labels, weights, order, ends)
+    return order, ends
+
+
+def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
+    """Cut a triangle into equal areas. No cell's sum depends on where the cuts are."""
+    worthwhile = n_rows * side * side // (2 * BAND_WORK)
+    if worthwhile < 2:
+        return [(0, side)]
+    count = min(worthwhile, thread_count())
+    edges = {round(side * math.sqrt(k / count) / MOST_LANES) * MOST_LANES for k in range(count)}
+    return list(itertools.pairwise([*sorted(edge for edge in edges if edge < side), side]))
+
+
+def correlate(products: Array) -> Array:
+    """Turn a stack of scatter matrices into correlations, in place.
+
+    Return each feature's largest one in size with any other feature.
+    """
+    diagonals = products.diagonal(0, 1, 2)
+    scales = frozen(1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf)))
+    peaks = np.empty(scales.shape)
+    map_threads(
+        lambda rows: kernels.correlate_rows(products, rows.start, rows.stop, scales, peaks),
+        split_rows(scales.size, BLOCK_CELLS // scales.shape[1]),
+    )
+    return peaks

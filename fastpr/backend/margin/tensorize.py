@@ -1,0 +1,99 @@
+"""Folding a row of features into a matrix or tensor."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from ..core.blocks import even_blocks
+from ..core.checks import Array, check_choice, check_integer
+from ..core.threads import map_threads
+
+Layout = Literal["vertical", "diagonal", "hilbert", "none"]
+
+MOST_MODES = 32
+# The features of several pairs are sorted at a time, within the second-level cache.
+BLOCK_FEATURES = 16_000
+# Keeps a feature that is always 0 from having the relevance 0 / 0.
+TINY = 1e-300
+# Relevances that agree in this many bits of the largest tie, so rounding ranks none.
+RELEVANCE_BITS = 30
+# A shape may have this many cells, or four for each feature if that is more.
+MOST_CELLS = 2**22
+
+
+def check_shape(shape: Any, n_features: int) -> tuple[int, ...]:
+    """Return a shape with room for the features: by default the squarest matrix."""
+    if shape is None:
+        n_columns = math.isqrt(n_features - 1) + 1
+        return -(-n_features // n_columns), n_columns
+    if not isinstance(shape, tuple | list | np.ndarray) or not 1 <= len(shape) <= MOST_MODES:
+        raise TypeError(f"shape must be 1 to {MOST_MODES} integers such as (8, 8), not {shape!r}")
+    sizes = tuple(check_integer("each size in shape", size, 1) for size in shape)
+    most = max(MOST_CELLS, 4 * n_features)
+    if not n_features <= math.prod(sizes) <= most:
+        raise ValueError(
+            f"shape must have from {n_features:,} to {most:,} cells for {n_features:,} features, "
+            f"but {sizes} has {math.prod(sizes):,}"
+        )
+    return sizes
+
+
+def _by_columns(cells: Array, shape: tuple[int, ...]) -> Array:
+    return np.ravel_multi_index(tuple(cells), shape, order="F")
+
+
+def _by_diagonals(cells: Array, shape: tuple[int, ...]) -> Array:
+    return cells.sum(axis=0) * math.prod(shape) + _by_columns(cells, shape)
+
+
+def _along_hilbert_curve(cells: Array, shape: tuple[int, ...]) -> Array:
+    """Return positions on the curve of the least power-of-two square that covers the cells."""
+    if len(shape) != 2:
+        raise ValueError(f"the hilbert layout needs a shape of 2 sizes, not {shape}")
+    row, column = cells
+    position = np.zeros_like(row)
+    for level in reversed(range((max(shape) - 1).bit_length())):
+        lower, right = row >> level & 1, column >> level & 1
+        position = 4 * position + (3 * right ^ lower)
+        # The upper quadrants hold the curve mirrored in one diagonal or the other.
+        row, column = (
+            np.where(lower, row, column ^ -right),
+            np.where(lower, column, row ^ -right),
+        )
+    return position
+
+
+ORDERS = {
+    "vertical": _by_columns,
+    "diagonal": _by_diagonals,
+    "hilbert": _along_hilbert_curve,
+    "none": _by_columns,
+}
+
+
+def layout_path(shape: tuple[int, ...], layout: object) -> Array:
+    """Return the cells in the order that a layout fills them, as indices in C order."""
+    position = check_choice("layout", layout, ORDERS)
+    return np.argsort(position(np.indices(shape).reshape(len(shape), -1), shape), kind="stable")
+
+
+@np.errstate(all="ignore")
+def _by_relevance(positive: Array, negative: Array, smoothing: float) -> Array:
+    """Return the features by falling relevance, for rows of class means. Ties keep their order."""
+    relevance = (positive - negative) / (np.abs(positive) + np.abs(negative) + (smoothing or TINY))
+    relevance /= np.abs(relevance).max(axis=1, keepdims=True, initial=TINY)
+    levels = np.rint(relevance * -(2.0**RELEVANCE_BITS)).astype(np.int64)
+    return np.sort(levels << 32 | np.arange(levels.shape[1])) & (2**32 - 1)
+
+
+def sorted_cells(path: Array, means: Array, pairs: Array, smoothing: float) -> Array:
+    """Return each feature's cell for each pair of classes, the most relevant first on `path`."""
+    cells = np.empty((len(pairs), len(path)), np.int32)
+
+    def fold(block: slice) -> None:
+        order = _by_relevance(means[pairs[block, 0]], means[pairs[block, 1]], smoothing)
+        np.put_along_axis(cells[block], order, path, axis=1)
+
+    map_threads(fold, even_blocks(len(pairs), BLOCK_FEATURES // len(path)))
+    return cells

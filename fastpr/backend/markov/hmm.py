@@ -1,0 +1,169 @@
+"""Inference in hidden Markov models, from the log-likelihoods of any kind of observation."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.checks import Array
+from .chain import check_chain, sequence_edges
+from .emissions import GivenEmissions
+from .trellis import Trellis
+
+
+class HMMPosteriors(NamedTuple):
+    """The result of `hmm_posteriors`.
+
+    Examples
+    --------
+    >>> from fastpr.backend import hmm_posteriors
+    >>> hmm_posteriors([[0.0], [0.0]], [1], [[1]]).transitions
+    array([[1.]])
+    """
+
+    scores: Array
+    posteriors: Array
+    transitions: Array
+
+
+def _trellis(
+    log_emissions: ArrayLike, startprob: ArrayLike, transmat: ArrayLike, lengths: ArrayLike | None
+) -> Trellis:
+    emissions = GivenEmissions(log_emissions)
+    startprob, transmat = check_chain(startprob, transmat, emissions.n_states)
+    edges = sequence_edges(lengths, emissions.n_steps)
+    return Trellis(emissions, startprob, transmat, edges)
+
+
+def hmm_score(
+    log_emissions: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    *,
+    lengths: ArrayLike | None = None,
+) -> Array:
+    """Return the log-likelihood of each sequence, by the forward algorithm.
+
+    Parameters
+    ----------
+    log_emissions : array_like of shape (n_steps, n_states)
+        The log-likelihood of each step's observation in each state. It may be
+        -inf, and a row of zeros stands for a missing observation.
+    startprob : array_like of shape (n_states,)
+        The probabilities of the first state.
+    transmat : array_like of shape (n_states, n_states)
+        Row i has the probabilities of the state after i.
+    lengths : array_like of shape (n_sequences,), optional
+        The lengths of sequences laid end to end. By default there is one.
+
+    Returns
+    -------
+    ndarray of shape (n_sequences,)
+        In float64, with -inf for an impossible sequence.
+
+    Examples
+    --------
+    >>> from fastpr.backend import hmm_score
+    >>> hmm_score([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]]).round(6)
+    array([-3.])
+    """
+    return _trellis(log_emissions, startprob, transmat, lengths).score()
+
+
+def hmm_filter(
+    log_emissions: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    *,
+    lengths: ArrayLike | None = None,
+) -> Array:
+    """Return each step's state probabilities, given the observations up to it.
+
+    Parameters
+    ----------
+    log_emissions, startprob, transmat, lengths : array_like
+        As for `hmm_score`. An impossible sequence raises ValueError.
+
+    Returns
+    -------
+    ndarray of shape (n_steps, n_states)
+        Rows that sum to one.
+
+    Examples
+    --------
+    >>> from fastpr.backend import hmm_filter
+    >>> hmm_filter([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]])
+    array([[1. , 0. ],
+           [0.5, 0.5]])
+    """
+    trellis = _trellis(log_emissions, startprob, transmat, lengths)
+    filtered = np.empty((trellis.emissions.n_steps, trellis.emissions.n_states))
+    trellis.filter(filtered)
+    return filtered
+
+
+def hmm_posteriors(
+    log_emissions: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    *,
+    lengths: ArrayLike | None = None,
+) -> HMMPosteriors:
+    """Run the forward-backward algorithm: the expectation step of Baum-Welch.
+
+    Parameters
+    ----------
+    log_emissions, startprob, transmat, lengths : array_like
+        As for `hmm_score`. An impossible sequence raises ValueError.
+
+    Returns
+    -------
+    scores : ndarray of shape (n_sequences,)
+        The log-likelihoods.
+    posteriors : ndarray of shape (n_steps, n_states)
+        Each step's state probabilities, given its whole sequence.
+    transitions : ndarray of shape (n_states, n_states)
+        The expected number of moves from each state to each, over all sequences.
+
+    Examples
+    --------
+    >>> from fastpr.backend import hmm_posteriors
+    >>> hmm_posteriors([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]]).transitions
+    array([[0.5, 0.5],
+           [0. , 0. ]])
+    """
+    trellis = _trellis(log_emissions, startprob, transmat, lengths)
+    posteriors = np.empty((trellis.emissions.n_steps, trellis.emissions.n_states))
+    found = trellis.expect(posteriors)
+    return HMMPosteriors(found.scores, posteriors, np.ascontiguousarray(found.transitions))
+
+
+def hmm_viterbi(
+    log_emissions: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    *,
+    lengths: ArrayLike | None = None,
+) -> tuple[Array, Array]:
+    """Return the likeliest path of states through each sequence.
+
+    Parameters
+    ----------
+    log_emissions, startprob, transmat, lengths : array_like
+        As for `hmm_score`.
+
+    Returns
+    -------
+    scores : ndarray of shape (n_sequences,)
+        The joint log-probability of each path and its observations.
+    states : ndarray of shape (n_steps,)
+        The paths, with -1 throughout an impossible sequence. A tie goes to the lowest
+        state at the last step, and to the highest before it, as in hmmlearn.
+
+    Examples
+    --------
+    >>> from fastpr.backend import hmm_viterbi
+    >>> hmm_viterbi([[-1, -5], [-3, -2]], [1, 0], [[0.5, 0.5], [0, 1]])[1]
+    array([0, 1])
+    """
+    return _trellis(log_emissions, startprob, transmat, lengths).decode()

@@ -1,0 +1,159 @@
+"""Estimators that learn from statistics which add up over blocks of rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from ..backend.core.checks import Array
+from ..backend.core.chunks import Part, Parts
+from ._estimator import (
+    Classifier,
+    atomic,
+    check_classes,
+    check_labels,
+    class_numbers,
+    classes_in,
+    encode_labels,
+)
+from ._validation import validate_parts, validate_table
+
+# From rows, their class numbers and their weights to statistics. Either of the last may be None.
+Summariser = Callable[[Any, Array | None, Array | None], Any]
+
+
+def summarise_parts(parts: Parts, summariser: Summariser, classes: Array | None = None) -> Any:
+    """Return the merged statistics of all parts."""
+    return parts.reduce(_summarise_part, _merge, summariser, classes)
+
+
+def _summarise_part(part: Part, summariser: Summariser, classes: Array | None) -> Any:
+    labels = None if classes is None else class_numbers(part.y, classes)
+    return summariser(part.table, labels, part.weights if len(part.weights) else None)
+
+
+def _merge(earlier: Any, later: Any) -> Any:
+    return earlier.merge(later)
+
+
+def _classes_of(part: Part) -> Array:
+    return classes_in(check_labels(part.y, part.table.shape[0]))
+
+
+class BlockLearner(BaseEstimator, ABC):
+    """Block of rows → float64 statistics → `merge` → update, for `fit` and `partial_fit` alike."""
+
+    _statistics: Any
+
+    def _validate_table(self, X: Any, *, reset: bool) -> Any:
+        return validate_table(self, X, reset=reset)
+
+    @abstractmethod
+    def _summariser(self) -> Summariser:
+        """Check the parameters, and return a picklable function that summarises a block."""
+
+    @abstractmethod
+    def _update(self, statistics: Any) -> None:
+        """Set the fitted attributes from the statistics of all rows so far."""
+
+    def _retained(self, statistics: Any, streaming: bool) -> Any:
+        """Return what to keep of the statistics for a later `partial_fit`."""
+        return statistics
+
+    def _learn(self, statistics: Any, *, restart: bool, streaming: bool) -> Self:
+        if not restart:
+            statistics = self._statistics.merge(statistics)
+        self._update(statistics)
+        self._statistics = self._retained(statistics, streaming)
+        return self
+
+
+class BlockClassifier(Classifier, BlockLearner):
+    """A `BlockLearner` with classes. Its statistics also have `relabelled`."""
+
+    classes_: Array
+    _fewest_classes = 2
+
+    @atomic
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from the start.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The rows. A memory map or a Dask array is read a block at a time.
+        y : array_like of shape (n_rows,)
+            Their labels.
+        sample_weight : array_like of shape (n_rows,), optional
+            A row of weight 2 counts as two rows.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
+        parts = validate_parts(self._validate_table, X, sample_weight, y, reset=True)
+        self.classes_ = check_classes(
+            parts.reduce(_classes_of, np.union1d), None, self._fewest_classes
+        )
+        self._more_classes = False
+        statistics = summarise_parts(parts, self._summariser(), self.classes_)
+        return self._learn(statistics, restart=True, streaming=False)
+
+    @atomic
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add a batch. The model becomes what `fit` would learn from all rows so far.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_rows, n_features)
+            The batch, of any size.
+        y : array_like of shape (n_rows,)
+            Its labels.
+        classes : array_like, optional
+            Every label that may occur. If the first call names none, each new label
+            adds a class.
+        sample_weight : array_like of shape (n_rows,), optional
+            A row of weight 2 counts as two rows.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
+        restart = not hasattr(self, "classes_")
+        parts = validate_parts(self._validate_table, X, sample_weight, y, reset=restart)
+        present = parts.reduce(_classes_of, np.union1d)
+        named = None if classes is None else encode_labels(classes, np.size(classes))[0]
+        if restart:
+            self._more_classes = named is None
+        elif self._more_classes:
+            self._add_classes(present if named is None else named)
+        elif named is not None and not np.array_equal(named, self.classes_):
+            raise ValueError(f"classes={named} is not the same as before, {self.classes_}")
+        self.classes_ = check_classes(present, named if restart else self.classes_)
+        statistics = summarise_parts(parts, self._summariser(), self.classes_)
+        return self._learn(statistics, restart=restart, streaming=True)
+
+    def _add_classes(self, labels: Array) -> None:
+        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError("y mixes strings with the other labels of earlier batches")
+        classes = np.union1d(self.classes_, labels)
+        if len(classes) > len(self.classes_):
+            places = np.searchsorted(classes, self.classes_)
+            self._statistics = self._statistics.relabelled(places, len(classes))
+            self.classes_ = classes
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags

@@ -1,0 +1,1 @@
+"""The winner search, k-means, maps and LVQ."""

@@ -1,0 +1,116 @@
+import numpy as np
+from scipy import sparse
+
+from ..draws import assert_close, pick, schedule, size, some_order, values
+from .twins import METRICS
+
+
+def rows_and_prototypes(rng, dtype, *more_rows):
+    n_features, ties = size(rng), pick(rng, False, False, True)
+    X = values(rng, (size(rng, *more_rows), n_features), dtype, ties=ties)
+    return X, values(rng, (size(rng), n_features), dtype, ties=ties), ties
+
+
+def draw_distances(rng, dtype):
+    X, prototypes, _ = rows_and_prototypes(rng, dtype, 0, 100)
+    arguments = {"X": X, "prototypes": prototypes, "metric": pick(rng, *METRICS)}
+    kind = pick(rng, "plain", "gaps", "sparse")
+    if kind == "gaps":
+        X[rng.random(X.shape) < 0.3] = np.nan
+        arguments["ignore_nan"] = True
+    elif kind == "sparse" and arguments["metric"] != "manhattan":
+        X[:, 1:] *= rng.random(X[:, 1:].shape) < 0.4
+        arguments["X"] = sparse.csr_array(X)
+    return arguments
+
+
+def draw_sums(rng, dtype):
+    X, prototypes, ties = rows_and_prototypes(rng, dtype, 0, 1100)
+    metric = pick(rng, *METRICS)
+    # Sparse rows promise exact ties only where the arithmetic is exact.
+    as_sparse = metric == "euclidean" and pick(rng, False, True)
+    return {
+        "X": sparse.csr_array(X) if as_sparse else X,
+        "prototypes": prototypes[: 9 if len(X) > 100 else None],
+        "metric": metric,
+        "sample_weight": pick(
+            rng, None, rng.integers(3, size=len(X)) if ties else rng.random(len(X))
+        ),
+    }
+
+
+def draw_running_means(rng, dtype):
+    n_rows, n_features, n_centres = size(rng, 0), size(rng), size(rng)
+    return {
+        "X": values(rng, (n_rows, n_features), dtype),
+        "centres": values(rng, (n_centres, n_features), dtype)[
+            rng.integers(n_centres, size=n_centres)
+        ],
+        "counts": rng.integers(3, size=n_centres),
+        "order": some_order(rng, n_rows),
+        "sample_weight": pick(rng, None, rng.integers(3, size=n_rows)),
+    }
+
+
+def draw_seeds(rng, dtype):
+    # Small integers keep float32 costs exact, and so the draws the same.
+    X = values(rng, (size(rng, 300), size(rng)), dtype, ties=True)
+    return {
+        "X": pick(rng, np.asarray, sparse.csr_array)(X),
+        "n_seeds": min(pick(rng, 1, 2, 9), len(X)),
+        "seed": int(rng.integers(100)),
+        "sample_weight": pick(rng, None, np.append(4, rng.integers(3, size=len(X) - 1))),
+        "pool": pick(rng, 1, 8, 30),
+    }
+
+
+def draw_lvq(rng, dtype):
+    rule = pick(rng, "lvq1", "olvq1", "glvq", "gmlvq")
+    n_rows, n_features = size(rng, 0), pick(rng, 1, 2, 7, 9, 17)
+    n_prototypes = pick(rng, 2, 3, 9, 17)
+    labels = rng.permutation(n_prototypes) % pick(rng, 2, 3)
+    order = some_order(rng, n_rows)
+    start = values(rng, (n_prototypes, n_features), dtype)
+    start[-1] = pick(rng, start[0], start[-1])
+    states = {
+        "olvq1": rng.uniform(0.01, 0.1, n_prototypes),
+        "gmlvq": rng.normal(0, 1 / n_features, (pick(rng, 1, 2, n_features), n_features)),
+    }
+    return {
+        "X": values(rng, (n_rows, n_features), dtype),
+        "y": rng.choice(labels, n_rows),
+        "prototypes": start,
+        "prototype_labels": labels,
+        "rule": rule,
+        "order": order,
+        "learning_rate": schedule(rng, order, n_rows, 0.01, 0.1),
+        "relevance_rate": schedule(rng, order, n_rows, 0, 0.001),
+        "steepness": pick(rng, 0, 3),
+        "state": pick(rng, None, states.get(rule)),
+    }
+
+
+def compare_each(ours, theirs, _):
+    for our_part, their_part in zip(ours, theirs, strict=True):
+        if their_part is None:
+            assert our_part is None
+        else:
+            assert_close(our_part, their_part)
+
+
+def compare_distances(ours, theirs, arguments):
+    # Sparse rows go through squares, whose root near zero has half the digits.
+    power = 2 if sparse.issparse(arguments["X"]) else 1
+    assert_close(ours**power, theirs**power)
+
+
+TWINS = {
+    "distances": (draw_distances, compare_distances),
+    "winner_sums": (draw_sums, compare_each),
+    "running_means_epoch": (draw_running_means, compare_each),
+    "kmeans_plus_plus": (
+        draw_seeds,
+        lambda ours, theirs, _: np.testing.assert_array_equal(ours, theirs),
+    ),
+    "lvq_epoch": (draw_lvq, compare_each),
+}

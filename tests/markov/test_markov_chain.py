@@ -1,0 +1,163 @@
+"""The Markov chain."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+
+from fastpr import MarkovChain
+
+from ..helpers import run_python
+
+WEATHER = np.array([[0.4, 0.3, 0.3], [0.2, 0.6, 0.2], [0.1, 0.1, 0.8]])
+
+
+@pytest.fixture
+def weather():
+    return MarkovChain.from_parameters(WEATHER, [0, 0, 1], states=["rain", "cloud", "sun"])
+
+
+def test_weather_example(weather):
+    days = ["sun", "sun", "sun", "rain", "rain", "sun", "cloud", "sun"]
+    assert np.exp(weather.score(days)) == pytest.approx(1.536e-4)
+    assert_allclose(np.exp(weather.score_sequences([days, ["rain"], ["sun"]])), [1.536e-4, 0, 1])
+    assert_allclose(weather.get_stationary_distribution(), np.array([2, 3, 6]) / 11)
+    powers = [np.linalg.matrix_power(WEATHER, n)[0] for n in (1, 2, 3)]
+    assert_allclose(weather.forecast(["sun", "rain"], 3), powers)
+
+
+def test_fit_recovers_the_chain_that_drew_the_sample(weather):
+    days = weather.sample(100_000, 0)
+    assert_array_equal(days, weather.set_params(random_state=0).sample(100_000))
+    order = np.argsort(weather.states_)
+    assert_allclose(MarkovChain().fit(days).transmat_, WEATHER[np.ix_(order, order)], atol=0.01)
+
+
+@pytest.mark.parametrize("labels", ["abc", (0, 1, 2), (-5, 7, 10**12), (0.5, 1.5, 2.5)])
+def test_counts_stop_at_the_end_of_each_sequence(labels):
+    a, b, c = labels
+    chain = MarkovChain().fit([[a, a, b], [b, a, c], [a]])
+    assert chain.states_.tolist() == list(labels)
+    assert_allclose(chain.startprob_, [2 / 3, 1 / 3, 0])
+    assert_allclose(chain.transmat_, [[1 / 3] * 3, [1, 0, 0], [1 / 3] * 3])
+    smooth = MarkovChain(smoothing=1).fit([a, a, b, b, a, c, a], lengths=[3, 3, 1])
+    assert_allclose(smooth.startprob_, np.array([3, 2, 1]) / 6)
+    assert_allclose(smooth.transmat_[1], [0.5, 0.25, 0.25])
+
+
+@pytest.mark.parametrize("rare", [0.1, 1e-140, 1e-200, 1e-320])
+def test_score_of_long_walks_with_rare_moves(rare):
+    transmat = np.array([[1 - rare, rare], [0.3, 0.7]])
+    chain = MarkovChain.from_parameters(transmat, [1 - rare, rare], states=[9, 4])
+    walks = np.random.default_rng(0).integers(2, size=(6, 3000))
+    expected = np.log(transmat[walks[:, :-1], walks[:, 1:]]).sum(axis=1)
+    expected += np.log(chain.startprob_[walks[:, 0]])
+    assert_allclose(chain.score_sequences(list(chain.states_[walks])), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("n_states", [1, 3, 8, 63, 65, 300])
+def test_sample_inverts_the_cumulative_rows(n_states):
+    rng = np.random.default_rng(n_states)
+    rows = rng.random((n_states + 1, n_states)) * (rng.random((n_states + 1, n_states)) < 0.5)
+    rows[:, n_states // 2] += 0.1
+    rows /= rows.sum(axis=1, keepdims=True)
+    walk = MarkovChain.from_parameters(rows[:-1], rows[-1]).sample(2000, 5)
+    ends = rows.cumsum(axis=1)[[-1, *walk[:-1]]]
+    assert_array_equal(walk, (ends <= np.random.default_rng(5).random((2000, 1))).sum(axis=1))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_unseeded_samples_differ_even_in_a_forked_child():
+    printed = run_python("""
+        import os
+        from fastpr import MarkovChain
+
+        chain = MarkovChain().fit("aabba")
+        print(*chain.sample(100), sep="", flush=True)
+        if os.fork():
+            os.wait()
+        print(*chain.sample(100), sep="", flush=True)
+        os._exit(0)
+    """)
+    assert len(set(printed.split())) == 3
+
+
+def test_smoothing_cannot_overflow():
+    assert_array_equal(MarkovChain(smoothing=1e308).fit("aab").transmat_, 0.5)
+
+
+def test_text_and_booleans():
+    assert MarkovChain().fit("abab").score("ab") == 0
+    assert MarkovChain().fit([True, False, True]).sample(3).tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("transmat", "startprob", "expected"),
+    [
+        ([[0, 1], [1, 0]], [1, 0], [0.5, 0.5]),
+        (np.eye(2), [0.3, 0.7], [0.3, 0.7]),
+        ([[1, 0, 0], [0.1, 0.6, 0.3], [0, 0, 1]], [0, 1, 0], [0.25, 0, 0.75]),
+        ([[1, 1e-20], [3e-20, 1]], [0, 1], [0.75, 0.25]),
+        ([[1]], [1], [1]),
+        ([[0.5, 0.5, 1e-18], [0.5, 0.5, 0], [0, 0, 1]], [1, 0, 0], [0, 0, 1]),
+        (
+            [[0.5, 0.5, 1e-18, 0], [0.5, 0.5, 0, 0], [3e-18, 0, 0.5, 0.5], [0, 0, 0.5, 0.5]],
+            [0, 0, 0, 1],
+            [0.375, 0.375, 0.125, 0.125],
+        ),
+        ([[0, 0, 1], [1e-200, 0, 1], [0, 1e-200, 1]], [1, 0, 0], [0, 0, 1]),
+    ],
+)
+def test_long_run_of_awkward_chains(transmat, startprob, expected):
+    chain = MarkovChain.from_parameters(transmat, startprob)
+    assert_allclose(chain.get_stationary_distribution(), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_long_run_is_the_limit_of_a_lazy_chain(seed):
+    rng = np.random.default_rng(seed)
+    n_states = rng.choice([7, 64, 150])
+    moves = rng.random((n_states, n_states))
+    moves *= rng.random(moves.shape) < rng.choice([1.3, 3, 50]) / n_states
+    moves += 0.3 * np.eye(n_states)
+    transmat, start = moves / moves.sum(axis=1, keepdims=True), rng.dirichlet(np.ones(n_states))
+    found = MarkovChain.from_parameters(transmat, start).get_stationary_distribution()
+    assert_allclose(found, start @ np.linalg.matrix_power(transmat, 2**22), atol=1e-8)
+
+
+def test_long_run_of_two_wells_with_a_barrier_beyond_a_float():
+    toward_the_ends = np.diag([0.5] * 3 + [1e-150] * 3, -1)
+    moves = toward_the_ends + toward_the_ends[::-1, ::-1]
+    chain = MarkovChain.from_parameters(moves + np.diag(1 - moves.sum(axis=1)))
+    assert_allclose(chain.get_stationary_distribution()[[0, -1]], 0.5)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: MarkovChain().fit("ab").score("ac"), r"not among states_: \['c'\]"),
+        (lambda: MarkovChain().fit(["a", 1]), "mixes"),
+        (lambda: MarkovChain().fit([["a", np.nan], ["a", "b", "a"]]), "missing values"),
+        (lambda: MarkovChain().fit([np.array(["a", "1"]), np.arange(3)]), "another type"),
+        (lambda: MarkovChain().fit(["a", None]), "missing"),
+        (lambda: MarkovChain().fit(pd.Series([0, pd.NA], dtype=object)), "missing"),
+        (lambda: MarkovChain().fit([1, np.nan]), "missing"),
+        (lambda: MarkovChain().fit([]), "at least one"),
+        (lambda: MarkovChain().fit("abab", [2, 2]), "lengths=lengths"),
+        (lambda: MarkovChain().fit(np.arange(10**5)), "limit is 8,192"),
+        (lambda: MarkovChain(smoothing=-1).fit("ab"), "smoothing"),
+        (lambda: MarkovChain.from_parameters([[0.5, 0.4], [0, 1]]), "row 0 of transmat"),
+        (lambda: MarkovChain.from_parameters(np.eye(2), states=["a", "a"]), "distinct"),
+    ],
+)
+def test_errors_name_the_cause(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call()
+
+
+def test_unfitted():
+    with pytest.raises(NotFittedError):
+        MarkovChain().score([0])
