@@ -1,8 +1,4 @@
-"""The table of tests/test_twins.py. Each module here adds rows to it, as `TWINS`.
-
-A row maps a backend function's name to `(draw, compare)`. `draw(rng, dtype)` makes
-keyword arguments, and `compare(ours, theirs, arguments)` asserts that results agree.
-"""
+"""Random arguments for the twins of tests/test_twins.py."""
 
 import numpy as np
 
@@ -36,3 +32,16 @@ def assert_close(ours, theirs, dtype=None):
     assert ours.shape == theirs.shape
     tolerance = 2e-5 if (dtype or ours.dtype) == np.float32 else 1e-11
     np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+def draw_classes(rng, n_rows):
+    n_classes = pick(rng, 1, 2, 3, 9)
+    return {
+        "y": pick(rng, None, *[rng.integers(n_classes, size=n_rows)] * 3),
+        "sample_weight": pick(rng, None, rng.integers(3, size=n_rows), rng.random(n_rows)),
+        "n_classes": pick(rng, None, n_classes + 1),
+    }
+
+
+def with_missing(rng, X):
+    return np.where(rng.random(X.shape) < 0.3, np.nan, X).astype(X.dtype)

@@ -8,6 +8,17 @@ from pathlib import Path
 import fastpr
 
 ROOT = Path(__file__).parent.parent
+FAMILIES = (
+    "core",
+    "linear",
+    "competitive",
+    "features",
+    "margin",
+    "text",
+    "markov",
+    "bayes",
+    "boosting",
+)
 
 
 def start_python(code, *, cwd=ROOT, **environment):

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from fastpr import backend
-from fastpr._kernels.competitive.sparse_rows import is_canonical
+from fastpr._kernels.core.sparse import is_canonical
 
 X = np.arange(12.0).reshape(4, 3) / 10
 GOOD = {

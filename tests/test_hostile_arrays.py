@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fastpr import backend
 
-from .test_twins import FUNCTIONS, TABLE
+from .test_twins import PUBLIC
 from .zoo import ZOO, X, Y, answers, fitted, quietly
 
 ON_ARRAYS = [
@@ -135,9 +135,9 @@ def test_estimators_of_texts_and_sequences(name):
             )
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_backend_functions(name):
-    function, (draw, compare) = getattr(backend, name), TABLE[name]
+    function, (draw, compare) = getattr(backend, name), PUBLIC[name]
     for seed in range(6):
         rng = np.random.default_rng(seed)
         arguments = draw(rng, np.float64)

@@ -1,6 +1,7 @@
 """Imports point down only, and public names are documented and lazy."""
 
 import ast
+import collections
 import importlib.util
 import inspect
 
@@ -8,7 +9,7 @@ import pytest
 
 import fastpr
 
-from .helpers import ROOT, run_python
+from .helpers import FAMILIES, ROOT, run_python
 
 SOURCES = sorted((ROOT / "fastpr").rglob("*.py"))
 MAY_IMPORT = {
@@ -44,6 +45,53 @@ def test_imports_point_down(path):
         assert not foreign & {"numba", "llvmlite"}
     for parts in names:
         assert parts[0] != "sklearn" or not any(part.startswith("_") for part in parts)
+
+
+@pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.relative_to(ROOT).as_posix())
+def test_families_keep_to_themselves(path):
+    _, layer, *rest = path.relative_to(ROOT).parts
+    for name in imported_names(path):
+        match name.split("."):
+            case ["fastpr", "backend" | "_kernels" | "reference", family, *_] if (
+                layer in MAY_IMPORT
+            ):
+                assert len(rest) == 1 or family in (rest[0], "core", "compiler", "simd"), name
+            case ["fastpr", "backend", family, *inside] if (
+                family in FAMILIES and layer != "__init__.py"
+            ):
+                listed = imported_names(ROOT / "fastpr/backend" / family / "__init__.py")
+                assert ".".join(inside) in {"dask", *(n.split(".")[-1] for n in listed)}, name
+
+
+@pytest.mark.parametrize(
+    "layer", ["fastpr", "fastpr/backend", "fastpr/_kernels", "fastpr/reference", "tests"]
+)
+def test_every_layer_has_every_family(layer):
+    assert all((ROOT / layer / family / "__init__.py").exists() for family in FAMILIES)
+
+
+@pytest.mark.parametrize("layer", ["backend", "_kernels"])
+def test_nothing_lies_outside_a_folder(layer):
+    entries = {
+        path.relative_to(ROOT).parts[2]
+        for path in SOURCES
+        if path.parts[len(ROOT.parts) + 1] == layer
+    }
+    assert entries <= {*FAMILIES, "compiler", "simd", "__init__.py"}
+
+
+def test_no_number_has_a_name_that_another_has():
+    homes = collections.defaultdict(list)
+    for path in (path for path in SOURCES if "reference" not in path.relative_to(ROOT).parts):
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+            if isinstance(node, ast.Assign) and not any(
+                isinstance(part, ast.Call | ast.Dict | ast.List | ast.Subscript)
+                for part in ast.walk(node.value)
+            ):
+                for part in ast.walk(node.targets[0]):
+                    if isinstance(part, ast.Name) and part.id.isupper():
+                        homes[part.id].append(path.relative_to(ROOT).as_posix())
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_import_loads_nothing_heavy():

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import pickle
+import re
 import zipfile
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.tree import DecisionTreeClassifier
 
 import fastpr
-from fastpr.saving._layouts import LAYOUTS
+from fastpr.saving._models import estimator_class, take_apart
 
 from .helpers import ROOT, run_python, start_python
 from .zoo import FRAME, ZOO, X, Y, answers, fitted, quietly
@@ -40,21 +41,27 @@ def as_bytes(array):
     return buffer.getvalue()
 
 
-def test_every_estimator_has_a_layout_and_a_place_in_the_zoo():
-    public = [getattr(fastpr, name) for name in fastpr.__all__]
-    estimators = {
-        kind.__name__
-        for kind in public
-        if isinstance(kind, type) and issubclass(kind, BaseEstimator)
-    }
-    assert estimators == set(LAYOUTS) == {type(model).__name__ for model, _ in ZOO.values()}
+def assert_same(ours, theirs):
+    """Compare nested values, and estimators by what a file holds of them."""
+
+    def plain(value):
+        if isinstance(value, BaseEstimator):
+            return plain(take_apart(value))
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        return list(map(plain, value)) if isinstance(value, list | tuple) else value
+
+    np.testing.assert_equal(plain(ours), plain(theirs))
+
+
+def test_every_estimator_has_a_place_in_the_zoo():
+    estimators = set(filter(estimator_class, fastpr.__all__))
+    assert estimators == {type(model).__name__ for model, _ in ZOO.values()}
 
 
 @each_model
 def test_a_loaded_model_gives_the_same_bits_and_goes_on(name, path):
     model, data = fitted(name), ZOO[name][1]
-    known = {key.removesuffix("?") for key in LAYOUTS[type(model).__name__]}
-    assert vars(model).keys() - model.get_params().keys() <= known
     fastpr.save(model, path)
     copies = [fastpr.load(path), pickle.loads(pickle.dumps(model))]
     for copy in copies:
@@ -69,13 +76,24 @@ def test_a_loaded_model_gives_the_same_bits_and_goes_on(name, path):
 
 
 @each_model
+def test_a_file_names_nothing_private(name, path):
+    model = fitted(name)
+    answers(model, ZOO[name][1][0])  # fills any cache
+    assert take_apart(model)["notes"] == {}
+    fastpr.save(model, path)
+    assert not re.findall(r'"(_\w+|record)":', entries(path)["model.json"].decode())
+    public = {key: value for key, value in vars(model).items() if not key.startswith("_")}
+    assert_same(public, {key: getattr(fastpr.load(path), key) for key in public})
+
+
+@each_model
 def test_an_unfitted_model_keeps_its_parameters(name, path):
     fastpr.save(clone(ZOO[name][0]), path)
     assert repr(fastpr.load(path)) == repr(ZOO[name][0])
 
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in RELEASED.glob("*.fastpr")))
-def test_files_of_format_1_still_open(name):
+def test_files_of_format_1_still_open(name, path):
     """These files are never written again. A change of format must migrate them."""
     model, data = fastpr.load(RELEASED / f"{name}.fastpr"), ZOO[name][1]
     with np.load(RELEASED / "answers.npz") as released:
@@ -85,6 +103,11 @@ def test_files_of_format_1_still_open(name):
                 np.testing.assert_allclose(answer, expected, rtol=1e-5, atol=1e-5)
             else:
                 np.testing.assert_array_equal(answer, expected)
+    old = json.loads(entries(RELEASED / f"{name}.fastpr")["model.json"])["model"]["state"]
+    assert [key for key in old if not key.startswith("_") and not hasattr(model, key)] == []
+    assert take_apart(model)["notes"] == {}
+    fastpr.save(model, path)
+    assert_same(fastpr.load(path), model)
     if hasattr(model, "partial_fit"):
         assert answers(quietly(model.partial_fit, *data), data[0])
 
@@ -146,10 +169,6 @@ def test_every_array_of_the_wrong_shape_is_refused(name, path):
 @pytest.mark.parametrize(
     ("name", "attribute", "spoil"),
     [
-        ("svc", "_beta_vector", lambda values: values + 10**6),
-        ("svc", "_beta_starts", lambda values: values[::-1]),
-        ("svc", "_vectors", lambda values: values[1:]),
-        ("lvq", "_owners", lambda values: values - 1),
         ("kmeans", "cluster_centers_", lambda values: values[:, 1:]),
         ("som", "prototypes_", lambda values: values[1:]),
         ("lda", "classes_", lambda values: values[1:]),
@@ -193,10 +212,11 @@ class Trap:
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer format version 2"),
+        ('"version": 2', '"version": 3', "newer format version 3"),
         ('"fastpr-model"', '"other"', "did not write it"),
         ('"KMeans"', '"threads"', "does not have"),
-        ('"inertia_"', '"predict"', "predict is not one of its attributes"),
+        ('"notes": {}', '"notes": {"predict": 1}', "predict would replace"),
+        ('"notes": {}', '"notes": {"inertia_": 1}', "inertia_ would replace"),
         ('"inertia_"', '"spare"', "inertia_ is missing"),
         ("arrays/0.npy", "arrays/9.npy", "arrays/9.npy"),
     ],

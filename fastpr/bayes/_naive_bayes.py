@@ -9,18 +9,29 @@ import numpy as np
 from scipy.special import logsumexp
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.bayes.categories import Lookup, block_rows
-from ..backend.bayes.columns import Columns
-from ..backend.bayes.gaussian import make_bells, score_bells
-from ..backend.bayes.naive_bayes import BayesStatistics, bayes_statistics
-from ..backend.core.blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend.core.checks import Array, check_choice, check_integer, check_number
-from ..backend.core.decisions import best_columns
-from ..backend.core.matmul import log_softmax, softmax
-from ..backend.core.moments import ClassMoments
-from ..core._estimator import check_columns
+from ..backend.bayes import (
+    BayesStatistics,
+    Columns,
+    Lookup,
+    bayes_statistics,
+    block_rows,
+    make_bells,
+    score_bells,
+)
+from ..backend.core import (
+    BLOCK_VALUES,
+    Array,
+    ClassMoments,
+    best_columns,
+    check_choice,
+    check_integer,
+    check_number,
+    log_softmax,
+    map_blocks,
+    softmax,
+)
 from ..core._streaming import BlockClassifier, Summariser
-from ..core._validation import blockwise
+from ..core._validation import blockwise, check_columns
 
 
 class NaiveBayes(BlockClassifier):
@@ -73,7 +84,7 @@ class NaiveBayes(BlockClassifier):
 
     n_features_in_: int
     is_categorical_: Array
-    _fewest_classes = 1
+    _min_classes = 1
 
     def __init__(
         self,
@@ -170,7 +181,7 @@ class NaiveBayes(BlockClassifier):
             raise ValueError(f"{name} names {column!r}, but X has no column of that name")
         return names.index(column)
 
-    def _validate_table(self, X: Any, *, reset: bool) -> Columns:
+    def _validate_X(self, X: Any, *, reset: bool) -> Columns:
         table = Columns.of(X)
         check_columns(self, X, table.shape[1], reset=reset)
         if table.shape[0] == 0:
@@ -261,7 +272,7 @@ class NaiveBayes(BlockClassifier):
 
     def _map(self, X: Any, finish: Callable[[Array], Array], by_evidence: bool = False) -> Array:
         """Apply `finish` to the log-scores of each block of rows."""
-        table = self._validate_table(X, reset=False)
+        table = self._validate_X(X, reset=False)
         n_rows, n_columns = table.shape
         measured, bells = table.select(self._measured), self._bells
         named = table.select(self._named)
@@ -278,8 +289,8 @@ class NaiveBayes(BlockClassifier):
                     scores -= logsumexp(joint, axis=1, keepdims=True)
             return finish(look_up(rows) + scores if look_up else scores)
 
-        most_rows = block_rows(n_columns) if look_up else BLOCK_ELEMENTS // n_columns
-        return map_blocks(score, n_rows, min(most_rows, BLOCK_ELEMENTS // 8 // len(self.classes_)))
+        most_rows = block_rows(n_columns) if look_up else BLOCK_VALUES // n_columns
+        return map_blocks(score, n_rows, min(most_rows, BLOCK_VALUES // 8 // len(self.classes_)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

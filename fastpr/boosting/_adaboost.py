@@ -13,7 +13,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from ..backend.boosting.stumps import (
+from ..backend.boosting import (
     IS_GINI,
     Stump,
     StumpSearch,
@@ -23,8 +23,7 @@ from ..backend.boosting.stumps import (
     stump_votes,
     weight_shares,
 )
-from ..backend.core.checks import Array, check_choice, check_integer, check_number
-from ..backend.core.matmul import softmax
+from ..backend.core import Array, check_choice, check_integer, check_number, softmax
 from ..core._estimator import (
     Classifier,
     Seed,
@@ -32,12 +31,12 @@ from ..core._estimator import (
     draw_seed,
     encode_labels,
     iterations,
-    validate_rows,
     validate_weights,
 )
+from ..core._validation import validate_X
 
 # No row's weight falls to zero, so an error of zero always means that no row is wrong.
-LEAST_WEIGHT = 1e-100
+MIN_WEIGHT = 1e-100
 # An error this close to chance is chance, but for rounding.
 ROUNDING = 1e-12
 # Keeps the sum of the votes finite. Boosting already overshoots from a rate of 2.
@@ -135,7 +134,7 @@ class AdaBoost(Classifier, BaseEstimator):
         rate = check_number("learning_rate", self.learning_rate, 0, strict=True)
         if rate > HIGHEST_RATE:
             raise ValueError(f"learning_rate must be at most {HIGHEST_RATE:g}, not {rate:g}")
-        X = validate_rows(self, X, reset=True, sparse=self.estimator is not None)
+        X = validate_X(self, X, reset=True, sparse=self.estimator is not None)
         n_rows = X.shape[0]
         self.classes_, labels = encode_labels(y, n_rows, at_least=2)
         self.n_classes_ = len(self.classes_)
@@ -179,7 +178,7 @@ class AdaBoost(Classifier, BaseEstimator):
             weights *= shrink
             np.maximum(weights, on_errors, out=weights)
             weights *= 1 / weights.sum()
-            np.maximum(weights, LEAST_WEIGHT, out=weights)
+            np.maximum(weights, MIN_WEIGHT, out=weights)
         return members, votes, errors
 
     def _stumps(self, X: Array, labels: Array, kept: Any) -> Learner:
@@ -234,7 +233,7 @@ class AdaBoost(Classifier, BaseEstimator):
 
     def _rows(self, X: Any) -> Any:
         copies = isinstance(getattr(self, "_members", None), list)
-        return validate_rows(self, X, reset=False, sparse=copies)
+        return validate_X(self, X, reset=False, sparse=copies)
 
     def _staged_totals(self, rows: Any) -> Iterator[Array]:
         """Yield one array of votes for each row and class, updated after each round."""

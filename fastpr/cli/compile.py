@@ -11,8 +11,8 @@ from sklearn.utils import get_tags
 
 import fastpr
 
-from ..backend.core.checks import Array
-from ..backend.core.compile_cache import STATE_WIDTHS, cache_folder, count_stored
+from ..backend.core import Array, cache_folder, count_stored
+from ..backend.markov import STATE_WIDTHS
 from ..features._pca import SINGLE_PRECISION_WORK
 from . import InputError, printable
 

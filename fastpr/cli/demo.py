@@ -18,7 +18,7 @@ from sklearn.preprocessing import normalize
 import fastpr
 
 from .. import backend, reference
-from ..backend.core.checks import Array
+from ..backend.core import Array
 
 PACKAGES = ("asyncio", "email", "importlib", "multiprocessing", "xml")
 # Shorter source files are mostly imports.

@@ -12,25 +12,29 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from ..backend.competitive.assign import find_winners, winners_of
-from ..backend.competitive.kmeans_plus_plus import kmeans_plus_plus
-from ..backend.competitive.nearest import CLUSTER_METRICS
-from ..backend.competitive.pairwise import all_distances
-from ..backend.core.checks import (
+from ..backend.competitive import (
+    CLUSTER_METRICS,
+    all_distances,
+    find_winners,
+    kmeans_plus_plus,
+    winners_of,
+)
+from ..backend.core import (
     FLOAT64,
     Array,
+    Chunk,
+    Chunks,
     check_choice,
     check_integer,
     check_number,
     check_parameters,
+    chunk_moments,
+    dense_rows,
     float_type,
-    frozen,
+    readonly,
 )
-from ..backend.core.chunks import Part, Parts
-from ..backend.core.moments import table_moments
-from ..backend.core.sparse import dense_rows
 from ..core._estimator import draw_seed
-from ..core._validation import blockwise, validate_for_passes, validate_parts, validate_table
+from ..core._validation import blockwise, validate_chunks, validate_X
 from ._scale import mean_variance
 
 # k-means++ looks at a random sample of larger data, which bounds its memory.
@@ -60,7 +64,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         ndarray of int32, shape (n_rows,)
             Indices into `cluster_centers_`.
         """
-        X = validate_table(self, X, reset=False, sparse=True)
+        X = validate_X(self, X, reset=False, sparse=True, convert=False)
         return winners_of(self._metric(), X, self.cluster_centers_, dtype=np.int32)
 
     @blockwise
@@ -77,9 +81,9 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         ndarray of shape (n_rows, n_clusters)
             The distances, not squared.
         """
-        X = validate_table(self, X, reset=False, sparse=True)
+        X = validate_X(self, X, reset=False, sparse=True, convert=False)
         centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
-        return all_distances(self._metric(), X, frozen(centres, FLOAT64), float_type(X.dtype))
+        return all_distances(self._metric(), X, readonly(centres, FLOAT64), float_type(X.dtype))
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the inertia of some rows, so that higher is better.
@@ -98,26 +102,23 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         float
             Minus the weighted sum of squared, or cosine, distances from the nearest centres.
         """
-        parts = validate_parts(self._rows, X, sample_weight, reset=False)
-        return -parts.reduce(_part_inertia, operator.add, self._metric(), self.cluster_centers_)
+        chunks = validate_chunks(self, X, sample_weight, reset=False, sparse=True)
+        return -chunks.reduce(_chunk_inertia, operator.add, self._metric(), self.cluster_centers_)
 
     def _metric(self) -> int:
         return check_choice("metric", self.metric, CLUSTER_METRICS)
 
-    def _tolerance(self, tol: object, parts: Parts) -> float:
+    def _tolerance(self, tol: object, chunks: Chunks) -> float:
         """Return the sum of squared moves that counts as still. This also checks X's values."""
-        variance = mean_variance(table_moments(parts))
+        variance = mean_variance(chunk_moments(chunks))
         # Directions may all lie within a few degrees, so their spread is taken as small.
         return check_number("tol", tol, 0) * (
-            variance if self.metric == "euclidean" else 0.01 / parts.shape[1]
+            variance if self.metric == "euclidean" else 0.01 / chunks.shape[1]
         )
 
-    def _rows(self, X: Any, *, reset: bool) -> Any:
-        return validate_for_passes(self, X, reset=reset, sparse=True)
-
-    def _start(self, parts: Parts, rng: np.random.Generator) -> Array:
+    def _start(self, chunks: Chunks, rng: np.random.Generator) -> Array:
         """Return the first centres, as `init` says."""
-        n_rows, n_features = parts.shape
+        n_rows, n_features = chunks.shape
         n_clusters = check_integer("n_clusters", self.n_clusters, 1)
         if not isinstance(self.init, str):
             start = check_parameters("init", self.init, n_features)
@@ -128,8 +129,8 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if n_rows < n_clusters:
             raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}")
         if not greedy:
-            return parts.dense(_draw_distinct(n_rows, parts.weights(), n_clusters, rng))
-        return seed_centres(self.metric, parts, n_clusters, rng)
+            return chunks.dense(_draw_distinct(n_rows, chunks.weights(), n_clusters, rng))
+        return seed_centres(self.metric, chunks, n_clusters, rng)
 
     @property
     def _n_features_out(self) -> int:
@@ -152,22 +153,22 @@ def label_rows(metric: int, X: Any, weights: Array, centres: Array) -> tuple[Arr
     return labels, inertia
 
 
-def _part_inertia(part: Part, metric: int, centres: Array) -> float:
-    return label_rows(metric, part.table, part.weights, centres)[1]
+def _chunk_inertia(chunk: Chunk, metric: int, centres: Array) -> float:
+    return label_rows(metric, chunk.X, chunk.weights, centres)[1]
 
 
-def seed_centres(metric: str, parts: Parts, n_clusters: int, rng: np.random.Generator) -> Array:
+def seed_centres(metric: str, chunks: Chunks, n_clusters: int, rng: np.random.Generator) -> Array:
     """Return the centres that k-means++ picks."""
-    n_rows = parts.shape[0]
+    n_rows = chunks.shape[0]
     most_rows = max(
-        min(SEEDING_ROWS, SEEDING_VALUES * n_rows // max(parts.table.size, 1)), 20 * n_clusters
+        min(SEEDING_ROWS, SEEDING_VALUES * n_rows // max(chunks.X.size, 1)), 20 * n_clusters
     )
     if n_rows > most_rows:
-        all_weights = parts.weights()
+        all_weights = chunks.weights()
         eligible = np.flatnonzero(all_weights) if len(all_weights) else n_rows
-        X, weights = parts.take(np.unique(rng.choice(eligible, most_rows)))
+        X, weights = chunks.take(np.unique(rng.choice(eligible, most_rows)))
     else:
-        X, weights = parts.take()
+        X, weights = chunks.take()
     seed, given = draw_seed(rng), weights if len(weights) else None
     count = min(n_clusters, X.shape[0])
     rows = kmeans_plus_plus(X, count, seed=seed, metric=metric, sample_weight=given)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.competitive.som import are_adjacent
-from ..backend.core.checks import Array, check_choice, check_flag, check_integer
+from ..backend.competitive import are_adjacent
+from ..backend.core import Array, check_choice, check_flag, check_integer
 
-MOST_UNITS = 2**22
-MOST_WEIGHTS = 2**28
+MAX_UNITS = 2**22
+MAX_WEIGHTS = 2**28
 # An automatic map has about 5 √rows units, and no more than this.
-MOST_AUTOMATIC_UNITS = 2500
-MOST_ELONGATED = 3
+MAX_AUTOMATIC_UNITS = 2500
+MAX_ELONGATED = 3
 
 
 class Grid(NamedTuple):
@@ -32,10 +32,10 @@ class Grid(NamedTuple):
         if not isinstance(sides, tuple | list | np.ndarray) or len(sides) not in (1, 2):
             raise ValueError(f"shape must be a length or (rows, columns), not {shape!r}")
         sides = tuple(check_integer("shape", side, 1) for side in sides)
-        if math.prod(sides) > min(MOST_UNITS, MOST_WEIGHTS // n_features):
+        if math.prod(sides) > min(MAX_UNITS, MAX_WEIGHTS // n_features):
             raise ValueError(
                 f"shape={sides} is too large: "
-                f"the limit is {MOST_UNITS:,} units and {MOST_WEIGHTS:,} weights"
+                f"the limit is {MAX_UNITS:,} units and {MAX_WEIGHTS:,} weights"
             )
         grid = cls(sides, hexagonal and len(sides) == 2, check_flag("toroidal", toroidal))
         if grid.hexagonal and grid.toroidal and sides[0] % 2 and sides[0] > 1:
@@ -91,9 +91,9 @@ class Grid(NamedTuple):
 
 def automatic_shape(n_rows: int, deviations: Array) -> tuple[int, int]:
     """Return sides in the ratio of the two principal deviations, with an even number of rows."""
-    n_units = min(5 * math.sqrt(n_rows), MOST_AUTOMATIC_UNITS)
+    n_units = min(5 * math.sqrt(n_rows), MAX_AUTOMATIC_UNITS)
     ratio = (
-        min(deviations[0] / deviations[1], MOST_ELONGATED) if deviations[1] > 0 else MOST_ELONGATED
+        min(deviations[0] / deviations[1], MAX_ELONGATED) if deviations[1] > 0 else MAX_ELONGATED
     )
     rows = 2 * max(round(math.sqrt(n_units / ratio) / 2), 1)
     return rows, max(round(n_units / rows), 2)

@@ -10,20 +10,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.competitive.assign import winners_of
-from ..backend.competitive.lloyd import lloyd
-from ..backend.competitive.nearest import METRICS
-from ..backend.core.checks import (
+from ..backend.competitive import METRICS, lloyd, winners_of
+from ..backend.core import (
     FLOAT64,
     Array,
+    Chunks,
     as_array,
     check_finite,
     check_indices,
     check_integer,
+    chunk_moments,
     float_block,
 )
-from ..backend.core.chunks import Parts
-from ..backend.core.moments import table_moments
 from ..core._estimator import Seed, atomic, draw_seed, iterations
 from ._centres import seed_centres
 from ._scale import mean_variance
@@ -113,9 +111,9 @@ class ImageQuantizer(BaseEstimator):
             check_integer("max_iter", self.max_iter, 1), self.verbose, "ImageQuantizer"
         )
         pixels = _check_image(image)
-        blocks = Parts(float_block(_cut(pixels, height, width)))
+        blocks = Chunks(float_block(_cut(pixels, height, width)))
         n_codes = min(check_integer("n_codes", self.n_codes, 1), blocks.shape[0])
-        tol = 1e-4 * mean_variance(table_moments(blocks))
+        tol = 1e-4 * mean_variance(chunk_moments(blocks))
         start = seed_centres(
             "euclidean", blocks, n_codes, np.random.default_rng(draw_seed(self.random_state))
         )

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.competitive.lloyd import lloyd, lloyd_labels
-from ..backend.core.checks import check_choice, check_integer
+from ..backend.competitive import lloyd, lloyd_labels
+from ..backend.core import check_choice, check_integer
 from ..core._estimator import Seed, atomic, draw_seed, iterations
-from ..core._validation import validate_parts
+from ..core._validation import validate_chunks
 from ._centres import CentreModel
 
 # With more rows, `labels_` takes the smallest type that holds them.
-MOST_WIDE_LABELS = 2**24
+MAX_WIDE_LABELS = 2**24
 
 
 class KMeans(CentreModel):
@@ -116,20 +116,20 @@ class KMeans(CentreModel):
         metric, n_runs = self._metric(), self._count_runs()
         max_iter = check_integer("max_iter", self.max_iter, 1)
         check_choice("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
-        parts = validate_parts(self._rows, X, sample_weight, reset=True, revisited=True)
-        tol = self._tolerance(self.tol, parts)
+        chunks = validate_chunks(self, X, sample_weight, reset=True, revisited=True, sparse=True)
+        tol = self._tolerance(self.tol, chunks)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
-        starts = (self._start(parts, rng) for _ in range(n_runs))
+        starts = (self._start(chunks, rng) for _ in range(n_runs))
         runs = (
-            lloyd(metric, parts, start, tol, iterations(max_iter, self.verbose, "KMeans"))
+            lloyd(metric, chunks, start, tol, iterations(max_iter, self.verbose, "KMeans"))
             for start in starts
         )
         best = min(runs, key=lambda run: run.inertia)
         self.cluster_centers_, self.inertia_, n_found, self.n_iter_, self.converged_ = best
-        many = parts.shape[0] > MOST_WIDE_LABELS
+        many = chunks.shape[0] > MAX_WIDE_LABELS
         label_type = np.min_scalar_type(self.n_clusters - 1) if many else np.int32
-        self.labels_ = lloyd_labels(metric, parts, best.centres, label_type)
+        self.labels_ = lloyd_labels(metric, chunks, best.centres, label_type)
         if n_found < self.n_clusters:
             message = f"Only {n_found} of {self.n_clusters} clusters have rows; has X duplicates?"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

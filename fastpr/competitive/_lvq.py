@@ -6,20 +6,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.competitive.assign import winners_of
-from ..backend.competitive.lvq import RULES, LVQRule, class_margins, lvq_epoch
-from ..backend.competitive.nearest import METRICS
-from ..backend.competitive.som import shuffled_rows
-from ..backend.core.checks import (
+from ..backend.competitive import (
+    METRICS,
+    RULES,
+    LVQRule,
+    class_margins,
+    lvq_epoch,
+    shuffled_rows,
+    winners_of,
+)
+from ..backend.core import (
     Array,
     check_choice,
     check_integer,
     check_number,
     check_values,
-    frozen,
+    chunk_slices,
+    linear_scores,
+    readonly,
 )
-from ..backend.core.chunks import part_rows
-from ..backend.core.matmul import linear_scores
 from ..core._estimator import (
     Classifier,
     Seed,
@@ -28,9 +33,8 @@ from ..core._estimator import (
     encode_labels,
     iterations,
     known_classes,
-    validate_rows,
 )
-from ..core._validation import validate_table
+from ..core._validation import validate_X
 from ._lvq_start import first_omega, first_prototypes, typical_distance
 from ._schedule import Schedule
 
@@ -179,7 +183,7 @@ class LVQ(Classifier, BaseEstimator):
         ends = DEFAULT_RATES[self.rule] if self.learning_rate is None else self.learning_rate
         rates = Schedule.checked("learning_rate", ends, "exponential")
         relevance_rate = check_number("relevance_rate", self.relevance_rate, 0)
-        X = validate_rows(self, X, reset=restart)
+        X = validate_X(self, X, reset=restart)
         self.classes_, labels = encode_labels(y, len(X), classes, at_least=2)
         check_values(X)
         if restart:
@@ -252,7 +256,9 @@ class LVQ(Classifier, BaseEstimator):
         return self.omega_.T @ self.omega_
 
     def _embed(self, X: Array) -> Array:
-        return frozen(linear_scores(X, self.omega_, np.zeros(1))) if hasattr(self, "omega_") else X
+        return (
+            readonly(linear_scores(X, self.omega_, np.zeros(1))) if hasattr(self, "omega_") else X
+        )
 
     def predict(self, X: Any) -> Array:
         """Return the class of each row's nearest prototype.
@@ -267,10 +273,12 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        X = validate_table(self, X, reset=False)
+        X = validate_X(self, X, reset=False, convert=False)
         by_class = np.argsort(self._owners, kind="stable")
         prototypes = self._embed(self.prototypes_[by_class])
-        winners = [winners_of(EUCLIDEAN, self._embed(X[rows]), prototypes) for rows in part_rows(X)]
+        winners = [
+            winners_of(EUCLIDEAN, self._embed(X[rows]), prototypes) for rows in chunk_slices(X)
+        ]
         return self.prototype_labels_[by_class][np.concatenate(winners)]
 
     def decision_function(self, X: Any) -> Array:
@@ -288,7 +296,7 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows,) or (n_rows, n_classes)
             With two classes, the score of the second.
         """
-        X = self._embed(validate_table(self, X, reset=False))
+        X = self._embed(validate_X(self, X, reset=False, convert=False))
         scores = class_margins(X, self._embed(self.prototypes_), self._owners, len(self.classes_))
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
@@ -307,7 +315,7 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows, n_components)
             The coordinates, most relevant first.
         """
-        X = validate_table(self, X, reset=False)
+        X = validate_X(self, X, reset=False, convert=False)
         _, strengths, axes = np.linalg.svd(self.omega_, full_matrices=False)
         count = (
             len(axes)

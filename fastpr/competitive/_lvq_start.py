@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..backend.competitive.lvq import running_means_epoch
-from ..backend.core.checks import FLOAT64, Array, check_choice, check_integer, check_parameters
+from ..backend.competitive import running_means_epoch
+from ..backend.core import FLOAT64, Array, check_choice, check_integer, check_parameters
 
 # By default a class gets a prototype for each so many rows, up to a few.
 ROWS_PER_PROTOTYPE = 25
-MOST_AUTOMATIC = 3
-MOST_WEIGHTS = 2**28
+MAX_AUTOMATIC = 3
+MAX_WEIGHTS = 2**28
 # Online k-means only has to find roughly where a class lies.
 START_ROWS_PER_PROTOTYPE = 50
 
@@ -27,7 +27,7 @@ def first_prototypes(
         return nothing if len(served) else _given(model, X.shape[1])
     clustered = check_choice("init", model.init, {"kmeans": True, "random": False})
     sizes = np.bincount(labels, minlength=len(model.classes_))
-    automatic = np.clip(sizes // ROWS_PER_PROTOTYPE, 1, MOST_AUTOMATIC) if whole else MOST_AUTOMATIC
+    automatic = np.clip(sizes // ROWS_PER_PROTOTYPE, 1, MAX_AUTOMATIC) if whole else MAX_AUTOMATIC
     counts = _counts(model, automatic, X.shape[1])
     new = np.setdiff1d(np.flatnonzero(sizes), served)
     if len(new) == 0:
@@ -57,10 +57,7 @@ def _counts(model: Any, automatic: Any, n_features: int) -> Array:
     if np.ndim(counts) != 1 or len(counts) != n_classes:
         raise ValueError(f"{name} must be a number, or one for each of the {n_classes} classes")
     return np.array(
-        [
-            check_integer(name, count, 1, MOST_WEIGHTS // (n_features * n_classes))
-            for count in counts
-        ]
+        [check_integer(name, count, 1, MAX_WEIGHTS // (n_features * n_classes)) for count in counts]
     )
 
 
@@ -93,7 +90,7 @@ def first_omega(X: Array, labels: Array, n_components: object) -> Array:
         if n_components is None
         else check_integer("n_components", n_components, 1, n_features)
     )
-    if count * n_features > MOST_WEIGHTS // 8:
+    if count * n_features > MAX_WEIGHTS // 8:
         raise ValueError(f"Ω of {count:,} × {n_features:,} is too large; set a lower n_components")
     if count == n_features:
         return np.eye(count) / count**0.5

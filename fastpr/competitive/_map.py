@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.competitive.assign import Winners, find_winners, rows_with_gaps, winners_of
-from ..backend.competitive.som import distances_among
-from ..backend.core.checks import FLOAT64, Array, float_type
-from ..backend.core.chunks import Part, part_rows
-from ..core._validation import blockwise, is_dask, validate_parts, validate_table
+from ..backend.competitive import Winners, distances_among, find_winners, rows_with_gaps, winners_of
+from ..backend.core import FLOAT64, Array, Chunk, chunk_slices, float_type
+from ..core._validation import blockwise, is_dask, validate_chunks, validate_X
 from ._grid import Grid
 from ._map_training import MapTraining
 
@@ -25,10 +23,10 @@ class Map(MapTraining):
     ) -> Array:
         """Add up what `summarise` makes of the winners of each piece of X."""
         if is_dask(X):
-            parts = validate_parts(functools.partial(validate_table, self), X, reset=False)
+            chunks = validate_chunks(self, X, reset=False)
             question = summarise, self._metric(), self.prototypes_, runner_up
-            return parts.reduce(_part_total, operator.add, *question)
-        table = validate_table(self, X, reset=False)
+            return chunks.reduce(_chunk_total, operator.add, *question)
+        table = validate_X(self, X, reset=False, convert=False)
         return _table_total(table, summarise, self._metric(), self.prototypes_, runner_up)
 
     def _fitted_grid(self) -> Grid:
@@ -50,7 +48,7 @@ class Map(MapTraining):
         ndarray of int, shape (n_rows,)
             Indices into `prototypes_` and `positions_`.
         """
-        rows = validate_table(self, X, reset=False)
+        rows = validate_X(self, X, reset=False, convert=False)
         return winners_of(self._metric(), rows, self.prototypes_, ignore_nan=True)
 
     def hits(self, X: Any) -> Array:
@@ -106,7 +104,7 @@ class Map(MapTraining):
         return _mean(self._total(X, functools.partial(_rows_apart, grid), runner_up=True))
 
     def u_matrix(self) -> Array:
-        """Return each unit's mean distance from the adjacent ones. Ridges part clusters.
+        """Return each unit's mean distance from the adjacent ones. Ridges chunk clusters.
 
         Returns
         -------
@@ -132,10 +130,10 @@ class Map(MapTraining):
         ndarray of shape (n_rows, n_features)
             A copy without gaps.
         """
-        table = validate_table(self, X, reset=False)
+        table = validate_X(self, X, reset=False, convert=False)
         filled = np.array(table, float_type(table.dtype), order="C")
         metric = self._metric()
-        for rows in part_rows(filled):
+        for rows in chunk_slices(filled):
             piece = filled[rows]
             if np.count_nonzero(np.isinf(piece)):
                 raise ValueError("X contains infinity")
@@ -161,8 +159,8 @@ def _table_total(
     return functools.reduce(operator.add, map(summarise, found))
 
 
-def _part_total(part: Part, *question: Any) -> Array:
-    return _table_total(part.table, *question)
+def _chunk_total(chunk: Chunk, *question: Any) -> Array:
+    return _table_total(chunk.X, *question)
 
 
 def _hits(n_units: int, found: Winners) -> Array:

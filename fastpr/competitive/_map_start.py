@@ -6,10 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from ..backend.core.checks import FLOAT32, FLOAT64, Array, check_size, extremes
-from ..backend.core.chunks import Part, Parts
-from ..backend.core.moments import ClassMoments, class_moments
-from ..backend.core.threads import serial_blas
+from ..backend.core import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    Chunk,
+    Chunks,
+    ClassMoments,
+    check_size,
+    class_moments,
+    extremes,
+    serial_blas,
+)
 from ._grid import Grid
 
 SAMPLE_ROWS = 2000
@@ -20,9 +28,9 @@ FLOAT32_OFFSET = 100
 EXACT_PLANE_FEATURES = 64
 
 
-def has_gaps(parts: Parts) -> bool:
+def has_gaps(chunks: Chunks) -> bool:
     """Tell whether X holds NaN. Refuse infinity, and sizes whose squares float64 cannot hold."""
-    found, size = parts.reduce(_gaps_and_size, _larger).tolist()
+    found, size = chunks.reduce(_gaps_and_size, _larger).tolist()
     if math.isinf(size):
         raise ValueError("X contains infinity")
     check_size(size)
@@ -33,17 +41,17 @@ def _larger(first: Array, second: Array) -> Array:
     return np.maximum(first, second)
 
 
-def _gaps_and_size(part: Part) -> Array:
-    lowest, highest = map(float, extremes(part.table))
+def _gaps_and_size(chunk: Chunk) -> Array:
+    lowest, highest = map(float, extremes(chunk.X))
     if found := math.isnan(lowest):
         lowest, highest = (
-            float(end.reduce(part.table, None, initial=0)) for end in (np.fmin, np.fmax)
+            float(end.reduce(chunk.X, None, initial=0)) for end in (np.fmin, np.fmax)
         )
     return np.array([found, max(-lowest, highest)])
 
 
-def _known_moments(part: Part) -> ClassMoments:
-    return class_moments(part.table, skip_missing=True)
+def _known_moments(chunk: Chunk) -> ClassMoments:
+    return class_moments(chunk.X, skip_missing=True)
 
 
 class Sample(NamedTuple):
@@ -53,14 +61,14 @@ class Sample(NamedTuple):
     mean: Array
 
     @classmethod
-    def draw(cls, parts: Parts, at_least: int, gaps: bool, rng: np.random.Generator) -> "Sample":
+    def draw(cls, chunks: Chunks, at_least: int, gaps: bool, rng: np.random.Generator) -> "Sample":
         """Return a sample that is large enough to show the data's shape."""
-        n_rows, n_features = parts.shape
+        n_rows, n_features = chunks.shape
         count = min(n_rows, max(min(SAMPLE_ROWS, SAMPLE_VALUES // n_features), at_least, 50))
-        rows = parts.dense(rng.choice(n_rows, count, replace=False)).astype(FLOAT64)
+        rows = chunks.dense(rng.choice(n_rows, count, replace=False)).astype(FLOAT64)
         if not gaps:
             return cls(rows, rows.mean(axis=0))
-        moments = parts.reduce(_known_moments, ClassMoments.merge)
+        moments = chunks.reduce(_known_moments, ClassMoments.merge)
         if not moments.present.all():
             raise ValueError(f"X has only NaN in column {moments.present.argmin()}")
         mean = moments.mean[0]
@@ -96,5 +104,5 @@ class Sample(NamedTuple):
         spans = np.ptp(places, axis=0)
         longest_first = np.argsort(-spans, kind="stable")
         coordinates = ((places - places.mean(axis=0)) / np.maximum(spans, 1))[:, longest_first]
-        deviations, axes = (part[: len(spans)] for part in plane)
+        deviations, axes = (chunk[: len(spans)] for chunk in plane)
         return self.mean + np.einsum("ua,af->uf", 3 * coordinates * deviations, axes)

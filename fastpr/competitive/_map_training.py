@@ -6,20 +6,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.competitive.batch_som import UnitSums, smoothed_means, unit_sums
-from ..backend.competitive.nearest import METRICS, Metric
-from ..backend.competitive.som import NEIGHBORHOODS, Neighborhood, competitive_epoch, shuffled_rows
-from ..backend.core.checks import (
+from ..backend.competitive import (
+    METRICS,
+    NEIGHBORHOODS,
+    Metric,
+    Neighborhood,
+    UnitSums,
+    competitive_epoch,
+    shuffled_rows,
+    smoothed_means,
+    unit_sums,
+)
+from ..backend.core import (
     Array,
+    Chunks,
     as_array,
+    check_array,
     check_choice,
     check_integer,
     check_parameters,
-    check_rows,
+    chunk_slices,
 )
-from ..backend.core.chunks import Parts, part_rows
 from ..core._estimator import Seed, draw_seed, iterations
-from ..core._validation import is_dask, validate_for_passes
+from ..core._validation import is_dask
 from ._grid import Grid, automatic_shape
 from ._map_start import Sample, has_gaps
 from ._schedule import Schedule
@@ -86,21 +95,18 @@ class MapTraining(BaseEstimator):
     def _is_online(self) -> bool:
         return check_choice("algorithm", self.algorithm, {"batch": False, "online": True})
 
-    def _rows(self, X: Any, *, reset: bool) -> Any:
-        return validate_for_passes(self, X, reset=reset)
-
-    def _train(self, parts: Parts, *, restart: bool, whole: bool) -> None:
+    def _train(self, chunks: Chunks, *, restart: bool, whole: bool) -> None:
         """Run the `whole` schedule, or one more pass of it."""
         metric, online = self._metric(), self._is_online()
         neighborhood = check_choice("neighborhood", self.neighborhood, NEIGHBORHOODS)
         rates = Schedule.checked("learning_rate", self.learning_rate, self.decay)
-        if online and is_dask(parts.table):
+        if online and is_dask(chunks.X):
             raise ValueError(
                 "a Dask array needs algorithm='batch'; or pass its blocks to partial_fit"
             )
-        gaps = has_gaps(parts)
+        gaps = has_gaps(chunks)
         if restart:
-            self._start(parts, gaps, whole)
+            self._start(chunks, gaps, whole)
         widest = max(max(self._grid.shape) / 2, self._last_radius)
         ends = (widest, self._last_radius) if self.radius is None else self.radius
         radii = Schedule.checked("radius", ends, self.decay)
@@ -108,14 +114,14 @@ class MapTraining(BaseEstimator):
             self._clock.n_epochs if whole else 1, self.verbose, type(self).__name__
         ):
             if online:
-                self._online_pass(check_rows("X", parts.table), gaps, rates, radii)
+                self._online_pass(check_array("X", chunks.X), gaps, rates, radii)
             else:
-                totals = parts.reduce(unit_sums, UnitSums.merge, metric, self.prototypes_, gaps)
-                self._batch_pass(totals, parts.shape[0], neighborhood, radii)
+                totals = chunks.reduce(unit_sums, UnitSums.merge, metric, self.prototypes_, gaps)
+                self._batch_pass(totals, chunks.shape[0], neighborhood, radii)
             self.n_iter_ += 1
 
-    def _start(self, parts: Parts, gaps: bool, whole: bool) -> None:
-        n_rows, n_features = parts.shape
+    def _start(self, chunks: Chunks, gaps: bool, whole: bool) -> None:
+        n_rows, n_features = chunks.shape
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
         shape: Any = self.shape
@@ -127,7 +133,7 @@ class MapTraining(BaseEstimator):
                 )
             shape = given.shape[:2]
         on_plane = given is None and check_choice("init", self.init, {"pca": True, "random": False})
-        sample = Sample.draw(parts, 0, gaps, rng)
+        sample = Sample.draw(chunks, 0, gaps, rng)
         if on_plane or shape is None:
             plane = sample.principal_plane()
             shape = automatic_shape(n_rows, plane[0]) if shape is None else shape
@@ -143,9 +149,9 @@ class MapTraining(BaseEstimator):
             start = sample.sheet(grid, plane)
         else:
             start = np.resize(
-                Sample.draw(parts, grid.n_units, gaps, rng).rows, (grid.n_units, n_features)
+                Sample.draw(chunks, grid.n_units, gaps, rng).rows, (grid.n_units, n_features)
             )
-        self.prototypes_ = start.astype(sample.precision(parts.dtype))
+        self.prototypes_ = start.astype(sample.precision(chunks.dtype))
         self.shape_, self.positions_ = grid.shape, grid.positions()
 
         # A stream of tiny batches must not use up the schedule before the map is ordered.
@@ -163,7 +169,7 @@ class MapTraining(BaseEstimator):
     def _online_pass(self, X: Array, gaps: bool, rates: Schedule, radii: Schedule) -> None:
         seed, n_epochs, epoch_rows, rows_seen = self._clock
         order = shuffled_rows(len(X), seed, self.n_iter_)
-        for steps in part_rows(X):
+        for steps in chunk_slices(X):
             progress = np.arange(rows_seen + steps.start, rows_seen + steps.stop) / max(
                 n_epochs * epoch_rows - 1, 1
             )

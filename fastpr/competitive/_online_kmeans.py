@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
-from ..backend.competitive.nearest import unit_rows
-from ..backend.competitive.online_kmeans import move_centres
-from ..backend.competitive.som import shuffled_rows
-from ..backend.core.checks import (
+from ..backend.competitive import move_centres, shuffled_rows, unit_rows
+from ..backend.core import (
     FLOAT64,
     Array,
+    Chunks,
     check_flag,
     check_integer,
     check_number,
@@ -19,13 +18,14 @@ from ..backend.core.checks import (
     check_parameters,
     check_values,
     check_vector,
-    frozen,
+    dense_if_cheap,
     is_sparse,
+    readonly,
+    split_rows,
+    stored_values,
 )
-from ..backend.core.chunks import Parts
-from ..backend.core.sparse import dense_if_cheap, stored_values
-from ..backend.core.threads import split_rows
-from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_rows, validate_weights
+from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
+from ..core._validation import validate_X
 from ._centres import CentreModel, label_rows
 
 # Values in a run of rows that are scaled to unit length at once.
@@ -175,14 +175,14 @@ class OnlineKMeans(CentreModel):
 
     def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array]:
         self._metric()
-        X = dense_if_cheap(validate_rows(self, X, reset=restart, sparse=True))
+        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True))
         return X, validate_weights(sample_weight, X.shape[0])
 
     def _restart(self, X: Any, weights: Array) -> float:
         """Place the first centres. Return the sum of squared moves that counts as still."""
-        tol = self._tolerance(self.tol, Parts(X, weights))
+        tol = self._tolerance(self.tol, Chunks(X, weights))
         self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
-        start = self._start(Parts(X, weights), np.random.default_rng(self._seed))
+        start = self._start(Chunks(X, weights), np.random.default_rng(self._seed))
         self.cluster_centers_ = (
             unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
         )
@@ -203,8 +203,8 @@ class OnlineKMeans(CentreModel):
             self._learn(normalize(X.astype(FLOAT64)), weights, order)
         else:
             for steps in split_rows(n_rows, RUN_VALUES // n_features):
-                rows = frozen(unit_rows(X[order[steps]]))
-                own_weights = frozen(weights[order[steps]]) if len(weights) else weights
+                rows = readonly(unit_rows(X[order[steps]]))
+                own_weights = readonly(weights[order[steps]]) if len(weights) else weights
                 self._learn(rows, own_weights, check_order(None, len(rows)))
         self.n_iter_ += 1
 

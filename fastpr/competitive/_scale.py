@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..backend.core.checks import check_size
-from ..backend.core.moments import Moments
+from ..backend.core import Moments, check_size
 
 
 def mean_variance(moments: Moments) -> float:

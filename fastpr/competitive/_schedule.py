@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.core.checks import REAL, check_choice, check_number
+from ..backend.core import REAL, check_choice, check_number
 
 # Each decay is a straight line in some power of the value; 0 stands for its logarithm.
 DECAYS = {"linear": 1, "exponential": 0, "inverse": -1}

@@ -4,9 +4,9 @@ from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from ..backend.core.checks import Array
+from ..backend.core import Array
 from ..core._estimator import atomic
-from ..core._validation import blockwise, validate_parts
+from ..core._validation import blockwise, validate_chunks
 from ._map import Map
 
 
@@ -88,9 +88,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
         SOM
             This estimator.
         """
-        self._train(
-            validate_parts(self._rows, X, reset=True, revisited=True), restart=True, whole=True
-        )
+        self._train(validate_chunks(self, X, reset=True, revisited=True), restart=True, whole=True)
         return self
 
     @atomic
@@ -114,7 +112,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
         """
         restart = not hasattr(self, "prototypes_")
         self._train(
-            validate_parts(self._rows, X, reset=restart, revisited=True),
+            validate_chunks(self, X, reset=restart, revisited=True),
             restart=restart,
             whole=False,
         )

@@ -5,11 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive.assign import find_winners, winners_of
-from ..backend.core.checks import Array
-from ..backend.core.chunks import Parts
-from ..core._estimator import Classifier, atomic, encode_labels, validate_rows
-from ..core._validation import blockwise
+from ..backend.competitive import find_winners, winners_of
+from ..backend.core import Array, Chunks
+from ..core._estimator import Classifier, atomic, encode_labels
+from ..core._validation import blockwise, validate_X
 from ._map import Map
 
 
@@ -56,9 +55,9 @@ class SOMClassifier(Classifier, Map):
         SOMClassifier
             This estimator.
         """
-        X = validate_rows(self, X, reset=True)
+        X = validate_X(self, X, reset=True)
         self.classes_, labels = encode_labels(y, len(X))
-        self._train(Parts(X), restart=True, whole=True)
+        self._train(Chunks(X), restart=True, whole=True)
         units, n_classes = self.prototypes_, len(self.classes_)
         votes = np.zeros((len(units), n_classes))
         for rows, winner, distance, _ in find_winners(self._metric(), X, units, ignore_nan=True):

@@ -1,4 +1,4 @@
-"""What every estimator needs: input checks, seeds, progress bars and all-or-nothing fits."""
+"""What every estimator needs: labels, weights, seeds, progress bars and all-or-nothing fits."""
 
 import functools
 import numbers
@@ -9,20 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from ..backend.core.checks import (
-    FLOAT32,
-    FLOAT64,
+from ..backend.core import (
     Array,
+    all_below,
     check_integer,
-    check_rows,
     check_some_weight,
-    extremes,
-    frozen,
-    is_sparse,
+    readonly,
 )
-from ..backend.core.sparse import check_csr, check_matrix
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -84,79 +79,6 @@ def atomic(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def _is_frame(X: Any) -> bool:
-    return type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
-
-
-def _check_fitted(estimator: Any) -> None:
-    if "n_features_in_" not in estimator.__dict__:
-        check_is_fitted(estimator)
-
-
-def check_columns(estimator: Any, X: Any, n_columns: int, *, reset: bool) -> None:
-    """Record or check the number and names of the columns of a table.
-
-    In the usual cases, scikit-learn's check would take longer than a small prediction does.
-    """
-    state = estimator.__dict__
-    names = state.get("feature_names_in_")
-    if not reset:
-        _check_fitted(estimator)
-    if isinstance(X, (np.ndarray, list)):
-        if names is None and (reset or n_columns == state.get("n_features_in_")):
-            estimator.n_features_in_ = n_columns
-            return
-    elif not reset and names is not None and _is_frame(X) and X.columns.tolist() == names.tolist():
-        return
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
-
-
-def plain_table(estimator: Any, X: Any, *, reset: bool) -> Array | None:
-    """Return a numeric array or DataFrame as an array, once its columns are checked.
-
-    Anything else gets None, and is left to scikit-learn's slower checks.
-    """
-    if type(X) in (np.ndarray, np.memmap) or _is_frame(X):
-        table = np.asarray(X) if isinstance(X, np.ndarray) else X.to_numpy()
-        if table.ndim == 2 and table.size and table.dtype.kind in "fiub":
-            check_columns(estimator, X, table.shape[1], reset=reset)
-            return table
-    if not reset:
-        _check_fitted(estimator)
-    return None
-
-
-def validate_rows(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:
-    """Return X as the backend takes it, and record or check its features.
-
-    NaN and infinity are left to the backend, which meets every value anyway.
-    """
-    table = plain_table(estimator, X, reset=reset)
-    if table is not None:
-        return check_rows("X", table)
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked entries; fill or drop them")
-    if sparse and is_sparse(X):
-        X = check_csr("X", X)
-        state = estimator.__dict__
-        if (
-            not reset
-            and X.shape[0]
-            and "feature_names_in_" not in state
-            and X.shape[1] == state.get("n_features_in_")
-        ):
-            return X
-    X = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        accept_sparse="csr" if sparse else False,
-        dtype=(FLOAT64, FLOAT32),
-        ensure_all_finite=False,
-    )
-    return X if is_sparse(X) else check_matrix("X", X)
-
-
 def check_labels(y: Any, n_rows: int, *, warn: bool = True) -> Array:
     """Return class labels, one for each row, as a flat array. `warn` is for a column."""
     if y is None:
@@ -177,10 +99,7 @@ def check_labels(y: Any, n_rows: int, *, warn: bool = True) -> Array:
 
 def _are_small_integers(y: Array) -> bool:
     """Tell whether counting or looking up these labels is quicker than sorting them."""
-    if y.dtype.kind not in "iu":
-        return False
-    lowest, highest = extremes(y)
-    return bool(lowest >= 0 and highest < len(y))
+    return y.dtype.kind in "iu" and all_below(y, len(y))
 
 
 def classes_in(y: Array) -> Array:
@@ -204,12 +123,12 @@ def check_classes(present: Array, classes: Array | None, at_least: int = 1) -> A
 def class_numbers(y: Array, classes: Array) -> Array:
     """Return the index of each label among sorted classes that hold them all."""
     if _are_small_integers(y):
-        return frozen(
+        return readonly(
             np.searchsorted(classes, np.arange(int(y.max()) + 1)).take(
                 y.astype(np.intp, copy=False)
             )
         )
-    return frozen(np.searchsorted(classes, y))
+    return readonly(np.searchsorted(classes, y))
 
 
 def encode_labels(

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core.checks import Array
-from ..backend.core.chunks import Part, Parts
+from ..backend.core import Array, Chunk, Chunks
 from ._estimator import (
     Classifier,
     atomic,
@@ -19,28 +18,28 @@ from ._estimator import (
     classes_in,
     encode_labels,
 )
-from ._validation import validate_parts, validate_table
+from ._validation import validate_chunks
 
 # From rows, their class numbers and their weights to statistics. Either of the last may be None.
 Summariser = Callable[[Any, Array | None, Array | None], Any]
 
 
-def summarise_parts(parts: Parts, summariser: Summariser, classes: Array | None = None) -> Any:
-    """Return the merged statistics of all parts."""
-    return parts.reduce(_summarise_part, _merge, summariser, classes)
+def summarise_chunks(chunks: Chunks, summariser: Summariser, classes: Array | None = None) -> Any:
+    """Return the merged statistics of all chunks."""
+    return chunks.reduce(_summarise_chunk, _merge, summariser, classes)
 
 
-def _summarise_part(part: Part, summariser: Summariser, classes: Array | None) -> Any:
-    labels = None if classes is None else class_numbers(part.y, classes)
-    return summariser(part.table, labels, part.weights if len(part.weights) else None)
+def _summarise_chunk(chunk: Chunk, summariser: Summariser, classes: Array | None) -> Any:
+    labels = None if classes is None else class_numbers(chunk.y, classes)
+    return summariser(chunk.X, labels, chunk.weights if len(chunk.weights) else None)
 
 
 def _merge(earlier: Any, later: Any) -> Any:
     return earlier.merge(later)
 
 
-def _classes_of(part: Part) -> Array:
-    return classes_in(check_labels(part.y, part.table.shape[0]))
+def _classes_of(chunk: Chunk) -> Array:
+    return classes_in(check_labels(chunk.y, chunk.X.shape[0]))
 
 
 class BlockLearner(BaseEstimator, ABC):
@@ -48,8 +47,8 @@ class BlockLearner(BaseEstimator, ABC):
 
     _statistics: Any
 
-    def _validate_table(self, X: Any, *, reset: bool) -> Any:
-        return validate_table(self, X, reset=reset)
+    # For tables that hold more than numbers, what checks them in place of `validate_X`.
+    _validate_X: Callable[..., Any] | None = None
 
     @abstractmethod
     def _summariser(self) -> Summariser:
@@ -75,7 +74,7 @@ class BlockClassifier(Classifier, BlockLearner):
     """A `BlockLearner` with classes. Its statistics also have `relabelled`."""
 
     classes_: Array
-    _fewest_classes = 2
+    _min_classes = 2
 
     @atomic
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -95,12 +94,12 @@ class BlockClassifier(Classifier, BlockLearner):
         self
             This estimator.
         """
-        parts = validate_parts(self._validate_table, X, sample_weight, y, reset=True)
+        chunks = validate_chunks(self, X, sample_weight, y, reset=True, validate=self._validate_X)
         self.classes_ = check_classes(
-            parts.reduce(_classes_of, np.union1d), None, self._fewest_classes
+            chunks.reduce(_classes_of, np.union1d), None, self._min_classes
         )
         self._more_classes = False
-        statistics = summarise_parts(parts, self._summariser(), self.classes_)
+        statistics = summarise_chunks(chunks, self._summariser(), self.classes_)
         return self._learn(statistics, restart=True, streaming=False)
 
     @atomic
@@ -131,8 +130,10 @@ class BlockClassifier(Classifier, BlockLearner):
             This estimator.
         """
         restart = not hasattr(self, "classes_")
-        parts = validate_parts(self._validate_table, X, sample_weight, y, reset=restart)
-        present = parts.reduce(_classes_of, np.union1d)
+        chunks = validate_chunks(
+            self, X, sample_weight, y, reset=restart, validate=self._validate_X
+        )
+        present = chunks.reduce(_classes_of, np.union1d)
         named = None if classes is None else encode_labels(classes, np.size(classes))[0]
         if restart:
             self._more_classes = named is None
@@ -141,7 +142,7 @@ class BlockClassifier(Classifier, BlockLearner):
         elif named is not None and not np.array_equal(named, self.classes_):
             raise ValueError(f"classes={named} is not the same as before, {self.classes_}")
         self.classes_ = check_classes(present, named if restart else self.classes_)
-        statistics = summarise_parts(parts, self._summariser(), self.classes_)
+        statistics = summarise_chunks(chunks, self._summariser(), self.classes_)
         return self._learn(statistics, restart=restart, streaming=True)
 
     def _add_classes(self, labels: Array) -> None:

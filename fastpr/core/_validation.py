@@ -1,4 +1,4 @@
-"""Tables that may be too large to convert whole: memory maps and Dask arrays."""
+"""The estimators' checks of X: in memory, as a memory map or as a Dask array."""
 
 import copy
 import functools
@@ -6,14 +6,22 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..backend.core.checks import Array
-from ..backend.core.chunks import Parts, is_mapped
-from ..backend.core.sparse import check_matrix, dense_if_cheap
-from ._estimator import Method, check_labels, plain_table, validate_rows, validate_weights
+from ..backend.core import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    Chunks,
+    check_array,
+    dense_if_cheap,
+    float_block,
+    is_mapped,
+    is_sparse,
+)
+from ._estimator import Method, check_labels, validate_weights
 
-Validator = Callable[..., Any]
-NO_LABELS: Any = object()
+UNSUPERVISED: Any = object()
 
 
 def is_dask(value: object) -> bool:
@@ -21,49 +29,99 @@ def is_dask(value: object) -> bool:
     return hasattr(type(value), "__dask_graph__")
 
 
-def validate_table(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:
-    """Check X as `validate_rows` does, but leave a dense X in its own type and layout.
+def _is_frame(X: Any) -> bool:
+    return type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
 
-    A memory map can then be converted a block at a time.
+
+def _check_fitted(estimator: Any) -> None:
+    if "n_features_in_" not in estimator.__dict__:
+        check_is_fitted(estimator)
+
+
+def check_columns(estimator: Any, X: Any, n_columns: int, *, reset: bool) -> None:
+    """Record or check the number and names of the columns of a table.
+
+    In the usual cases, scikit-learn's check would take longer than a small prediction does.
     """
-    table = plain_table(estimator, X, reset=reset)
-    return validate_rows(estimator, X, reset=reset, sparse=sparse) if table is None else table
+    state = estimator.__dict__
+    names = state.get("feature_names_in_")
+    if not reset:
+        _check_fitted(estimator)
+    if isinstance(X, (np.ndarray, list)) or is_sparse(X):
+        if names is None and (reset or n_columns == state.get("n_features_in_")):
+            estimator.n_features_in_ = n_columns
+            return
+    elif not reset and names is not None and _is_frame(X) and X.columns.tolist() == names.tolist():
+        return
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def validate_for_passes(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Any:
-    """Check X, and convert it once for many passes, unless it is a memory map."""
-    table = validate_table(estimator, X, reset=reset, sparse=sparse)
-    if isinstance(table, np.ndarray):
-        return table if is_mapped(table) else check_matrix("X", table)
-    return dense_if_cheap(table)
+def validate_X(
+    estimator: Any, X: Any, *, reset: bool, sparse: bool = False, convert: bool = True
+) -> Any:
+    """Return X as `check_array` does, and record or check its features.
+
+    NaN and infinity are left to the backend, which meets every value anyway.
+    """
+    # The usual inputs need none of scikit-learn's slower checks.
+    if type(X) in (np.ndarray, np.memmap) or _is_frame(X):
+        array = np.asarray(X) if isinstance(X, np.ndarray) else X.to_numpy()
+        if array.ndim == 2 and array.size and array.dtype.kind in "fiub":
+            check_columns(estimator, X, array.shape[1], reset=reset)
+            return float_block(array) if convert else array
+    if not reset:
+        _check_fitted(estimator)
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked entries; fill or drop them")
+    if sparse and is_sparse(X):
+        X = check_array("X", X, sparse=True)
+        if 0 not in X.shape:
+            check_columns(estimator, X, X.shape[1], reset=reset)
+            return X
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr" if sparse else False,
+        dtype=(FLOAT64, FLOAT32),
+        ensure_all_finite=False,
+    )
+    return check_array("X", X, sparse=sparse)
 
 
-def validate_parts(
-    validate: Validator,
+def validate_chunks(
+    estimator: Any,
     X: Any,
     sample_weight: Any = None,
-    y: Any = NO_LABELS,
+    y: Any = UNSUPERVISED,
     *,
     reset: bool,
+    sparse: bool = False,
     revisited: bool = False,
-) -> Parts:
-    """Return the parts of X, which ``validate(X, reset=reset)`` checks."""
+    validate: Callable[..., Any] | None = None,
+) -> Chunks:
+    """Return X, which may be a Dask array, in chunks with its weights and labels.
+
+    If they are `revisited`, X is converted once for all passes, unless it is a memory map.
+    ``validate(X, reset=reset)`` may stand in for `validate_X`.
+    """
+    validate = validate or functools.partial(validate_X, estimator, sparse=sparse, convert=False)
     if not is_dask(X):
-        table = validate(X, reset=reset)
-        labels = None if y is NO_LABELS else check_labels(y, table.shape[0])
-        return Parts(
-            table, validate_weights(sample_weight, table.shape[0]), labels, revisited=revisited
-        )
+        X = dense_if_cheap(validate(X, reset=reset))
+        if revisited and not is_sparse(X) and not is_mapped(X):
+            X = float_block(X)
+        labels = None if y is UNSUPERVISED else check_labels(y, X.shape[0])
+        return Chunks(X, validate_weights(sample_weight, X.shape[0]), labels, revisited=revisited)
 
-    from ..backend.core.dask import DaskParts, example_rows, row_blocks
+    from ..backend.core import dask
 
-    X = row_blocks("X", X, 2)
-    validate(example_rows(X), reset=reset)
+    X = dask.row_blocks("X", X, 2)
+    validate(dask.example_rows(X), reset=reset)
     if sample_weight is not None and not is_dask(sample_weight):
         sample_weight = validate_weights(sample_weight, len(X))
-    if y is not NO_LABELS and not is_dask(y):
+    if y is not UNSUPERVISED and not is_dask(y):
         y = check_labels(y, len(X))
-    return DaskParts(X, sample_weight, None if y is NO_LABELS else y, revisited=revisited)
+    return dask.DaskChunks(X, sample_weight, None if y is UNSUPERVISED else y, revisited=revisited)
 
 
 def blockwise(method: Method) -> Method:
@@ -74,15 +132,15 @@ def blockwise(method: Method) -> Method:
         if not is_dask(X):
             return method(self, X, *args, **kwargs)
 
-        from ..backend.core.dask import map_rows, row_blocks
+        from ..backend.core import dask
 
         # The result must not change if the model is fitted again before it is computed.
         snapshot = copy.copy(self)
         for bulky in ("labels_", "_statistics", "_recent"):
             vars(snapshot).pop(bulky, None)
-        return map_rows(
+        return dask.map_rows(
             functools.partial(_apply, snapshot, method.__name__, args, kwargs),
-            row_blocks("X", X, 2),
+            dask.row_blocks("X", X, 2),
         )
 
     return cast(Method, dispatch)

@@ -5,12 +5,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
+from sklearn import utils
 
-from ..backend.core.blocks import check_cells, even_blocks
-from ..backend.core.checks import Array, check_flag, check_table, check_vector
-from ..backend.core.moments import ClassMoments, Products, class_moments
-from ..backend.core.products import correlate
+from ..backend.core import (
+    Array,
+    ClassMoments,
+    Products,
+    check_array,
+    check_cells,
+    check_flag,
+    check_vector,
+    class_moments,
+    correlate,
+    split_rows,
+)
 from ..core._estimator import encode_labels
 
 GROUPS = np.array(["stable", "unstable", "very unstable"])
@@ -123,8 +131,8 @@ def _measure(X: Any, y: ArrayLike | None, products: Products) -> ClassMoments:
     if hasattr(X, "iloc"):
         values = X.to_numpy()
         # pandas' own types of number come out as objects.
-        X = check_array(X) if values.dtype == object else values
-    table = check_table("X", X)
+        X = utils.check_array(X) if values.dtype == object else values
+    table = check_array("X", X, convert=False)
     if len(table) == 0:
         raise ValueError("X must have at least one row")
     labels = None if y is None else encode_labels(y, len(table))[1]
@@ -159,6 +167,6 @@ def variation(moments: ClassMoments) -> Array:
 def separations(moments: ClassMoments) -> Iterator[tuple[slice, Array]]:
     """Yield a few classes at a time, with their separability from each class, by feature."""
     mean, variance = moments.mean, moments.variance
-    for some in even_blocks(len(mean), PAIRS_AT_ONCE // mean.size):
+    for some in split_rows(len(mean), PAIRS_AT_ONCE // mean.size, 1):
         gaps = np.abs(mean - mean[some, None])
         yield some, _ratio(gaps, np.sqrt(variance + variance[some, None]))

@@ -8,10 +8,8 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from ..backend.core.blocks import BLOCK_ELEMENTS
-from ..backend.core.checks import Array
-from ..backend.core.threads import map_threads, serial_blas, split_rows
-from ..backend.features.scatter import Scatter
+from ..backend.core import BLOCK_VALUES, Array, map_threads, serial_blas, split_rows
+from ..backend.features import Scatter
 from ..core._streaming import BlockLearner
 from ._lanczos import EPSILON, lanczos_pairs
 
@@ -37,7 +35,7 @@ class ScatterLearner(BlockLearner):
 
     def _retained(self, statistics: Scatter, streaming: bool) -> Scatter:
         # A stream's rows are already a copy: the first batch is detached, and later ones joined.
-        return statistics if streaming else statistics.detached(BLOCK_ELEMENTS // 10)
+        return statistics if streaming else statistics.detached(BLOCK_VALUES // 10)
 
 
 def orient(axes: Array) -> Array:

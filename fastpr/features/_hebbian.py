@@ -6,16 +6,15 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core.checks import check_choice, check_integer, check_number
-from ..backend.core.moments import Moments
-from ..backend.core.threads import serial_blas
-from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_rows
+from ..backend.core import Moments, check_choice, check_integer, check_number, serial_blas
+from ..core._estimator import Seed, atomic, draw_seed, iterations
+from ..core._validation import validate_X
 from ._eigen import orient
 from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_units, take_in
 from ._projection import OrthogonalProjection
 from ._sanger import learn_fixed, small_units, stream_fixed
 
-MOST_EPOCHS = 1000
+MAX_EPOCHS = 1000
 # A fixed rate may jitter for ever, so it gets only the epochs for about this many steps.
 FIXED_RATE_STEPS = 1_000_000
 # A random start cannot be blind to any direction, but needs this many passes to catch up
@@ -113,8 +112,8 @@ class HebbianPCA(OrthogonalProjection):
             This estimator.
         """
         rate, tol = self._rate(), check_number("tol", self.tol, 0)
-        X = validate_rows(self, X, reset=True)
-        limit = MOST_EPOCHS if rate is None else min(MOST_EPOCHS, 1 + FIXED_RATE_STEPS // len(X))
+        X = validate_X(self, X, reset=True)
+        limit = MAX_EPOCHS if rate is None else min(MAX_EPOCHS, 1 + FIXED_RATE_STEPS // len(X))
         if self.n_epochs is not None:
             limit = check_integer("n_epochs", self.n_epochs, 1)
         with serial_blas():
@@ -159,7 +158,7 @@ class HebbianPCA(OrthogonalProjection):
             This estimator.
         """
         restart = not hasattr(self, "components_")
-        rate, X = self._rate(), validate_rows(self, X, reset=restart)
+        rate, X = self._rate(), validate_X(self, X, reset=restart)
         if not restart and (self.n_components, rate is None) != (self.n_components_, self._auto):
             raise ValueError(
                 'n_components, and whether learning_rate is "auto", cannot change between '

@@ -13,10 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.core.checks import Array
-from ..backend.core.chunks import UNWEIGHTED
-from ..backend.core.moments import SQUARES_OVERFLOW, SQUARES_UNDERFLOW, Moments, column_moments
-from ..backend.features.hebbian import hebbian_sums, whole_tiles
+from ..backend.core import (
+    SQUARES_OVERFLOW,
+    SQUARES_UNDERFLOW,
+    UNWEIGHTED,
+    Array,
+    Moments,
+    column_moments,
+)
+from ..backend.features import hebbian_sums, whole_tiles
 
 # A step of the fewest units mixes this many directions anyway, and a unit for each needs only one.
 FEW_FEATURES = 36
@@ -26,7 +31,7 @@ MANY_FEATURES = 10_000
 N_PROBES = 12
 LONGEST_BLOCK = 4096
 # Eigenvalues that differ by less than this part of themselves may mix.
-LEAST_GAP = 1e-3
+MIN_GAP = 1e-3
 # The part of the largest eigenvalue that rounding hides.
 ROUNDING = 1e-14
 # Columns that are recombined at once, in place.
@@ -149,7 +154,7 @@ def unsettled(shares: Array, residuals: Array, floor: float, tol: float) -> Arra
     The angle is at most about the residual over the gap to the eigenvalues outside the
     units' span, for which `floor` stands.
     """
-    gaps = np.maximum(shares - floor, LEAST_GAP * shares)
+    gaps = np.maximum(shares - floor, MIN_GAP * shares)
     return residuals > np.maximum(tol * gaps, ROUNDING * shares.max())
 
 

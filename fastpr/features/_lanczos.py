@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.linalg import blas, eigh_tridiagonal, lapack
 
-from ..backend.core.checks import Array
+from ..backend.core import Array
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Steps as a share of the side. These cost about half of what LAPACK's reduction does.
-MOST_STEPS = 0.2
+MAX_STEPS = 0.2
 # It is worth a try if that allows this many steps, and these for each eigenvector.
 FIRST_STEPS, STEPS_EACH = 100, 3
 STEPS_BETWEEN_TESTS = 10
@@ -20,7 +20,7 @@ def lanczos_pairs(matrix: Array, count: int) -> tuple[Array, Array] | None:
     no quicker, or that it may have missed one.
     """
     side, trace = len(matrix), float(matrix.trace())
-    n_steps = int(MOST_STEPS * side)
+    n_steps = int(MAX_STEPS * side)
     if n_steps < FIRST_STEPS + STEPS_EACH * count or trace == 0:
         return None
     basis, diagonal, beside = np.empty((n_steps, side)), np.empty(n_steps), np.empty(n_steps)

@@ -7,12 +7,21 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.core.blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend.core.checks import Array, check_choice, check_integer, check_number, check_vector
-from ..backend.core.matmul import linear_scores, log_softmax, softmax
-from ..backend.features.scatter import Scatter, class_scatter
+from ..backend.core import (
+    BLOCK_VALUES,
+    Array,
+    check_choice,
+    check_integer,
+    check_number,
+    check_vector,
+    linear_scores,
+    log_softmax,
+    map_blocks,
+    softmax,
+)
+from ..backend.features import Scatter, class_scatter
 from ..core._streaming import BlockClassifier, Summariser
-from ..core._validation import blockwise, validate_table
+from ..core._validation import blockwise, validate_X
 from ..linear._base import NEVER, LinearClassifier
 from ._eigen import NULL_LIMIT, ROUNDING, ScatterLearner, leading_pairs, orient, solve_scatter
 from ._lanczos import EPSILON
@@ -142,7 +151,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
 
     def _map(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         """Apply `finish` to every class's scores for each block of rows."""
-        table, n_classes = validate_table(self, X, reset=False), len(self.classes_)
+        table, n_classes = validate_X(self, X, reset=False, convert=False), len(self.classes_)
 
         def score(rows: slice) -> Array:
             scores = linear_scores(table[rows], self.coef_, self.intercept_)
@@ -150,7 +159,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
                 scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
             return finish(scores)
 
-        return map_blocks(score, len(table), BLOCK_ELEMENTS // (table.shape[1] + 8 * n_classes))
+        return map_blocks(score, len(table), BLOCK_VALUES // (table.shape[1] + 8 * n_classes))
 
     def _summariser(self) -> Summariser:
         if isinstance(self.shrinkage, str):

@@ -6,13 +6,11 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from ..backend.core.checks import Array, check_flag, check_integer
-from ..backend.core.products import check_side
-from ..backend.core.threads import serial_blas
-from ..backend.features.scatter import Scatter, class_scatter
+from ..backend.core import Array, check_flag, check_integer, check_side, serial_blas
+from ..backend.features import Scatter, class_scatter
 from ..core._estimator import atomic
-from ..core._streaming import Summariser, summarise_parts
-from ..core._validation import validate_parts
+from ..core._streaming import Summariser, summarise_chunks
+from ..core._validation import validate_chunks
 from ._eigen import ScatterLearner, principal_axes
 from ._projection import OrthogonalProjection
 
@@ -96,12 +94,12 @@ class PCA(OrthogonalProjection, ScatterLearner):
         PCA
             This estimator.
         """
-        parts = validate_parts(self._validate_table, X, reset=True)
-        n_rows, n_features = parts.shape
+        chunks = validate_chunks(self, X, reset=True)
+        n_rows, n_features = chunks.shape
         self._wanted(min(n_rows, n_features))
         large = n_rows >= 4 * n_features and n_rows * n_features**2 >= SINGLE_PRECISION_WORK
-        for single in (True, False) if large and parts.table.dtype.char == "f" else (False,):
-            statistics = summarise_parts(parts, self._summariser(single))
+        for single in (True, False) if large and chunks.X.dtype.char == "f" else (False,):
+            statistics = summarise_chunks(chunks, self._summariser(single))
             self._learn(statistics, restart=True, streaming=False)
             self._settle()
             if single and self._resolved(statistics):
@@ -127,9 +125,9 @@ class PCA(OrthogonalProjection, ScatterLearner):
             This estimator.
         """
         restart = not hasattr(self, "_statistics")
-        parts = validate_parts(self._validate_table, X, reset=restart)
+        chunks = validate_chunks(self, X, reset=restart)
         return self._learn(
-            summarise_parts(parts, self._summariser()), restart=restart, streaming=True
+            summarise_chunks(chunks, self._summariser()), restart=restart, streaming=True
         )
 
     @property

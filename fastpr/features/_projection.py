@@ -6,19 +6,20 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.blocks import map_blocks
-from ..backend.core.checks import (
+from ..backend.core import (
+    CACHE_VALUES,
     FLOAT32,
     FLOAT64,
+    SQUARES_OVERFLOW,
     Array,
     all_finite,
+    check_array,
     check_flag,
-    check_table,
+    linear_scores,
+    map_blocks,
     refuse_non_finite,
 )
-from ..backend.core.matmul import BLOCK_ELEMENTS, linear_scores
-from ..backend.core.moments import SQUARES_OVERFLOW
-from ..core._validation import blockwise, validate_table
+from ..core._validation import blockwise, validate_X
 
 
 def _result_type(table: Array) -> np.dtype[Any]:
@@ -54,7 +55,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         ndarray of shape (n_rows, n_components)
             In float32 if X is, and in float64 otherwise.
         """
-        table = validate_table(self, X, reset=False)
+        table = validate_X(self, X, reset=False, convert=False)
         units, dtype = self._score_units, _result_type(table)
         scale = None if units is None else 1 / np.where(units > 0, units, np.inf)
         return linear_scores(
@@ -85,7 +86,7 @@ class OrthogonalProjection(Projection):
             The original rows, less what the components do not capture.
         """
         check_is_fitted(self)
-        table, axes = check_table("X", X), self.components_
+        table, axes = check_array("X", X, convert=False), self.components_
         if table.shape[1] != len(axes):
             raise ValueError(f"X has {table.shape[1]} columns for {len(axes)} component(s)")
         if self._score_units is not None:
@@ -107,7 +108,7 @@ class OrthogonalProjection(Projection):
         float or ndarray of shape (n_rows,)
             On the training rows, the mean is the variance (divisor n) that is left out.
         """
-        table, axes = validate_table(self, X, reset=False), self.components_
+        table, axes = validate_X(self, X, reset=False, convert=False), self.components_
 
         @np.errstate(all="ignore")
         def measure(rows: slice) -> Array:
@@ -115,7 +116,7 @@ class OrthogonalProjection(Projection):
             rest -= (rest @ axes.T) @ axes
             return np.einsum("ij,ij->i", rest, rest)
 
-        errors = map_blocks(measure, len(table), max(BLOCK_ELEMENTS // axes.shape[1], len(axes)))
+        errors = map_blocks(measure, len(table), max(CACHE_VALUES // axes.shape[1], len(axes)))
         if not all_finite(errors):
             refuse_non_finite(table, SQUARES_OVERFLOW)
         return errors if check_flag("per_row", per_row) else float((errors / len(errors)).sum())

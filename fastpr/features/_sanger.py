@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..backend.core.checks import Array
-from ..backend.core.moments import Moments
-from ..backend.features.hebbian import hebbian_epoch, hebbian_sums
+from ..backend.core import Array, Moments
+from ..backend.features import hebbian_epoch, hebbian_sums
 from ._hebbian_steps import Units, lengths, take_in, total_scatter, unsettled
 
 START_LENGTH = 0.1

@@ -9,12 +9,19 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import Array, check_choice, check_flag, check_integer, check_number
-from ..backend.core.moments import ClassMoments, class_moments
-from ..backend.core.products import correlate
-from ..backend.features.selection import move_columns
-from ..core._estimator import atomic, encode_labels, plain_table
-from ..core._validation import validate_table
+from ..backend.core import (
+    Array,
+    ClassMoments,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    class_moments,
+    correlate,
+)
+from ..backend.features import move_columns
+from ..core._estimator import atomic, encode_labels
+from ..core._validation import validate_X
 from ._analysis import check_bounds, group_names, separations, variation
 
 VERDICTS = np.array(["kept", "constant", "inseparable", "unstable", "redundant", "surplus"])
@@ -111,7 +118,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             raise ValueError(f"max_similarity must be at most 1, not {self.max_similarity}")
         if self.max_features is not None:
             check_integer("max_features", self.max_features, 1)
-        table = validate_table(self, X, reset=True)
+        table = validate_X(self, X, reset=True, convert=False)
         self.classes_, labels = encode_labels(y, len(table), at_least=2)
         moments = class_moments(table, labels, products="pooled" if compare else "none")
         moments.check_squares()
@@ -144,7 +151,11 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             In the type that X has.
         """
         moved = None
-        if _has_one_type(X) and (table := plain_table(self, X, reset=False)) is not None:
+        if (
+            _has_one_type(X)
+            and X.size
+            and (table := validate_X(self, X, reset=False, convert=False)) is not None
+        ):
             kept = np.flatnonzero(self._get_support_mask())
             moved = move_columns(table, kept, np.arange(len(kept)), len(kept))
         return super().transform(X) if moved is None else moved

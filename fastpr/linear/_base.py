@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..backend.core.checks import Array
-from ..backend.core.decisions import best_columns
-from ..backend.core.matmul import linear_scores
+from ..backend.core import Array, best_columns, linear_scores
 from ..core._estimator import Classifier
-from ..core._validation import blockwise, validate_table
+from ..core._validation import blockwise, validate_X
 
 # The intercept of a class that must never win. It is finite, as scores have to be.
 NEVER = -1e300
@@ -36,7 +34,7 @@ class LinearClassifier(Classifier, BaseEstimator):
         ndarray of shape (n_rows,) or (n_rows, n_classes)
             With two classes, a positive score means the second.
         """
-        rows = validate_table(self, X, reset=False, sparse=True)
+        rows = validate_X(self, X, reset=False, sparse=True, convert=False)
         scores = linear_scores(rows, self.coef_, self.intercept_)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 

@@ -12,20 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.boosting.stumps import halfway
-from ..backend.core.blocks import BLOCK_ELEMENTS
-from ..backend.core.checks import FLOAT64, Array, all_finite
-from ..backend.core.threads import split_rows
-from ..backend.linear.threshold_units import unit_scores
-from ..backend.linear.two_layer import Separator, leading_group
+from ..backend.boosting import halfway
+from ..backend.core import BLOCK_VALUES, FLOAT64, Array, all_finite, split_rows
+from ..backend.linear import Separator, leading_group, unit_scores
 
 # The most times that a group is enlarged, and that a machine is trained for one group.
-MOST_ATTEMPTS = MOST_ROUNDS = 24
+MAX_ATTEMPTS = MAX_ROUNDS = 24
 # A group takes in at least so many rows at a time, and may drop so many that do not fit.
-FEWEST_EXTRA, MOST_DROPPED = 6, 8
+MIN_EXTRA, MAX_DROPPED = 6, 8
 # A group stops growing at this margin, as a share of the rows' diagonal. Thinner cuts
 # need fewer units, but generalise worse.
-LEAST_MARGIN = 0.004
+MIN_MARGIN = 0.004
 # A class is tried whole again if a soft machine ranks this share of it above most rivals.
 NEARLY_ALL = 0.8
 # A whole class's machine is final when its margin on all rows is this share of its own.
@@ -54,7 +51,7 @@ def majority_rows(X: Array, labels: Array, rng: np.random.Generator) -> tuple[Ar
     _, firsts, point_of = np.unique(keys, return_index=True, return_inverse=True)
     if len(firsts) == len(X):
         return rows, 0
-    blocks = split_rows(len(X), BLOCK_ELEMENTS // X.shape[1])
+    blocks = split_rows(len(X), BLOCK_VALUES // X.shape[1])
     odd = np.concatenate([(X[part] != X[firsts[point_of[part]]]).any(axis=1) for part in blocks])
     point_of[odd] = len(firsts) + np.unique(X[odd], axis=0, return_inverse=True)[1].ravel()
     pairs = point_of * (labels.max() + 1) + labels
@@ -153,8 +150,8 @@ class Cutter:
     def _grow(self, own: Array, rivals: Array, best: Cut | None, scores: Array) -> Cut | None:
         """Try to take in a class's next rows: more after a success, and fewer after a failure."""
         count = best.size if best else 0
-        extra = max(count, FEWEST_EXTRA)
-        for _attempt in range(MOST_ATTEMPTS):
+        extra = max(count, MIN_EXTRA)
+        for _attempt in range(MAX_ATTEMPTS):
             extra = min(extra, len(own) - count)
             group = own[scores[own].argpartition(-count - extra)[-count - extra :]]
             cut = self._separate(group, rivals, scores, growing=True)
@@ -162,16 +159,16 @@ class Cutter:
             if cut and gain >= 0:
                 best, scores, count = cut, cut.scores, cut.size
             extra = 2 * extra if 2 * gain >= extra else extra // 4 if gain <= 0 else 0
-            if count == len(own) or extra < FEWEST_EXTRA:
+            if count == len(own) or extra < MIN_EXTRA:
                 break
         return best
 
     def _separate(self, group: Array, rivals: Array, scores: Array, growing: bool) -> Cut | None:
         """Train on the rows that the last machine found hardest, until one parts them all."""
         label, best = self.labels[group[0]], None
-        limits = (LEAST_MARGIN, MOST_DROPPED) if growing else (0.0, 0)
+        limits = (MIN_MARGIN, MAX_DROPPED) if growing else (0.0, 0)
         machines = self._separator.hard(self._rows, group, rivals, scores, *limits)
-        for unit, scores, support, n_wanted in itertools.islice(machines, MOST_ROUNDS):
+        for unit, scores, support, n_wanted in itertools.islice(machines, MAX_ROUNDS):
             cut = self._cut(*unit, scores)
             if not cut or cut.label != label:
                 continue

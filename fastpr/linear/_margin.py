@@ -8,17 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.core.blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend.core.checks import Array
-from ..backend.core.matmul import linear_scores
-from ..backend.core.sparse import dense_rows
-from ..backend.core.threads import serial_blas
-from ..backend.linear.two_layer import shortest_mean
+from ..backend.core import BLOCK_VALUES, Array, dense_rows, linear_scores, map_blocks, serial_blas
+from ..backend.linear import shortest_mean
 from ._training import Scaling
 
 # A proof may need a correction for each weight, and its cost grows with the cube of that.
-MOST_WEIGHTS = 512
-MOST_ROUNDS = 8
+MAX_WEIGHTS = 512
+MAX_ROUNDS = 8
 # Corrections that each round adds, for each weight.
 NEW_SHARE = 2
 # A proof from fewer corrections shows that the rows span few dimensions. There the rule
@@ -31,11 +27,11 @@ def lacks_margin(
     X: Any, labels: Array, rows: Array, scaling: Scaling, weights: Array, margin: float
 ) -> bool:
     """Search for a proof, starting from the rows that `weights` find hardest."""
-    if weights.size > MOST_WEIGHTS:
+    if weights.size > MAX_WEIGHTS:
         return False
 
     n_new = min(NEW_SHARE * weights.size, len(rows))
-    block_rows, held = BLOCK_ELEMENTS // 8 // sum(weights.shape), np.empty((0, weights.size))
+    block_rows, held = BLOCK_VALUES // 8 // sum(weights.shape), np.empty((0, weights.size))
 
     def judge(chosen: Array) -> tuple[Array, Array]:
         """Return the sign with which each row would correct each vector, and the row's lead."""
@@ -49,7 +45,7 @@ def lacks_margin(
         return signs, np.einsum("ik,ik->i", signs, scores)
 
     with serial_blas():
-        for _ in range(MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             folded = scaling.fold(weights)
             leads = map_blocks(lambda block: judge(rows[block])[1], len(rows), block_rows)
             if leads.min() >= margin * np.linalg.norm(weights):

@@ -6,12 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive.nearest import nearest
-from ..backend.core.blocks import BLOCK_ELEMENTS, map_blocks
-from ..backend.core.checks import FLOAT64, Array, all_finite, check_parameters
-from ..backend.core.moments import ClassMoments, class_moments
+from ..backend.competitive import nearest
+from ..backend.core import (
+    BLOCK_VALUES,
+    FLOAT64,
+    Array,
+    ClassMoments,
+    all_finite,
+    check_parameters,
+    class_moments,
+    map_blocks,
+)
 from ..core._streaming import BlockClassifier, Summariser
-from ..core._validation import blockwise, validate_table
+from ..core._validation import blockwise, validate_X
 from ._base import NEVER, LinearClassifier
 
 # Prototypes this many times their spread from the origin make |v|² lose eight digits.
@@ -71,9 +78,9 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        table = validate_table(self, X, reset=False)
+        table = validate_X(self, X, reset=False, convert=False)
         labels, prototypes = self.classes_[self._in_use], self.prototypes_[self._in_use]
-        block_rows = max(BLOCK_ELEMENTS // (table.shape[1] + 8), 8 * len(labels))
+        block_rows = max(BLOCK_VALUES // (table.shape[1] + 8), 8 * len(labels))
         return map_blocks(
             lambda rows: labels[nearest(table[rows], prototypes)[0]], len(table), block_rows
         )

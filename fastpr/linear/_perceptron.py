@@ -9,18 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core.checks import (
+from ..backend.core import (
     FLOAT64,
     Array,
+    Moments,
     check_choice,
     check_flag,
     check_integer,
     check_number,
-    frozen,
+    column_moments,
+    dense_if_cheap,
+    readonly,
 )
-from ..backend.core.moments import Moments, column_moments
-from ..backend.core.sparse import dense_if_cheap
-from ..backend.linear.perceptron import IS_ONLINE, PerceptronTrainer, Rule, check_weights
+from ..backend.linear import IS_ONLINE, PerceptronTrainer, Rule, check_weights
 from ..core._estimator import (
     Seed,
     atomic,
@@ -28,9 +29,9 @@ from ..core._estimator import (
     encode_labels,
     iterations,
     known_classes,
-    validate_rows,
     validate_weights,
 )
+from ..core._validation import validate_X
 from ._base import LinearClassifier
 from ._margin import lacks_margin
 from ._trace import TraceStep, trace_pass
@@ -239,7 +240,7 @@ class Perceptron(LinearClassifier):
         average = check_flag("average", self.average) and not textbook
         standardize = check_flag("standardize", self.standardize) and not textbook
 
-        X = dense_if_cheap(validate_rows(self, X, reset=restart, sparse=True))
+        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True))
         n_rows, n_features = X.shape
         self.classes_, labels = encode_labels(y, n_rows, classes, at_least=2)
         row_weights = validate_weights(sample_weight, n_rows)
@@ -261,7 +262,7 @@ class Perceptron(LinearClassifier):
         if self.trace:
             self.trace_ = list(getattr(self, "trace_", []))
         trainer = PerceptronTrainer(X, labels, row_weights, *self._scaling)
-        fewest_errors, order = math.inf, frozen(rows)  # a view, which follows the shuffles
+        fewest_errors, order = math.inf, readonly(rows)  # a view, which follows the shuffles
 
         def make_pass() -> float:
             nonlocal fewest_errors

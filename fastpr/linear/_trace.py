@@ -4,13 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.core.checks import Array, frozen
-from ..backend.core.matmul import linear_scores
-from ..backend.core.sparse import dense_rows
-from ..backend.linear.perceptron import PerceptronTrainer
+from ..backend.core import Array, dense_rows, linear_scores, readonly
+from ..backend.linear import PerceptronTrainer
 
 # About a gigabyte, counting each step's Python objects as 100 numbers.
-MOST_NUMBERS = 100_000_000
+MAX_NUMBERS = 100_000_000
 
 
 class TraceStep(NamedTuple):
@@ -36,7 +34,7 @@ def trace_pass(
     online: bool,
 ) -> None:
     """Append to `trace` the steps of the pass that starts from `weights`."""
-    most_steps = MOST_NUMBERS // (weights.size + X.shape[1] + 100)
+    most_steps = MAX_NUMBERS // (weights.size + X.shape[1] + 100)
     if len(trace) + len(order) > most_steps:
         raise ValueError(
             f"trace=True holds at most {most_steps:,} steps of this size; "
@@ -47,7 +45,7 @@ def trace_pass(
     for row in order.tolist():
         x = dense_rows(X, [row])
         scores = linear_scores(x, weights[:, :-1], weights[:, -1])[0]
-        after, errors, _ = trainer.epoch(weights, frozen(np.array([row])), learning_rate, True)
+        after, errors, _ = trainer.epoch(weights, readonly(np.array([row])), learning_rate, True)
         shown, score = (weights[0], float(scores[0])) if binary else (weights, scores)
         trace.append(TraceStep(epoch, row, shown, x[0], score, labels[row], errors > 0))
         if online and errors:

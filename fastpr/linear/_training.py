@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.core.checks import FLOAT64, Array, all_finite
-from ..backend.core.moments import Moments
-from ..backend.core.sparse import dense_rows
+from ..backend.core import FLOAT64, Array, Moments, all_finite, dense_rows
 
 # A feature that is rarely non-zero has a tiny deviation. Dividing by it would
 # give those few rows huge values, so no feature spans more than this many units.

@@ -8,18 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core.checks import Array, check_finite, check_integer
-from ..backend.core.threads import serial_blas
-from ..backend.linear.threshold_units import first_firing
-from ..core._estimator import (
-    Classifier,
-    Seed,
-    atomic,
-    draw_seed,
-    encode_labels,
-    iterations,
-    validate_rows,
-)
+from ..backend.core import Array, check_finite, check_integer, serial_blas
+from ..backend.linear import first_firing
+from ..core._estimator import Classifier, Seed, atomic, draw_seed, encode_labels, iterations
+from ..core._validation import validate_X
 from ._cuts import Cutter, majority_rows
 
 
@@ -92,7 +84,7 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
             This estimator.
         """
         max_hidden = check_integer("max_hidden", self.max_hidden, 1)
-        X = validate_rows(self, X, reset=True)
+        X = validate_X(self, X, reset=True)
         check_finite("X", X)
         self.classes_, labels = encode_labels(y, len(X), at_least=2)
         rng = np.random.default_rng(draw_seed(self.random_state))
@@ -121,7 +113,7 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """Return, for each row, the label of the first hidden unit that fires."""
-        rows = validate_rows(self, X, reset=False)
+        rows = validate_X(self, X, reset=False)
         if self.n_hidden_ == 0:
             check_finite("X", rows)
             return self.output_classes_.repeat(len(rows))
@@ -130,7 +122,7 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
 
     def hidden_outputs(self, X: Any) -> Array:
         """Return each hidden unit's output, +1 if it fires and -1 if not, in a column each."""
-        rows = validate_rows(self, X, reset=False)
+        rows = validate_X(self, X, reset=False)
         check_finite("X", rows)
         outputs = np.empty((len(rows), self.n_hidden_), np.int8)
         layer = zip(self.hidden_coef_, self.hidden_origins_, self.hidden_thresholds_, strict=True)

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core.checks import Array, check_number, check_vector
-from ..backend.margin.multiclass import vote
-from ..backend.margin.predict import Finish
+from ..backend.core import Array, check_number, check_vector
+from ..backend.margin import Finish, vote
 from ..core._estimator import Classifier, encode_labels, validate_weights
 
 

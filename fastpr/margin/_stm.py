@@ -9,17 +9,32 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core.checks import Array, check_finite, check_integer, check_number
-from ..backend.core.sparse import stored_values
-from ..backend.core.threads import serial_blas
-from ..backend.margin.gram import dense_if_faster
-from ..backend.margin.multiclass import Contests
-from ..backend.margin.predict import Finish, hyperplane_scores
-from ..backend.margin.smo import Budget, side_by_side
-from ..backend.margin.stm import CACHE_BYTES, Alternation, STMSolution, class_means
-from ..backend.margin.tensorize import Layout, check_shape, layout_path, sorted_cells
-from ..core._estimator import atomic, validate_rows
-from ..core._validation import validate_table
+from ..backend.core import (
+    Array,
+    check_finite,
+    check_integer,
+    check_number,
+    serial_blas,
+    stored_values,
+)
+from ..backend.margin import (
+    CACHE_BYTES,
+    Alternation,
+    Budget,
+    Contests,
+    Finish,
+    Layout,
+    STMSolution,
+    check_shape,
+    class_means,
+    dense_if_faster,
+    hyperplane_scores,
+    layout_path,
+    side_by_side,
+    sorted_cells,
+)
+from ..core._estimator import atomic
+from ..core._validation import validate_X
 from ._base import MarginClassifier
 
 
@@ -124,7 +139,7 @@ class STM(MarginClassifier):
         smoothing = check_number("smoothing", self.smoothing, 0)
         limits = check_number("tol", self.tol, 0), check_integer("max_iter", self.max_iter, 1)
         X, given_shape = _flattened(X)
-        X = dense_if_faster(validate_rows(self, X, reset=True, sparse=True))
+        X = dense_if_faster(validate_X(self, X, reset=True, sparse=True))
         check_finite("X", stored_values(X))
         n_rows, n_features = X.shape
         labels, weights, costs = self._weigh_rows(y, sample_weight, n_rows)
@@ -169,7 +184,7 @@ class STM(MarginClassifier):
         X, given_shape = _flattened(X)
         if given_shape is not None and given_shape != getattr(self, "shape_", given_shape):
             raise ValueError(f"X holds tensors of shape {given_shape}, but STM has {self.shape_}")
-        X = validate_table(self, X, reset=False, sparse=True)
+        X = validate_X(self, X, reset=False, sparse=True, convert=False)
         return hyperplane_scores(X, self.coef_, self.intercept_, finish)
 
     def __sklearn_tags__(self) -> Any:

@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core.checks import (
+from ..backend.core import (
     Array,
+    Moments,
+    check_array,
     check_choice,
     check_flag,
     check_integer,
@@ -19,15 +21,23 @@ from ..backend.core.checks import (
     float_block,
     is_sparse,
 )
-from ..backend.core.moments import Moments
-from ..backend.core.sparse import check_matrix
+from ..backend.margin import (
+    LINEAR,
+    PRECOMPUTED,
+    Contests,
+    Kernel,
+    Machines,
+    SparseColumns,
+    check_cache_size,
+    check_kernel,
+    matrix_within_tol,
+    shifted,
+    survey_rows,
+    train_machines,
+)
 from ..backend.margin import predict as expansion
-from ..backend.margin.gram import LINEAR, PRECOMPUTED, Kernel, SparseColumns, check_kernel, shifted
-from ..backend.margin.multiclass import Contests, Machines, train_machines
-from ..backend.margin.smo import check_cache_size
-from ..backend.margin.svm import matrix_within_tol, survey_rows
-from ..core._estimator import Seed, atomic, validate_rows
-from ..core._validation import validate_table
+from ..core._estimator import Seed, atomic
+from ..core._validation import validate_X
 from ._base import MarginClassifier
 
 IS_PAIRED = {"ovo": True, "ovr": False}
@@ -166,7 +176,7 @@ class SVC(MarginClassifier):
             raise ValueError("for probabilities, use CalibratedClassifierCV(SVC(), ensemble=False)")
         kernel = "precomputed" if callable(self.kernel) else self.kernel
 
-        given = validate_rows(self, X, reset=True, sparse=True)
+        given = validate_X(self, X, reset=True, sparse=True)
         labels, _, costs = self._weigh_rows(y, sample_weight, given.shape[0])
         contests = Contests(labels, len(self.classes_), costs, paired=self._paired)
         X = self._call_kernel(given, given) if callable(self.kernel) else given
@@ -207,7 +217,7 @@ class SVC(MarginClassifier):
         return gamma
 
     def _call_kernel(self, rows: Any, others: Any) -> Any:
-        K = check_matrix("the kernel's result", self.kernel(rows, others))  # type: ignore[operator]
+        K = check_array("the kernel's result", self.kernel(rows, others), sparse=True)  # type: ignore[operator]
         if K.shape != (shape := (rows.shape[0], others.shape[0])):
             raise ValueError(f"the kernel must return the shape {shape}, not {K.shape}")
         return K
@@ -259,7 +269,7 @@ class SVC(MarginClassifier):
         return coefficients
 
     def _scores(self, X: Any, finish: expansion.Finish) -> Array:
-        X = validate_table(self, X, reset=False, sparse=True)
+        X = validate_X(self, X, reset=False, sparse=True, convert=False)
         if self._function[0] == LINEAR:
             return expansion.hyperplane_scores(X, self.coef_, self.intercept_, finish)
         X = X if is_sparse(X) else float_block(X)

@@ -5,17 +5,22 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.core.checks import FLOAT64, Array, as_array, check_integer
-from ..backend.markov.chain import check_distributions, draw_outcomes, normalized
-from ..backend.markov.emissions import SymbolEmissions, symbol_range
-from ..backend.markov.trellis import labelled_statistics
+from ..backend.core import FLOAT64, Array, as_array, check_integer
+from ..backend.markov import (
+    SymbolEmissions,
+    check_distributions,
+    draw_outcomes,
+    labelled_statistics,
+    normalized,
+    symbol_range,
+)
 from ..core._estimator import Seed
 from ._sequences import one_column
 from ._training import TrainableHMM
 from ._transitions import reestimate
 
 # States times symbols. The table of emissions is dense, and then takes 512 MB.
-MOST_EMISSIONS = 2**26
+MAX_EMISSIONS = 2**26
 
 
 class CategoricalHMM(TrainableHMM):
@@ -150,7 +155,7 @@ class CategoricalHMM(TrainableHMM):
 
     def _most_symbols(self) -> int:
         # Fewer states are padded to four.
-        return MOST_EMISSIONS // max(self._n_states(), 4)
+        return MAX_EMISSIONS // max(self._n_states(), 4)
 
     def _n_columns(self, reset: bool) -> int:
         return 1

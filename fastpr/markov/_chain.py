@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import FLOAT64, Array, as_array, check_number
-from ..backend.core.steps import split_steps
-from ..backend.markov.chain import (
+from ..backend.core import FLOAT64, Array, as_array, check_number, split_steps
+from ..backend.markov import (
     check_chain,
     count_moves,
     draw_walk,
@@ -21,10 +20,10 @@ from ..backend.markov.chain import (
 )
 from ..core._estimator import Seed, atomic, class_numbers, classes_in
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
-from ._transitions import MOST_ADDED, check_steps, long_run, propagate, sample_generator
+from ._transitions import MAX_ADDED, check_steps, long_run, propagate, sample_generator
 
 # The transition matrix is dense, and then takes 512 MB.
-MOST_STATES = 8192
+MAX_STATES = 8192
 
 
 def _types(labels: Any) -> set[type]:
@@ -178,10 +177,10 @@ class MarkovChain(BaseEstimator):
         MarkovChain
             This estimator.
         """
-        smoothing = min(check_number("smoothing", self.smoothing, 0), MOST_ADDED)
+        smoothing = min(check_number("smoothing", self.smoothing, 0), MAX_ADDED)
         self.states_, states, edges = self._read(X, y, lengths)
-        if (n_states := len(self.states_)) > MOST_STATES:
-            raise ValueError(f"X has {n_states:,} distinct labels; the limit is {MOST_STATES:,}")
+        if (n_states := len(self.states_)) > MAX_STATES:
+            raise ValueError(f"X has {n_states:,} distinct labels; the limit is {MAX_STATES:,}")
         starts, moves = count_moves(states, edges, n_states)
         if smoothing:
             starts += smoothing

@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import Array
-from ..backend.markov.chain import check_distributions, log_of
+from ..backend.core import Array
+from ..backend.markov import check_distributions, log_of
 from ..core._estimator import Seed, accuracy, atomic, draw_seed, encode_labels
 from ._gaussian import GaussianHMM
 from ._training import TrainableHMM

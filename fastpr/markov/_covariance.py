@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.core.checks import FLOAT64, Array, as_array, check_choice
-from ..backend.markov.gaussian import cholesky_factors, serial_lapack
+from ..backend.core import FLOAT64, Array, as_array, check_choice
+from ..backend.markov import cholesky_factors, serial_lapack
 
 # The range of the axes (states, features, features) that each kind keeps.
 KEPT_AXES = {"diag": (0, 2), "full": (0, 3), "spherical": (0, 1), "tied": (1, 3)}
 # The default floor on a variance, as a share of its feature's own.
 RELATIVE_FLOOR = 1e-6
 # Correlation matrices with smaller eigenvalues have no reliable Cholesky factor.
-LEAST_EIGENVALUE = 1e-12
+MIN_EIGENVALUE = 1e-12
 # Matrices times cubed features in one call of LAPACK, which Ctrl-C cannot end.
 BATCH_WORK = 2**24
 
@@ -89,7 +89,7 @@ def _raise_eigenvalues(matrices: Array, floor: Array) -> Array:
     # LAPACK reads one triangle, and cancellation may have left the other unlike it.
     matrices = (matrices + matrices.mT) / 2
     # Both floors can be met without the eigenvalues of a badly scaled matrix.
-    floor = np.maximum(floor, LEAST_EIGENVALUE * matrices[..., diagonal, diagonal])
+    floor = np.maximum(floor, MIN_EIGENVALUE * matrices[..., diagonal, diagonal])
     scale = np.sqrt(floor)[..., None]
     scaled = matrices / scale / scale.mT
     # Most matrices are above the floor, which a factorisation shows in a fraction of the time.

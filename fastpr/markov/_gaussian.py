@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core.checks import FLOAT64, Array, as_array, check_finite, check_number
-from ..backend.markov.gaussian import GaussianEmissions
-from ..backend.markov.trellis import labelled_statistics
-from ..core._estimator import Seed, validate_rows
+from ..backend.core import FLOAT64, Array, as_array, check_finite, check_number
+from ..backend.markov import GaussianEmissions, labelled_statistics
+from ..core._estimator import Seed
+from ..core._validation import validate_X
 from . import _covariance as covariance
 from ._gaussian_start import Survey, cluster_rows, survey_rows
 from ._training import TrainableHMM
 from ._transitions import check_prior
 
 # States times squared features. Full covariances then take 512 MB.
-MOST_COVARIANCES = 2**26
+MAX_COVARIANCES = 2**26
 
 
 class GaussianHMM(TrainableHMM):
@@ -192,8 +192,8 @@ class GaussianHMM(TrainableHMM):
             X = X[:, None] if X.ndim == 1 else X
         if not reset and "n_features_in_" not in self.__dict__:
             # The parameters were assigned, so there is no record of features to check.
-            return validate_rows(BaseEstimator(), X, reset=True)
-        return validate_rows(self, X, reset=reset)
+            return validate_X(BaseEstimator(), X, reset=True)
+        return validate_X(self, X, reset=reset)
 
     def _emissions(self, X: Array) -> GaussianEmissions:
         means, covars = self._gaussians()
@@ -211,10 +211,10 @@ class GaussianHMM(TrainableHMM):
     def _survey(self, X: Array, fresh: set[str], whole: Survey | None = None) -> Survey:
         kind, (n_states, n_features) = self.covariance_type, (self._n_states(), X.shape[1])
         covariance.compact_shape(kind, n_states, n_features)
-        if (size := n_states * n_features ** (1 + covariance.is_matrix(kind))) > MOST_COVARIANCES:
+        if (size := n_states * n_features ** (1 + covariance.is_matrix(kind))) > MAX_COVARIANCES:
             raise ValueError(
                 f"{n_states} states of {n_features} features need {size:,} covariances, above "
-                f"the limit of {MOST_COVARIANCES:,}; use fewer, or covariance_type='diag'"
+                f"the limit of {MAX_COVARIANCES:,}; use fewer, or covariance_type='diag'"
             )
         floor = None if self.min_covar is None else check_number("min_covar", self.min_covar, 0)
         return survey_rows(X, floor, whole)

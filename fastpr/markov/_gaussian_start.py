@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.competitive.kmeans_plus_plus import kmeans_plus_plus
-from ..backend.core.checks import FLOAT64, Array, frozen
-from ..backend.core.threads import serial_blas
-from ..backend.markov.gaussian import GaussianEmissions
-from ..backend.markov.trellis import labelled_statistics
+from ..backend.competitive import kmeans_plus_plus
+from ..backend.core import FLOAT64, Array, readonly, serial_blas
+from ..backend.markov import GaussianEmissions, labelled_statistics
 from ._covariance import default_floor
 
 # Rows that stand for all, in the clustering and in the floor.
@@ -71,7 +69,7 @@ def cluster_rows(
     scale = np.sqrt(np.where(survey.variance > 0, survey.variance, 1))
     unseen = np.isnan(rows).all(axis=0)
     rows = np.nan_to_num((rows - survey.mean) / scale)
-    rows = frozen(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
+    rows = readonly(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
     trials = []
     with serial_blas():
         for seed in rng.integers(2**31 - 1, size=CLUSTERING_TRIALS if n_states <= 64 else 1):

@@ -9,18 +9,24 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ..backend.core.checks import (
+from ..backend.core import (
     FLOAT64,
     Array,
     as_array,
     check_choice,
     check_flag,
     check_integer,
-    frozen,
+    readonly,
 )
-from ..backend.markov.chain import check_chain, draw_walk, sequence_edges
-from ..backend.markov.emissions import MOST_STATES, Emissions
-from ..backend.markov.trellis import Trellis, refuse_impossible
+from ..backend.markov import (
+    MAX_STATES,
+    Emissions,
+    Trellis,
+    check_chain,
+    draw_walk,
+    refuse_impossible,
+    sequence_edges,
+)
 from ..core._estimator import Seed
 from ._sequences import is_joined, join_sequences, refuse_lengths_as_y
 from ._transitions import check_steps, long_run, propagate, sample_generator
@@ -80,7 +86,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
             )
 
     def _n_states(self) -> int:
-        return check_integer("n_components", self.n_components, 1, MOST_STATES)
+        return check_integer("n_components", self.n_components, 1, MAX_STATES)
 
     def _chain(self) -> tuple[Array, Array]:
         return check_chain(self.startprob_, self.transmat_, self._n_states())
@@ -163,7 +169,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
             raise ValueError(f"a stream or forecast takes one sequence, not {len(edges) - 1}")
         if state is None:
             return self._trellis(X, edges)
-        transmat, logs = self._chain()[1], frozen(as_array("state", state, 1), FLOAT64)
+        transmat, logs = self._chain()[1], readonly(as_array("state", state, 1), FLOAT64)
         with np.errstate(invalid="ignore"):
             if len(logs) != len(transmat) or not abs(np.logaddexp.reduce(logs)) < 1e-3:
                 raise ValueError("state must be one that this model's filter returned")

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.core.checks import Array, as_array, check_indices
-from ..backend.markov.chain import sequence_edges
+from ..backend.core import Array, as_array, check_indices
+from ..backend.markov import sequence_edges
 
 
 def _is_list(X: Any, n_features: int | None) -> bool:

@@ -7,16 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.core.checks import (
-    FLOAT64,
-    Array,
-    as_array,
-    check_choice,
-    check_integer,
-    check_number,
-)
-from ..backend.markov.chain import count_moves, normalized
-from ..backend.markov.trellis import labelled_statistics
+from ..backend.core import FLOAT64, Array, as_array, check_choice, check_integer, check_number
+from ..backend.markov import count_moves, labelled_statistics, normalized
 from ..core._estimator import atomic, draw_seed, iterations
 from ._inference import IS_VITERBI, HiddenMarkovModel
 from ._sequences import read_states

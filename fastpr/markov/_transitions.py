@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.core.checks import (
+from ..backend.core import (
     FLOAT64,
     Array,
     as_array,
     check_finite,
     check_integer,
     check_number,
+    serial_blas,
 )
-from ..backend.core.threads import serial_blas
-from ..backend.markov.chain import log_of, normalized
+from ..backend.markov import log_of, normalized
 from ..core._estimator import Seed, draw_seed
 
 # Numbers in a sample or a forecast: 8 GB.
-MOST_NUMBERS = 10**9
+MAX_NUMBERS = 10**9
 # This much, added to each count, drowns them all. More could overflow a row's sum.
-MOST_ADDED = 1e300
+MAX_ADDED = 1e300
 # States whose removal reaches the rest of the chain in one matrix product.
 PANEL_STATES = 64
 
@@ -39,7 +39,7 @@ def sample_generator(given: Seed, own: Seed) -> np.random.Generator:
 
 def check_steps(name: str, value: object, numbers_each: int) -> int:
     """Return a number of steps whose result has a bounded size."""
-    return check_integer(name, value, 1, MOST_NUMBERS // numbers_each)
+    return check_integer(name, value, 1, MAX_NUMBERS // numbers_each)
 
 
 def check_prior(name: str, value: Any, shape: tuple[int, ...], lowest: float = 0) -> Array:
@@ -64,8 +64,8 @@ def reestimate(name: str, prior: Any, counts: Array, old: Array, *, keep_zeros: 
     """
     if type(prior) is not float or prior != 1:
         extra = check_prior(name, prior, counts.shape) - 1
-        if extra.max() > MOST_ADDED:
-            raise ValueError(f"{name} must be at most {MOST_ADDED:g}, but holds {extra.max():g}")
+        if extra.max() > MAX_ADDED:
+            raise ValueError(f"{name} must be at most {MAX_ADDED:g}, but holds {extra.max():g}")
         counts = np.maximum(counts + extra, 0)
         counts *= old > 0 if keep_zeros else 1
     return normalized(counts, old)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import Array, check_integer
+from ..backend.core import Array, check_integer
 from ..features._selector import FeatureSelector
 from ._canvas import axes, literal
 

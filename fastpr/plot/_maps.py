@@ -9,13 +9,13 @@ from matplotlib.collections import PolyCollection
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import Array, check_integer
+from ..backend.core import Array, check_integer
 from ..core._estimator import encode_labels
 from ._canvas import axes, class_colours, literal
 
-MOST_PLANES = 64
+MAX_PLANES = 64
 # Text in more units than this is too small to read.
-MOST_LETTERED_UNITS = 450
+MAX_LETTERED_UNITS = 450
 
 
 def _centres(som: Any) -> Array:
@@ -113,8 +113,8 @@ def component_planes(
     )
     single = features is not None and np.ndim(features) == 0
     chosen = range(len(names)) if features is None else [features] if single else features
-    if not 0 < len(chosen) <= MOST_PLANES:
-        raise ValueError(f"features must name 1 to {MOST_PLANES} columns, not {len(chosen)}")
+    if not 0 < len(chosen) <= MAX_PLANES:
+        raise ValueError(f"features must name 1 to {MAX_PLANES} columns, not {len(chosen)}")
     if unknown := [one for one in chosen if isinstance(one, str) and one not in names]:
         raise ValueError(f"features has names that the map does not know: {unknown}")
     columns = [
@@ -221,7 +221,7 @@ def label_map(som: Any, X: Any = None, y: ArrayLike | None = None, *, ax: Any = 
         facecolors=np.where(won[:, None], (colours[best] + 1) / 2, 0.97),
         edgecolors="white",
     )
-    if max(len(str(label)) for label in classes) <= 2 and len(centres) <= MOST_LETTERED_UNITS:
+    if max(len(str(label)) for label in classes) <= 2 and len(centres) <= MAX_LETTERED_UNITS:
         for unit in np.flatnonzero(won):
             ax.text(
                 *centres[unit],

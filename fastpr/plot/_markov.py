@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ._canvas import axes, literal, plt
 
 # More entries than this would make a legend taller than the figure.
-MOST_IN_LEGEND = 12
+MAX_IN_LEGEND = 12
 SHADE = 0.3
 
 
@@ -82,7 +82,7 @@ def decoded_states(
             literal(features[0]) if features is not None and len(features) == 1 else "value"
         )
     ax.set(xlabel="step", xlim=(-0.5, len(steps) - 0.5))
-    shown = list(entries)[:MOST_IN_LEGEND]
+    shown = list(entries)[:MAX_IN_LEGEND]
     labels = [literal(entries[artist]) for artist in shown]
     ax.legend(shown, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import Array, as_array
+from ..backend.core import Array, as_array
 from ..core._estimator import encode_labels
 from ._canvas import axes, class_colours, literal
 

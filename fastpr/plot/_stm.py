@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.margin.tensorize import Layout, check_shape, layout_path
+from ..backend.margin import Layout, check_shape, layout_path
 from ._canvas import axes, literal
 
 # With more cells than this, their numbers would overlap.
-MOST_NUMBERED = 100
+MAX_NUMBERED = 100
 
 
 def _label_cells(ax: Any, rows: str, columns: str) -> None:
@@ -50,7 +50,7 @@ def stm_layout(
     ranks = (np.argsort(path) + 1).reshape(sizes)
     ax = axes(ax, (4.6, 4))
     image = ax.imshow(ranks, cmap="viridis_r")
-    if ranks.size > MOST_NUMBERED:
+    if ranks.size > MAX_NUMBERED:
         ax.figure.colorbar(image, ax=ax, label="place in the order")
     else:
         for (row, column), rank in np.ndenumerate(ranks):

@@ -5,19 +5,23 @@ These versions share no code with it, do not check their arguments, and are slow
 NumPy only carries numbers in and out.
 """
 
-from .bayes.naive_bayes import category_scores, count_categories, gaussian_scores
-from .boosting.stumps import best_stump, stump_votes
-from .competitive.kmeans import kmeans_plus_plus, running_means_epoch, winner_sums
-from .competitive.lvq import lvq_epoch
-from .competitive.som import competitive_epoch, distances, nearest
-from .core.moments import class_moments
-from .features.hebbian import hebbian_epoch, hebbian_sums
-from .linear.perceptron import perceptron_epoch
-from .linear.threshold_units import first_firing
-from .margin.smo import solve_svm
-from .margin.stm import solve_stm
-from .markov.hmm import gaussian_log_density, hmm_filter, hmm_posteriors, hmm_score, hmm_viterbi
-from .text.ngrams import count_ngrams
+from .bayes import category_scores, count_categories, gaussian_scores
+from .boosting import best_stump, stump_votes
+from .competitive import (
+    competitive_epoch,
+    distances,
+    kmeans_plus_plus,
+    lvq_epoch,
+    nearest,
+    running_means_epoch,
+    winner_sums,
+)
+from .core import class_moments
+from .features import hebbian_epoch, hebbian_sums
+from .linear import first_firing, perceptron_epoch
+from .margin import solve_stm, solve_svm
+from .markov import gaussian_log_density, hmm_filter, hmm_posteriors, hmm_score, hmm_viterbi
+from .text import count_ngrams
 
 __all__ = [
     "best_stump",

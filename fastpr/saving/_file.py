@@ -16,7 +16,7 @@ from .. import __version__
 from ._values import Reader, Writer
 
 FORMAT = "fastpr-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 
 # What parsing a damaged or foreign file can raise.
@@ -138,7 +138,7 @@ def load(path: str | os.PathLike[str]) -> Any:
                             raise ValueError(f"{name} is longer than its array")
                     return array
 
-                return Reader(read_array).estimator(manifest["model"])
+                return Reader(read_array, manifest["version"]).estimator(manifest["model"])
         except UNREADABLE as error:
             reason = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(

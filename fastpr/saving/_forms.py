@@ -13,6 +13,7 @@ import numpy as np
 Sizes = dict[str, int]
 Size = str | int | None | Callable[[Sizes], int]
 Form = Callable[[Any, Sizes], None]
+Forms = dict[str, Form]
 
 
 class MisfitError(ValueError):
@@ -46,11 +47,11 @@ NUMBER, FLAG, TEXT = of_type(numbers.Real), of_type(bool, np.bool_), of_type(str
 NOTHING, ANYTHING = of_type(type(None)), of_type(object)
 
 
-def count(size: Size = None, *, least: int = 0) -> Form:
+def count(size: Size = None, *, lowest: int = 0) -> Form:
     """A whole number."""
 
     def check(value: Any, sizes: Sizes) -> None:
-        _require(isinstance(value, numbers.Integral) and int(value) >= least, f"is {value!r}")
+        _require(isinstance(value, numbers.Integral) and int(value) >= lowest, f"is {value!r}")
         _match(size, int(value), sizes)
 
     return check
@@ -135,17 +136,22 @@ def such_that(form: Form, test: Callable[[Any, Sizes], object], problem: str) ->
     return check
 
 
-def record(name: str, **fields: Form) -> Form:
-    """The named tuple of this name."""
+def fields(**forms: Form) -> Form:
+    """A dict of values of these forms."""
 
     def check(value: Any, sizes: Sizes) -> None:
-        _require(type(value).__name__ == name, f"is a {type(value).__name__}, not a {name}")
-        check_fields(value._asdict(), fields, sizes)
+        of_type(dict)(value, sizes)
+        check_fields(value, forms, sizes)
 
     return check
 
 
-def check_fields(values: dict[str, Any], forms: dict[str, Form], sizes: Sizes) -> None:
+def each(form: Form, *names: str) -> Forms:
+    """One form for several names."""
+    return dict.fromkeys(names, form)
+
+
+def check_fields(values: dict[str, Any], forms: Forms, sizes: Sizes) -> None:
     """Check named values, in the order of `forms`. A name that ends in "?" may be absent."""
     for key, form in forms.items():
         name = key.removesuffix("?")
@@ -160,3 +166,14 @@ def check_fields(values: dict[str, Any], forms: dict[str, Form], sizes: Sizes) -
 def array_like(form: Form) -> Form:
     """An array of this form, or what stands for one: nested lists, or a lazy array."""
     return lambda value, sizes: form(np.asarray(value), sizes)
+
+
+def fitted(*names: str) -> Form:
+    """A fitted estimator of one of these classes."""
+    return such_that(
+        ANYTHING,
+        lambda value, _: (
+            type(value).__name__ in names and any(key.endswith("_") for key in vars(value))
+        ),
+        f"is not a fitted {names[0]}",
+    )

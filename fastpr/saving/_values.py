@@ -2,30 +2,18 @@
 
 import math
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..backend.core.checks import Array
-from ._layouts import LAYOUTS, RECORDS
-from ._verify import verify
+from ..backend.core import Array
+from ._models import estimator_class, from_format_1, put_together, take_apart
 
 CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 PLAIN_KINDS = "biufUSMm"
 BUILTIN_TYPES = {"int": int, "float": float}
-
-
-def _estimator_class(name: str) -> Any:
-    if name not in LAYOUTS:
-        raise ValueError(f"it holds a {name!r}, which this fastpr does not have")
-    return getattr(import_module("fastpr"), name)
-
-
-def _record_class(name: str) -> Any:
-    return getattr(import_module(f"fastpr.{RECORDS[name]}"), name)
 
 
 class Writer:
@@ -37,23 +25,15 @@ class Writer:
     def estimator(self, model: Any, where: str) -> dict[str, Any]:
         """Return the node of one of fastpr's estimators."""
         name = type(model).__name__
-        if name not in LAYOUTS or type(model) is not _estimator_class(name):
+        if type(model) is not estimator_class(name):
             raise TypeError(f"cannot save {where}: {name} is not one of fastpr's estimators")
-        parameters = model.get_params(deep=False)
-        state = {key: value for key, value in model.__getstate__().items() if key not in parameters}
-        node = {
-            "estimator": name,
-            "parameters": {
-                key: self._node(value, f"{name}'s parameter {key!r}")
-                for key, value in parameters.items()
-            },
-            "state": {
-                key: self._node(value, f"{name}'s attribute {key!r}")
-                for key, value in sorted(state.items())
-            },
-        }
-        # Better an error now than a file that will not load.
-        verify(model)
+        node: dict[str, Any] = {"estimator": name}
+        for section, values in take_apart(model).items():
+            what = "parameter" if section == "parameters" else "attribute"
+            node[section] = {
+                key: self._node(value, f"{name}'s {what} {key!r}")
+                for key, value in sorted(values.items())
+            }
         return node
 
     def _node(self, value: Any, where: str) -> Any:
@@ -69,13 +49,10 @@ class Writer:
             return each(value)
         if kind in CONTAINERS.values():
             return {kind.__name__: each(value if kind is tuple else sorted(value, key=repr))}
+        if kind is dict and all(type(key) is str for key in value):
+            return {"fields": dict(zip(value, each(value.values()), strict=True))}
         if kind is dict:
             return {"keys": each(value), "values": each(value.values())}
-        if kind.__name__ in RECORDS and kind is _record_class(kind.__name__):
-            return {
-                "record": kind.__name__,
-                "fields": dict(zip(value._fields, each(value), strict=True)),
-            }
         if isinstance(value, BaseEstimator):
             return self.estimator(value, where)
         if isinstance(value, np.random.Generator | np.random.RandomState):
@@ -112,16 +89,20 @@ class Writer:
 class Reader:
     """Turns the nodes of `Writer` back into values."""
 
-    def __init__(self, read_array: Callable[[str], Array]) -> None:
-        self._read_array = read_array
+    def __init__(self, read_array: Callable[[str], Array], version: int) -> None:
+        self._read_array, self._version = read_array, version
 
     def estimator(self, node: dict[str, Any]) -> Any:
         """Return the estimator of a node, once its parts are known to fit together."""
-        parameters = self._named(node["parameters"])
-        model = _estimator_class(node["estimator"])(**parameters)
-        vars(model).update(self._named(node["state"]))
-        verify(model)
-        return model
+        name = node["estimator"]
+        if (kind := estimator_class(name)) is None:
+            raise ValueError(f"it holds a {name!r}, which this fastpr does not have")
+        parameters, state = self._named(node["parameters"]), self._named(node["state"])
+        if self._version == 1:
+            return from_format_1(kind, parameters, state)
+        return put_together(
+            kind, parameters, state, self._named(node["output"]), self._named(node["notes"])
+        )
 
     def _named(self, nodes: dict[str, Any]) -> dict[str, Any]:
         return {name: self._value(node) for name, node in nodes.items()}
@@ -145,8 +126,8 @@ class Reader:
                 return float(text)
             case {"keys": keys, "values": values}:
                 return dict(zip(self._value(keys), self._value(values), strict=True))
-            case {"record": name, "fields": fields}:
-                return _record_class(name)(**self._named(fields))
+            case {"fields": fields}:  # format 1 also named a class here
+                return self._named(fields)
             case {"estimator": _}:
                 return self.estimator(node)
             case {"random": kind, "state": state}:

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import Array, check_choice, check_integer
-from ..backend.core.matmul import linear_scores
-from ..backend.margin.tensorize import ORDERS, Layout
-from ..backend.text.ngrams import check_texts
+from ..backend.core import Array, check_choice, check_integer, linear_scores
+from ..backend.margin import ORDERS, Layout
+from ..backend.text import check_texts
 from ..core._estimator import Classifier, atomic, encode_labels
 from ..margin._stm import STM
 from ..margin._svc import SVC
@@ -23,8 +22,8 @@ DEFAULT_COSTS = {"default": 3.0, "svm": 1.0, "stm": 0.1}
 # The analyzer, the range of n and the number of n-grams of each half of the default.
 STYLE_VIEWS = (("char", (2, 5), 10_000), ("word", (1, 2), 2_500))
 # Training holds 50 kB for each text, twice.
-MOST_TEXTS = 50_000
-MOST_CACHE_MIB = 4096
+MAX_TEXTS = 50_000
+MAX_CACHE_MIB = 4096
 TEXTS_AT_ONCE = 500
 
 
@@ -106,8 +105,8 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         C = usual_cost if self.C is None else self.C
         self._is_thesis = self.method != "default"
         known = self._tidy(texts)
-        if not 0 < len(known) <= MOST_TEXTS:
-            raise ValueError(f"texts must hold 2 to {MOST_TEXTS:,} texts, not {len(known):,}")
+        if not 0 < len(known) <= MAX_TEXTS:
+            raise ValueError(f"texts must hold 2 to {MAX_TEXTS:,} texts, not {len(known):,}")
         self.classes_, labels = encode_labels(authors, len(known))
         if len(self.classes_) < 2:
             raise ValueError(f"attribution needs at least 2 authors, but got only {self.classes_}")
@@ -126,7 +125,7 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         self.profiles_, self.classifier_ = [profile for profile, _ in views], None
         X = self._features([counts for _, counts in views])
         # With room for the whole kernel matrix, all authors share one computation of it.
-        cache_size = min(200 + 20 * len(X) ** 2 / 2**20, MOST_CACHE_MIB)
+        cache_size = min(200 + 20 * len(X) ** 2 / 2**20, MAX_CACHE_MIB)
         machine = SVC(
             C=C, kernel="linear", multiclass="ovr", class_weight="balanced", cache_size=cache_size
         )

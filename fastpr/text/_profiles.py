@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.core.checks import FLOAT32, FLOAT64, Array
-from ..backend.core.moments import column_moments
-from ..backend.core.sparse import check_csr
+from ..backend.core import FLOAT32, FLOAT64, Array, check_array, column_moments
 from ._vectorizer import NgramVectorizer
 
 THESIS_NGRAMS = 2500
@@ -57,7 +55,7 @@ def fit_style_profile(
         vectorizer.token_pattern = r"\w+"
     counts = vectorizer.set_params(max_features=size).fit_transform(texts)
     weights = 1 / np.bincount(labels)[labels]
-    moments = column_moments(check_csr("counts", _root_shares(counts)), weights)
+    moments = column_moments(check_array("counts", _root_shares(counts), sparse=True), weights)
     # Dividing by the root of the deviation, not all of it, keeps rare n-grams in their place.
     varies = moments.lowest < moments.highest
     scale = np.power(moments.scatter / moments.weight, -0.25, np.zeros(len(varies)), where=varies)

@@ -7,9 +7,9 @@ from typing import Any
 
 from sklearn.feature_extraction import text as sklearn_text
 
-from ..backend.core.checks import check_choice, check_flag
+from ..backend.core import check_choice, check_flag
+from ..backend.text import Prepare, Settings
 from ..backend.text import ngrams as counting
-from ..backend.text.ngrams import Prepare, Settings
 
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 # The patterns that the compiled code knows, and their shortest words.

@@ -13,10 +13,18 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core.checks import FLOAT64, Array, check_flag, check_integer
+from ..backend.core import FLOAT64, Array, check_flag, check_integer
+from ..backend.text import (
+    Analyzer,
+    Batch,
+    Census,
+    Lexicon,
+    Prepare,
+    Settings,
+    merge_censuses,
+    take_census,
+)
 from ..backend.text import ngrams as counting
-from ..backend.text.counts import Census, merge_censuses, take_census
-from ..backend.text.ngrams import Analyzer, Batch, Lexicon, Prepare, Settings
 from ..core._estimator import atomic
 from ..core._validation import is_dask
 from ._reading import DEFAULT_PATTERN, reading_of, spelling_of
@@ -146,10 +154,10 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         """
         self._result_type()
         if self.vocabulary is None and is_dask(raw_documents):
-            from ..backend.core.dask import merge_tree, partition_tasks
+            from ..backend.core import dask
 
-            tasks = partition_tasks("raw_documents", raw_documents, clone(self)._census)
-            self._adopt(merge_tree(tasks, _merge))
+            tasks = dask.partition_tasks("raw_documents", raw_documents, clone(self)._census)
+            self._adopt(dask.merge_tree(tasks, _merge))
         elif self.vocabulary is None:
             self._adopt(self._census(raw_documents))
         else:
@@ -194,11 +202,12 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             The counts. For a bag, a lazy Dask array of such blocks.
         """
         if is_dask(raw_documents):
-            from ..backend.core.dask import partition_tasks, stack_rows
+            from ..backend.core import dask
 
             like = self.transform([])
-            return stack_rows(
-                partition_tasks("raw_documents", raw_documents, copy.copy(self).transform), like
+            return dask.stack_rows(
+                dask.partition_tasks("raw_documents", raw_documents, copy.copy(self).transform),
+                like,
             )
         return self._finish(*self._raw_counts(raw_documents))
 

@@ -17,7 +17,7 @@ import fastpr
 from fastpr import KMeans, OnlineKMeans, backend
 from fastpr.backend.competitive.kmeans import Assignment
 from fastpr.backend.competitive.nearest import METRICS
-from fastpr.backend.core.checks import frozen
+from fastpr.backend.core.checks import readonly
 from fastpr.competitive import _centres
 
 
@@ -100,7 +100,7 @@ def test_long_rows_follow_drifting_prototypes(metric, offset, scale, dtype):
     for step in rng.choice([0.1, 0.01, 0.001], 25):
         prototypes = prototypes + rng.normal(0, step, (43, 4)) @ directions * scale
         prototypes[30] = prototypes[7]
-        assignment.relabel(frozen(X), prototypes)
+        assignment.relabel(readonly(X), prototypes)
         expected, _ = fastpr.backend.nearest(X, prototypes, metric=metric)
         np.testing.assert_array_equal(assignment.labels, expected)
 

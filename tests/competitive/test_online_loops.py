@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from fastpr import OnlineKMeans
 from fastpr.backend import competitive_epoch, hebbian_epoch, running_means_epoch
 from fastpr.backend.competitive.som import shuffled_rows
-from fastpr.backend.core import steps as _steps
+from fastpr.backend.core import blocks
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -71,7 +71,7 @@ def test_cutting_a_pass_into_parts_changes_no_bit(monkeypatch):
         return units, hebbian_epoch(X, X[:7] / 10, learning_rate=rates)
 
     whole = both()
-    monkeypatch.setattr(_steps, "PART_WORK", 1)
+    monkeypatch.setattr(blocks, "CALL_WORK", 1)
     np.testing.assert_array_equal(both(), whole)
 
 

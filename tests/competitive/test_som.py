@@ -193,7 +193,7 @@ def test_one_metric_in_every_method():
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("gaps", [0, 0.02])
 def test_measures_agree_with_a_table_of_distances(metric, gaps, monkeypatch):
-    monkeypatch.setattr(_parts, "PART_ROWS", 500)
+    monkeypatch.setattr(_parts, "CHUNK_ROWS", 500)
     X = with_gaps(DIGITS, gaps)
     som = SOM((6, 7), metric=metric, n_epochs=5, random_state=0).fit(X)
     table = np.vstack([cdist([x[x == x]], som.prototypes_[:, x == x], METRICS[metric]) for x in X])
@@ -253,7 +253,7 @@ def test_float32_far_from_the_origin(algorithm):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_memory_stays_well_under_the_inputs(algorithm, monkeypatch):
-    monkeypatch.setattr(_parts, "PART_ROWS", 20_000)
+    monkeypatch.setattr(_parts, "CHUNK_ROWS", 20_000)
     X, som = (
         np.random.default_rng(0).random((400_000, 16), np.float32),
         SOM((8, 8), algorithm=algorithm, n_epochs=1),

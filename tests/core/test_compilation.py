@@ -36,7 +36,7 @@ def test_a_change_in_another_file_is_never_served_stale(package_copy):
     options = {"cwd": package_copy, "NUMBA_CACHE_DIR": None}
     assert output_of(job(**options)) == f"{ANSWER} compiled"
     assert output_of(job(**options)) == f"{ANSWER} loaded"
-    callee = package_copy / "fastpr/_kernels/vector_math.py"
+    callee = package_copy / "fastpr/_kernels/simd/vector_math.py"
     callee.write_text(callee.read_text().replace("return schedule[", "return 0 * schedule["))
     assert output_of(job(**options)) == "0.75 compiled"
 

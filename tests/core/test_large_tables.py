@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
 import fastpr
-from fastpr.backend.core import chunks as _parts
+from fastpr.backend.core import chunks
 from fastpr.competitive import _centres, _kmeans
 
 from ..helpers import peak_bytes
@@ -37,7 +37,9 @@ each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(mod
 def client(tmp_path_factory):
     options = {
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        # Without a dashboard, the scheduler still listens on port 8787 unless given another.
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
         "local_directory": tmp_path_factory.mktemp("dask"),
     }
     with (
@@ -65,18 +67,18 @@ def test_memory_map(model, dtype, tmp_path, monkeypatch):
     (10 * X).astype(dtype).tofile(tmp_path / "rows")
     mapped = np.memmap(tmp_path / "rows", dtype, "r", shape=X.shape)
     expected = clone(model).fit(np.array(mapped), Y)
-    monkeypatch.setattr(_parts, "PART_ROWS", 1000)
-    monkeypatch.setattr(_parts, "REMEMBERED_ROWS", 1000)
+    monkeypatch.setattr(chunks, "CHUNK_ROWS", 1000)
+    monkeypatch.setattr(chunks, "MAX_CACHED_ROWS", 1000)
     assert_same_model(clone(model).fit(mapped, Y), expected, mapped)
 
 
 @each_model
 def test_a_memory_map_is_never_loaded(model, tmp_path, monkeypatch):
     for module, name in [
-        (_parts, "PART_ROWS"),
-        (_parts, "REMEMBERED_ROWS"),
+        (chunks, "CHUNK_ROWS"),
+        (chunks, "MAX_CACHED_ROWS"),
         (_centres, "SEEDING_ROWS"),
-        (_kmeans, "MOST_WIDE_LABELS"),
+        (_kmeans, "MAX_WIDE_LABELS"),
     ]:
         monkeypatch.setattr(module, name, 10_000)
     np.tile((10 * X).astype(np.int32), (100, 1)).tofile(tmp_path / "rows")
@@ -172,11 +174,11 @@ def test_bad_dask_input_is_named(model, arguments, message):
 
 @pytest.mark.parametrize("model", [MODELS[0], MODELS[3]], ids=["KMeans", "SOM"])
 def test_losing_a_worker_in_mid_fit_changes_nothing(model, client, monkeypatch):
-    from fastpr.backend.core import dask as _dask
+    from fastpr.backend.core import dask
 
     client.wait_for_workers(2)
     victim, process = next(iter(client.run(os.getpid).items()))
-    passes, merge_tree = [], _dask.merge_tree
+    passes, merge_tree = [], dask.merge_tree
 
     def end_a_worker_during_the_third_pass(tasks, merge):
         passes.append(len(client.has_what()[victim]) if len(passes) < 3 else 0)
@@ -184,7 +186,7 @@ def test_losing_a_worker_in_mid_fit_changes_nothing(model, client, monkeypatch):
             threading.Timer(0.002, os.kill, (process, 9)).start()
         return merge_tree(tasks, merge)
 
-    monkeypatch.setattr(_dask, "merge_tree", end_a_worker_during_the_third_pass)
+    monkeypatch.setattr(dask, "merge_tree", end_a_worker_during_the_third_pass)
     with client.as_current():
         fitted = clone(model).fit(da.from_array(X, (500, 8)))
         assert len(passes) > 3

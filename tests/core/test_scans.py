@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fastpr.backend.core.checks import all_finite, extremes, float_block
+from fastpr.backend.core.arrays import float_block
+from fastpr.backend.core.checks import all_finite, extremes
 
 LAYOUTS = [lambda X: X, np.asfortranarray, lambda X: X[::-2], lambda X: X[:, 1:]]
 

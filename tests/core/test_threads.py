@@ -9,7 +9,9 @@ from threadpoolctl import threadpool_info
 
 import fastpr
 from fastpr import backend
-from fastpr.backend.core.threads import WIDEST_PANEL, map_threads, split_rows, thread_count
+from fastpr.backend.core.blocks import split_rows
+from fastpr.backend.core.layout import WIDEST_PANEL
+from fastpr.backend.core.threads import map_threads, thread_count
 
 from ..helpers import run_python
 

@@ -91,7 +91,7 @@ def test_the_search_leaves_thin_margins_in_few_dimensions_to_the_rule(seed, n_co
     X = rng.normal(size=(2000, 2))
     X, y = np.tile(X, n_copies), X @ rng.normal(size=2) > 0.2
     model = Perceptron(max_iter=10**4).fit(X, y)
-    monkeypatch.setattr("fastpr.linear._margin.MOST_WEIGHTS", 0)
+    monkeypatch.setattr("fastpr.linear._margin.MAX_WEIGHTS", 0)
     assert model.n_iter_ == Perceptron(max_iter=10**4).fit(X, y).n_iter_
 
 
@@ -317,7 +317,7 @@ def test_trace_of_many_classes_and_its_limit(monkeypatch):
     assert [step.label for step in model.trace_[-3:]] == y
     np.testing.assert_array_equal(model.trace_[-1].weights[:, :1], model.coef_)
     assert not hasattr(model.set_params(trace=False).fit(X, y), "trace_")
-    monkeypatch.setattr(_trace, "MOST_NUMBERS", 100)
+    monkeypatch.setattr(_trace, "MAX_NUMBERS", 100)
     with pytest.raises(ValueError, match="trace=True holds at most"):
         Perceptron(trace=True).fit(X, y)
 

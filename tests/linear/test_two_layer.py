@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import Perceptron, TwoLayerPerceptron, threads
-from fastpr.backend.core.checks import frozen
+from fastpr.backend.core.checks import readonly
 from fastpr.backend.linear.two_layer import Separator
 
 XOR = [0, 1, 1, 0]
@@ -164,7 +164,7 @@ def test_the_last_hard_machine_has_the_widest_margin(seed):
     own = X @ rng.normal(size=X.shape[1]) > 0
     X = (X - X.mean(axis=0)) / np.ptp(X, axis=0)
     sides = np.flatnonzero(own), np.flatnonzero(~own)
-    machines = Separator(frozen(X)).hard(np.arange(len(X)), *sides, np.zeros(len(X)), 0.0, 0)
+    machines = Separator(readonly(X)).hard(np.arange(len(X)), *sides, np.zeros(len(X)), 0.0, 0)
     *_, ((_, weights), scores, _, n_wanted) = itertools.islice(machines, 24)
     peer = SVC(kernel="linear", C=1e9).fit(X, own)
     gap = (scores[own].min() - scores[~own].max()) / np.linalg.norm(weights)
@@ -173,7 +173,7 @@ def test_the_last_hard_machine_has_the_widest_margin(seed):
 
 
 def test_a_hard_machine_drops_the_rows_in_its_way_or_ends():
-    X = frozen(np.array([[0.0], [1], [2], [3], [7], [8], [9]]))
+    X = readonly(np.array([[0.0], [1], [2], [3], [7], [8], [9]]))
     problem = np.arange(7), np.array([1, 4, 5, 6]), np.array([0, 2, 3]), np.zeros(7)
     _, scores, _, n_wanted = next(Separator(X).hard(*problem, 0.0, 1))
     assert n_wanted == 3

@@ -64,7 +64,7 @@ def test_halves_train_as_the_whole_does_on_any_threads(kind, monkeypatch):
 
     halved = fitted(2)
     assert_same_parameters(halved, fitted(1), rtol=0)
-    monkeypatch.setattr(_trellis, "LEAST_HALVED", np.inf)
+    monkeypatch.setattr(_trellis, "MIN_HALVED", np.inf)
     assert_same_parameters(halved, fitted(1), rtol=1e-9)
 
 

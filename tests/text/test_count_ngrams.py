@@ -47,7 +47,7 @@ def test_one_ngram_in_texts_of_every_width(n):
 
 def test_many_counts_get_wide_indices(monkeypatch):
     narrow, _ = count_ngrams(["abcdef", "cdefg"])
-    monkeypatch.setattr(_ngrams, "MOST_INT32", 3)
+    monkeypatch.setattr(_ngrams, "MAX_INT32", 3)
     wide, _ = count_ngrams(["abcdef", "cdefg"])
     assert (narrow.indices.dtype, wide.indices.dtype, wide.indptr.dtype) == (
         np.int32,

@@ -33,11 +33,11 @@ COUNT, WEIGHT, MASS, TURNOVER = range(4)
 
 RUN_ROWS = 1024
 # Running sums are added up afresh once this many times their size has passed through them.
-MOST_TURNOVER = 1e4
+MAX_TURNOVER = 1e4
 # Keeps float32 rounding on the safe side of every bound.
 SHRINK, GROW = 1 - 2.0**-20, 1 + 2.0**-20
 # Far above the rounding of a cosine, or of a distance whose square underflows.
-LEAST_MARGIN = 1e-9
+MIN_MARGIN = 1e-9
 
 
 @inline
@@ -84,7 +84,7 @@ def _beats_rivals(
     for place in range(rivals.shape[1]):
         if not margins[row, place] > 0:
             gap = _separation(metric, x, prototypes[rivals[row, place]]) * SHRINK - own_distance
-            margins[row, place] = gap * scale * factor * SHRINK - LEAST_MARGIN
+            margins[row, place] = gap * scale * factor * SHRINK - MIN_MARGIN
             if not margins[row, place] > 0:
                 return False
     return True
@@ -265,5 +265,5 @@ def transfer(
             figures[label, WEIGHT] = figures[label, MASS] = figures[label, TURNOVER] = 0
             for feature in range(sums.shape[1]):
                 sums[label, feature] = 0
-        accurate &= not figures[label, TURNOVER] > MOST_TURNOVER * figures[label, MASS]
+        accurate &= not figures[label, TURNOVER] > MAX_TURNOVER * figures[label, MASS]
     return accurate

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..simd.tiles import MOST_LANES, PRODUCT, SQUARED_DIFFERENCE, add_term
+from ..simd.tiles import MAX_LANES, PRODUCT, SQUARED_DIFFERENCE, add_term
 from ..simd.vector_math import position_of, prefetch_row, rows_ahead, scheduled
 from ..simd.vector_type import REGISTER_COUNT
 
@@ -60,7 +60,7 @@ def _compare_rows(matrix: Array, x: Array, out: Array) -> None:
     """Set out[i] to the squared distance of matrix[i] and x."""
     zero = simd.zeros(matrix, 1)
     width = simd.lanes(zero)
-    sums = simd.registers(MOST_LANES, zero)
+    sums = simd.registers(MAX_LANES, zero)
     for first in range(0, len(matrix), width):
         for offset in range(width):
             sums[offset] = zero

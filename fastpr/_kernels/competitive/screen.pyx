@@ -8,7 +8,7 @@ This runs before every search, on little data, so it must be quick to call.
 from libc.math cimport INFINITY, fabs, frexp, isnan, ldexp, sqrt
 
 cdef enum:
-    MOST_MEMBERS = 8  # the largest `tiles.GROUP_SIZE`
+    MAX_MEMBERS = 8  # the largest `tiles.GROUP_SIZE`
 
 
 def find_centre(const double[:, ::1] prototypes, bint single, double[::1] centre):
@@ -52,7 +52,7 @@ def fill_groups(
     cdef Py_ssize_t feature, group, member, first, count
     cdef double weight, largest = 0
     # A sum for each member of a group, so that none waits for the last.
-    cdef double[MOST_MEMBERS] sizes
+    cdef double[MAX_MEMBERS] sizes
     with nogil:
         for group in range(groups.shape[0]):
             first = group * groups.shape[2]

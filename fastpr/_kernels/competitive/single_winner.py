@@ -11,7 +11,7 @@ import numpy as np
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
-from ..simd.tiles import MOST_LANES, SQUARED_DIFFERENCE
+from ..simd.tiles import MAX_LANES, SQUARED_DIFFERENCE
 from ..simd.vector_math import scheduled
 from .lvq import MEMBERS, TURNS, Codebook, compare_columns
 
@@ -26,7 +26,7 @@ GROW = 1 + 2.0**-24
 def _stage(X: Array, order: Array, panel: Array) -> None:
     """Put the first rows of `order` across the lanes. The last fills any spare ones."""
     like = simd.zeros(panel, 1)
-    square, last = simd.registers(MOST_LANES, like), len(order) - 1
+    square, last = simd.registers(MAX_LANES, like), len(order) - 1
     for lane in range(simd.lanes(like)):
         simd.prefetch(X, (order[np.uintp(min(lane + ROWS_AHEAD, last))], X.shape[1] - 1))
     for at in range(0, X.shape[1], simd.lanes(like)):

@@ -15,7 +15,7 @@ Csr = tuple[Array, Array, Array]
 Centres = tuple[Array, Array, Array]
 
 # Below this a scale goes back into its column, long before either leaves float64's range.
-LEAST_SCALE = 2.0**-30
+MIN_SCALE = 2.0**-30
 
 
 @inline
@@ -82,7 +82,7 @@ def sparse_pass(
             share = weight / counts[winner] if weight > 0 else 0.0
         kept = 1 - share
         scales[winner] *= kept
-        if scales[winner] < LEAST_SCALE:
+        if scales[winner] < MIN_SCALE:
             for feature in range(len(columns)):
                 columns[feature, winner] *= scales[winner]
             scales[winner] = 1.0

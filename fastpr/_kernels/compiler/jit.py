@@ -62,6 +62,6 @@ def jit(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper into each kernel that calls it. Python cannot call it."""
+    """Compile a helper into each kernel that calls it."""
     define_inlined(function, _OPTIONS)
     return function

@@ -1,10 +1,11 @@
-"""Weighted sums of centred columns, in one pass over the rows."""
+"""Linear scores of dense and sparse rows, each in one pass over them."""
 
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..simd.tiles import FEW_FEATURES, GROUP_SIZE, MOST_LANES, PANEL_REGISTERS, pack_panel
+from ..simd.tiles import FEW_FEATURES, GROUP_SIZE, MAX_LANES, PANEL_REGISTERS, pack_panel
+from .sparse import CSR
 
 # A panel of this many features stays in the first-level cache.
 DEPTH = 128
@@ -61,7 +62,7 @@ def _unpack(totals: Array, intercept: Array, out: Array) -> float:
         probe = simd.fma(scores, zero, probe)
 
     like = simd.zeros(out, 1)
-    square, width = simd.registers(MOST_LANES, like), simd.lanes(like)
+    square, width = simd.registers(MAX_LANES, like), simd.lanes(like)
     # A few last outputs are quicker to move one by one than as a square.
     left = n_outputs % width
     in_squares = n_outputs - left if 2 * left <= width else n_outputs
@@ -94,7 +95,7 @@ def score_rows(
 
     `out` has at least a panel of rows. X comes transposed if `by_columns`, and `coef` as its
     values and the steps between its rows and between its columns. `centre` is padded to whole
-    vectors. `panels`, of shape (n_panels, DEPTH + MOST_LANES, lanes), and `totals`, of
+    vectors. `panels`, of shape (n_panels, DEPTH + MAX_LANES, lanes), and `totals`, of
     (n_panels, n_outputs, lanes), have the dtype of `coef` and `out`.
     """
     n_rows, n_outputs = out.shape
@@ -128,3 +129,35 @@ def score_rows(
             row = min(first + panel * lanes, n_rows - lanes)
             probe += _unpack(totals[panel], intercept, out[row:])
     return probe == 0
+
+
+@jit
+def sparse_scores(X: CSR, first: int, weights: Array, intercept: Array, out: Array) -> bool:
+    """Score the rows from `first` on, and tell whether the scores are finite.
+
+    `weights` has the shape (n_features, n_scores).
+    """
+    data, indices, indptr = X
+    faults = zero = simd.zeros(np.float64, 1)
+    for row in range(len(out)):
+        stored = range(indptr[np.uintp(first + row)], indptr[np.uintp(first + row + 1)])
+        for unit in range(0, out.shape[1], simd.lanes(zero)):
+            total, left = zero, out.shape[1] - unit
+            for at in stored:
+                column = simd.load(weights, (np.uintp(indices[np.uintp(at)]), unit), zero, left)
+                total = simd.fma(column, data[np.uintp(at)], total)
+            total += simd.load(intercept, unit, zero, left)
+            faults += total - total
+            simd.store(out, (row, unit), total, left)
+    return simd.total(faults) == 0
+
+
+@jit
+def best_columns(scores: Array, out: Array) -> None:
+    """Write the first column in which each row has its highest score."""
+    for row in range(len(scores)):
+        best, highest = 0, scores[row, 0]
+        for column in range(1, scores.shape[1]):
+            best += (column - best) * (scores[row, column] > highest)
+            highest = max(highest, scores[row, column])
+        out[row] = best

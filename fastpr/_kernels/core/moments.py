@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..simd.tiles import GROUP_SIZE, MOST_LANES, PANEL_REGISTERS
+from ..simd.tiles import GROUP_SIZE, MAX_LANES, PANEL_REGISTERS
+from .sparse import CSR
 
 # Rows that share one trip of the running figures to memory and back.
 ROWS_AT_ONCE = 8
@@ -162,7 +163,7 @@ def _add_tile(panels: Array, panel: int, top: int, stop: int, out: Array) -> Non
 def _mirror(out: Array, start: int, stop: int) -> None:
     """Copy rows `start` to `stop` of the lower triangle to the upper one."""
     like = simd.zeros(np.float64, 1)
-    square, width = simd.registers(MOST_LANES, like), simd.lanes(like)
+    square, width = simd.registers(MAX_LANES, like), simd.lanes(like)
     whole = stop - (stop - start) % width
     for column in range(0, whole, width):
         for row in range(max(column + width, start), whole, width):
@@ -234,9 +235,7 @@ def correlate_rows(products: Array, start: int, stop: int, scales: Array, peaks:
 
 
 @jit
-def sparse_moments(
-    X: tuple[Array, Array, Array], sample_weight: Array, origin: Array, out: Array
-) -> None:
+def sparse_moments(X: CSR, sample_weight: Array, origin: Array, out: Array) -> None:
     """Update a row of `out` for each column, from its stored values.
 
     A row has the sums of w * (x - origin) and of its square, the minimum, the

@@ -1,9 +1,17 @@
 # cython: language_level=3
-"""Checks of a few values, which are done before NumPy would have started."""
+"""Checks of values, in one pass. A few are done before NumPy would have started."""
 
 from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_IsContiguous
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+cdef extern from "Python.h":
+    ctypedef struct PyThreadState
+    PyThreadState* PyEval_SaveThread()
+    void PyEval_RestoreThread(PyThreadState*)
+
+# Values that take long enough to be worth giving up the GIL.
+cdef Py_ssize_t LONG_SCAN = 20_000
 
 ctypedef fused word:
     uint32_t
@@ -12,6 +20,7 @@ ctypedef fused word:
 ctypedef fused number:
     float
     double
+    int32_t
     int64_t
 
 
@@ -21,8 +30,11 @@ cdef bint _all_finite(const word* values, Py_ssize_t count) noexcept:
     cdef word sign = (<word>1) << (8 * sizeof(word) - 1)
     cdef word carries = 0
     cdef Py_ssize_t at
+    cdef PyThreadState* waiting = PyEval_SaveThread() if count > LONG_SCAN else NULL
     for at in range(count):
         carries |= (values[at] & (sign - one)) + one
+    if waiting:
+        PyEval_RestoreThread(waiting)
     return not carries & sign
 
 
@@ -67,6 +79,8 @@ def extremes(array):
             return _extremes(<const double*>view.buf, view.len // 8)
         if code == b"f":
             return _extremes(<const float*>view.buf, view.len // 4)
+        if code in b"il" and view.itemsize == 4:
+            return _extremes(<const int32_t*>view.buf, view.len // 4)
         if code in b"lq" and view.itemsize == 8:
             return _extremes(<const int64_t*>view.buf, view.len // 8)
         return None

@@ -1,40 +1,35 @@
-"""A classifier's last steps: linear scores of sparse rows, and the best of each row's scores."""
+"""Sparse rows as kernels take them."""
 
-import numpy as np
+from typing import NamedTuple
 
-from .. import simd
 from ..compiler.jit import Array, jit
 
 
-@jit
-def sparse_scores(
-    X: tuple[Array, Array, Array], first: int, weights: Array, intercept: Array, out: Array
-) -> bool:
-    """Score the rows from `first` on, and tell whether the scores are finite.
+class CSR(NamedTuple):
+    """The arrays of SciPy's CSR format, or of CSC with rows and columns exchanged."""
 
-    `weights` has the shape (n_features, n_scores).
-    """
-    data, indices, indptr = X
-    faults = zero = simd.zeros(np.float64, 1)
-    for row in range(len(out)):
-        stored = range(indptr[np.uintp(first + row)], indptr[np.uintp(first + row + 1)])
-        for unit in range(0, out.shape[1], simd.lanes(zero)):
-            total, left = zero, out.shape[1] - unit
-            for at in stored:
-                column = simd.load(weights, (np.uintp(indices[np.uintp(at)]), unit), zero, left)
-                total = simd.fma(column, data[np.uintp(at)], total)
-            total += simd.load(intercept, unit, zero, left)
-            faults += total - total
-            simd.store(out, (row, unit), total, left)
-    return simd.total(faults) == 0
+    data: Array  # (n_stored,)
+    indices: Array  # (n_stored,)
+    indptr: Array  # (n_rows + 1,)
 
 
 @jit
-def best_columns(scores: Array, out: Array) -> None:
-    """Write the first column in which each row has its highest score."""
-    for row in range(len(scores)):
-        best, highest = 0, scores[row, 0]
-        for column in range(1, scores.shape[1]):
-            best += (column - best) * (scores[row, column] > highest)
-            highest = max(highest, scores[row, column])
-        out[row] = best
+def is_canonical(indices: Array, indptr: Array, n_columns: int) -> bool:
+    """Tell whether each row's indices rise strictly and are in range. This trusts nothing."""
+    n_faults = int(indptr[0] != 0) + int(indptr[-1] != len(indices))
+    for row in range(1, len(indptr)):
+        n_faults += indptr[row] < indptr[row - 1]
+    if n_faults:
+        return False
+    # Counting falls everywhere, and then those at the starts of rows, takes no branches.
+    n_falls = 0
+    for at in range(len(indices)):
+        n_faults += (indices[at] < 0) | (indices[at] >= n_columns)
+    for at in range(1, len(indices)):
+        n_falls += indices[at] <= indices[at - 1]
+    for row in range(1, len(indptr) if len(indices) > 1 else 0):
+        at = max(min(indptr[row], len(indices) - 1), 1)
+        n_falls -= (
+            (at == indptr[row]) & (indptr[row] > indptr[row - 1]) & (indices[at] <= indices[at - 1])
+        )
+    return n_faults == 0 and n_falls == 0

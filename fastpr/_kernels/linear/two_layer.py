@@ -14,7 +14,7 @@ from .. import simd
 from ..compiler.jit import Array, inline, jit
 
 # The smallest range that is divided by.
-LEAST_SPAN = 1e-300
+MIN_SPAN = 1e-300
 BIAS = 0.5
 # A solver ends when no row falls short of the margin by this share of it.
 SHORTFALL = 0.05
@@ -77,7 +77,7 @@ def fill_pool(
             mean = simd.fma(half, share, mean)
             simd.store(pool, (i, at), half)
         span = highest - lowest
-        factor = simd.where(span > 0, 1 / simd.maximum(span, LEAST_SPAN), 0.0)
+        factor = simd.where(span > 0, 1 / simd.maximum(span, MIN_SPAN), 0.0)
         centre = simd.maximum(simd.minimum(mean, highest), lowest) if by_mean else lowest + span / 2
         simd.store(factors, at, factor)
         for i in range(len(members)):
@@ -212,7 +212,7 @@ def separate(
 @jit
 def unscale(direction: Array, factors: Array, weights: Array) -> None:
     """Write weights of at most 1 that rank the rows of X as `direction` does the pool's."""
-    longest = largest = LEAST_SPAN
+    longest = largest = MIN_SPAN
     for at in range(len(weights)):
         longest, largest = max(longest, abs(direction[at])), max(largest, factors[at])
     for at in range(len(weights)):

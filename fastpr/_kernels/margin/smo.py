@@ -35,7 +35,7 @@ Members = tuple[Array, Array, Array]
 Subproblem = tuple[Array, Array, Array]
 
 # Stands in for a curvature that is not positive.
-LEAST_CURVATURE = 1e-12
+MIN_CURVATURE = 1e-12
 # A move that leaves only a crumb of room reaches the bound. The row would
 # otherwise count as free, and fix the bias.
 ALL_BUT_ROUNDING = 1 - 1e-13
@@ -75,9 +75,7 @@ def _best_partner(table: Array, size: int, i: int, row: Array) -> int:
     for at in range(0, size, simd.lanes(zero)):
         slope = table[GRADIENT, i] + _movable(table, at, simd.load(table, (GRADIENT, at), zero))[1]
         diagonals = simd.load(table, (DIAGONAL, at), zero) + table[DIAGONAL, i]
-        curvature = simd.maximum(
-            simd.fma(simd.load(row, at, zero), -2.0, diagonals), LEAST_CURVATURE
-        )
+        curvature = simd.maximum(simd.fma(simd.load(row, at, zero), -2.0, diagonals), MIN_CURVATURE)
         gain = simd.where(slope > 0, slope * slope / curvature, -1.0)
         where = simd.where(gain > best, at, where)
         best = simd.maximum(gain, best)
@@ -138,7 +136,7 @@ def optimise(
         _gather_row(subproblem, cache, members, i)
         j = _best_partner(local, size, i, gram[i])
         _gather_row(subproblem, cache, members, j)
-        curvature = max(local[DIAGONAL, i] + local[DIAGONAL, j] - 2 * gram[i, j], LEAST_CURVATURE)
+        curvature = max(local[DIAGONAL, i] + local[DIAGONAL, j] - 2 * gram[i, j], MIN_CURVATURE)
         room_i, room_j = local[UPPER, i] - beta[i], beta[j] - local[LOWER, j]
         move = min((gradient[i] - gradient[j]) / curvature, room_i, room_j)
         beta[i] = local[UPPER, i] if move >= room_i * ALL_BUT_ROUNDING else beta[i] + move

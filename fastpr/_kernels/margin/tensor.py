@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline
-from ..simd.tiles import MOST_LANES
+from ..simd.tiles import MAX_LANES
 from .gram import Compressed
 
 # X as a dense array and as CSR parts, of which one is empty, and the rows that count.
@@ -23,7 +23,7 @@ def _add_dense(
 ) -> None:
     like = simd.zeros(Z, 1)
     width, n_features = simd.lanes(like), X.shape[1]
-    square, strip_rows = simd.registers(MOST_LANES, like), simd.registers(MOST_LANES, rows[0])
+    square, strip_rows = simd.registers(MAX_LANES, like), simd.registers(MAX_LANES, rows[0])
     n_strips = -(-len(rows) // width)
     for strip in range(n_strips):
         column = width * (n_strips - 1 - strip if backwards else strip)

@@ -9,7 +9,7 @@ from ..compiler.jit import Array, jit
 from .state_vector import element
 
 # The product of two larger numbers does not underflow.
-LEAST_FACTOR = 1e-150
+MIN_FACTOR = 1e-150
 # Comparing this many columns at once costs less than the wrong guesses of a binary search.
 SCANNED_COLUMNS = 64
 
@@ -34,7 +34,7 @@ def score_walks(
         for t in range(edges[piece] + 1, edges[piece + 1]):
             before, state = state, element(states, element(codes, t))
             chance = element(transmat, (before, state))
-            if product < LEAST_FACTOR or chance < LEAST_FACTOR:
+            if product < MIN_FACTOR or chance < MIN_FACTOR:
                 score, product = score + math.log(product), 1.0
             product *= chance
         scores[piece] = score + math.log(product)

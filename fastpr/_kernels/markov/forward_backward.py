@@ -21,9 +21,9 @@ from .state_vector import Width, doubles, element, known, state_value
 
 # Rescaling at every step would put a division into the chain of dependent steps.
 RESCALE_BELOW = 1e-40
-# A loss of 1e-308, rescaled by 1 / LEAST_TOTAL, is nothing beside LEAST_PREDICTION.
-LEAST_TOTAL = 1e-110
-LEAST_PREDICTION = 1e-170
+# A loss of 1e-308, rescaled by 1 / MIN_TOTAL, is nothing beside MIN_PREDICTION.
+MIN_TOTAL = 1e-110
+MIN_PREDICTION = 1e-170
 # Independent sums that hide the latency of a multiply-add. Widths are multiples of it.
 UNROLL = 4
 # Steps whose rows stay in the first-level cache while they are counted.
@@ -109,7 +109,7 @@ def forward(
             scale = 1.0
             if t == last or simd.count_true(sums > RESCALE_BELOW) == 0:
                 total = simd.total(sums)
-                if total < LEAST_TOTAL or simd.count_true(lowest < LEAST_PREDICTION):
+                if total < MIN_TOTAL or simd.count_true(lowest < MIN_PREDICTION):
                     return False
                 scale = 1 / total
                 for at in range(0, n_lanes, len(width)):
@@ -122,7 +122,7 @@ def forward(
         predicted = _times_matrix(width, weights, len(index) - 1, weight, transmat, at)
         simd.store(following, at, predicted)
         lowest = simd.minimum(predicted, lowest)
-    return simd.count_true(lowest < LEAST_PREDICTION) == 0
+    return simd.count_true(lowest < MIN_PREDICTION) == 0
 
 
 @inline

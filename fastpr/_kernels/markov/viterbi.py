@@ -12,7 +12,7 @@ from .state_vector import Width, doubles, element, known, state_value
 RECENTRE_BELOW = -(2.0**30)
 # Stretches of a long path that are traced side by side, to hide the latency of a load.
 STRETCHES = 8
-LEAST_STRETCH = 32
+MIN_STRETCH = 32
 
 
 @inline
@@ -109,7 +109,7 @@ def trace_back(origins: Array, edges: Array, scores: Array, states: Array) -> No
             for step in range(first, t + 1):
                 states[step] = -1
             continue
-        length = (t - first) // STRETCHES if t - first >= STRETCHES * LEAST_STRETCH else 0
+        length = (t - first) // STRETCHES if t - first >= STRETCHES * MIN_STRETCH else 0
         for k in range(STRETCHES):
             guesses[k] = 0
         for step in range(first + length, first, -1):

@@ -1,4 +1,4 @@
-"""The register tile behind every rows-against-rows computation.
+"""The register tile that compares many rows with many others.
 
 A *panel* is a few rows of X, transposed so that each row has a lane of its own.
 A *group* is a few rows of the other matrix, whose elements are broadcast. One
@@ -16,7 +16,7 @@ from .vector_type import REGISTER_BYTES, REGISTER_COUNT
 PANEL_REGISTERS = 2
 GROUP_SIZE = 8 if REGISTER_COUNT == 32 else 6
 PANEL_BYTES = PANEL_REGISTERS * REGISTER_BYTES
-MOST_LANES = REGISTER_BYTES // 4
+MAX_LANES = REGISTER_BYTES // 4
 # Rows this short are loaded several to a vector.
 FEW_FEATURES = 4
 
@@ -33,7 +33,7 @@ def pack_panel(X: Array, first: int, centre: Array, scale: float, panel: Array) 
     narrow = simd.zeros(panel, 1)
     like = simd.convert(narrow, centre)
     width, n_features = simd.lanes(narrow), X.shape[1]
-    square, columns = simd.registers(MOST_LANES, narrow), simd.registers(FEW_FEATURES, like)
+    square, columns = simd.registers(MAX_LANES, narrow), simd.registers(FEW_FEATURES, like)
     for lane in range(0, PANEL_REGISTERS * width, width):
         if n_features <= FEW_FEATURES:
             simd.load_columns(X, (first + lane, 0), FEW_FEATURES, columns)

@@ -25,6 +25,12 @@ EXP_TERMS = len(EXP_SERIES)
 
 
 @inline
+def ceil_div(dividend: int, divisor: int) -> int:
+    """Return the quotient rounded up. Python may call this one too."""
+    return -(-dividend // divisor)
+
+
+@inline
 def exp(x: Vector) -> Vector:
     """Return e**x for float64 lanes of at most 709. Numba's own is scalar."""
     rounded = simd.fma(x, LOG2_E, ROUNDER)

@@ -18,7 +18,7 @@ ctypedef fused count_t:
     double
 
 cdef enum:
-    MOST_DIGIT_BITS = 10
+    MAX_DIGIT_BITS = 10
     # Up to this length, clearing a radix sort's tables costs more than it saves.
     SHORT_ROW = 24
 
@@ -36,8 +36,8 @@ cdef void insertion_sort(uint64_t* items, Py_ssize_t n) noexcept nogil:
 
 cdef uint64_t* radix_sort(uint64_t* items, uint64_t* spare, Py_ssize_t n, int n_bits) noexcept nogil:
     """Sort by the low `n_bits` of each item's upper half. Return where the result is."""
-    cdef uint32_t[1 << MOST_DIGIT_BITS] places
-    cdef int most_bits = MOST_DIGIT_BITS if n > 256 else 6
+    cdef uint32_t[1 << MAX_DIGIT_BITS] places
+    cdef int most_bits = MAX_DIGIT_BITS if n > 256 else 6
     cdef int n_digits = (n_bits + most_bits - 1) // most_bits
     cdef int digit_bits = (n_bits + n_digits - 1) // n_digits
     cdef uint32_t mask = (1 << digit_bits) - 1, digit, running

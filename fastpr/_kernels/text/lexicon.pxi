@@ -91,7 +91,7 @@ cdef class Lexicon:
     cdef Buffer runs
     cdef int64_t* ends  # run k is runs[ends[k]:ends[k + 1]]
     cdef readonly Py_ssize_t size
-    cdef readonly bint frozen
+    cdef readonly bint readonly
 
     def __cinit__(self):
         self.shift = 64 - 9
@@ -146,7 +146,7 @@ cdef class Lexicon:
         return self.size - 1
 
     cdef inline int64_t find(self, const uint8_t* run, Py_ssize_t length) except FAILED nogil:
-        """Return a run's number. A new run gets one, or UNKNOWN once frozen."""
+        """Return a run's number. A new run gets one, or UNKNOWN once readonly."""
         cdef uint64_t key = key_of(run, length)
         cdef uint64_t at = key * GOLDEN >> self.shift
         while True:
@@ -154,7 +154,7 @@ cdef class Lexicon:
                 if key < HASHED or self.holds(self.slots[at].number, run, length):
                     return self.slots[at].number
             elif self.slots[at].key == 0:
-                return UNKNOWN if self.frozen else self.append(at, key, run, length)
+                return UNKNOWN if self.readonly else self.append(at, key, run, length)
             at = (at + 1) & self.mask
 
     cdef int find_windows(
@@ -177,11 +177,11 @@ cdef class Lexicon:
         return 0
 
     def __reduce__(self):
-        return Lexicon, (), (self.strings(np.arange(self.size, dtype=np.int32)), self.frozen)
+        return Lexicon, (), (self.strings(np.arange(self.size, dtype=np.int32)), self.readonly)
 
     def __setstate__(self, state):
         self.fix(state[0])
-        self.frozen = state[1]
+        self.readonly = state[1]
 
     def fix(self, list ngrams):
         """Take in these strings, and no others afterwards. Threads may then share it."""
@@ -189,7 +189,7 @@ cdef class Lexicon:
         for ngram in ngrams:
             run = str.encode(ngram, "utf-8", "surrogatepass") + spare
             self.find(run, len(run) - STRIDE)
-        self.frozen = True
+        self.readonly = True
 
     def drop_table(self):
         """Free most of the memory. The runs stay, but none is found or added any more."""
@@ -197,7 +197,7 @@ cdef class Lexicon:
         if slots == NULL:
             out_of_memory()
         free(self.slots)
-        self.slots, self.mask, self.shift, self.frozen = slots, 1, 63, True
+        self.slots, self.mask, self.shift, self.readonly = slots, 1, 63, True
 
     def absorb(self, Lexicon other):
         """Take in the runs of another lexicon, and return their numbers here."""

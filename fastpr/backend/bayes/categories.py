@@ -10,15 +10,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.bayes import naive_bayes as kernels
-from ..core.blocks import BLOCK_ELEMENTS, check_cells, check_class_numbers, fold_blocks, map_blocks
-from ..core.checks import FLOAT64, Array, as_array, check_sample_weight, frozen
-from ..core.threads import split_rows
+from ..core.blocks import fold_blocks, map_blocks, split_rows
+from ..core.checks import (
+    FLOAT64,
+    Array,
+    as_array,
+    check_cells,
+    check_class_numbers,
+    check_sample_weight,
+    readonly,
+)
+from ..core.tuning import BLOCK_VALUES
 from .columns import Category, Columns
 
 # Whole numbers up to here index a table directly, if they lie close together.
 LARGEST_CODE = 2**31
 # Enough rows to pay for the Python that each column of a block costs.
-FEWEST_BLOCK_ROWS = 4096
+MIN_BLOCK_ROWS = 4096
 # Each merge reads every category again, so blocks' counts wait until there are so many.
 PILE_TABLES, PILE_CELLS = 16, 4_000_000
 # A search of sorted categories costs as much as putting so many in a dictionary.
@@ -85,12 +93,12 @@ def _tidy(values: list[Any], counts: Array) -> tuple[list[Category], Array]:
 
 def block_rows(n_columns: int) -> int:
     """Return how many rows of a table with categories to take at once."""
-    return max(BLOCK_ELEMENTS // (n_columns + 8), FEWEST_BLOCK_ROWS)
+    return max(BLOCK_VALUES // (n_columns + 8), MIN_BLOCK_ROWS)
 
 
 def _as_codes(block: Array) -> Array:
     dtype = block.dtype
-    return frozen(block, dtype if dtype.isnative and dtype.char not in "?eg" else FLOAT64)
+    return readonly(block, dtype if dtype.isnative and dtype.char not in "?eg" else FLOAT64)
 
 
 def count_categories(
@@ -134,7 +142,10 @@ def count_categories(
         def count(codes: Array, lowest: int, sizes: list[int]) -> tuple[Array, bool]:
             check_cells("the categories and classes", sum(sizes) * n_groups)
             counts = np.zeros((sum(sizes), n_groups))
-            ranges = frozen(np.full(n_columns, lowest), np.intp), frozen(np.array(sizes), np.intp)
+            ranges = (
+                readonly(np.full(n_columns, lowest), np.intp),
+                readonly(np.array(sizes), np.intp),
+            )
             return counts, kernels.count_codes(codes, *ranges, labels[rows], weights[rows], counts)
 
         if columns.is_numeric and n_rows:
@@ -143,7 +154,7 @@ def count_categories(
                 return direct
         codes, values = zip(*(columns.factorize(j, rows) for j in columns.which), strict=True)
         sizes = list(map(len, values))
-        counts, _ = count(frozen(np.array(codes, np.int32).T), 0, sizes)
+        counts, _ = count(readonly(np.array(codes, np.int32).T), 0, sizes)
         tidied = list(map(_tidy, values, np.split(counts, np.cumsum(sizes[:-1], dtype=np.intp))))
         return CategoryCounts([pair[0] for pair in tidied], [pair[1] for pair in tidied])
 
@@ -210,8 +221,8 @@ class Lookup(NamedTuple):
         self, columns: Columns, categories: Sequence[Sequence[Any]], *, are_sorted: bool
     ) -> Callable[[slice], Array]:
         """Return a function that sums the table's rows for the values in a block of rows."""
-        table = frozen(self.table, FLOAT64)
-        sizes, lowest = frozen(self.sizes, np.intp), frozen(self.lowest, np.intp)
+        table = readonly(self.table, FLOAT64)
+        sizes, lowest = readonly(self.sizes, np.intp), readonly(self.lowest, np.intp)
         lengths, firsts = sizes.tolist(), lowest.tolist()
         if not (
             table.ndim == 2
@@ -251,7 +262,7 @@ class Lookup(NamedTuple):
                 codes, values = columns.factorize(index, rows)
                 # The last entry serves the code -1.
                 found.append(np.array([find(v, -1) for v in [*values, None]], np.int32)[codes])
-            return add_up(frozen(np.array(found).T), frozen(np.zeros_like(sizes)))
+            return add_up(readonly(np.array(found).T), readonly(np.zeros_like(sizes)))
 
         return by_name
 

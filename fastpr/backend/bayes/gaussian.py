@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.bayes import naive_bayes as kernels
-from ..core.blocks import BLOCK_ELEMENTS, map_blocks
-from ..core.checks import FLOAT64, Array, check_parameters, check_table, float_block, frozen
+from ..core.arrays import check_array, float_block
+from ..core.blocks import map_blocks
+from ..core.checks import FLOAT64, Array, check_parameters, readonly
+from ..core.tuning import BLOCK_VALUES
 
 
 def make_bells(means: Array, variances: Array) -> Array:
@@ -24,7 +26,7 @@ def score_bells(block: Array, bells: Array, base: Array) -> Array:
     if base.ndim != 1 or bells.shape != (block.shape[1], 3, len(base)):
         raise ValueError("the Gaussian tables do not fit the columns of X")
     scores = np.empty((len(block), bells.shape[2]))
-    tables = frozen(bells, FLOAT64), frozen(base, FLOAT64)
+    tables = readonly(bells, FLOAT64), readonly(base, FLOAT64)
     if not kernels.gaussian_scores(float_block(block), *tables, scores):
         problem = "infinity" if np.isinf(block).any() else "values too large to score in float64"
         raise ValueError(f"X contains {problem}")
@@ -52,11 +54,11 @@ def gaussian_scores(X: ArrayLike, means: ArrayLike, variances: ArrayLike) -> Arr
     >>> gaussian_scores([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
     array([[-0.919, -2.919]])
     """
-    table = check_table("X", X)
+    table = check_array("X", X, convert=False)
     centres = check_parameters("means", means, table.shape[1])
     spreads = check_parameters("variances", variances, table.shape[1])
     if spreads.shape != centres.shape or spreads.min() <= 0:
         raise ValueError("variances must be above 0, and have the shape of means")
     bells, base = make_bells(centres, spreads), np.zeros(len(centres))
-    block_rows = BLOCK_ELEMENTS // max(centres.shape)
+    block_rows = BLOCK_VALUES // max(centres.shape)
     return map_blocks(lambda rows: score_bells(table[rows], bells, base), len(table), block_rows)

@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.blocks import fold_blocks
+from ..core.blocks import fold_blocks, split_rows
 from ..core.checks import FLOAT64, Array
 from ..core.moments import ClassMoments, class_moments, moment_rows, spread_out
-from ..core.threads import split_rows
 from .categories import CategoryCounts, count_categories
 from .columns import Columns
 

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.boosting import stumps as kernels
+from ..core.arrays import check_array
+from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -14,12 +16,11 @@ from ..core.checks import (
     check_choice,
     check_indices,
     check_integer,
-    check_rows,
     check_sample_weight,
     check_vector,
-    frozen,
+    readonly,
 )
-from ..core.threads import map_threads, split_rows
+from ..core.threads import map_threads
 
 Criterion = Literal["error", "gini"]
 IS_GINI = {"error": False, "gini": True}
@@ -29,8 +30,8 @@ BLOCK_ELEMENTS = 150_000
 # Rows times stumps in a block of votes.
 BLOCK_VOTES = 500_000
 # Positions in a feature's order take four bytes.
-MOST_ROWS = 2**31 - 1
-MOST_CLASSES = 1_000_000
+MAX_ROWS = 2**31 - 1
+MAX_CLASSES = 1_000_000
 
 
 class Stump(NamedTuple):
@@ -96,9 +97,9 @@ def best_stump(
     >>> best_stump([[7.0, 0.0], [7.0, 1.0], [7.0, 2.0]], [1, 1, 0])
     Stump(feature=1, threshold=1.5, missing_left=True, left=1, right=0)
     """
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     refuse_infinity(rows)
-    labels = check_indices("y", y, MOST_CLASSES, len(rows))
+    labels = check_indices("y", y, MAX_CLASSES, len(rows))
     gini = check_choice("criterion", criterion, IS_GINI)
     kept, weights = weight_shares(check_sample_weight(sample_weight, len(rows)), len(rows))
     return StumpSearch(rows, labels[kept], kept, gini).best(weights)
@@ -130,9 +131,9 @@ def stump_votes(X: ArrayLike, stumps: Stump, votes: ArrayLike, n_classes: int) -
     >>> stump_votes([[2.0]], stumps, [0.5, 0.25], 2)
     array([[0.25, 0.5 ]])
     """
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     refuse_infinity(rows)
-    n_classes = check_integer("n_classes", n_classes, 1, MOST_CLASSES)
+    n_classes = check_integer("n_classes", n_classes, 1, MAX_CLASSES)
     checked = check_stumps(stumps, rows.shape[1], n_classes)
     amounts = check_vector("votes", votes, len(checked[0]))
     totals = np.zeros((len(rows), n_classes))
@@ -146,14 +147,14 @@ def stump_votes(X: ArrayLike, stumps: Stump, votes: ArrayLike, n_classes: int) -
 def check_stumps(stumps: Stump, n_features: int, n_classes: int) -> tuple[Array, ...]:
     """Return the fields of many stumps as arrays that a kernel can trust."""
     feature, threshold, missing_left, left, right = stumps
-    thresholds = frozen(as_array("threshold", threshold, 1), FLOAT64)
+    thresholds = readonly(as_array("threshold", threshold, 1), FLOAT64)
     if np.isnan(thresholds).any():
         raise ValueError("threshold contains NaN")
     count = len(thresholds)
     return (
         check_indices("feature", feature, n_features, count),
         thresholds,
-        frozen(check_indices("missing_left", missing_left, 2, count), bool),
+        readonly(check_indices("missing_left", missing_left, 2, count), bool),
         check_indices("left", left, n_classes, count),
         check_indices("right", right, n_classes, count),
     )
@@ -186,9 +187,9 @@ class StumpSearch:
     """The rows X[kept], sorted once by each feature, for searches under many weights."""
 
     def __init__(self, X: Array, labels: Array, kept: Any, gini: bool) -> None:
-        n_rows = check_integer("the number of rows", len(labels), 1, MOST_ROWS)
+        n_rows = check_integer("the number of rows", len(labels), 1, MAX_ROWS)
         self._X, self._kept, self._gini = X, kept, gini
-        self._labels, self._n_classes = frozen(labels, np.uint32), int(labels.max()) + 1
+        self._labels, self._n_classes = readonly(labels, np.uint32), int(labels.max()) + 1
         narrow = labels.astype(np.min_scalar_type(self._n_classes))  # for a radix sort
         self._by_class = np.argsort(narrow, kind="stable")
         n_blocks = 2 * -(-n_rows * X.shape[1] // (2 * BLOCK_ELEMENTS))
@@ -197,7 +198,7 @@ class StumpSearch:
         self._blocks = map_threads(self._sort, range(0, X.shape[1], self._width))
 
     def _sort(self, first: int) -> tuple[Array, Array, Array]:
-        columns = frozen(self._X[self._kept, first : first + self._width].T, FLOAT64)
+        columns = readonly(self._X[self._kept, first : first + self._width].T, FLOAT64)
         orders = np.argsort(columns, axis=1).astype(np.uint32)
         runs, bounds = np.empty(columns.size, np.int32), np.empty((len(columns), 3), np.intp)
         scratch = np.empty((2, columns.shape[1]), np.uint32)
@@ -206,7 +207,7 @@ class StumpSearch:
 
     def best(self, weights: Array) -> Stump:
         """Return the best stump under positive weights that add up to 1."""
-        weights = frozen(weights)
+        weights = readonly(weights)
 
         def search(index: tuple[Array, Array, Array]) -> tuple[Any, ...]:
             size, sides = min(len(weights), len(index[1])), np.empty((2, self._n_classes))

@@ -5,21 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.arrays import float_block
 from ..core.checks import (
     FLOAT64,
-    SMALL_ARRAY,
     Array,
     all_finite,
     check_parameters,
-    float_block,
-    frozen,
     is_sparse,
+    readonly,
 )
-from ..core.chunks import part_rows
+from ..core.chunks import chunk_slices
 from .nearest import search
 from .pairwise import search_tables
 
-NO_ROWS = frozen(np.empty(0, np.intp))
+NO_ROWS = readonly(np.empty(0, np.intp))
 
 
 class Winners(NamedTuple):
@@ -33,7 +32,7 @@ class Winners(NamedTuple):
 
 def rows_with_gaps(X: Array) -> Array:
     """Return the indices of the rows that hold NaN."""
-    if all_finite(X) if X.size <= SMALL_ARRAY else not np.isnan(X.max()):
+    if all_finite(X):
         return NO_ROWS
     return np.flatnonzero(np.isnan(X).any(axis=1))
 
@@ -43,7 +42,7 @@ def find_winners(
 ) -> Iterator[Winners]:
     """Yield the winners of each piece. A row of only NaN goes to the most central prototype."""
     exact = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64)
-    for rows in part_rows(X):
+    for rows in chunk_slices(X):
         piece = X if rows.stop - rows.start == X.shape[0] else X[rows]
         yield Winners(rows, *_search_piece(metric, piece, exact, ignore_nan, runner_up))
 
@@ -67,7 +66,7 @@ def _search_with_gaps(
     blank = np.isnan(incomplete).all(axis=1)
     incomplete[blank] = prototypes.mean(axis=0)
     for rows, part in (
-        (whole, search(metric, frozen(X[whole]), prototypes, runner_up=runner_up)),
+        (whole, search(metric, readonly(X[whole]), prototypes, runner_up=runner_up)),
         (gappy, search_tables(metric, incomplete, prototypes, has_gaps=True, runner_up=runner_up)),
     ):
         for array, values in zip(found[: 2 + runner_up], part, strict=False):

@@ -6,10 +6,11 @@ import numpy as np
 
 from ..._kernels.competitive import batch_som as kernels
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
-from ..core.checks import FLOAT64, Array, float_type, frozen
-from ..core.chunks import Part
+from ..core.blocks import split_rows
+from ..core.checks import FLOAT64, Array, float_type, readonly
+from ..core.chunks import Chunk
 from ..core.layout import round_up
-from ..core.threads import map_threads, split_rows, thread_count
+from ..core.threads import map_threads, thread_count
 from .assign import winners_of
 
 # Multiply-adds worth a thread, and the most neighbourhood weights that one block holds.
@@ -31,7 +32,7 @@ class UnitSums(NamedTuple):
         return UnitSums(self.sums + other.sums, self.counts + other.counts)
 
 
-def unit_sums(part: Part, metric: int, prototypes: Array, has_gaps: bool) -> UnitSums:
+def unit_sums(part: Chunk, metric: int, prototypes: Array, has_gaps: bool) -> UnitSums:
     """Add up the rows that each unit wins. They are finite, but for NaN if `has_gaps`."""
     X, n_units = part.floats(), len(prototypes)
     totals = UnitSums(
@@ -66,7 +67,7 @@ def smoothed_means(
     # Units without rows add nothing, so the cost is never more than that of a search.
     sources = np.logical_or.reduce(counts, axis=1).nonzero()[0]
     result = np.array(prototypes, float_type(prototypes.dtype), order="C")
-    places, n_columns = frozen(positions, FLOAT64), round_up(len(sources), LANES)
+    places, n_columns = readonly(positions, FLOAT64), round_up(len(sources), LANES)
 
     def smooth(units: slice) -> None:
         n_rows = round_up(units.stop - units.start, GROUP_SIZE)

@@ -11,6 +11,8 @@ from ..._kernels.competitive.distances import COSINE, EUCLIDEAN, MANHATTAN
 from ..._kernels.competitive.nearest import measure
 from ..._kernels.competitive.sparse_rows import sparse_sums
 from ..._kernels.simd.tiles import GROUP_SIZE
+from ..core.arrays import check_array, csr_parts
+from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
     FLOAT64,
@@ -18,13 +20,12 @@ from ..core.checks import (
     check_choice,
     check_parameters,
     check_sample_weight,
-    frozen,
     is_sparse,
+    readonly,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, round_up
 from ..core.moments import column_moments
-from ..core.sparse import check_matrix, csr_parts
-from ..core.threads import map_threads, split_rows, thread_count
+from ..core.threads import map_threads, thread_count
 from .nearest import (
     METRICS,
     Metric,
@@ -36,11 +37,11 @@ from .nearest import (
     unit_rows,
 )
 from .pairwise import search_tables
-from .som import MOST_PROTOTYPES
+from .som import MAX_PROTOTYPES
 
 # Slack takes at most an eighth of the memory of float32 rows, and never a table's worth.
 FEATURES_PER_ZONE = 8
-MOST_ZONES = 32
+MAX_ZONES = 32
 # Rivals repay their upkeep where a search is this many multiply-adds, over this many features.
 N_RIVALS, RIVAL_WORK, RIVAL_FEATURES = 2, 5000, 100
 # Values that are worth a second thread to add up.
@@ -106,7 +107,7 @@ def winner_sums(
            [9. ]])
     """
     code = check_choice("metric", metric, METRICS)
-    rows = check_matrix("X", X)
+    rows = check_array("X", X, sparse=True)
     exact = check_parameters("prototypes", prototypes, rows.shape[1])
     weights = check_sample_weight(sample_weight, rows.shape[0])
     if rows.shape[0]:
@@ -123,8 +124,8 @@ class Assignment:
 
     def __init__(self, metric: int, n_rows: int, shape: tuple[int, ...], *, bounded: bool) -> None:
         n_prototypes, n_features = shape
-        if n_prototypes > MOST_PROTOTYPES:
-            raise ValueError(f"there may be at most {MOST_PROTOTYPES:,} prototypes")
+        if n_prototypes > MAX_PROTOTYPES:
+            raise ValueError(f"there may be at most {MAX_PROTOTYPES:,} prototypes")
         self._metric = metric
         self.labels = np.zeros(n_rows, np.int32)
         self._summed_labels = np.full(n_rows, -1, np.int32)
@@ -133,7 +134,7 @@ class Assignment:
             np.zeros((n_prototypes, 4)),
         )
         n_groups = -(-n_prototypes // GROUP_SIZE)
-        n_zones = min(max(n_features // FEATURES_PER_ZONE, 1), n_groups, MOST_ZONES)
+        n_zones = min(max(n_features // FEATURES_PER_ZONE, 1), n_groups, MAX_ZONES)
         n_zones *= bounded and metric != MANHATTAN
         self._zone_starts = np.arange(n_zones) * n_groups // max(n_zones, 1) * GROUP_SIZE
         self._slack = np.zeros((n_zones, n_rows), FLOAT32)
@@ -151,7 +152,7 @@ class Assignment:
 
     def relabel(self, X: Any, prototypes: Array) -> None:
         """Bring `labels` up to date."""
-        exact = frozen(prototypes.astype(FLOAT64))
+        exact = readonly(prototypes.astype(FLOAT64))
         if (key := exact.tobytes()) == self._labelled_for:
             return
         self._labelled_for = key
@@ -230,7 +231,7 @@ class Assignment:
 
     def costs(self, X: Any, prototypes: Array) -> Array:
         """Return each row's distance from its winner, squared if Euclidean."""
-        exact = frozen(prototypes, FLOAT64)
+        exact = readonly(prototypes, FLOAT64)
         if is_sparse(X):
             distance = search_tables(self._metric, X, exact)[1]
         else:

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import kmeans_plus_plus as kernels
 from ..._kernels.competitive.distances import COSINE
+from ..core.arrays import check_array, dense_rows, stored_values
+from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
     FLOAT64,
@@ -19,8 +21,7 @@ from ..core.checks import (
     is_sparse,
 )
 from ..core.layout import aligned_empty, padded, round_up
-from ..core.sparse import check_matrix, dense_rows, stored_values
-from ..core.threads import map_threads, split_rows
+from ..core.threads import map_threads
 from .nearest import CLUSTER_METRICS, search_blocks
 from .pairwise import DenseTables, map_tables
 
@@ -73,7 +74,7 @@ def kmeans_plus_plus(
     array([2, 3])
     """
     code = check_choice("metric", metric, CLUSTER_METRICS)
-    rows = check_matrix("X", X)
+    rows = check_array("X", X, sparse=True)
     n_rows, n_features = rows.shape
     weights = check_some_weight(sample_weight, n_rows)
     if pool is None:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._kernels.competitive.distances import COSINE
-from ..core.checks import FLOAT64, Array, frozen, is_sparse
-from ..core.chunks import Part, Parts, Result
-from ..core.sparse import dense_rows
+from ..core.arrays import dense_rows
+from ..core.checks import FLOAT64, Array, is_sparse, readonly
+from ..core.chunks import Chunk, Chunks
+from ..core.threads import Result
 from .kmeans import Assignment, WinnerSums
 from .nearest import OUT_OF_RANGE, unit_rows
 
@@ -59,7 +60,7 @@ class Block:
                 else np.einsum("ij,ij->i", X, X, dtype=FLOAT64)
             )
             pulls = np.divide(1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0)
-            self._pulls = frozen(pulls * sample_weight if len(sample_weight) else pulls)
+            self._pulls = readonly(pulls * sample_weight if len(sample_weight) else pulls)
 
     def sums(self, X: Any, centres: Array) -> WinnerSums:
         """Assign the rows to these centres and add them up."""
@@ -88,32 +89,36 @@ class Block:
 
 
 def _ask(
-    part: Part, question: Callable[..., Result], metric: int, centres: Array, *args: Any
+    chunk: Chunk, question: Callable[..., Result], metric: int, centres: Array, *args: Any
 ) -> Result:
-    """Put a question to the `Block` that a part remembers, or to a new one."""
-    X = part.floats()
-    block = part.memory.take() or Block(metric, X, part.weights, centres.shape)
+    """Put a question to the `Block` that a chunk remembers, or to a new one."""
+    X = chunk.floats()
+    block = chunk.cache.take() or Block(metric, X, chunk.weights, centres.shape)
     answer = question(block, X, centres, *args)
-    part.memory.put(block)
+    chunk.cache.put(block)
     return answer
 
 
-def lloyd_labels(metric: int, parts: Parts, centres: Array, dtype: Any) -> Any:
+def lloyd_labels(metric: int, chunks: Chunks, centres: Array, dtype: Any) -> Any:
     """Return each row's nearest centre, which costs little straight after `lloyd`."""
-    return parts.join(_ask, dtype, Block.labels, metric, centres)
+    return chunks.join(_ask, dtype, Block.labels, metric, centres)
 
 
-def lloyd(metric: int, parts: Parts, start: Array, tol: float, rounds: Iterable[int]) -> Clustering:
+def lloyd(
+    metric: int, chunks: Chunks, start: Array, tol: float, rounds: Iterable[int]
+) -> Clustering:
     """Iterate on finite rows until the centres' squared moves add up to `tol` or less."""
     centres = unit_rows(start) if metric == COSINE else start.astype(FLOAT64)
     n_iter, converged, last_refill = 0, False, math.inf
     for _ in rounds:
         n_iter += 1
-        sums, weights = parts.reduce(_ask, WinnerSums.merge, Block.sums, metric, centres)
+        sums, weights = chunks.reduce(_ask, WinnerSums.merge, Block.sums, metric, centres)
         refilled = False
         if np.count_nonzero(weights) < len(weights):
             empty = np.flatnonzero(weights == 0)
-            strays = parts.reduce(_ask, Strays.merge, Block.strays, metric, centres, 2 * len(empty))
+            strays = chunks.reduce(
+                _ask, Strays.merge, Block.strays, metric, centres, 2 * len(empty)
+            )
             # A refill must gain. Otherwise rounding alone could pass rows round for ever.
             if strays.inertia < last_refill * (1 - 1e-12):
                 refilled, last_refill = _refill(sums, weights, empty, strays), strays.inertia
@@ -124,8 +129,8 @@ def lloyd(metric: int, parts: Parts, start: Array, tol: float, rounds: Iterable[
         if not refilled and np.einsum("ij,ij->", steps, steps) <= tol:
             converged = True
             break
-    centres = centres.astype(parts.dtype)
-    last = parts.reduce(_ask, Strays.merge, Block.strays, metric, centres, 0)
+    centres = centres.astype(chunks.dtype)
+    last = chunks.reduce(_ask, Strays.merge, Block.strays, metric, centres, 0)
     if not math.isfinite(last.inertia):
         raise ValueError(OUT_OF_RANGE)
     return Clustering(centres, last.inertia, int(np.count_nonzero(last.sizes)), n_iter, converged)

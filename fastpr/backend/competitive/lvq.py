@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from ..._kernels.competitive import lvq as kernels
 from ..._kernels.competitive.distances import EUCLIDEAN
 from ..._kernels.competitive.single_winner import LVQ1, MEANS, OLVQ1, winner_pass
+from ..core.arrays import check_array
+from ..core.blocks import slice_schedule, split_steps
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -18,24 +20,22 @@ from ..core.checks import (
     check_number,
     check_order,
     check_parameters,
-    check_rows,
     check_sample_weight,
     check_schedule,
     check_vector,
-    frozen,
+    readonly,
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
-from ..core.steps import schedule_part, split_steps
 from .pairwise import map_tables
 
 LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
 # The generalised rules move two prototypes, and have kernels of their own.
 RULES = {"glvq": None, "gmlvq": None, "lvq1": LVQ1, "olvq1": OLVQ1}
-MOST_CLASSES = 2**24
+MAX_CLASSES = 2**24
 PADDING = math.lcm(DOUBLE_LANES, kernels.TURNS, kernels.MEMBERS)
 
-ONE = frozen(np.ones(1))
+ONE = readonly(np.ones(1))
 
 
 class LVQEpoch(NamedTuple):
@@ -117,10 +117,10 @@ def lvq_epoch(
            [4.5]])
     """
     code = check_choice("rule", rule, RULES)
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     n_features = rows.shape[1]
     start = check_parameters("prototypes", prototypes, n_features)
-    classes = check_indices("prototype_labels", prototype_labels, MOST_CLASSES, len(start))
+    classes = check_indices("prototype_labels", prototype_labels, MAX_CLASSES, len(start))
     labels = check_indices("y", y, int(classes.max()) + 1, len(rows))
     served = np.bincount(classes) > 0
     if np.count_nonzero(served) < 2 or not (served.all() or served[labels].all()):
@@ -131,7 +131,7 @@ def lvq_epoch(
     steepness = check_number("steepness", steepness, 0)
     if code is not None and rates.max(initial=0) >= 1:
         raise ValueError(f"learning_rate must be below 1 for {rule}, but holds {rates.max():g}")
-    lesson = rows, frozen(labels, FLOAT64), visits
+    lesson = rows, readonly(labels, FLOAT64), visits
 
     if rule == "gmlvq":
         omega = (
@@ -185,7 +185,7 @@ def running_means_epoch(
     >>> running_means_epoch([[1.0], [2.0], [6.0]], [[0.0]], [0])
     (array([[3.]]), array([3.]))
     """
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     start = check_parameters("centres", centres, rows.shape[1])
     weights = check_sample_weight(sample_weight, len(rows))
     counts = check_vector("counts", counts, len(start), lowest=0)
@@ -243,7 +243,7 @@ def winner_epoch(
     scratch = _zeros(sum(working.shape) + 1, DOUBLE_LANES)
     panel, table = scratch[: working.shape[1]], scratch[working.shape[1] :]
     for steps in split_steps(len(order), working.size):
-        part = order[steps], schedule_part(rates, steps)
+        part = order[steps], slice_schedule(rates, steps)
         if not winner_pass(rule, X, y, *part, codebook, figures, panel, table):
             _refuse(X)
     return working[: len(start), : X.shape[1]].copy(), figures
@@ -255,7 +255,7 @@ def _glvq_epoch(
     codebook = working, _ = _codebook(start, classes)
     scratch = np.zeros(working.shape[1]), np.empty(len(working))
     for steps in split_steps(len(order), working.size):
-        part = order[steps], schedule_part(rates, steps)
+        part = order[steps], slice_schedule(rates, steps)
         if not kernels.glvq_pass(X, y, *part, steepness, codebook, *scratch):
             _refuse(X)
     return LVQEpoch(working[: len(start), : X.shape[1]].copy(), None)
@@ -280,8 +280,10 @@ def _relevance_epoch(
         (_zeros(batch, n), _zeros(2 * batch, n), _zeros(2, n)) for n in (width, rank)
     )
     scratch = plain, projected, np.empty(len(working))
-    for steps in split_steps(len(order), learning.size * (8 + len(working) // 16)):
-        schedules = schedule_part(rates[0], steps), schedule_part(rates[1], steps)
+    for steps in split_steps(
+        len(order), learning.size * (8 + len(working) // 16), kernels.RELEVANCE_BATCH
+    ):
+        schedules = slice_schedule(rates[0], steps), slice_schedule(rates[1], steps)
         finite = kernels.relevance_pass(
             X, y, order[steps], schedules, steepness, codebook, relevance, *scratch
         )

@@ -9,20 +9,20 @@ from numpy.typing import ArrayLike
 from ..._kernels.competitive import nearest as kernels
 from ..._kernels.competitive.distances import COSINE, EUCLIDEAN, MANHATTAN
 from ..._kernels.competitive.screen import fill_groups, find_centre
-from ..._kernels.simd.tiles import GROUP_SIZE, MOST_LANES
+from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES
+from ..core.arrays import check_array, float_block
+from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
     FLOAT64,
     Array,
     check_choice,
     check_parameters,
-    check_table,
-    float_block,
     float_type,
     refuse_non_finite,
 )
-from ..core.layout import aligned_empty, empty_panel, round_up
-from ..core.threads import WIDEST_PANEL, map_threads, split_rows
+from ..core.layout import WIDEST_PANEL, aligned_empty, empty_panel, round_up
+from ..core.threads import map_threads
 
 Metric = Literal["euclidean", "cosine", "manhattan"]
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
@@ -32,9 +32,9 @@ CLUSTER_METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE}
 # Multiply-adds for one block: a tenth of a millisecond, which is worth a thread.
 BLOCK_WORK = 16_000_000
 # Large jobs get larger blocks, but none that would keep Ctrl-C waiting.
-MOST_BLOCK_WORK = 1_000_000_000
+MAX_BLOCK_WORK = 1_000_000_000
 # Below this, preparing the screen takes longer than searching without it.
-LEAST_SCREENED_WORK = 100_000
+MIN_SCREENED_WORK = 100_000
 # Squares of smaller numbers underflow.
 SMALLEST_SCALE = 1e-150
 OUT_OF_RANGE = (
@@ -76,7 +76,7 @@ def nearest(
     (array([0, 1]), array([5., 1.]))
     """
     code = check_choice("metric", metric, METRICS)
-    rows = check_table("X", X)
+    rows = check_array("X", X, convert=False)
     exact = check_parameters("prototypes", prototypes, rows.shape[1], FLOAT64)
     index, distance, _ = search(code, rows, exact)
     return index, distance
@@ -112,14 +112,14 @@ def search(
 def is_small_search(n_rows: int, prototypes: Array) -> bool:
     """Tell whether a search is quicker without the screen."""
     direct_work = n_rows * len(prototypes) * (prototypes.shape[1] + 32)
-    return n_rows < WIDEST_PANEL or direct_work < LEAST_SCREENED_WORK
+    return n_rows < WIDEST_PANEL or direct_work < MIN_SCREENED_WORK
 
 
 def search_blocks(n_rows: int, prototypes: Array) -> list[slice]:
     """Cut rows into blocks that are each worth a thread's while to search."""
     row_work = (len(prototypes) + 32) * (prototypes.shape[1] + 4)
     return split_rows(
-        n_rows, max(BLOCK_WORK // row_work, min(n_rows // 16, MOST_BLOCK_WORK // row_work), 128)
+        n_rows, max(BLOCK_WORK // row_work, min(n_rows // 16, MAX_BLOCK_WORK // row_work), 128)
     )
 
 
@@ -152,7 +152,7 @@ def prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kernel
     n_groups, n_features = -(-len(prototypes) // GROUP_SIZE), prototypes.shape[1]
     groups = np.zeros((n_groups, n_features, GROUP_SIZE), FLOAT32)
     bias = np.empty((n_groups, GROUP_SIZE), FLOAT32)
-    centre = np.zeros(round_up(n_features, MOST_LANES))
+    centre = np.zeros(round_up(n_features, MAX_LANES))
     weights = unit_rows(prototypes) if metric == COSINE else prototypes
     scale = find_centre(weights, row_type == FLOAT32, centre)
     # A cosine depends on the origin, so there the rows stay as they are.

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..._kernels.competitive.single_winner import LVQ1, MEANS
 from ..._kernels.competitive.sparse_means import sparse_pass
-from ..core.checks import FLOAT64, Array, frozen, is_sparse
+from ..core.arrays import csr_parts
+from ..core.blocks import slice_schedule, split_steps
+from ..core.checks import FLOAT64, Array, is_sparse, readonly
 from ..core.layout import DOUBLE_LANES, padded
-from ..core.sparse import csr_parts
-from ..core.steps import schedule_part, split_steps
 from .lvq import ONE, winner_epoch
 from .nearest import OUT_OF_RANGE
 from .som import competitive_epoch
@@ -29,10 +29,10 @@ def move_centres(
     A mean needs the Euclidean winner, so `cosine` applies only with a rate.
     """
     if rate is None:
-        rates = frozen(np.empty(0))
+        rates = readonly(np.empty(0))
     else:
         # A weight counts as if the row came that many times.
-        rates = frozen(1 - (1 - rate) ** weights[order] if len(weights) else np.array([rate]))
+        rates = readonly(1 - (1 - rate) ** weights[order] if len(weights) else np.array([rate]))
     by_angle, ones = cosine and rate is not None, np.ones(len(centres))
     if is_sparse(X):
         return _move_sparsely(X, order, weights, rates, by_angle, centres, counts)
@@ -70,7 +70,7 @@ def _move_sparsely(
     # At a rate near 1, most steps rescale a whole column.
     step_work = len(squares) * (X.nnz // n_rows + 1) + 8 * n_features
     for steps in split_steps(len(order), step_work):
-        lesson = order[steps], weights, schedule_part(rates, steps)
+        lesson = order[steps], weights, slice_schedule(rates, steps)
         state = columns, scales, squares
         if not sparse_pass(by_angle, csr_parts(X), origin, *lesson, state, counts, products):
             raise ValueError(OUT_OF_RANGE)

@@ -9,21 +9,21 @@ from numpy.typing import ArrayLike
 from ..._kernels.competitive import pairwise as kernels
 from ..._kernels.competitive.distances import COSINE, EUCLIDEAN, MANHATTAN
 from ..._kernels.competitive.sparse_rows import sparse_distances
-from ..._kernels.simd.tiles import MOST_LANES
+from ..._kernels.simd.tiles import MAX_LANES
+from ..core.arrays import check_array, csr_parts, stored_values
+from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT64,
     Array,
     check_choice,
     check_flag,
     check_parameters,
-    check_rows,
-    frozen,
     is_sparse,
+    readonly,
     refuse_non_finite,
 )
-from ..core.layout import DOUBLE_LANES, empty_panel, in_groups, padded
-from ..core.sparse import check_matrix, csr_parts, stored_values
-from ..core.threads import WIDEST_PANEL, map_threads, split_rows
+from ..core.layout import DOUBLE_LANES, WIDEST_PANEL, empty_panel, in_groups, padded
+from ..core.threads import map_threads
 from .nearest import METRICS, OUT_OF_RANGE, Metric, unit_rows
 
 Result = TypeVar("Result")
@@ -65,7 +65,7 @@ def distances(
     array([[5., 1.]])
     """
     code = check_choice("metric", metric, METRICS)
-    rows = check_matrix("X", X)
+    rows = check_array("X", X, sparse=True)
     exact = check_parameters("prototypes", prototypes, rows.shape[1], FLOAT64)
     return all_distances(code, rows, exact, FLOAT64, check_flag("ignore_nan", ignore_nan))
 
@@ -125,7 +125,7 @@ class DenseTables:
         self._kind = (metric, has_gaps)
         weights = unit_rows(prototypes) if metric == COSINE else (prototypes - centre) * scale
         self._operands = (
-            padded(centre, MOST_LANES, centre.dtype),
+            padded(centre, MAX_LANES, centre.dtype),
             scale,
             in_groups(weights, dtype),
         )
@@ -134,7 +134,7 @@ class DenseTables:
     def fill(self, X: Array, rows: slice, out: Array) -> None:
         """Write some columns of `out`, which is at least a panel wide."""
         if len(X) < WIDEST_PANEL:
-            X, rows = frozen(np.resize(X, (WIDEST_PANEL, X.shape[1]))), slice(0, WIDEST_PANEL)
+            X, rows = readonly(np.resize(X, (WIDEST_PANEL, X.shape[1]))), slice(0, WIDEST_PANEL)
         panel = empty_panel(X.shape[1], self._dtype)
         (metric, has_gaps), (centre, scale, groups) = self._kind, self._operands
         kernels.distance_table(
@@ -156,7 +156,7 @@ def _dense_tables(
     tables = DenseTables(metric, prototypes, np.zeros(X.shape[1]), scale, FLOAT64, has_gaps)
 
     def table_of(rows: slice) -> Array:
-        block = check_rows("X", X[rows])
+        block = check_array("X", X[rows])
         table = np.empty((len(prototypes), max(len(block), WIDEST_PANEL)))
         tables.fill(block, slice(0, len(block)), table)
         return table[:, : len(block)]

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from ..._kernels.competitive import som as kernels
 from ..._kernels.competitive.nearest import measure
 from ..._kernels.simd.tiles import PANEL_BYTES
+from ..core.arrays import check_array
+from ..core.blocks import slice_schedule, split_steps
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -19,20 +21,18 @@ from ..core.checks import (
     check_indices,
     check_order,
     check_parameters,
-    check_rows,
     check_schedule,
-    frozen,
+    readonly,
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, in_groups, padded
-from ..core.steps import schedule_part, split_steps
 from .nearest import METRICS, OUT_OF_RANGE, Metric
 
 Neighborhood = Literal["gaussian", "bubble", "square"]
 NEIGHBORHOODS = {"gaussian": kernels.GAUSSIAN, "bubble": kernels.BUBBLE, "square": kernels.SQUARE}
 
 # Units are numbered in float32 lanes.
-MOST_PROTOTYPES = 2**24
+MAX_PROTOTYPES = 2**24
 
 
 def competitive_epoch(
@@ -99,11 +99,11 @@ def competitive_epoch(
     code = check_choice("metric", metric, METRICS)
     shape = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
     ignore_nan = check_flag("ignore_nan", ignore_nan)
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     start = check_parameters("prototypes", prototypes, rows.shape[1])
     n_units, n_features = start.shape
-    if n_units > MOST_PROTOTYPES:
-        raise ValueError(f"prototypes may have at most {MOST_PROTOTYPES:,} rows, not {n_units:,}")
+    if n_units > MAX_PROTOTYPES:
+        raise ValueError(f"prototypes may have at most {MAX_PROTOTYPES:,} rows, not {n_units:,}")
     visits = check_order(order, len(rows))
     rates = check_schedule("learning_rate", learning_rate, len(visits))
     radii = check_schedule("radius", radius, len(visits))
@@ -112,7 +112,7 @@ def competitive_epoch(
     if positions is None:
         if period is not None:
             raise ValueError("period needs positions")
-        shape, positions, radii = kernels.BUBBLE, np.arange(n_units)[:, None], frozen(np.zeros(1))
+        shape, positions, radii = kernels.BUBBLE, np.arange(n_units)[:, None], readonly(np.zeros(1))
     lanes = PANEL_BYTES // start.itemsize
     grid = (shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
@@ -126,7 +126,7 @@ def competitive_epoch(
     staged = padded(np.zeros((2, n_features)), DOUBLE_LANES, start.dtype)
     for steps in split_steps(len(visits), tiles.size):
         pulls = padded(np.zeros(n_units), lanes, start.dtype)
-        schedules = schedule_part(rates, steps), schedule_part(radii, steps)
+        schedules = slice_schedule(rates, steps), slice_schedule(radii, steps)
         if not kernels.competitive_pass(
             code,
             rows,
@@ -153,7 +153,7 @@ def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
     uniforms = np.random.default_rng([seed, n_passes]).random(n_rows) if n_rows > 1 else np.zeros(1)
     order = uniforms.view(np.intp)[:n_rows]
     kernels.shuffle(uniforms, order)
-    return frozen(order)
+    return readonly(order)
 
 
 def are_adjacent(

@@ -1,39 +1,42 @@
 """Work on a table a block of rows at a time, so that it is never converted whole."""
 
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .checks import Array, check_indices, check_integer, frozen
-from .threads import WIDEST_PANEL, map_threads, split_rows, thread_count
+from .checks import Array
+from .layout import WIDEST_PANEL, ceil_div
+from .threads import map_threads, thread_count
+from .tuning import CALL_WORK
 
 Statistics = TypeVar("Statistics")
 
-BLOCK_ELEMENTS = 1_000_000
-# The most numbers in a table of classes by features or categories: 2 GB of float64.
-MOST_CELLS = 250_000_000
 
-NO_LABELS = frozen(np.empty(0, np.intp))
+def split_rows(n_rows: int, max_rows: int, multiple: int = WIDEST_PANEL) -> list[slice]:
+    """Cut rows into about equal blocks of at most about `max_rows`, whatever the thread count.
+
+    Each starts at a `multiple`, and has that many rows if the whole does.
+    """
+    max_rows = max(max_rows, 2 * multiple)
+    if n_rows <= max_rows:
+        return [slice(0, n_rows)]
+    n_blocks, n_units = 2 * ceil_div(n_rows, 2 * max_rows), n_rows // multiple
+    edges = [block * n_units // n_blocks * multiple for block in range(n_blocks)]
+    return [slice(*pair) for pair in itertools.pairwise([*edges, n_rows]) if pair[0] < pair[1]]
 
 
-def check_cells(what: str, count: int) -> None:
-    """Refuse a table that would not fit in memory."""
-    if count > MOST_CELLS:
-        raise ValueError(f"{what} make a table of {count:,} numbers; the limit is {MOST_CELLS:,}")
+def split_steps(n_steps: int, step_work: int, multiple: int = 1) -> list[slice]:
+    """Return `split_rows` for a serial pass, given the multiply-adds of a step. None is empty."""
+    # Fetching a row costs something too.
+    return split_rows(n_steps, CALL_WORK // (step_work + 200), multiple) if n_steps else []
 
 
-def check_class_numbers(
-    y: ArrayLike | None, n_rows: int, n_classes: int | None, n_features: int
-) -> tuple[Array, int]:
-    """Return class numbers, which are empty if all rows are in class 0, and their count."""
-    stop = MOST_CELLS if n_classes is None else check_integer("n_classes", n_classes, 1)
-    labels = NO_LABELS if y is None else check_indices("y", y, stop, n_rows)
-    count = int(labels.max(initial=0)) + 1 if n_classes is None else stop
-    check_cells("the classes and features", 8 * count * n_features)
-    return labels, count
+def slice_schedule(schedule: Array, steps: slice) -> Array:
+    """Return what applies to some steps, of a schedule from `check_schedule`."""
+    return schedule if len(schedule) == 1 else schedule[steps]
 
 
 def fold_blocks(
@@ -67,17 +70,9 @@ def fold_blocks(
     return total
 
 
-def even_blocks(n_rows: int, most_rows: int) -> list[slice]:
-    """Cut rows as `split_rows` does, but into blocks as small as very wide rows need."""
-    if most_rows >= 2 * WIDEST_PANEL or n_rows <= 1:
-        return split_rows(n_rows, most_rows)
-    step = max(most_rows, 1)
-    return [slice(first, first + step) for first in range(0, n_rows, step)]
-
-
 def map_blocks(function: Callable[[slice], Array], n_rows: int, block_rows: int) -> Array:
     """Return the results for each block of rows, end to end in one array."""
-    blocks = even_blocks(n_rows, block_rows)
+    blocks = split_rows(n_rows, block_rows, 1)
     if len(blocks) == 1:
         return function(blocks[0])
     like = function(slice(0, 1))

@@ -15,10 +15,12 @@ Array = NDArray[Any]
 Choice = TypeVar("Choice")
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-# Up to these sizes, a scan beats NumPy, and then a temporary array beats two passes.
-TINY_ARRAY, SMALL_ARRAY = 3_000, 50_000
-# NumPy is slow to copy rows this short out of columns.
-SHORT_ROW = 6
+# Up to this size, a scalar scan is done before NumPy's vectors would be.
+MAX_SCANNED = 3_000
+# Magnitudes whose squares float64 holds, with room below for the squares of differences.
+MIN_SCALE, MAX_SCALE = 1e-140, 1e150
+# Numbers in a table of classes by features or categories: 2 GB of float64.
+MAX_CELLS = 250_000_000
 # The concrete types come first because the abstract ones are slow to test.
 INTEGRAL, REAL = int | numbers.Integral, float | int | numbers.Real
 
@@ -29,7 +31,7 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and sparse.issparse(value)
 
 
-def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
+def readonly(array: Array, dtype: DTypeLike | None = None) -> Array:
     """Return a read-only, aligned, C-ordered array, which is a view if it can be.
 
     Every input then has one Numba type for each dtype, and no kernel can change it.
@@ -38,6 +40,9 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     view = array.view() if array.flags.aligned else array.copy()
     view.setflags(False)  # type: ignore[call-arg]  # a keyword would double the cost
     return view
+
+
+NO_LABELS = readonly(np.empty(0, np.intp))
 
 
 def as_array(name: str, value: ArrayLike, ndim: int | None, kinds: str = "fiub") -> Array:
@@ -64,42 +69,24 @@ def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else FLOAT64
 
 
-def check_table(name: str, value: ArrayLike) -> Array:
-    """Return a matrix of real numbers in the type and layout that it has."""
-    array = as_array(name, value, 2)
-    if array.shape[1] == 0:
-        raise ValueError(f"{name} must have at least one column, but has shape {array.shape}")
-    return array
-
-
-def float_block(block: Array) -> Array:
-    """Return rows of a checked table as the kernels take them."""
-    dtype = float_type(block.dtype)
-    if len(block) > 1000 and block.shape[1] <= SHORT_ROW and not block.flags.c_contiguous:
-        rows = np.empty(block.shape, dtype)
-        for column in range(block.shape[1]):
-            rows[:, column] = block[:, column]
-        return frozen(rows)
-    return frozen(block, dtype)
-
-
-def check_rows(name: str, value: ArrayLike) -> Array:
-    """Return a frozen float matrix. Its values are for the kernel to check."""
-    return float_block(check_table(name, value))
-
-
 def extremes(array: Array) -> tuple[Any, Any]:
     """Return the least and the greatest of some real values. Both are NaN if any is."""
-    return (array.size <= TINY_ARRAY and scans.extremes(array)) or (array.min(), array.max())
+    return (array.size <= MAX_SCANNED and scans.extremes(array)) or (array.min(), array.max())
 
 
 def all_finite(array: Array) -> bool:
     """Tell whether there is no NaN or infinity, with no large temporary."""
-    if array.size <= TINY_ARRAY and (finite := scans.all_finite(array)) is not None:
+    if (finite := scans.all_finite(array)) is not None:
         return finite
-    if array.size <= SMALL_ARRAY:
-        return bool(np.count_nonzero(np.isfinite(array)) == array.size)
-    return all(map(math.isfinite, extremes(array)))
+    return array.size == 0 or bool(np.isfinite(extremes(array)).all())
+
+
+def all_below(indices: Array, stop: int) -> bool:
+    """Tell whether all integers lie from 0 up to but not including `stop`."""
+    if indices.size == 0:
+        return True
+    lowest, highest = extremes(indices)
+    return bool(lowest >= 0 and highest < stop)
 
 
 def check_finite(name: str, array: Array) -> None:
@@ -126,14 +113,14 @@ def check_parameters(
         )
     if dtype is None:
         dtype = float_type(array.dtype) if array.dtype.kind == "f" else FLOAT64
-    array = frozen(array, dtype)
+    array = readonly(array, dtype)
     check_finite(name, array)
     return array
 
 
 def check_vector(name: str, value: ArrayLike, length: int, *, lowest: float = -math.inf) -> Array:
     """Return `length` finite float64 values."""
-    array = frozen(as_array(name, value, 1), FLOAT64)
+    array = readonly(as_array(name, value, 1), FLOAT64)
     if len(array) != length:
         raise ValueError(f"{name} must have length {length}, not {len(array)}")
     check_finite(name, array)
@@ -153,18 +140,16 @@ def check_indices(name: str, value: ArrayLike, stop: int, length: int | None = N
     array = as_array(name, value, 1, "iub" if length is not None else "iu")
     if length is not None and len(array) != length:
         raise ValueError(f"{name} must have length {length}, not {len(array)}")
-    if len(array):
-        lowest, highest = extremes(array)
-        if lowest < 0 or highest >= stop:
-            raise ValueError(
-                f"{name} must lie between 0 and {stop - 1}, but spans {lowest} to {highest}"
-            )
-    return frozen(array, np.intp)
+    if not all_below(array, stop):
+        raise ValueError(
+            f"{name} must lie between 0 and {stop - 1}, but spans {array.min()} to {array.max()}"
+        )
+    return readonly(array, np.intp)
 
 
 def check_order(order: ArrayLike | None, n_rows: int) -> Array:
     """Return the rows that a pass visits: by default each one, in turn."""
-    return frozen(np.arange(n_rows)) if order is None else check_indices("order", order, n_rows)
+    return readonly(np.arange(n_rows)) if order is None else check_indices("order", order, n_rows)
 
 
 def check_number(
@@ -211,7 +196,7 @@ def check_choice(name: str, value: object, choices: Mapping[str, Choice]) -> Cho
 def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
     """Return non-negative row weights. An empty array stands for all ones."""
     if sample_weight is None:
-        return frozen(np.empty(0))
+        return readonly(np.empty(0))
     return check_vector("sample_weight", sample_weight, n_rows, lowest=0)
 
 
@@ -234,7 +219,24 @@ def check_values(values: Array) -> float:
 
 def check_size(size: float) -> None:
     """Refuse data of a largest magnitude whose square float64 cannot hold."""
-    if size > 1e150 or 0 < size < 1e-140:
+    if size > MAX_SCALE or 0 < size < MIN_SCALE:
         raise ValueError(
             f"X has values of size {size:.0e}, whose squares float64 cannot hold; rescale it"
         )
+
+
+def check_cells(what: str, count: int) -> None:
+    """Refuse a table that would not fit in memory."""
+    if count > MAX_CELLS:
+        raise ValueError(f"{what} make a table of {count:,} numbers; the limit is {MAX_CELLS:,}")
+
+
+def check_class_numbers(
+    y: ArrayLike | None, n_rows: int, n_classes: int | None, n_features: int
+) -> tuple[Array, int]:
+    """Return class numbers, which are empty if all rows are in class 0, and their count."""
+    stop = MAX_CELLS if n_classes is None else check_integer("n_classes", n_classes, 1)
+    labels = NO_LABELS if y is None else check_indices("y", y, stop, n_rows)
+    count = int(labels.max(initial=0)) + 1 if n_classes is None else stop
+    check_cells("the classes and features", 8 * count * n_features)
+    return labels, count

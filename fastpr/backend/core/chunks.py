@@ -1,6 +1,6 @@
-"""A table as consecutive parts: in memory, on a memory map, or (in `_dask`) on a cluster.
+"""A table as consecutive chunks: in memory, on a memory map, or (in `dask`) on a cluster.
 
-Every batch learner is *part → statistics → merge → update*, and so runs on all three.
+Every batch learner is *chunk → statistics → merge → update*, and so runs on all three.
 """
 
 import functools
@@ -11,23 +11,24 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .checks import FLOAT32, FLOAT64, Array, check_rows, float_type, frozen, is_sparse
-from .sparse import dense_rows
-from .threads import WIDEST_PANEL, split_rows
+from .arrays import check_array, dense_rows
+from .blocks import split_rows
+from .checks import FLOAT32, FLOAT64, Array, float_type, is_sparse, readonly
+from .layout import WIDEST_PANEL
 
 Result = TypeVar("Result")
 
-# A part has at most about this many rows and values; fewer values if they must be converted.
-PART_ROWS = 2**20
-PART_VALUES, CONVERTED_VALUES = 2**26, 2**23
+# A chunk has at most about this many rows and values; fewer values if they must be converted.
+CHUNK_ROWS = 2**20
+CHUNK_VALUES, CONVERTED_VALUES = 2**26, 2**23
 # Beyond this, nothing is remembered about each row of a memory map between passes.
-REMEMBERED_ROWS, REMEMBERED_VALUES = 2**22, 2**27
+MAX_CACHED_ROWS, MAX_CACHED_VALUES = 2**22, 2**27
 
-UNWEIGHTED = frozen(np.empty(0))
+UNWEIGHTED = readonly(np.empty(0))
 
 
-class Memory:
-    """Holds what a pass has learned about a part, to save the next pass work.
+class ChunkCache:
+    """Holds what a pass has learned about a chunk, to save the next pass work.
 
     It may be empty at any time, and always is once copied to another process.
     """
@@ -47,20 +48,20 @@ class Memory:
         self._held = [value]
 
     def __reduce__(self) -> Any:
-        return Memory, ()
+        return ChunkCache, ()
 
 
-class Part(NamedTuple):
+class Chunk(NamedTuple):
     """Some consecutive rows, with their weights (empty for all ones) and any labels."""
 
-    table: Any
+    X: Any
     weights: Array
     y: Any
-    memory: Memory
+    cache: ChunkCache
 
     def floats(self) -> Any:
         """Return the rows as the kernels take them."""
-        return self.table if is_sparse(self.table) else check_rows("X", self.table)
+        return self.X if is_sparse(self.X) else check_array("X", self.X)
 
 
 def is_mapped(array: Any) -> bool:
@@ -70,71 +71,71 @@ def is_mapped(array: Any) -> bool:
     return array is not None
 
 
-def part_rows(X: Any, *, as_floats: bool = True) -> list[slice]:
-    """Cut a table into parts. A sparse one stays whole."""
+def chunk_slices(X: Any, *, as_floats: bool = True) -> list[slice]:
+    """Cut a table into chunks. A sparse one stays whole."""
     if X.shape[0] <= 2 * WIDEST_PANEL:
         return [slice(0, X.shape[0])]
     if not (as_floats and isinstance(X, np.ndarray)):
-        return split_rows(X.shape[0], X.shape[0] if is_sparse(X) else PART_ROWS)
+        return split_rows(X.shape[0], X.shape[0] if is_sparse(X) else CHUNK_ROWS)
     ready = X.dtype in (FLOAT32, FLOAT64) and X.flags.c_contiguous
     return split_rows(
-        len(X), min(PART_ROWS, (PART_VALUES if ready else CONVERTED_VALUES) // X.shape[1])
+        len(X), min(CHUNK_ROWS, (CHUNK_VALUES if ready else CONVERTED_VALUES) // X.shape[1])
     )
 
 
-class Parts:
-    """The parts of a table in this process.
+class Chunks:
+    """The chunks of a table in this process.
 
-    Unless `revisited`, whoever reads a part converts it a block at a time, not by
-    `Part.floats`, so that only its number of rows need be bounded.
+    Unless `revisited`, whoever reads a chunk converts it a block at a time, not by
+    `Chunk.floats`, so that only its number of rows need be bounded.
     """
 
     def __init__(
         self, X: Any, weights: Array = UNWEIGHTED, y: Any = None, *, revisited: bool = True
     ) -> None:
-        self.table, self._weights, self._y, self.shape = X, weights, y, X.shape
-        self._rows = part_rows(X, as_floats=revisited)
+        self.X, self._weights, self._y, self.shape = X, weights, y, X.shape
+        self._rows = chunk_slices(X, as_floats=revisited)
         small = len(self._rows) == 1 or (
-            self.shape[0] <= REMEMBERED_ROWS and math.prod(X.shape) <= REMEMBERED_VALUES
+            self.shape[0] <= MAX_CACHED_ROWS and math.prod(X.shape) <= MAX_CACHED_VALUES
         )
-        self._memories = [Memory() for _ in self._rows] if small or not is_mapped(X) else None
+        self._caches = [ChunkCache() for _ in self._rows] if small or not is_mapped(X) else None
 
     @property
     def dtype(self) -> np.dtype:
-        """The float type of `Part.floats`."""
-        return float_type(self.table.dtype)
+        """The float type of `Chunk.floats`."""
+        return float_type(self.X.dtype)
 
-    def _part(self, index: int) -> Part:
-        rows, memory = self._rows[index], self._memories[index] if self._memories else Memory()
+    def _chunk(self, index: int) -> Chunk:
+        rows, cache = self._rows[index], self._caches[index] if self._caches else ChunkCache()
         if len(self._rows) == 1:
-            return Part(self.table, self._weights, self._y, memory)
-        return Part(
-            self.table[rows],
+            return Chunk(self.X, self._weights, self._y, cache)
+        return Chunk(
+            self.X[rows],
             self._weights[rows],
             None if self._y is None else self._y[rows],
-            memory,
+            cache,
         )
 
     def reduce(
         self, function: Callable[..., Result], merge: Callable[[Result, Result], Result], *args: Any
     ) -> Result:
-        """Merge ``function(part, *args)`` over the parts, in order. Both must be picklable."""
+        """Merge ``function(chunk, *args)`` over the chunks, in order. Both must be picklable."""
         return functools.reduce(
-            merge, (function(self._part(index), *args) for index in range(len(self._rows)))
+            merge, (function(self._chunk(index), *args) for index in range(len(self._rows)))
         )
 
     def join(self, function: Callable[..., Array], dtype: Any, *args: Any) -> Any:
-        """Return ``function(part, *args)``, a number for each row, for all rows."""
+        """Return ``function(chunk, *args)``, a number for each row, for all rows."""
         if len(self._rows) == 1:
-            return function(self._part(0), *args).astype(dtype, copy=False)
+            return function(self._chunk(0), *args).astype(dtype, copy=False)
         joined = np.empty(self.shape[0], dtype)
         for index, rows in enumerate(self._rows):
-            joined[rows] = function(self._part(index), *args)
+            joined[rows] = function(self._chunk(index), *args)
         return joined
 
     def take(self, rows: Any = slice(None)) -> tuple[Any, Array]:
         """Return some rows, in their own type, and their weights."""
-        X = self.table if isinstance(rows, slice) else self.table[rows]
+        X = self.X if isinstance(rows, slice) else self.X[rows]
         return X, self._weights[rows] if len(self._weights) else self._weights
 
     def dense(self, rows: Array) -> Array:

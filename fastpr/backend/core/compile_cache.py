@@ -9,11 +9,6 @@ from typing import Any
 
 from ... import _kernels
 from ..._kernels.compiler import cache
-from ..._kernels.markov.forward_backward import UNROLL
-from ..._kernels.markov.state_vector import WIDEST
-
-# The HMM kernels compile once for each of these numbers of states. Others are padded.
-STATE_WIDTHS = [UNROLL << k for k in range((WIDEST // UNROLL).bit_length())]
 
 
 def cache_folder() -> Path:

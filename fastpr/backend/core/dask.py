@@ -1,4 +1,4 @@
-"""The parts of a Dask array. The work is done where each block is."""
+"""The chunks of a Dask array. The work is done where each block is."""
 
 import contextlib
 import functools
@@ -10,10 +10,10 @@ import dask.array as da
 import dask.bag as db
 import numpy as np
 
+from .arrays import check_array
 from .checks import Array, check_sample_weight, is_sparse
-from .chunks import UNWEIGHTED, Memory, Part, Parts, Result
-from .sparse import check_csr
-from .threads import threads
+from .chunks import UNWEIGHTED, Chunk, ChunkCache, Chunks
+from .threads import Result, threads
 
 # Results that one task merges.
 FAN_IN = 16
@@ -67,15 +67,15 @@ def _visit(
     X: Any,
     weights: Any,
     y: Any,
-    memory: Memory,
+    cache: ChunkCache,
 ) -> Result:
     checked = UNWEIGHTED if weights is None else check_sample_weight(weights, X.shape[0])
-    X = check_csr("X", X) if is_sparse(X) else X
-    return on_one_thread(function, Part(X, checked, y, memory), *arguments)
+    X = check_array("X", X, sparse=True) if is_sparse(X) else X
+    return on_one_thread(function, Chunk(X, checked, y, cache), *arguments)
 
 
-def _fresh_memory(_block: Any) -> Memory:
-    return Memory()
+def _fresh_cache(_block: Any) -> ChunkCache:
+    return ChunkCache()
 
 
 def merge_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
@@ -86,8 +86,8 @@ def merge_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
     return functools.reduce(merge, dask.compute(*tasks, optimize_graph=False))
 
 
-class DaskParts(Parts):
-    """`Parts` for an array from `row_blocks`, and weights and labels of any kind.
+class DaskChunks(Chunks):
+    """`Chunks` for an array from `row_blocks`, and weights and labels of any kind.
 
     No task depends on what another left behind, so a lost worker costs only time.
     """
@@ -98,16 +98,16 @@ class DaskParts(Parts):
         arrays = [X, _alongside("sample_weight", weights, X), _alongside("y", y, X)]
         # A cluster can spill what it holds. A local scheduler would keep it all in memory.
         resident = revisited and _on_cluster()
-        self.table, self._weights, _ = arrays = list(dask.persist(*arrays)) if resident else arrays
+        self.X, self._weights, _ = arrays = list(dask.persist(*arrays)) if resident else arrays
         self.shape = X.shape
         blocks, *others = (
             [None] * X.numblocks[0] if array is None else array.to_delayed().ravel().tolist()
             for array in arrays
         )
-        # Made from its block, each memory stays on that block's worker.
-        memories = [dask.delayed(_fresh_memory)(block) for block in blocks]
+        # Made from its block, each cache stays on that block's worker.
+        caches = [dask.delayed(_fresh_cache)(block) for block in blocks]
         self._blocks = list(
-            zip(blocks, *others, dask.persist(*memories) if resident else memories, strict=True)
+            zip(blocks, *others, dask.persist(*caches) if resident else caches, strict=True)
         )
 
     def _tasks(self, function: Callable[..., Any], args: tuple[Any, ...]) -> list[Any]:
@@ -118,12 +118,12 @@ class DaskParts(Parts):
     def reduce(
         self, function: Callable[..., Result], merge: Callable[[Result, Result], Result], *args: Any
     ) -> Result:
-        """Merge ``function(part, *args)`` over the parts, in order."""
+        """Merge ``function(chunk, *args)`` over the chunks, in order."""
         return merge_tree(self._tasks(function, args), merge)
 
     def join(self, function: Callable[..., Array], dtype: Any, *args: Any) -> Any:
-        """Return ``function(part, *args)`` for all rows, as a lazy array."""
-        tasks = zip(self._tasks(function, args), self.table.chunks[0], strict=True)
+        """Return ``function(chunk, *args)`` for all rows, as a lazy array."""
+        tasks = zip(self._tasks(function, args), self.X.chunks[0], strict=True)
         return da.concatenate(
             [da.from_delayed(task.astype(dtype), (length,), dtype) for task, length in tasks]
         )
@@ -134,7 +134,7 @@ class DaskParts(Parts):
             (rows, rows) if isinstance(rows, slice) else np.unique(rows, return_inverse=True)
         )
         X, weights = dask.compute(
-            self.table[wanted], None if self._weights is None else self._weights[wanted]
+            self.X[wanted], None if self._weights is None else self._weights[wanted]
         )
         return X[places], UNWEIGHTED if weights is None else check_sample_weight(
             weights[places], len(weights[places])

@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._kernels.simd import CACHE_LINE_BYTES
-from ..._kernels.simd.tiles import GROUP_SIZE, MOST_LANES, PANEL_BYTES
+from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES, PANEL_BYTES
+from ..._kernels.simd.vector_math import ceil_div
 from ..._kernels.simd.vector_type import REGISTER_BYTES
 from .checks import Array
 
 DOUBLE_LANES = REGISTER_BYTES // 8
+# Rows in a panel of `simd.tiles`, on the CPU with the most.
+WIDEST_PANEL = 32
 
 
 def round_up(count: int, multiple: int) -> int:
     """Return the least multiple of `multiple` that is at least `count`."""
-    return -(-count // multiple) * multiple
+    return ceil_div(count, multiple) * multiple
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -52,4 +55,4 @@ def in_groups(rows: Array, dtype: DTypeLike, size: int = GROUP_SIZE) -> Array:
 def empty_panel(n_features: int, dtype: DTypeLike) -> Array:
     """Return the scratch space of `tiles.pack_panel`."""
     lanes = PANEL_BYTES // np.dtype(dtype).itemsize
-    return aligned_empty((round_up(n_features, MOST_LANES), lanes), dtype)
+    return aligned_empty((round_up(n_features, MAX_LANES), lanes), dtype)

@@ -5,27 +5,22 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.core import matmul as kernels
-from ..._kernels.simd.tiles import MOST_LANES, PANEL_BYTES
-from .checks import (
-    FLOAT32,
-    FLOAT64,
-    Array,
-    all_finite,
-    float_block,
-    frozen,
-    is_sparse,
-    refuse_non_finite,
-)
-from .decisions import sparse_scores
-from .layout import aligned_empty, padded
-from .threads import WIDEST_PANEL, map_threads, split_rows
+from ..._kernels.simd.tiles import MAX_LANES, PANEL_BYTES
+from .arrays import csr_parts, float_block
+from .blocks import split_rows
+from .checks import FLOAT32, FLOAT64, Array, all_finite, is_sparse, readonly, refuse_non_finite
+from .layout import WIDEST_PANEL, aligned_empty, ceil_div, padded
+from .threads import map_threads
+from .tuning import BLOCK_WORK, CACHE_VALUES
 
-# A block of rows, once widened or centred, stays in the second-level cache.
-BLOCK_ELEMENTS = 100_000
 # Up to this many values of X and its scores, NumPy is done before the kernel is set up.
 FEW_VALUES = 20_000
-# Multiply-adds in a block, where reading or writing a value counts as VALUE_WORK of them.
-BLOCK_WORK, VALUE_WORK = 6_000_000, 12
+# Reading or writing a value takes as long as this many multiply-adds.
+VALUE_WORK = 12
+# Rows and stored values in a block of sparse rows, each of which is a cache miss.
+SPARSE_BLOCK_VALUES = 50_000
+# NumPy's argmax is slow to start on each row, but quick along long ones.
+MAX_ARGMAX_COLUMNS, MIN_ARGMAX_ROWS = 16, 100
 # Rows that share one reading of weights that are too many for the second-level cache.
 SHARED_ROWS = 256
 
@@ -45,7 +40,7 @@ def linear_scores(
     X is of any real type. A sparse X takes none of the keyword arguments.
     """
     if is_sparse(X):
-        return sparse_scores(X, coef, np.zeros(len(coef)) if intercept is None else intercept)
+        return _sparse_scores(X, coef, np.zeros(len(coef)) if intercept is None else intercept)
     n_rows, n_features = X.shape
     if n_rows < WIDEST_PANEL or n_rows * (n_features + len(coef)) <= FEW_VALUES:
         scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
@@ -75,25 +70,52 @@ def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: A
     if not X.shape[1] == len(centre) == n_features:
         raise ValueError(f"X has {X.shape[1]} features, but the model does not")
     down, across = (1, n_outputs) if is_by_columns(coef) else (n_features, 1)
-    weights = (frozen(coef.T if is_by_columns(coef) else coef, out.dtype).ravel(), down, across)
-    offsets, origin = np.full(n_outputs, intercept, out.dtype), padded(centre, MOST_LANES, FLOAT64)
+    weights = (readonly(coef.T if is_by_columns(coef) else coef, out.dtype).ravel(), down, across)
+    offsets, origin = np.full(n_outputs, intercept, out.dtype), padded(centre, MAX_LANES, FLOAT64)
     lanes = PANEL_BYTES // out.itemsize
-    shared_rows = min(SHARED_ROWS, len(X) // 2) if coef.size > BLOCK_ELEMENTS else 1
-    n_panels = -(-shared_rows // lanes)
+    shared_rows = min(SHARED_ROWS, len(X) // 2) if coef.size > CACHE_VALUES else 1
+    n_panels = ceil_div(shared_rows, lanes)
     by_columns = is_by_columns(X)
     in_place = X.flags.f_contiguous and X.flags.aligned and X.dtype in (FLOAT32, FLOAT64)
 
     def score(rows: slice) -> bool:
         table, skipped = (X, rows.start) if in_place else (X[rows], 0)
         block = float_block(table.T if by_columns else table)
-        panels = aligned_empty((n_panels, kernels.DEPTH + MOST_LANES, lanes), out.dtype)
+        panels = aligned_empty((n_panels, kernels.DEPTH + MAX_LANES, lanes), out.dtype)
         totals = aligned_empty((n_panels, n_outputs, lanes), out.dtype)
         return kernels.score_rows(
             block, by_columns, skipped, origin, weights, offsets, panels, totals, out[rows]
         )
 
-    row_work = coef.size + VALUE_WORK * (n_features + n_outputs + MOST_LANES)
-    return all(map_threads(score, split_rows(len(X), max(BLOCK_WORK // row_work, shared_rows))))
+    row_work = coef.size + VALUE_WORK * (n_features + n_outputs + MAX_LANES)
+    # Float64 halves the lanes.
+    block_rows = max(BLOCK_WORK // 2 // row_work, shared_rows)
+    return all(map_threads(score, split_rows(len(X), block_rows)))
+
+
+def _sparse_scores(X: Any, coef: Array, intercept: Array) -> Array:
+    """Return ``X @ coef.T + intercept`` for a checked CSR array."""
+    n_rows, n_features = X.shape
+    if coef.shape != (intercept.size, n_features):
+        raise ValueError(f"X has {n_features} features, but the model does not")
+    parts, model = csr_parts(X), (readonly(coef.T, FLOAT64), readonly(intercept.ravel(), FLOAT64))
+    scores = np.empty((n_rows, len(coef)))
+    blocks = split_rows(n_rows, SPARSE_BLOCK_VALUES * n_rows // (n_rows + len(X.data)))
+    finite = map_threads(
+        lambda rows: kernels.sparse_scores(parts, rows.start, *model, scores[rows]), blocks
+    )
+    if not all(finite):
+        refuse_non_finite(X.data, "X has values too large to score in float64")
+    return scores
+
+
+def best_columns(scores: Array) -> Array:
+    """Return ``scores.argmax(axis=1)`` for scores without NaN."""
+    if len(scores) < MIN_ARGMAX_ROWS or not 0 < scores.shape[1] <= MAX_ARGMAX_COLUMNS:
+        return scores.argmax(axis=1)
+    best = np.empty(len(scores), np.intp)
+    kernels.best_columns(readonly(scores, FLOAT64), best)
+    return best
 
 
 def is_by_columns(matrix: Array) -> bool:

@@ -8,38 +8,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.core import moments as kernels
-from .blocks import BLOCK_ELEMENTS, check_class_numbers, fold_blocks
+from .arrays import check_array, csr_parts, float_block
+from .blocks import fold_blocks, split_rows
 from .checks import (
     FLOAT32,
     FLOAT64,
+    MIN_SCALE,
     Array,
     all_finite,
     check_choice,
+    check_class_numbers,
     check_flag,
     check_sample_weight,
-    check_table,
-    float_block,
-    frozen,
     is_sparse,
+    readonly,
     refuse_non_finite,
 )
-from .chunks import Part, Parts
+from .chunks import Chunk, Chunks
 from .layout import DOUBLE_LANES, aligned_empty, round_up
 from .products import add_products, check_side, group_rows
-from .sparse import csr_parts
-from .threads import split_rows
+from .tuning import BLOCK_VALUES
 
 Products = Literal["none", "pooled", "each"]
 
 # Keeps the row numbers of a block of narrow rows in the cache.
-MOST_BLOCK_ROWS = 65_536
+MAX_BLOCK_ROWS = 65_536
 # From this many features on, a matrix for each block of rows is dear. The means are found
 # first, and then the threads share one matrix.
 SHARED_SIDE = 400
 # Its blocks are large, but have no more multiply-adds than Ctrl-C should wait for.
 PRODUCT_BLOCK_ROWS, PRODUCT_BLOCK_WORK = 8_192, 40_000_000_000
-# Squares of smaller numbers underflow.
-SMALLEST_SPAN = 1e-145
 TOO_LARGE = "X has values too large to add up in float64"
 SQUARES_OVERFLOW = "X has values too large to square in float64; rescale it"
 SQUARES_UNDERFLOW = "X has values too small to square in float64; rescale it"
@@ -140,7 +138,7 @@ class ClassMoments(NamedTuple):
         if not math.isfinite(widest * widest * len(spans) + self.scatter.sum()):
             raise ValueError(SQUARES_OVERFLOW)
         narrowest = spans.min(where=spans > 0, initial=np.inf) if each_feature else widest
-        if 0 < narrowest < SMALLEST_SPAN:
+        if 0 < narrowest < MIN_SCALE:
             raise ValueError(SQUARES_UNDERFLOW)
 
 
@@ -170,8 +168,8 @@ def _combine(
 
 def moment_rows(n_features: int, n_classes: int) -> int:
     """Return the rows of a block: enough for each class to pay for merging its figures."""
-    usual = BLOCK_ELEMENTS // n_features
-    return max(min(usual, MOST_BLOCK_ROWS), min(400 * n_classes, 4 * usual), 16 * n_classes)
+    usual = BLOCK_VALUES // n_features
+    return max(min(usual, MAX_BLOCK_ROWS), min(400 * n_classes, 4 * usual), 16 * n_classes)
 
 
 def class_moments(
@@ -220,7 +218,7 @@ def class_moments(
     >>> moments.weight, moments.mean.ravel(), moments.variance.ravel()
     (array([2., 1.]), array([2., 7.]), array([1., 0.]))
     """
-    table = check_table("X", X)
+    table = check_array("X", X, convert=False)
     n_rows, n_features = table.shape
     labels, n_groups = check_class_numbers(y, n_rows, n_classes, n_features)
     weights = check_sample_weight(sample_weight, n_rows)
@@ -262,16 +260,16 @@ def class_moments(
     return moments
 
 
-def table_moments(parts: Parts) -> Moments:
-    """Return `column_moments` of all parts."""
-    moments = parts.reduce(_part_moments, Moments.merge)
+def chunk_moments(chunks: Chunks) -> Moments:
+    """Return `column_moments` of all chunks."""
+    moments = chunks.reduce(_moments_of, Moments.merge)
     if moments.weight == 0:
         raise ValueError("sample_weight must hold at least one weight above zero")
     return moments
 
 
-def _part_moments(part: Part) -> Moments:
-    return column_moments(part.table, part.weights)
+def _moments_of(chunk: Chunk) -> Moments:
+    return column_moments(chunk.X, chunk.weights)
 
 
 def column_moments(X: Any, sample_weight: Array) -> Moments:
@@ -310,7 +308,7 @@ def _sparse_moments(X: Any, sample_weight: Array) -> Moments:
     weighted = len(sample_weight) > 0
     weight = float(sample_weight.sum()) if weighted else X.shape[0]
     n_counted = np.count_nonzero(sample_weight) if weighted else X.shape[0]
-    origin = frozen(X[[sample_weight.argmax() if weighted else 0]].toarray()[0], FLOAT64)
+    origin = readonly(X[[sample_weight.argmax() if weighted else 0]].toarray()[0], FLOAT64)
     out = np.zeros((X.shape[1], 6))
     out[:, 2:4] = np.inf, -np.inf
     kernels.sparse_moments(csr_parts(X), sample_weight, origin, out)

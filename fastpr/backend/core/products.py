@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.core import moments as kernels
-from ..._kernels.simd.tiles import MOST_LANES, PANEL_BYTES
-from .blocks import NO_LABELS
-from .checks import Array, frozen
+from ..._kernels.simd.tiles import MAX_LANES, PANEL_BYTES
+from .blocks import split_rows
+from .checks import NO_LABELS, Array, readonly
 from .chunks import UNWEIGHTED
 from .layout import aligned_empty
-from .threads import map_threads, split_rows, thread_count
+from .threads import map_threads, thread_count
 
 # 1.8 GB of float64, of which a fit holds a few copies.
-LARGEST_SIDE = 15_000
+MAX_SIDE = 15_000
 # A panel this deep stays in the first-level cache.
-MOST_DEPTH = 256
+MAX_DEPTH = 256
 # Short rows are joined up to this width, if there are so many.
 FOLDED_WIDTH, FOLDED_ROWS = 16, 4000
 # Multiply-adds, and cells to scale, that are worth a thread.
@@ -26,10 +26,10 @@ BAND_WORK, BLOCK_CELLS = 10_000_000, 250_000
 
 def check_side(side: int, count: int = 1) -> None:
     """Refuse `count` square matrices that would not fit in memory."""
-    if count * side * side > LARGEST_SIDE**2:
+    if count * side * side > MAX_SIDE**2:
         raise ValueError(
             f"X is too large: it needs {count:,} matrix(es) of {side:,} × {side:,}, "
-            f"and the limit is one of {LARGEST_SIDE:,} × {LARGEST_SIDE:,}"
+            f"and the limit is one of {MAX_SIDE:,} × {MAX_SIDE:,}"
         )
 
 
@@ -55,7 +55,7 @@ def add_products(
     # Equal steps waste no work on filling up the last one. An odd depth keeps
     # the strips out of each other's cache sets.
     n_rows = -(-len(X) // len(out))
-    depth = -(-n_rows // (n_rows // MOST_DEPTH + 1)) | 1
+    depth = -(-n_rows // (n_rows // MAX_DEPTH + 1)) | 1
 
     def add(band: tuple[int, int]) -> None:
         lanes = PANEL_BYTES // dtype.itemsize
@@ -80,7 +80,7 @@ def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
     if worthwhile < 2:
         return [(0, side)]
     count = min(worthwhile, thread_count())
-    edges = {round(side * math.sqrt(k / count) / MOST_LANES) * MOST_LANES for k in range(count)}
+    edges = {round(side * math.sqrt(k / count) / MAX_LANES) * MAX_LANES for k in range(count)}
     return list(itertools.pairwise([*sorted(edge for edge in edges if edge < side), side]))
 
 
@@ -90,7 +90,7 @@ def correlate(products: Array) -> Array:
     Return each feature's largest one in size with any other feature.
     """
     diagonals = products.diagonal(0, 1, 2)
-    scales = frozen(1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf)))
+    scales = readonly(1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf)))
     peaks = np.empty(scales.shape)
     map_threads(
         lambda rows: kernels.correlate_rows(products, rows.start, rows.stop, scales, peaks),

@@ -8,23 +8,25 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
 from ..._kernels.core.pool import forget_helpers, share
 from .checks import check_integer
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_THREADS = 1024
-# Rows in a panel of `_kernels.tiles`, on the CPU with the most.
-WIDEST_PANEL = 32
+MAX_THREADS = 1024
 
 # Read once, as OpenMP does: Dask later sets it to 1 in the client, for its workers' sake.
 _OPENMP_SETTING = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
 _OPENMP_LIMIT = int(_OPENMP_SETTING) if _OPENMP_SETTING.isdecimal() else 0
 
 _requested: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
+# What the threads of the outermost `map_threads` have raised so far.
+_errors: contextvars.ContextVar[Sequence[BaseException] | None] = contextvars.ContextVar(
+    "errors", default=None
+)
 
 
 @contextlib.contextmanager
@@ -48,7 +50,7 @@ def threads(n: int | None) -> Iterator[None]:
     >>> index
     array([1])
     """
-    token = _requested.set(None if n is None else check_integer("n", n, 1, MOST_THREADS))
+    token = _requested.set(None if n is None else check_integer("n", n, 1, MAX_THREADS))
     try:
         yield
     finally:
@@ -118,14 +120,21 @@ def serial_blas() -> contextlib.AbstractContextManager[None]:
     return _blas_limit
 
 
-def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Return ``[function(item) for item in items]``, computed on several threads.
+def map_threads(
+    function: Callable[..., Result],
+    items: Sequence[Any],
+    *args: Any,
+    workspace: Callable[[], Any] | None = None,
+) -> list[Result]:
+    """Return ``[function(item, *args) for item in items]``, computed on several threads.
 
-    The caller works too, so Ctrl-C is noticed after the item in hand. Calls
-    nested inside `function` run serially.
+    If a `workspace` is given, each thread makes one, and passes it as a last argument.
+    The caller works too, so Ctrl-C is noticed after the item in hand; a long item should
+    call `check_cancelled`. Calls nested inside `function` run serially.
     """
     if len(items) < 2:
-        return [function(item) for item in items]
+        args = (*args, workspace()) if workspace else args
+        return [function(items[0], *args)] if items else []
 
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()
@@ -134,29 +143,27 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     def work() -> None:
         try:
             _requested.set(1)
+            if _errors.get() is None:
+                _errors.set(errors)
+            own = (*args, workspace()) if workspace else args
             while not errors and (ticket := next(tickets)) < len(items):
-                results[ticket] = function(items[ticket])
+                results[ticket] = function(items[ticket], *own)
         except BaseException as error:
             errors.append(error)
 
-    with _blas_limit:
-        # In a context of its own, the setting cannot outlive an interrupted call.
-        share(lambda: contextvars.copy_context().run(work), min(thread_count(), len(items)) - 1)
+    try:
+        with _blas_limit:
+            # In a context of its own, the setting cannot outlive an interrupted call.
+            share(lambda: contextvars.copy_context().run(work), min(thread_count(), len(items)) - 1)
+    except BaseException as error:
+        errors.append(error)
     if errors:
-        # Ctrl-C goes before any failure.
+        # Ctrl-C goes before any failure, and a failure before what it cancelled.
         raise min(errors, key=lambda error: isinstance(error, Exception))
     return results
 
 
-def split_rows(n_rows: int, block_rows: int) -> list[slice]:
-    """Cut rows into blocks of at most about `block_rows`, whatever the thread count.
-
-    The blocks are about equal, and each fills a panel if the whole does.
-    """
-    block_rows = max(block_rows, 2 * WIDEST_PANEL)
-    if n_rows <= block_rows:
-        return [slice(0, n_rows)]
-    n_blocks = 2 * -(-n_rows // (2 * block_rows))
-    n_panels = n_rows // WIDEST_PANEL
-    edges = [block * n_panels // n_blocks * WIDEST_PANEL for block in range(n_blocks)]
-    return [slice(*pair) for pair in itertools.pairwise([*edges, n_rows]) if pair[0] < pair[1]]
+def check_cancelled() -> None:
+    """Give up this item of `map_threads` if another has failed or was interrupted."""
+    if _errors.get():
+        raise CancelledError

@@ -5,21 +5,21 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.features import hebbian as kernels
 from ..._kernels.simd.vector_type import REGISTER_BYTES
+from ..core.arrays import check_array
+from ..core.blocks import slice_schedule, split_rows, split_steps
 from ..core.checks import (
     FLOAT64,
     Array,
     all_finite,
     check_order,
     check_parameters,
-    check_rows,
     check_schedule,
     check_vector,
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
 from ..core.moments import SQUARES_OVERFLOW
-from ..core.steps import schedule_part, split_steps
-from ..core.threads import map_threads, split_rows, thread_count
+from ..core.threads import map_threads, thread_count
 
 # Weights times rows in a block: a millisecond or two.
 BLOCK_WORK = 30_000_000
@@ -73,7 +73,7 @@ def hebbian_epoch(
     >>> hebbian_epoch(X, [[0.1, 0.0]], learning_rate=0.01).round(3)
     array([[0.6, 0.8]])
     """
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     start = check_parameters("weights", weights, rows.shape[1])
     n_units, n_features = start.shape
     visits = check_order(order, len(rows))
@@ -93,7 +93,7 @@ def hebbian_epoch(
         staged = padded(np.zeros((2, n_features)), lanes, start.dtype)
         outputs = np.zeros(len(working))
         kernels.hebbian_pass(
-            rows, visits[steps], schedule_part(rates, steps), centre, working, staged, outputs
+            rows, visits[steps], slice_schedule(rates, steps), centre, working, staged, outputs
         )
         if not all_finite(trained):
             refuse_non_finite(
@@ -132,7 +132,7 @@ def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = N
     >>> hebbian_sums([[3.0, 4.0], [-3.0, -4.0]], [[1.0, 0.0]])
     array([[18., 24.]])
     """
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     units = check_parameters("weights", weights, rows.shape[1])
     n_units, n_features = units.shape
     centre = padded(_check_mean(mean, n_features), kernels.TILE_DEPTH * DOUBLE_LANES, FLOAT64)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.blocks import fold_blocks
+from ..core.blocks import fold_blocks, split_rows
 from ..core.checks import FLOAT64, Array
 from ..core.moments import ClassMoments, class_moments
 from ..core.products import check_side
-from ..core.threads import map_threads, split_rows
+from ..core.threads import map_threads
 
 # Up to here the matrix costs next to nothing, however few the rows.
 FEW_FEATURES = 100

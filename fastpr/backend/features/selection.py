@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..._kernels.features import selection as kernels
-from ..core.blocks import even_blocks
-from ..core.checks import Array, frozen
+from ..core.blocks import split_rows
+from ..core.checks import Array, readonly
 from ..core.matmul import is_by_columns
 from ..core.threads import map_threads
 
@@ -28,7 +28,7 @@ def move_columns(X: Array, sources: Array, targets: Array, width: int) -> Array 
     moved = allocate((len(X), width), bits, "F" if by_columns else "C")
 
     def move(at: slice) -> bool:
-        values = frozen(lines[at]).ravel()
+        values = readonly(lines[at]).ravel()
         if not by_columns:
             return kernels.move_columns(values, False, exponent, sources, targets, moved[at])
         some = slice(*sources.searchsorted((at.start, at.stop)))
@@ -36,5 +36,5 @@ def move_columns(X: Array, sources: Array, targets: Array, width: int) -> Array 
             values, True, exponent, sources[some] - at.start, targets[some], moved.T
         )
 
-    blocks = even_blocks(len(lines), MOVED_AT_ONCE // lines.shape[1])
+    blocks = split_rows(len(lines), MOVED_AT_ONCE // lines.shape[1], 1)
     return moved.view(X.dtype) if all(map_threads(move, blocks)) else None

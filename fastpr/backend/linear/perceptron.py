@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.linear import perceptron as kernels
+from ..core.arrays import check_array, csr_parts, stored_values
+from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -24,15 +26,14 @@ from ..core.checks import (
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
-from ..core.sparse import check_matrix, csr_parts, stored_values
-from ..core.threads import map_threads, split_rows
+from ..core.threads import map_threads
 
 Rule = Literal["online", "batch"]
 IS_ONLINE = {"online": True, "batch": False}
 
 # Multiply-adds in a block of the batch rule, and a cap on the blocks' sums in memory.
 BLOCK_WORK = 2_000_000
-MOST_BLOCKS = 16
+MAX_BLOCKS = 16
 
 
 class PerceptronEpoch(NamedTuple):
@@ -112,7 +113,7 @@ def perceptron_epoch(
     >>> weights, errors
     (array([ 1.2,  1.2, -1.1]), 2.0)
     """
-    rows = check_matrix("X", X)
+    rows = check_array("X", X, sparse=True)
     n_rows, n_features = rows.shape
     start, is_vector = check_weights("weights", weights, n_features)
     trainer = PerceptronTrainer(
@@ -206,7 +207,7 @@ class PerceptronTrainer:
 
             block_rows = BLOCK_WORK // (len(weights) * (self._row_work + 16))
             parts = map_threads(
-                add_up, split_rows(len(order), max(block_rows, len(order) // MOST_BLOCKS))
+                add_up, split_rows(len(order), max(block_rows, len(order) // MAX_BLOCKS))
             )
             errors = sum(part[0] for part in parts)
             change = functools.reduce(np.add, (part[1] for part in parts))

@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.linear import threshold_units as kernels
-from ..core.checks import FLOAT64, Array, check_finite, check_parameters, check_rows, check_vector
+from ..core.arrays import check_array
+from ..core.blocks import split_rows
+from ..core.checks import FLOAT64, Array, check_finite, check_parameters, check_vector
 from ..core.layout import DOUBLE_LANES, round_up
-from ..core.threads import map_threads, split_rows
+from ..core.threads import map_threads
 
 # Multiply-adds in a block: a millisecond or so.
 BLOCK_WORK = 2_000_000
@@ -42,7 +44,7 @@ def first_firing(
     >>> first_firing([[0.0], [1.0], [2.0]], [[1.0], [1.0]], [[0.0], [0.0]], [1.5, 0.5])
     array([2, 1, 0])
     """
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     check_finite("X", rows)
     units = check_parameters("weights", weights, rows.shape[1], FLOAT64)
     points = check_parameters("origins", origins, rows.shape[1], FLOAT64)

@@ -11,7 +11,7 @@ from ..core.layout import DOUBLE_LANES, round_up
 from .threshold_units import unit_scores
 
 # Rows of each side that a machine is trained on: more where there are more features.
-ROWS_PER_FEATURE, FEWEST_ROWS, MOST_ROWS = 4, 16, 256
+ROWS_PER_FEATURE, MIN_ROWS, MAX_ROWS = 4, 16, 256
 SOFT_SWEEPS = 8
 # Ctrl-C waits for one product of the pool with itself.
 PRODUCT_COLUMNS = 8192
@@ -59,7 +59,7 @@ class Separator:
 
     def __init__(self, X: Array) -> None:
         self._X, n_features = X, X.shape[1]
-        side = min(max(ROWS_PER_FEATURE * n_features, FEWEST_ROWS), MOST_ROWS, 2 * len(X))
+        side = min(max(ROWS_PER_FEATURE * n_features, MIN_ROWS), MAX_ROWS, 2 * len(X))
         n_support = min(n_features + 2, 2 * side) + 1
         size, width = 2 * side + n_support, round_up(n_features + 1, DOUBLE_LANES)
         self._n_buckets, self._members = side // 2, np.empty(size, np.intp)

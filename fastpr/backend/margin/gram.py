@@ -7,7 +7,9 @@ import numpy as np
 
 from ..._kernels.margin import gram as kernels
 from ..._kernels.margin import multiclass as machines
-from ..._kernels.simd.tiles import GROUP_SIZE, MOST_LANES, PANEL_BYTES
+from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES, PANEL_BYTES
+from ..core.arrays import csr_parts, dense_if_cheap
+from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
     FLOAT64,
@@ -15,13 +17,12 @@ from ..core.checks import (
     check_choice,
     check_integer,
     check_number,
-    frozen,
     is_sparse,
+    readonly,
 )
-from ..core.layout import aligned_empty, padded, round_up
+from ..core.layout import WIDEST_PANEL, aligned_empty, padded, round_up
 from ..core.moments import Moments
-from ..core.sparse import csr_parts, dense_if_cheap
-from ..core.threads import WIDEST_PANEL, map_threads, split_rows
+from ..core.threads import map_threads
 
 Kernel = Literal["linear", "poly", "rbf", "sigmoid", "precomputed"]
 KernelFunction = kernels.KernelFunction
@@ -39,7 +40,7 @@ BLOCK_WORK = 15_000_000
 # A block of rows that is copied on its way stays in the second-level cache.
 BLOCK_ELEMENTS = 60_000
 # Smaller kernel matrices take no time in float64 either.
-FEWEST_SINGLE_ROWS = 500
+MIN_SINGLE_ROWS = 500
 # Sparse rows that are at least this full are faster dense. Past a modest size, they
 # are made so only if that takes little more memory than storing them by column would.
 DENSE_ENOUGH, MODEST_CELLS = 0.08, 2**24
@@ -84,7 +85,7 @@ class Frame(NamedTuple):
     def around(cls, function: KernelFunction, centre: Array, *, single: bool) -> "Frame":
         """Return a float64 frame, or a float32 one whose scale stands in for gamma."""
         scale, dtype = (math.sqrt(function[1]), FLOAT32) if single else (1.0, FLOAT64)
-        return cls(function, padded(centre, MOST_LANES, FLOAT64), scale, dtype)
+        return cls(function, padded(centre, MAX_LANES, FLOAT64), scale, dtype)
 
     def empty_panels(self, n_rows: int) -> Array:
         """Return room for some rows, across the lanes."""
@@ -161,7 +162,7 @@ class SparseColumns(NamedTuple):
         """Turn a CSR array."""
         data, indices, indptr = csr_parts(X.tocsc())
         squares = np.bincount(indices, np.square(data, dtype=FLOAT64), X.shape[0])
-        return cls(data, indices, indptr, frozen(squares, FLOAT64))
+        return cls(data, indices, indptr, readonly(squares, FLOAT64))
 
     def fill(self, function: KernelFunction, X: Any, rows: Array, out: Array, slots: Array) -> None:
         """Write K(X[rows], each of these rows) to out[slots]."""
@@ -190,7 +191,7 @@ class SparseGram:
 
 
 class StoredGram:
-    """Part of a matrix that is known whole."""
+    """Chunk of a matrix that is known whole."""
 
     dtype, n_bytes = FLOAT64, 0
 
@@ -198,7 +199,7 @@ class StoredGram:
         self._K, self._members = K, members
 
     def fill(self, rows: Array, out: Array, slots: Array) -> None:
-        kernels.stored_rows(self._K, self._members, frozen(rows), slots, out)
+        kernels.stored_rows(self._K, self._members, readonly(rows), slots, out)
 
 
 def shifted(X: Any, centre: Array) -> Any:
@@ -228,7 +229,7 @@ class KernelMatrix:
         self.is_single = (
             function[0] == GAUSSIAN
             and not is_sparse(X)
-            and len(X) >= FEWEST_SINGLE_ROWS
+            and len(X) >= MIN_SINGLE_ROWS
             and _single_error(function[1], moments) <= allowed_error
         )
         if is_sparse(X):
@@ -256,7 +257,7 @@ class KernelMatrix:
             whole = aligned_empty(shape, gram.dtype)
             for block in split_rows(len(rows), 256):
                 gram.fill(rows[block], whole, rows[block])
-            self.whole, self.n_bytes = frozen(whole), whole.nbytes
+            self.whole, self.n_bytes = readonly(whole), whole.nbytes
 
     @np.errstate(all="ignore")
     def hyperplanes(
@@ -273,13 +274,13 @@ class KernelMatrix:
             weights[:] = (combinations @ self._shifted).toarray()
         else:
             used = np.flatnonzero(np.bincount(rows))
-            terms = (frozen(beta), frozen(used.searchsorted(rows), np.int32), frozen(starts))
+            terms = (readonly(beta), readonly(used.searchsorted(rows), np.int32), readonly(starts))
             step = max(4 * BLOCK_ELEMENTS // (len(used) + 1), 16)
             for first in range(0, n_features, step):
                 columns = slice(first, first + step)
                 centred = self.X[used, columns] - self.centre[columns]
                 part = np.empty((len(bias), centred.shape[1]))
-                machines.weigh(centred, terms, frozen(np.zeros(len(bias))), part)
+                machines.weigh(centred, terms, readonly(np.zeros(len(bias))), part)
                 weights[:, columns] = part
         return weights, bias - np.einsum("mj,j->m", weights, self.centre)
 

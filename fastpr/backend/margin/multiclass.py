@@ -7,14 +7,14 @@ import numpy as np
 
 from ..._kernels.margin import multiclass as kernels
 from ..._kernels.margin import small_smo
-from ..core.checks import FLOAT64, Array, all_finite, frozen, is_sparse
+from ..core.checks import FLOAT64, Array, all_finite, is_sparse, readonly
 from ..core.layout import DOUBLE_LANES
 from .gram import KernelMatrix
 from .smo import SMALL_PROBLEM, Budget, side_by_side
 from .svm import Problem, solve
 
 # Half a million pairs.
-MOST_PAIRED_CLASSES = 1000
+MAX_PAIRED_CLASSES = 1000
 # Small problems are solved in batches of about this many kernel values, in these steps a row.
 BATCH_WORK, QUICK_STEPS = 1_000_000, 200
 REST = -1
@@ -37,12 +37,12 @@ class Contests:
             self.sides = [(1, 0)]
         elif not paired:
             self.sides = [(positive, REST) for positive in range(n_classes)]
-        elif n_classes <= MOST_PAIRED_CLASSES:
+        elif n_classes <= MAX_PAIRED_CLASSES:
             self.sides = list(itertools.combinations(range(n_classes), 2))
         else:
             raise ValueError(
                 f"y has {n_classes:,} classes, but one against one takes at most "
-                f"{MOST_PAIRED_CLASSES:,}"
+                f"{MAX_PAIRED_CLASSES:,}"
             )
 
     def problem(self, positive: int, negative: int) -> Problem:
@@ -161,5 +161,5 @@ def vote(scores: Array, class_sizes: Array, *, by_size: bool = True) -> Array:
     if scores.shape[1] != n_classes * (n_classes - 1) // 2:
         raise ValueError(f"{scores.shape[1]} machines cannot pair off {n_classes} classes")
     tallies, out = np.empty((n_classes, 2, DOUBLE_LANES)), np.empty((n_classes, len(scores)))
-    kernels.vote(frozen(scores.T), frozen(class_sizes, FLOAT64), by_size, tallies, out)
+    kernels.vote(readonly(scores.T), readonly(class_sizes, FLOAT64), by_size, tallies, out)
     return out.T

@@ -7,18 +7,19 @@ import numpy as np
 
 from ..._kernels.margin import gram
 from ..._kernels.margin import multiclass as machines
-from ..core.checks import FLOAT32, FLOAT64, Array, check_finite, frozen, is_sparse
-from ..core.layout import aligned_empty, round_up
+from ..core.arrays import stored_values
+from ..core.blocks import split_rows
+from ..core.checks import FLOAT32, FLOAT64, Array, check_finite, is_sparse, readonly
+from ..core.layout import WIDEST_PANEL, aligned_empty, round_up
 from ..core.matmul import linear_scores
-from ..core.sparse import stored_values
-from ..core.threads import WIDEST_PANEL, map_threads, split_rows
+from ..core.threads import map_threads
 from .gram import BLOCK_ELEMENTS, BLOCK_WORK, Frame, KernelFunction, SparseColumns, shifted
 
 # Up to this many rows, packing the support vectors costs more than it saves.
 LONE_ROWS = 6
 # Screening in float32 pays for its second pass only on so many rows, and only if few are in
 # doubt. Their share is about half the sum of the machines' error bounds, as the margin is 1.
-FEWEST_SCREENED_ROWS, MOST_DOUBT = 500, 0.6
+MIN_SCREENED_ROWS, MAX_DOUBT = 500, 0.6
 
 # Takes a block's scores, rows by machines, and returns what is kept of them.
 Finish = Callable[[Array], Array]
@@ -34,7 +35,7 @@ class Terms(NamedTuple):
 
     def checked(self, n_vectors: int) -> "Terms":
         """Return the terms as the kernel takes them, if all their indices are in range."""
-        beta, vector, starts, bias = map(frozen, self)
+        beta, vector, starts, bias = map(readonly, self)
         _check_compressed(beta, vector, starts, (len(bias), n_vectors))
         return Terms(beta, vector, starts, bias)
 
@@ -97,7 +98,7 @@ def sparse_scores(
     from scipy import sparse
 
     check_finite("X", stored_values(X))
-    vectors, n_vectors = SparseColumns(*map(frozen, vectors)), len(vectors.squares)
+    vectors, n_vectors = SparseColumns(*map(readonly, vectors)), len(vectors.squares)
     _check_compressed(vectors.data, vectors.indices, vectors.indptr, (X.shape[1], n_vectors))
     terms = terms.checked(n_vectors)
 
@@ -131,17 +132,17 @@ def dense_scores(
     (n_rows, n_features), n_vectors = X.shape, len(vectors)
     if vectors.shape[1] != n_features or len(centre) not in (0, n_features):
         raise ValueError("the model is damaged: its support vectors do not have X's features")
-    vectors, terms = frozen(vectors), terms.checked(n_vectors)
+    vectors, terms = readonly(vectors), terms.checked(n_vectors)
     if n_rows <= LONE_ROWS:
         K = np.empty((n_rows, n_vectors))
-        X = frozen(X.toarray() if is_sparse(X) else X, FLOAT64)
+        X = readonly(X.toarray() if is_sparse(X) else X, FLOAT64)
         for row in range(n_rows):
             if not gram.lone_row(function, X[row], vectors, K[row]):
                 raise ValueError("X contains NaN or infinity")
         return finish(terms.weigh(np.ascontiguousarray(K.T), n_rows))
 
     slots = np.arange(n_vectors)
-    may_screen = by_sign and n_rows >= FEWEST_SCREENED_ROWS
+    may_screen = by_sign and n_rows >= MIN_SCREENED_ROWS
     if len(centre) and (X.dtype == FLOAT32 or may_screen):
         frame = Frame.around(function, centre, single=True)
         groups = frame.groups(vectors, slots)
@@ -152,7 +153,7 @@ def dense_scores(
         def sure_winners(scores: Array) -> Array:
             return np.where((np.abs(scores) > doubt).all(axis=1), finish(scores), -1)
 
-        if doubt.sum() < MOST_DOUBT:
+        if doubt.sum() < MAX_DOUBT:
             winners = _tiled_scores(X, frame, groups, slots, terms, sure_winners)
             unsure = np.flatnonzero(winners < 0)
             if len(unsure):

@@ -4,18 +4,20 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ..._kernels.margin import smo
-from ..core.checks import FLOAT64, Array, check_number, frozen
-from ..core.layout import CACHE_LINE_BYTES, aligned_empty, round_up
-from ..core.threads import WIDEST_PANEL, Item, Result, map_threads, thread_count, threads
+from ..core.checks import FLOAT64, Array, check_number, readonly
+from ..core.layout import CACHE_LINE_BYTES, WIDEST_PANEL, aligned_empty, round_up
+from ..core.threads import Result, map_threads, thread_count, threads
 from .gram import Gram
 
+Item = TypeVar("Item")
+
 # Buckets come in whole vectors on any CPU, and each offers two rows a round.
-FEWEST_BUCKETS, MOST_BUCKETS = 8, 64
+MIN_BUCKETS, MAX_BUCKETS = 8, 64
 # Kernel values that one call of the solver may read: some hundredths of a second.
 CALL_WORK = 50_000_000
 # Bytes for each row in the solver's tables, and in the arrays that describe its problem.
@@ -107,13 +109,13 @@ class Solver:
     """The arrays of `_kernels.smo`, and the loop that feeds it kernel rows."""
 
     def __init__(self, gram: Gram, table: Array, signs: Array, budget: Budget) -> None:
-        self._gram, self._budget, self._signs = gram, budget, frozen(signs)
+        self._gram, self._budget, self._signs = gram, budget, readonly(signs)
         self._table, n_rows, width = table, len(signs), table.shape[1]
         self.beta = self._table[smo.BETA, :n_rows]
 
         affordable = int(budget.total_bytes / (8 * width))
-        n_buckets = min(round_up(int(n_rows**0.5) // 2 + 1, 8), MOST_BUCKETS, affordable // 64 * 8)
-        n_buckets = max(n_buckets, FEWEST_BUCKETS)
+        n_buckets = min(round_up(int(n_rows**0.5) // 2 + 1, 8), MAX_BUCKETS, affordable // 64 * 8)
+        n_buckets = max(n_buckets, MIN_BUCKETS)
         size = 4 * n_buckets
         # A twentieth is left for the blocks that rows pass through.
         spare_bytes = 0.95 * budget.own_bytes - gram.n_bytes - ROW_BYTES * n_rows - 8 * size**2

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.margin import stm as kernels
 from ..._kernels.margin.gram import Compressed
+from ..core.arrays import check_array, csr_parts
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -16,13 +17,11 @@ from ..core.checks import (
     check_finite,
     check_integer,
     check_number,
-    check_rows,
     check_schedule,
-    frozen,
     is_sparse,
+    readonly,
 )
 from ..core.layout import aligned_empty
-from ..core.sparse import csr_parts
 from ..core.threads import serial_blas
 from .gram import BLOCK_ELEMENTS
 from .smo import CALL_WORK, SMALL_PROBLEM, Budget, Solver, default_steps, new_table
@@ -101,7 +100,7 @@ def solve_stm(
     tensors = as_array("X", X, None)
     if tensors.ndim < 2:
         raise ValueError(f"X must have at least 2 dimensions, but has shape {tensors.shape}")
-    rows = check_rows("X", tensors.reshape(len(tensors), math.prod(tensors.shape[1:])))
+    rows = check_array("X", tensors.reshape(len(tensors), math.prod(tensors.shape[1:])))
     check_finite("X", rows)
     shape = check_shape(tensors.shape[1:], rows.shape[1])
     signs = check_signs(y, len(rows))
@@ -172,8 +171,8 @@ class Alternation:
         self._progress[kernels.MAY_RESTART], self._progress[kernels.LOWEST :] = True, np.inf
         gram = aligned_empty((width if n_rows <= SMALL_PROBLEM else 0, width), FLOAT64)
         self._state = (
-            (*_dense_and_sparse(X), frozen(problem.rows)),
-            frozen(problem.signs),
+            (*_dense_and_sparse(X), readonly(problem.rows)),
+            readonly(problem.signs),
             (places, cells, factors, np.empty(len(cells), np.intp), np.empty(len(cells))),
             (self._vectors, np.empty(max(shape))),
             (self._table, gram, np.ones(n_rows, bool)),
@@ -241,5 +240,5 @@ def _dense_and_sparse(X: Any) -> tuple[Array, Compressed]:
 
 @functools.cache
 def _empty_forms(dtype: np.dtype) -> tuple[Array, Compressed]:
-    indices = frozen(np.empty(0, np.int32))
-    return frozen(np.empty((0, 0), dtype)), (frozen(np.empty(0, dtype)), indices, indices)
+    indices = readonly(np.empty(0, np.int32))
+    return readonly(np.empty((0, 0), dtype)), (readonly(np.empty(0, dtype)), indices, indices)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.arrays import check_array
 from ..core.checks import (
     Array,
     check_integer,
@@ -12,11 +13,10 @@ from ..core.checks import (
     check_sample_weight,
     check_schedule,
     check_vector,
-    frozen,
     is_sparse,
+    readonly,
 )
 from ..core.moments import Moments, column_moments
-from ..core.sparse import check_matrix
 from .gram import (
     LINEAR,
     PRECOMPUTED,
@@ -115,7 +115,7 @@ def solve_svm(
     >>> solution.alpha, solution.bias
     (array([0. , 0.5, 0.5, 0. ]), -2.0)
     """
-    rows = check_matrix("X", X)
+    rows = check_array("X", X, sparse=True)
     signs = check_signs(y, rows.shape[0])
     costs = check_schedule("C", C, len(signs))
     function = check_kernel(kernel, gamma, coef0, degree)
@@ -156,7 +156,7 @@ def check_signs(y: ArrayLike, n_rows: int) -> Array:
 
 def survey_rows(X: Any, is_precomputed: bool) -> tuple[Any, Moments]:
     """Return checked rows as the solver wants them, and their moments. NaN is refused."""
-    X = frozen(X.toarray()) if is_precomputed and is_sparse(X) else dense_if_faster(X)
+    X = readonly(X.toarray()) if is_precomputed and is_sparse(X) else dense_if_faster(X)
     return X, column_moments(X, check_sample_weight(None, 0))
 
 

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..core.blocks import even_blocks
+from ..core.blocks import split_rows
 from ..core.checks import Array, check_choice, check_integer
 from ..core.threads import map_threads
 
 Layout = Literal["vertical", "diagonal", "hilbert", "none"]
 
-MOST_MODES = 32
+MAX_MODES = 32
 # The features of several pairs are sorted at a time, within the second-level cache.
 BLOCK_FEATURES = 16_000
 # Keeps a feature that is always 0 from having the relevance 0 / 0.
@@ -19,7 +19,7 @@ TINY = 1e-300
 # Relevances that agree in this many bits of the largest tie, so rounding ranks none.
 RELEVANCE_BITS = 30
 # A shape may have this many cells, or four for each feature if that is more.
-MOST_CELLS = 2**22
+MAX_CELLS = 2**22
 
 
 def check_shape(shape: Any, n_features: int) -> tuple[int, ...]:
@@ -27,10 +27,10 @@ def check_shape(shape: Any, n_features: int) -> tuple[int, ...]:
     if shape is None:
         n_columns = math.isqrt(n_features - 1) + 1
         return -(-n_features // n_columns), n_columns
-    if not isinstance(shape, tuple | list | np.ndarray) or not 1 <= len(shape) <= MOST_MODES:
-        raise TypeError(f"shape must be 1 to {MOST_MODES} integers such as (8, 8), not {shape!r}")
+    if not isinstance(shape, tuple | list | np.ndarray) or not 1 <= len(shape) <= MAX_MODES:
+        raise TypeError(f"shape must be 1 to {MAX_MODES} integers such as (8, 8), not {shape!r}")
     sizes = tuple(check_integer("each size in shape", size, 1) for size in shape)
-    most = max(MOST_CELLS, 4 * n_features)
+    most = max(MAX_CELLS, 4 * n_features)
     if not n_features <= math.prod(sizes) <= most:
         raise ValueError(
             f"shape must have from {n_features:,} to {most:,} cells for {n_features:,} features, "
@@ -95,5 +95,5 @@ def sorted_cells(path: Array, means: Array, pairs: Array, smoothing: float) -> A
         order = _by_relevance(means[pairs[block, 0]], means[pairs[block, 1]], smoothing)
         np.put_along_axis(cells[block], order, path, axis=1)
 
-    map_threads(fold, even_blocks(len(pairs), BLOCK_FEATURES // len(path)))
+    map_threads(fold, split_rows(len(pairs), BLOCK_FEATURES // len(path), 1))
     return cells

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.markov import chain as walks
 from ..._kernels.markov.tables import add_up_lengths, first_improper, normalize_rows
-from ..core.checks import FLOAT64, Array, as_array, check_finite, frozen
-from ..core.steps import split_steps
+from ..core.blocks import split_steps
+from ..core.checks import FLOAT64, Array, as_array, check_finite, readonly
 
 FEW_NUMBERS = 1024
 
@@ -18,7 +18,7 @@ def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ..
 
     That axis may have any length if `shape` gives None for it.
     """
-    array = frozen(as_array(name, value, len(shape)), FLOAT64)
+    array = readonly(as_array(name, value, len(shape)), FLOAT64)
     found = array.shape
     wanted = shape if shape[-1] else (*shape[:-1], found[-1] or 1)
     if found != wanted:
@@ -96,7 +96,7 @@ def draw_walk(startprob: Array, transmat: Array, n_steps: int, rng: np.random.Ge
 def count_moves(states: Array, edges: Array, n_states: int) -> tuple[Array, Array]:
     """Return how often sequences of checked states start in each, and move between each pair."""
     starts, moves = np.zeros(n_states), np.zeros((n_states, n_states))
-    walks.add_moves(frozen(states), edges, starts, moves)
+    walks.add_moves(readonly(states), edges, starts, moves)
     return starts, moves
 
 
@@ -105,5 +105,5 @@ def score_walks(
 ) -> Array:
     """Return the log-probability of each sequence of checked ``states[codes]``."""
     scores = np.empty(len(edges) - 1)
-    walks.score_walks(frozen(codes), states, edges, startprob, transmat, scores)
+    walks.score_walks(readonly(codes), states, edges, startprob, transmat, scores)
     return scores

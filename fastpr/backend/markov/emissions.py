@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..._kernels.markov.forward_backward import UNROLL, add_rows
 from ..._kernels.markov.state_vector import WIDEST, Width
 from ..._kernels.markov.tables import all_below, pad
-from ..core.checks import FLOAT64, Array, as_array, check_integer, frozen
+from ..core.checks import FLOAT64, Array, as_array, check_integer, readonly
 from ..core.layout import aligned_empty, round_up
 from .chain import log_of
 
 # The transition matrix is dense: this many states take 128 MB for each copy.
-MOST_STATES = 4096
+MAX_STATES = 4096
+# The HMM kernels compile once for each of these numbers of states. Others are padded.
+STATE_WIDTHS = [UNROLL << k for k in range((WIDEST // UNROLL).bit_length())]
 # Keeps a block's arrays, of this many numbers each, near the second-level cache.
 BLOCK_NUMBERS = 2**16
 # Multiply-adds in a block: a few hundredths of a second.
@@ -27,13 +29,13 @@ SMALL_ALPHABET = 64
 ALIGNED_WORK = 2**14
 
 # The index of a block that has a row of its table for each step.
-OWN_ROWS = frozen(np.arange(BLOCK_NUMBERS // UNROLL))
+OWN_ROWS = readonly(np.arange(BLOCK_NUMBERS // UNROLL))
 
 
 @functools.cache
 def _padding(n_states: int) -> tuple[Width, int, int]:
     """Return the kernels' width, and the columns and rows of a padded transition matrix."""
-    check_integer("the number of states", n_states, 1, MOST_STATES)
+    check_integer("the number of states", n_states, 1, MAX_STATES)
     lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), WIDEST)
     # Kernels unroll over all lanes of a narrow width.
     n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
@@ -65,7 +67,7 @@ class Emissions(abc.ABC):
         transposed: bool = False,
         logs: bool = False,
     ) -> Array:
-        """Pad a frozen float64 table, or its transpose or logarithms, to a lane for each state."""
+        """Pad a float64 table, or its transpose or logarithms, to a lane for each state."""
         rows = self.allocate((n_rows, self.n_lanes), FLOAT64)
         pad(values, transposed, logs, fill, rows)
         return rows
@@ -96,7 +98,7 @@ class GivenEmissions(Emissions):
 
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the block's own rows."""
-        logs = frozen(self._logs[steps], FLOAT64)
+        logs = readonly(self._logs[steps], FLOAT64)
         if not logs.max() < np.inf:
             raise ValueError("log_emissions contains NaN or +infinity")
         return self.padded(logs, len(logs), -np.inf), OWN_ROWS[: len(logs)]
@@ -134,13 +136,13 @@ class SymbolEmissions(Emissions):
 
     def _log_table(self, columns: Array, n_rows: int) -> Array:
         # NumPy's logarithm is several times as fast as the kernel's on a large alphabet.
-        return self.padded(frozen(log_of(columns)), n_rows, -np.inf, transposed=True)
+        return self.padded(readonly(log_of(columns)), n_rows, -np.inf, transposed=True)
 
     def _checked(self, steps: slice) -> Array:
         """Return some steps' symbols, with `n_symbols` for a missing one."""
         symbols = self._symbols[steps]
         if symbols.dtype.kind != "f":
-            index = frozen(symbols, np.intp)
+            index = readonly(symbols, np.intp)
             if all_below(index, self.n_symbols):
                 return index
         highest, any_missing = symbol_range(symbols)
@@ -151,7 +153,7 @@ class SymbolEmissions(Emissions):
             )
         if any_missing:
             symbols = np.where(symbols == symbols, symbols, np.intp(self.n_symbols))
-        return frozen(symbols, np.intp)
+        return readonly(symbols, np.intp)
 
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the one table of all symbols, or else the block's own rows."""

@@ -11,15 +11,8 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.markov import gaussian as kernels
 from ..._kernels.markov.tables import all_finite_above
-from ..core.checks import (
-    FLOAT64,
-    Array,
-    as_array,
-    check_finite,
-    check_parameters,
-    check_rows,
-    frozen,
-)
+from ..core.arrays import check_array
+from ..core.checks import FLOAT64, Array, as_array, check_finite, check_parameters, readonly
 from ..core.layout import DOUBLE_LANES
 from ..core.threads import map_threads, serial_blas
 from .emissions import OWN_ROWS, Emissions
@@ -74,7 +67,7 @@ class GaussianEmissions(Emissions):
 
     def __init__(self, X: Array, means: Array, covars: Array) -> None:
         super().__init__(len(X), len(means), covars.size)
-        # A copy has one type too, and of a few numbers it is quicker than `frozen`.
+        # A copy has one type too, and of a few numbers it is quicker than `readonly`.
         self._X, self._means = X, means.astype(FLOAT64, "C")
         if not all_finite_above(self._means, -np.inf):
             check_finite("means", means)
@@ -101,7 +94,7 @@ class GaussianEmissions(Emissions):
         return self._means[states] + noise
 
     def _rows(self, steps: slice) -> Array:
-        return frozen(self._X[steps]) if steps.step == -1 else self._X[steps]
+        return readonly(self._X[steps]) if steps.step == -1 else self._X[steps]
 
     def block(self, steps: slice) -> tuple[Array, Array]:
         """Return the log-density of each row's observed features."""
@@ -204,7 +197,7 @@ def gaussian_log_density(X: ArrayLike, means: ArrayLike, covars: ArrayLike) -> A
     >>> gaussian_log_density([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
     array([[-0.919, -2.919]])
     """
-    rows = check_rows("X", X)
+    rows = check_array("X", X)
     centres = check_parameters("means", means, rows.shape[1])
     spreads = np.asarray(as_array("covars", covars, None), FLOAT64)
     shapes = centres.shape, (*centres.shape, rows.shape[1])

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each job has statistics of its own, so their number and total size are bounded.
-MOST_JOBS = 64
+MAX_JOBS = 64
 JOB_BYTES = 2**27
 # Blocks in a job: enough to pay for its scratch space.
 JOB_BLOCKS = 4
@@ -75,7 +75,7 @@ class Jobs:
         if len(runs) == 1:
             return [work(runs)]
         pairs = -(-runs[-1][-1].steps.stop // (2 * JOB_BLOCKS * block_steps))
-        n_jobs = min(2 * pairs, MOST_JOBS, max(JOB_BYTES // job_bytes(), 2), len(runs))
+        n_jobs = min(2 * pairs, MAX_JOBS, max(JOB_BYTES // job_bytes(), 2), len(runs))
         cuts = itertools.pairwise(len(runs) * job // n_jobs for job in range(n_jobs + 1))
         return self.map(work, [runs[first:stop] for first, stop in cuts])
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._kernels.markov import viterbi as hmm_paths
-from ..core.checks import Array, frozen
+from ..core.checks import Array, readonly
 from .chain import log_of
 from .emissions import Emissions
 from .forward_backward import Extended, Recursion, Scaled, Underflow
@@ -24,7 +24,7 @@ from .runs import Block, Jobs, Run, cut_into_runs, cut_up
 Statistics = tuple[Array, ...]
 
 # Blocks in a lone sequence that pay for waking a second thread.
-LEAST_HALVED = 4
+MIN_HALVED = 4
 
 
 class Expectations(NamedTuple):
@@ -66,7 +66,7 @@ def refuse_impossible(scores: Array, first: int = 0) -> None:
 class Trellis:
     """Checked parameters and sequences, and all that can be inferred from them.
 
-    `start` and `transmat` are frozen, and `start` may hold logarithms.
+    `start` and `transmat` are readonly, and `start` may hold logarithms.
     """
 
     def __init__(
@@ -132,7 +132,7 @@ class Trellis:
         Return its score, the halves and the middle step's padded posterior; or None if
         the sequences are of another kind.
         """
-        if len(self._runs) > 1 or len(self._runs[0]) < LEAST_HALVED:
+        if len(self._runs) > 1 or len(self._runs[0]) < MIN_HALVED:
             return None
         if not self._needs_exponents():
             with contextlib.suppress(Underflow):
@@ -143,9 +143,9 @@ class Trellis:
     def _meet_in(self, kind: type[Recursion], keep: bool) -> tuple[Array, list[Pass], Array]:
         emissions, n_states = self.emissions, len(self._transmat)
         middle, scores = self._middle.start, np.empty((2, 1))
-        log_end = emissions.padded(frozen(np.zeros((1, n_states))), 1, -np.inf)
+        log_end = emissions.padded(readonly(np.zeros((1, n_states))), 1, -np.inf)
         early = kind(emissions, self._transmat, self._log_start)
-        late = kind(emissions, frozen(self._transmat.T), log_end)
+        late = kind(emissions, readonly(self._transmat.T), log_end)
         n_blocks = -(-middle // emissions.block_steps) if keep else 1
         n_kept = early.reserve(n_blocks, go_back=keep, partner=late)
         halves = [

@@ -28,7 +28,7 @@ LONGEST_NGRAM = 64
 # Keeps every count within 32 bits.
 LONGEST_TEXT = 2**30
 # Past this many stored counts, CSR needs 64-bit indices.
-MOST_INT32 = 2**31 - 1
+MAX_INT32 = 2**31 - 1
 # Characters in one task, and tasks for each thread that are read ahead from an iterable.
 BATCH_LENGTH = 100_000
 BATCHES_AT_ONCE = 4
@@ -168,7 +168,7 @@ def check_texts(name: str, texts: Any) -> Iterator[str]:
 
 
 def fix_lexicon(vocabulary: Any, prepare: Prepare) -> Lexicon:
-    """Return a frozen lexicon that numbers a vocabulary by its columns."""
+    """Return a readonly lexicon that numbers a vocabulary by its columns."""
     terms = list(check_texts("vocabulary", vocabulary))
     if isinstance(vocabulary, Mapping):
         if set(vocabulary.values()) != set(range(len(terms))):
@@ -320,7 +320,7 @@ def assemble(
     `columns` has the column of each lexicon's numbers, unless these are the columns.
     """
     offsets = [0, *itertools.accumulate(int(batch.starts[-1]) for batch in batches)]
-    index_type = np.int64 if offsets[-1] > MOST_INT32 else np.int32
+    index_type = np.int64 if offsets[-1] > MAX_INT32 else np.int32
     row_ends = [batch.starts[1:] + offset for batch, offset in zip(batches, offsets, strict=False)]
     indptr = np.concatenate([(0,), *row_ends], dtype=index_type)
     indices = np.empty(offsets[-1], index_type)

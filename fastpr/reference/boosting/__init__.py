@@ -1,1 +1,3 @@
 """AdaBoost and its stumps."""
+
+from .stumps import best_stump, stump_votes

@@ -1,1 +1,3 @@
 """What every family shares."""
+
+from .moments import class_moments

@@ -1,1 +1,3 @@
 """N-grams."""
+
+from .ngrams import count_ngrams

@@ -1,19 +1,50 @@
-"""Checks on sparse input, whose indices SciPy and the kernels both trust."""
+"""The check of X, dense or sparse, and the forms in which kernels take it."""
 
 from typing import Any
 
 import numpy as np
 
-from ..._kernels.competitive.sparse_rows import is_canonical
-from .checks import Array, check_rows, float_type, frozen, is_sparse
+from ..._kernels.core.sparse import CSR, is_canonical
+from .checks import Array, as_array, float_type, is_sparse, readonly
 
+# NumPy is slow to copy rows this short out of columns.
+MAX_COLUMNS_COPIED_SINGLY = 6
 # Sparse input with no more entries than this is faster dense.
 SMALL_SPARSE = 100_000
 # So are rows this short, which are made dense if that takes no more than 8 MB.
-SHORT_ROW, MOST_SHORT_ENTRIES = 32, 1_000_000
+MAX_DENSIFIED_COLUMNS, MAX_DENSIFIED_VALUES = 32, 1_000_000
 
 
-def check_csr(name: str, matrix: Any) -> Any:
+def check_array(name: str, value: Any, *, sparse: bool = False, convert: bool = True) -> Any:
+    """Return a matrix of real numbers as kernels take it. Its values are for them to check.
+
+    A `sparse` one is allowed on request. Unless `convert`, a dense one keeps its type
+    and layout, for `float_block` to convert a block at a time.
+    """
+    if sparse and is_sparse(value):
+        return _check_csr(name, value)
+    array = as_array(name, value, 2)
+    if array.shape[1] == 0:
+        raise ValueError(f"{name} must have at least one column, but has shape {array.shape}")
+    return float_block(array) if convert else array
+
+
+def float_block(block: Array) -> Array:
+    """Return rows of a checked table as the kernels take them."""
+    dtype = float_type(block.dtype)
+    if (
+        len(block) > 1000
+        and block.shape[1] <= MAX_COLUMNS_COPIED_SINGLY
+        and not block.flags.c_contiguous
+    ):
+        rows = np.empty(block.shape, dtype)
+        for column in range(block.shape[1]):
+            rows[:, column] = block[:, column]
+        return readonly(rows)
+    return readonly(block, dtype)
+
+
+def _check_csr(name: str, matrix: Any) -> Any:
     """Return a sound float CSR array without duplicates, leaving `matrix` as it is."""
     from scipy import sparse
 
@@ -52,18 +83,13 @@ def _is_sound(csr: Any) -> bool:
         and indices.dtype in (np.int32, np.int64)
         and (data.shape, indptr.shape) == ((indices.size,), (csr.shape[0] + 1,))
         and indices.ndim == 1
-        and is_canonical(frozen(indices), frozen(indptr), csr.shape[1])
+        and is_canonical(readonly(indices), readonly(indptr), csr.shape[1])
     )
 
 
-def check_matrix(name: str, value: Any) -> Any:
-    """Return dense rows as `check_rows` does, and sparse ones as `check_csr` does."""
-    return check_csr(name, value) if is_sparse(value) else check_rows(name, value)
-
-
-def csr_parts(csr: Any) -> tuple[Array, Array, Array]:
+def csr_parts(csr: Any) -> CSR:
     """Return the three arrays that kernels take in place of a CSR array."""
-    return frozen(csr.data), frozen(csr.indices), frozen(csr.indptr)
+    return CSR(readonly(csr.data), readonly(csr.indices), readonly(csr.indptr))
 
 
 def stored_values(matrix: Any) -> Array:
@@ -80,5 +106,16 @@ def dense_if_cheap(X: Any, affordable: float = 0) -> Any:
     """Make sparse rows dense if they are few, short, mostly filled or `affordable` entries."""
     if not is_sparse(X):
         return X
-    most = MOST_SHORT_ENTRIES if X.shape[1] <= SHORT_ROW else SMALL_SPARSE
-    return frozen(X.toarray()) if X.shape[0] * X.shape[1] <= max(most, 2 * X.nnz, affordable) else X
+    limit = MAX_DENSIFIED_VALUES if X.shape[1] <= MAX_DENSIFIED_COLUMNS else SMALL_SPARSE
+    return (
+        readonly(X.toarray()) if X.shape[0] * X.shape[1] <= max(limit, 2 * X.nnz, affordable) else X
+    )
+
+
+def sparse_centre(X: Any, centre: Array) -> Array:
+    """Return `centre` in the columns of a CSR array that store every row, and 0 in the rest.
+
+    Only those can lie far from the origin compared with their spread, and subtracting
+    from them keeps X sparse.
+    """
+    return np.where(np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0], centre, 0)

@@ -1,0 +1,5 @@
+"""What a file holds of naive Bayes."""
+
+from .core import Layout
+
+LAYOUTS: dict[str, Layout] = {}
