@@ -6,9 +6,10 @@ from importlib import import_module
 
 
 def lazy_names(
-    package: str, homes: dict[str, str]
-) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
-    """Return a package's ``__getattr__`` and ``__dir__``, given each name's module."""
+    package: str, modules: dict[str, str]
+) -> tuple[Callable[[str], object], Callable[[], list[str]], list[str]]:
+    """Return a package's ``__getattr__``, ``__dir__`` and ``__all__``, from its modules' names."""
+    homes = {name: module for module, names in modules.items() for name in names.split()}
 
     def find(name: str) -> object:
         if name not in homes:
@@ -18,4 +19,4 @@ def lazy_names(
         setattr(sys.modules[package], name, value)
         return value
 
-    return find, lambda: sorted({*homes, *vars(sys.modules[package])})
+    return find, lambda: sorted({*homes, *vars(sys.modules[package])}), list(homes)

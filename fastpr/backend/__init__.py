@@ -43,41 +43,20 @@ if TYPE_CHECKING:
     from .markov import hmm_viterbi as hmm_viterbi
     from .text import count_ngrams as count_ngrams
 
-_HOMES = {
-    "PerceptronEpoch": ".linear",
-    "SVMSolution": ".margin",
-    "competitive_epoch": ".competitive",
-    "count_ngrams": ".text",
-    "hebbian_epoch": ".features",
-    "nearest": ".competitive",
-    "perceptron_epoch": ".linear",
-    "solve_svm": ".margin",
-    "distances": ".competitive",
-    "winner_sums": ".competitive",
-    "WinnerSums": ".competitive",
-    "lvq_epoch": ".competitive",
-    "LVQEpoch": ".competitive",
-    "running_means_epoch": ".competitive",
-    "kmeans_plus_plus": ".competitive",
-    "hebbian_sums": ".features",
-    "best_stump": ".boosting",
-    "stump_votes": ".boosting",
-    "Stump": ".boosting",
-    "first_firing": ".linear",
-    "class_moments": ".core",
-    "ClassMoments": ".core",
-    "count_categories": ".bayes",
-    "CategoryCounts": ".bayes",
-    "category_scores": ".bayes",
-    "gaussian_scores": ".bayes",
-    "hmm_score": ".markov",
-    "hmm_filter": ".markov",
-    "hmm_posteriors": ".markov",
-    "hmm_viterbi": ".markov",
-    "HMMPosteriors": ".markov",
-    "gaussian_log_density": ".markov",
-    "solve_stm": ".margin",
-    "STMSolution": ".margin",
+_MODULES = {
+    ".bayes": "count_categories CategoryCounts category_scores gaussian_scores",
+    ".boosting": "best_stump stump_votes Stump",
+    ".competitive": (
+        "competitive_epoch nearest distances winner_sums WinnerSums lvq_epoch "
+        "LVQEpoch running_means_epoch kmeans_plus_plus"
+    ),
+    ".core": "class_moments ClassMoments",
+    ".features": "hebbian_epoch hebbian_sums",
+    ".linear": "PerceptronEpoch perceptron_epoch first_firing",
+    ".margin": "SVMSolution solve_svm solve_stm STMSolution",
+    ".markov": (
+        "hmm_score hmm_filter hmm_posteriors hmm_viterbi HMMPosteriors gaussian_log_density"
+    ),
+    ".text": "count_ngrams",
 }
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_names(__name__, _HOMES)
+__getattr__, __dir__, __all__ = lazy_names(__name__, _MODULES)

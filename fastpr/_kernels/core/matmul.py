@@ -5,6 +5,7 @@ import numpy as np
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd.tiles import FEW_FEATURES, GROUP_SIZE, MAX_LANES, PANEL_REGISTERS, pack_panel
+from ..simd.vector_math import ceil_div
 from .sparse import CSR
 
 # A panel of this many features stays in the first-level cache.
@@ -29,12 +30,12 @@ def _pack(X: Array, by_columns: bool, first: int, at: slice, centre: Array, pane
 
 @inline
 def _add_tile(
-    size: int, panel: Array, at: slice, coef: Strided, totals: Array, coming: Strided
+    size: int, panel: Array, at: slice, coef: Strided, totals: Array, x_next: Strided
 ) -> None:
-    """Add the terms of the features `at` to the first `size` totals, and fetch coming rows."""
+    """Add the terms of the features `at` to the first `size` totals, and prefetch the next rows."""
     zero = simd.zeros(panel, PANEL_REGISTERS)
     sums, last = simd.registers(GROUP_SIZE, zero), len(totals) - 1
-    (weights, first, output_step, feature_step), (X, fetched, part_step, pace) = coef, coming
+    (weights, first, output_step, feature_step), (X, fetched, part_step, pace) = coef, x_next
     for member in range(size):
         sums[member] = zero
     for feature in range(at.start, at.stop):
@@ -106,7 +107,7 @@ def score_rows(
     weights, output_step, feature_step = coef
     probe = 0.0
     for first in range(0, n_rows, n_panels * lanes):
-        count = min(n_panels, -((first - n_rows) // lanes))
+        count = min(n_panels, ceil_div(n_rows - first, lanes))
         # `pack_panel` takes a few features for whole rows, so those join the ones before.
         reach = max(n_features - FEW_FEATURES, 1)
         for start in range(0, reach, DEPTH):
@@ -119,12 +120,12 @@ def score_rows(
                 group = (weights, output * output_step, output_step, feature_step)
                 for panel in range(count):
                     later = skipped + first + (count + panel) * lanes
-                    coming = (X, later * row_step, lanes // PANEL_REGISTERS, 0 if output else pace)
+                    x_next = (X, later * row_step, lanes // PANEL_REGISTERS, 0 if output else pace)
                     sums = totals[panel, output:]
                     if n_outputs - output > SMALL_GROUP:
-                        _add_tile(GROUP_SIZE, panels[panel], at, group, sums, coming)
+                        _add_tile(GROUP_SIZE, panels[panel], at, group, sums, x_next)
                     else:
-                        _add_tile(SMALL_GROUP, panels[panel], at, group, sums, coming)
+                        _add_tile(SMALL_GROUP, panels[panel], at, group, sums, x_next)
         for panel in range(count):
             row = min(first + panel * lanes, n_rows - lanes)
             probe += _unpack(totals[panel], intercept, out[row:])
@@ -150,14 +151,3 @@ def sparse_scores(X: CSR, first: int, weights: Array, intercept: Array, out: Arr
             faults += total - total
             simd.store(out, (row, unit), total, left)
     return simd.total(faults) == 0
-
-
-@jit
-def best_columns(scores: Array, out: Array) -> None:
-    """Write the first column in which each row has its highest score."""
-    for row in range(len(scores)):
-        best, highest = 0, scores[row, 0]
-        for column in range(1, scores.shape[1]):
-            best += (column - best) * (scores[row, column] > highest)
-            highest = max(highest, scores[row, column])
-        out[row] = best

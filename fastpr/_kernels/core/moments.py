@@ -12,7 +12,7 @@ from ..compiler.jit import Array, inline, jit
 from ..simd.tiles import GROUP_SIZE, MAX_LANES, PANEL_REGISTERS
 from .sparse import CSR
 
-# Rows that share one trip of the running figures to memory and back.
+# Rows that share one trip of the running moments to memory and back.
 ROWS_AT_ONCE = 8
 # Packing this many rows takes as long as fetching one.
 ROWS_AHEAD = 2
@@ -55,9 +55,9 @@ def _centre(weight: float, origin: float, sums: float, squares: float) -> tuple[
     """Return the mean and the scatter, from weighted sums about `origin`."""
     if weight == 0:
         return 0.0, 0.0
-    gap = sums / weight
-    scatter = squares - sums * gap
-    return origin + gap, math.inf if math.isnan(scatter) else max(scatter, 0.0)
+    diff = sums / weight
+    scatter = squares - sums * diff
+    return origin + diff, math.inf if math.isnan(scatter) else max(scatter, 0.0)
 
 
 @jit
@@ -80,9 +80,9 @@ def dense_moments(
     n_features, last, finite = X.shape[1], len(order) - 1, True
     for k in range(len(ends)):
         start = ends[k - 1] if k else 0
-        for figure in range(len(running)):
+        for moment in range(len(running)):
             for at in range(0, n_features, simd.lanes(like)):
-                simd.store(running, (figure, at), simd.splat(UNSEEN[figure], like))
+                simd.store(running, (moment, at), simd.splat(UNSEEN[moment], like))
         total = 0.0 if len(sample_weight) else float(ends[k] - start)
         for step in range(start, ends[k] if len(sample_weight) else 0):
             total += sample_weight[order[step]]
@@ -127,7 +127,7 @@ def dense_moments(
 
 @inline
 def _pack_residuals(x: Array, mean: Array, root: float, step: int, panels: Array) -> None:
-    """Spread (x - mean) * root over panels[:, step], with zeros in the last one's gaps."""
+    """Spread (x - mean) * root over panels[:, step], with zeros in the last one's padding."""
     like = simd.convert(simd.zeros(panels, PANEL_REGISTERS), np.float64)
     for panel in range(len(panels)):
         at = panel * simd.lanes(like)
@@ -204,9 +204,9 @@ def add_products(
             root = math.sqrt(sample_weight[row]) if len(sample_weight) else 1.0
             root = root if first + step < len(rows) else 0.0
             mean = means[labels[row] if len(labels) else 0]
-            coming = rows[min(first + step + ROWS_AHEAD, len(rows) - 1)]
+            row_next = rows[min(first + step + ROWS_AHEAD, len(rows) - 1)]
             for at in range(0, stop, simd.line_length(X)):
-                simd.prefetch(X, (coming, at))
+                simd.prefetch(X, (row_next, at))
             _pack_residuals(X[row, :stop], mean, root, step, panels)
         for panel in range(len(panels)):
             for top in range(max(panel * panels.shape[2], start), stop, GROUP_SIZE):
@@ -245,18 +245,18 @@ def sparse_moments(X: CSR, sample_weight: Array, origin: Array, out: Array) -> N
     for row in range(len(indptr) - 1):
         weight = sample_weight[row] if len(sample_weight) else 1.0
         for at in range(indptr[row], indptr[row + 1]):
-            x, figures = np.float64(data[at]), out[indices[at]]
+            x, moments = np.float64(data[at]), out[indices[at]]
             deviation = x - origin[indices[at]]
-            figures[0] += weight * deviation
-            figures[1] += weight * deviation * deviation
+            moments[0] += weight * deviation
+            moments[1] += weight * deviation * deviation
             if weight > 0:
-                figures[2], figures[3] = min(figures[2], x), max(figures[3], x)
-                figures[4] += weight
-                figures[5] += 1
+                moments[2], moments[3] = min(moments[2], x), max(moments[3], x)
+                moments[4] += weight
+                moments[5] += 1
 
 
 @jit
-def centre_sums(weight: float, origin: Array, figures: Array) -> None:
+def centre_sums(weight: float, origin: Array, moments: Array) -> None:
     """Turn the sums and squares of `sparse_moments` into means and scatter."""
     for j in range(len(origin)):
-        figures[j, 0], figures[j, 1] = _centre(weight, origin[j], figures[j, 0], figures[j, 1])
+        moments[j, 0], moments[j, 1] = _centre(weight, origin[j], moments[j, 0], moments[j, 1])

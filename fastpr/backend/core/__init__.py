@@ -3,7 +3,14 @@
 Estimators import these names, and the module `dask`, which needs Dask.
 """
 
-from .arrays import check_array, dense_if_cheap, dense_rows, float_block, stored_values
+from .arrays import (
+    check_array,
+    dense_if_cheap,
+    dense_rows,
+    float_block,
+    has_canonical_format,
+    stored_values,
+)
 from .blocks import map_blocks, split_rows, split_steps
 from .checks import (
     FLOAT32,
@@ -34,7 +41,7 @@ from .checks import (
 )
 from .chunks import UNWEIGHTED, Chunk, Chunks, chunk_slices, is_mapped
 from .compile_cache import cache_folder, count_stored
-from .matmul import best_columns, linear_scores, log_softmax, softmax
+from .matmul import linear_scores, log_softmax, softmax
 from .moments import (
     SQUARES_OVERFLOW,
     SQUARES_UNDERFLOW,

@@ -52,7 +52,11 @@ def _check_csr(name: str, matrix: Any) -> Any:
         raise ValueError(f"{name} must have 2 dimensions, but has shape {matrix.shape}")
     if matrix.dtype.kind not in "fiub":
         raise TypeError(f"{name} must hold real numbers, not {matrix.dtype}")
-    if matrix.format == "csr" and matrix.dtype == float_type(matrix.dtype) and _is_sound(matrix):
+    if (
+        matrix.format == "csr"
+        and matrix.dtype == float_type(matrix.dtype)
+        and has_canonical_format(matrix)
+    ):
         csr = sparse.csr_array(matrix)
         csr.has_canonical_format = True
         return csr
@@ -75,7 +79,7 @@ def _check_csr(name: str, matrix: Any) -> Any:
     return csr
 
 
-def _is_sound(csr: Any) -> bool:
+def has_canonical_format(csr: Any) -> bool:
     """Pass the usual, canonical matrix more quickly than SciPy's checks would."""
     data, indices, indptr = csr.data, csr.indices, csr.indptr
     return (

@@ -40,7 +40,7 @@ def padded(values: Array, multiple: int, dtype: DTypeLike, fill: float = 0.0) ->
 
 
 def in_groups(rows: Array, dtype: DTypeLike, size: int = GROUP_SIZE) -> Array:
-    """Return rows as (n_groups, n_features, size), with zeros for the last group's gaps."""
+    """Return rows as (n_groups, n_features, size), the last padded with zeros."""
     n_full, n_left = divmod(len(rows), size)
     n_features = rows.shape[1]
     groups = aligned_empty((n_full + bool(n_left), n_features, size), dtype)

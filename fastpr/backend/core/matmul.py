@@ -19,8 +19,6 @@ FEW_VALUES = 20_000
 VALUE_WORK = 12
 # Rows and stored values in a block of sparse rows, each of which is a cache miss.
 SPARSE_BLOCK_VALUES = 50_000
-# NumPy's argmax is slow to start on each row, but quick along long ones.
-MAX_ARGMAX_COLUMNS, MIN_ARGMAX_ROWS = 16, 100
 # Rows that share one reading of weights that are too many for the second-level cache.
 SHARED_ROWS = 256
 
@@ -107,15 +105,6 @@ def _sparse_scores(X: Any, coef: Array, intercept: Array) -> Array:
     if not all(finite):
         refuse_non_finite(X.data, "X has values too large to score in float64")
     return scores
-
-
-def best_columns(scores: Array) -> Array:
-    """Return ``scores.argmax(axis=1)`` for scores without NaN."""
-    if len(scores) < MIN_ARGMAX_ROWS or not 0 < scores.shape[1] <= MAX_ARGMAX_COLUMNS:
-        return scores.argmax(axis=1)
-    best = np.empty(len(scores), np.intp)
-    kernels.best_columns(readonly(scores, FLOAT64), best)
-    return best
 
 
 def is_by_columns(matrix: Array) -> bool:

@@ -44,7 +44,7 @@ SQUARES_UNDERFLOW = "X has values too small to square in float64; rescale it"
 
 
 class Moments(NamedTuple):
-    """The rows' total weight, and figures for each column."""
+    """The rows' total weight, and statistics of each column."""
 
     weight: float
     mean: Array
@@ -54,8 +54,8 @@ class Moments(NamedTuple):
 
     def merge(self, other: "Moments") -> "Moments":
         """Return the moments of both sets of rows."""
-        figures, _ = _combine(self, self.weight, other, other.weight)
-        return Moments(self.weight + other.weight, *figures)
+        moments, _ = _combine(self, self.weight, other, other.weight)
+        return Moments(self.weight + other.weight, *moments)
 
 
 class ClassMoments(NamedTuple):
@@ -97,16 +97,16 @@ class ClassMoments(NamedTuple):
     @np.errstate(all="ignore")
     def merge(self, other: "ClassMoments") -> "ClassMoments":
         """Return the moments of both sets of rows."""
-        figures, gaps = _combine(self, self.present, other, other.present)
+        moments, diff = _combine(self, self.present, other, other.present)
         products = self.products
         if len(products):
-            gaps = gaps.reshape(len(products), -1, gaps.shape[1])
+            diff = diff.reshape(len(products), -1, diff.shape[1])
             # The copy avoids NumPy's symmetric product, which is slow for so few rows.
-            products = gaps.transpose(0, 2, 1) @ gaps.copy()
+            products = diff.transpose(0, 2, 1) @ diff.copy()
             products += self.products
             products += other.products
         return ClassMoments(
-            self.weight + other.weight, self.present + other.present, *figures, products
+            self.weight + other.weight, self.present + other.present, *moments, products
         )
 
     def faded(self, factor: float) -> "ClassMoments":
@@ -127,8 +127,8 @@ class ClassMoments(NamedTuple):
         # Measured from one class, a constant feature has no variance at all.
         origin = self.mean[shares.argmax(axis=0), np.arange(shares.shape[1])]
         mean = origin + (shares * (self.mean - origin)).sum(axis=0)
-        gaps = np.where(shares > 0, self.mean - mean, 0)
-        return mean, (shares * (self.variance + gaps * gaps)).sum(axis=0)
+        diff = np.where(shares > 0, self.mean - mean, 0)
+        return mean, (shares * (self.variance + diff * diff)).sum(axis=0)
 
     @np.errstate(all="ignore")
     def check_squares(self, *, each_feature: bool = True) -> None:
@@ -157,17 +157,17 @@ def _share(part: Any, whole: Any) -> Array:
 def _combine(
     a: Moments | ClassMoments, a_weight: Any, b: Moments | ClassMoments, b_weight: Any
 ) -> tuple[tuple[Array, Array, Array, Array], Array]:
-    """Merge by Chan, Golub and LeVeque. Also return the gaps whose squares join the scatter."""
+    """Merge by Chan, Golub and LeVeque. Also return what is squared and joins the scatter."""
     a_share, b_share = _share(a_weight, a_weight + b_weight), _share(b_weight, a_weight + b_weight)
-    gap = b.mean - a.mean
-    mean = np.where(a_share < b_share, b.mean - gap * a_share, a.mean + gap * b_share)
-    gap *= np.sqrt(a_weight * b_share)
-    scatter = a.scatter + b.scatter + gap * gap
-    return (mean, scatter, np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest)), gap
+    diff = b.mean - a.mean
+    mean = np.where(a_share < b_share, b.mean - diff * a_share, a.mean + diff * b_share)
+    diff *= np.sqrt(a_weight * b_share)
+    scatter = a.scatter + b.scatter + diff * diff
+    return (mean, scatter, np.minimum(a.lowest, b.lowest), np.maximum(a.highest, b.highest)), diff
 
 
 def moment_rows(n_features: int, n_classes: int) -> int:
-    """Return the rows of a block: enough for each class to pay for merging its figures."""
+    """Return the rows of a block: enough for each class to pay for merging its moments."""
     usual = BLOCK_VALUES // n_features
     return max(min(usual, MAX_BLOCK_ROWS), min(400 * n_classes, 4 * usual), 16 * n_classes)
 
@@ -209,7 +209,7 @@ def class_moments(
     Returns
     -------
     ClassMoments
-        The figures.
+        The moments.
 
     Examples
     --------
@@ -224,13 +224,13 @@ def class_moments(
     weights = check_sample_weight(sample_weight, n_rows)
     n_matrices = check_choice("products", products, {"none": 0, "pooled": 1, "each": n_groups})
     skip = check_flag("skip_missing", skip_missing)
-    single = check_flag("single_precision", single_precision)
+    allow_float32 = check_flag("single_precision", single_precision)
     if skip and n_matrices:
         raise ValueError("products cannot be found with skip_missing=True")
     check_side(n_features, n_matrices)
 
     def with_products(moments: ClassMoments, blocks: Iterable[tuple[slice, Array]]) -> ClassMoments:
-        narrow = single and len(weights) == 0 and _fit_float32(moments)
+        narrow = allow_float32 and len(weights) == 0 and _fit_float32(moments)
         matrices, dtype = (
             np.zeros((n_matrices, n_features, n_features)),
             FLOAT32 if narrow else FLOAT64,

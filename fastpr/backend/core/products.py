@@ -9,10 +9,11 @@ import numpy as np
 from ..._kernels.core import moments as kernels
 from ..._kernels.simd.tiles import MAX_LANES, PANEL_BYTES
 from .blocks import split_rows
-from .checks import NO_LABELS, Array, readonly
+from .checks import FLOAT64, NO_LABELS, Array, readonly
 from .chunks import UNWEIGHTED
-from .layout import aligned_empty
+from .layout import aligned_empty, ceil_div
 from .threads import map_threads, thread_count
+from .tuning import BLOCK_VALUES, BLOCK_WORK
 
 # 1.8 GB of float64, of which a fit holds a few copies.
 MAX_SIDE = 15_000
@@ -20,8 +21,6 @@ MAX_SIDE = 15_000
 MAX_DEPTH = 256
 # Short rows are joined up to this width, if there are so many.
 FOLDED_WIDTH, FOLDED_ROWS = 16, 4000
-# Multiply-adds, and cells to scale, that are worth a thread.
-BAND_WORK, BLOCK_CELLS = 10_000_000, 250_000
 
 
 def check_side(side: int, count: int = 1) -> None:
@@ -54,12 +53,12 @@ def add_products(
     bounds = [0, *ends.tolist()]
     # Equal steps waste no work on filling up the last one. An odd depth keeps
     # the strips out of each other's cache sets.
-    n_rows = -(-len(X) // len(out))
-    depth = -(-n_rows // (n_rows // MAX_DEPTH + 1)) | 1
+    n_rows = ceil_div(len(X), len(out))
+    depth = ceil_div(n_rows, n_rows // MAX_DEPTH + 1) | 1
 
     def add(band: tuple[int, int]) -> None:
         lanes = PANEL_BYTES // dtype.itemsize
-        panels = aligned_empty((-(-band[1] // lanes), depth, lanes), dtype)
+        panels = aligned_empty((ceil_div(band[1], lanes), depth, lanes), dtype)
         for k, matrix in enumerate(out):
             rows = order[bounds[k] : bounds[k + 1]]
             kernels.add_products(X, rows, labels, weights, means, band, panels, matrix)
@@ -76,7 +75,7 @@ def group_rows(labels: Array, weights: Array, n_rows: int, n_classes: int) -> tu
 
 def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
     """Cut a triangle into equal areas. No cell's sum depends on where the cuts are."""
-    worthwhile = n_rows * side * side // (2 * BAND_WORK)
+    worthwhile = n_rows * side * side // (2 * BLOCK_WORK)
     if worthwhile < 2:
         return [(0, side)]
     count = min(worthwhile, thread_count())
@@ -84,16 +83,17 @@ def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
     return list(itertools.pairwise([*sorted(edge for edge in edges if edge < side), side]))
 
 
-def correlate(products: Array) -> Array:
-    """Turn a stack of scatter matrices into correlations, in place.
+def correlate(products: Array, *, overwrite: bool = False) -> tuple[Array, Array]:
+    """Return the correlations of a stack of scatter matrices, in their place if `overwrite`.
 
-    Return each feature's largest one in size with any other feature.
+    Also return each feature's largest one in size with any other feature.
     """
+    products = products if overwrite else np.array(products, FLOAT64, order="C")
     diagonals = products.diagonal(0, 1, 2)
     scales = readonly(1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf)))
     peaks = np.empty(scales.shape)
     map_threads(
         lambda rows: kernels.correlate_rows(products, rows.start, rows.stop, scales, peaks),
-        split_rows(scales.size, BLOCK_CELLS // scales.shape[1]),
+        split_rows(scales.size, BLOCK_VALUES // scales.shape[1]),
     )
-    return peaks
+    return products, peaks

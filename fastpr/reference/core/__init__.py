@@ -1,3 +1,5 @@
 """What every family shares."""
 
-from .moments import class_moments
+from .checks import all_below, all_finite, has_canonical_format
+from .matmul import linear_scores
+from .moments import class_moments, column_moments, correlate

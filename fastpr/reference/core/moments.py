@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .lists import add_up, as_lists, one_each
+from .lists import Matrix, add_up, as_lists, one_each
 
 
 class ClassMoments(NamedTuple):
@@ -50,10 +50,10 @@ def class_moments(
     """
     rows, features = as_lists(X), range(np.shape(X)[1])
     classes = class_members(y, sample_weight, len(rows), n_classes)
-    figures, matrices = [], []
+    moments, matrices = [], []
     for members in classes:
-        columns = [_column_figures([(rows[i][j], w) for i, w in members]) for j in features]
-        figures.append(columns)
+        columns = [_moments_of([(rows[i][j], w) for i, w in members]) for j in features]
+        moments.append(columns)
         if products != "none":
             centred = [([rows[i][j] - columns[j][1] for j in features], w) for i, w in members]
             matrices.append(
@@ -62,12 +62,30 @@ def class_moments(
     if products == "pooled":
         matrices = [[[add_up(m[a][b] for m in matrices) for b in features] for a in features]]
     weight = np.array([add_up(w for _, w in members) for members in classes])
-    present, mean, scatter, lowest, highest = np.moveaxis(np.array(figures), 2, 0)
+    present, mean, scatter, lowest, highest = np.moveaxis(np.array(moments), 2, 0)
     stacked = np.array(matrices).reshape(-1, len(features), len(features))
     return ClassMoments(weight, present, mean, scatter, lowest, highest, stacked)
 
 
-def _column_figures(pairs: list[tuple[float, float]]) -> tuple[float, ...]:
+def column_moments(X: Any, sample_weight: Any) -> tuple[Any, ...]:
+    """Find the same for all rows together, which may be sparse. No weights means all ones."""
+    one = class_moments(X, None, sample_weight if len(sample_weight) else None)
+    return one.weight[0], one.mean[0], one.scatter[0], one.lowest[0], one.highest[0]
+
+
+def correlate(products: Any, *, overwrite: bool = False) -> tuple[Any, Any]:
+    """Find r = Sᵢⱼ / √(Sᵢᵢ Sⱼⱼ) for each scatter matrix S, and each feature's largest other |r|."""
+    features = range(np.shape(products)[1])
+
+    def r(S: Matrix, i: int, j: int) -> float:
+        return 1.0 if i == j else S[i][j] / (math.sqrt(S[i][i] * S[j][j]) or math.inf)
+
+    matrices = [[[r(S, i, j) for j in features] for i in features] for S in as_lists(products)]
+    peaks = [[max(abs(R[i][j]) * (i != j) for j in features) for i in features] for R in matrices]
+    return np.array(matrices), np.array(peaks)
+
+
+def _moments_of(pairs: list[tuple[float, float]]) -> tuple[float, ...]:
     pairs = [(x, w) for x, w in pairs if not math.isnan(x)]
     if not pairs:
         return 0.0, 0.0, 0.0, math.inf, -math.inf
