@@ -5,7 +5,14 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 BUILD_INPUTS := pyproject.toml setup.py $(shell find fastpr -name '*.pyx' -o -name '*.pxi')
 
-.PHONY: demo test test-bounds test-portable lint bench clean
+# An environment that too old a Python once made would fail again, whatever PYTHON is now.
+USABLE := $(shell $(BIN)/python -c 'import sys; print(sys.version_info >= (3, 11))' 2>/dev/null)
+ifneq ($(USABLE),True)
+.PHONY: $(BIN)/python
+BUILD_INPUTS += $(BIN)/python
+endif
+
+.PHONY: demo test test-bounds test-portable test-oldest lint bench clean
 
 demo: $(VENV)/installed
 	$(BIN)/fastpr demo
@@ -21,6 +28,13 @@ test-bounds: $(VENV)/installed-test
 test-portable: $(VENV)/installed-test
 	NUMBA_CPU_NAME=generic $(PYTEST) tests/test_twins.py $(ARGS)
 
+# The same with every dependency at its lower bound, in an environment of its own.
+test-oldest:
+	@mkdir -p build
+	sed -n '/^dependencies/,/^test/p' pyproject.toml | grep -oE '"[a-z-]+(\[[a-z,]+\])?>=[0-9.]+' \
+		| sed -E 's/"//; s/\[.*\]//; s/>=(.*)/==\1/' | grep -v pytest > build/oldest.txt
+	PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt $(MAKE) test VENV=$(VENV)-oldest
+
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -30,11 +44,14 @@ bench: $(VENV)/installed-bench $(VENV)/installed-pyflowsom
 	$(BIN)/python -m pytest bench -q $(ARGS)
 
 clean:
-	rm -rf $(VENV) build dist fastpr.egg-info
+	rm -rf $(VENV) $(VENV)-oldest build dist fastpr.egg-info
 	find fastpr \( -name '*.so' -o -name __pycache__ \) -prune -exec rm -rf {} +
 
 $(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "fastpr needs Python 3.11 or later, and $(PYTHON) is not. Name one: make PYTHON=python3.12" >&2; \
+		exit 1; }
+	$(PYTHON) -m venv --clear $(VENV)
 
 $(VENV)/installed: $(BUILD_INPUTS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .

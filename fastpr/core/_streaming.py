@@ -9,15 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from ..backend.core import Array, Chunk, Chunks
-from ._estimator import (
-    Classifier,
-    atomic,
-    check_classes,
-    check_labels,
-    class_numbers,
-    classes_in,
-    encode_labels,
-)
+from ._estimator import Classifier, atomic
+from ._labels import check_classes, check_labels, class_numbers, classes_in, encode_labels
 from ._validation import validate_chunks
 
 # From rows, their class numbers and their weights to statistics. Either of the last may be None.
@@ -131,7 +124,7 @@ class BlockClassifier(Classifier, BlockLearner):
         """
         restart = not hasattr(self, "classes_")
         chunks = validate_chunks(
-            self, X, sample_weight, y, reset=restart, validate=self._validate_X
+            self, X, sample_weight, y, reset=restart, learning=True, validate=self._validate_X
         )
         present = chunks.reduce(_classes_of, np.union1d)
         named = None if classes is None else encode_labels(classes, np.size(classes))[0]

@@ -6,31 +6,44 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..backend.core import (
     FLOAT32,
     FLOAT64,
     Array,
+    Chunk,
     Chunks,
+    all_finite,
     check_array,
     dense_if_cheap,
     float_block,
     is_mapped,
     is_sparse,
+    stored_values,
 )
-from ._estimator import Method, check_labels, validate_weights
+from ._constant_columns import (
+    SAMPLED_ROWS,
+    ConstantColumns,
+    candidate_columns,
+    keep_columns,
+    remove_rounding,
+    stay_constant,
+)
+from ._estimator import Method, validate_weights
+from ._frames import column_names, frame_values, is_frame, is_pandas
+from ._labels import check_labels
 
 UNSUPERVISED: Any = object()
 
 
 def is_dask(value: object) -> bool:
     """Tell whether this is a Dask collection, without importing Dask for it."""
-    return hasattr(type(value), "__dask_graph__")
-
-
-def _is_frame(X: Any) -> bool:
-    return type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
+    # An xarray has the method whatever it holds.
+    return hasattr(type(value), "__dask_graph__") and (
+        not hasattr(value, "dims") or value.__dask_graph__() is not None
+    )
 
 
 def _check_fitted(estimator: Any) -> None:
@@ -51,33 +64,54 @@ def check_columns(estimator: Any, X: Any, n_columns: int, *, reset: bool) -> Non
         if names is None and (reset or n_columns == state.get("n_features_in_")):
             estimator.n_features_in_ = n_columns
             return
-    elif not reset and names is not None and _is_frame(X) and X.columns.tolist() == names.tolist():
+    elif not reset and names is not None and is_pandas(X) and X.columns.tolist() == names.tolist():
         return
     validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def validate_X(
-    estimator: Any, X: Any, *, reset: bool, sparse: bool = False, convert: bool = True
+    estimator: Any,
+    X: Any,
+    *,
+    reset: bool,
+    sparse: bool = False,
+    convert: bool = True,
+    learning: bool = False,
 ) -> Any:
     """Return X as `check_array` does, and record or check its features.
 
-    NaN and infinity are left to the backend, which meets every value anyway.
+    `partial_fit` says that it is `learning`, even without a `reset`. Outside DataFrames, NaN
+    and infinity are left to the backend, which meets every value anyway.
     """
-    # The usual inputs need none of scikit-learn's slower checks.
-    if type(X) in (np.ndarray, np.memmap) or _is_frame(X):
-        array = np.asarray(X) if isinstance(X, np.ndarray) else X.to_numpy()
-        if array.ndim == 2 and array.size and array.dtype.kind in "fiub":
-            check_columns(estimator, X, array.shape[1], reset=reset)
-            return float_block(array) if convert else array
+    array = _as_matrix(estimator, X, reset, sparse)
+    if reset or learning:
+        learn_constant_columns(estimator, array, reset=reset)
+    constants = estimator.__dict__.get("_constant_columns")
+    # A memory map that is read a block at a time must not be copied.
+    if constants is not None and (convert or not is_mapped(array)):
+        array = remove_rounding(array, constants)
+    return float_block(array) if convert and not is_sparse(array) else array
+
+
+def _as_matrix(estimator: Any, X: Any, reset: bool, sparse: bool) -> Any:
     if not reset:
         _check_fitted(estimator)
-    if np.ma.is_masked(X):
+    # The usual inputs need none of scikit-learn's slower checks.
+    if type(X) in (np.ndarray, np.memmap):
+        array = np.asarray(X)
+    elif sparse and is_sparse(X):
+        array = check_array("X", X, sparse=True)
+    elif is_frame(X):
+        array = frame_values(X, sparse=sparse)
+        array = check_array("X", array, sparse=True) if is_sparse(array) else array
+        _check_frame_finite(estimator, X, array)
+    elif np.ma.is_masked(X):
         raise ValueError("X has masked entries; fill or drop them")
-    if sparse and is_sparse(X):
-        X = check_array("X", X, sparse=True)
-        if 0 not in X.shape:
-            check_columns(estimator, X, X.shape[1], reset=reset)
-            return X
+    else:
+        array = np.empty(0)
+    if array.ndim == 2 and 0 not in array.shape and array.dtype.kind in "fiub":
+        check_columns(estimator, X, array.shape[1], reset=reset)
+        return array
     X = validate_data(
         estimator,
         X,
@@ -86,7 +120,28 @@ def validate_X(
         dtype=(FLOAT64, FLOAT32),
         ensure_all_finite=False,
     )
-    return check_array("X", X, sparse=sparse)
+    return check_array("X", X, sparse=sparse, convert=False)
+
+
+def _check_frame_finite(estimator: Any, frame: Any, X: Any) -> None:
+    """Refuse here what the backend would, since it does not know the columns' names."""
+    values = stored_values(X)
+    if values.dtype.kind != "f" or all_finite(values):
+        return
+    allow_nan = get_tags(estimator).input_tags.allow_nan
+    refused = np.isinf(values) if allow_nan else ~np.isfinite(values)
+    if refused.any():
+        column = X.indices[refused].min() if is_sparse(X) else refused.any(axis=0).argmax()
+        what = "infinity" if allow_nan else "NaN or infinity"
+        raise ValueError(f"X contains {what}, in column {column_names(frame)[column]!r}")
+
+
+def learn_constant_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record the columns that have been constant, but for rounding, in all rows so far."""
+    known = estimator.__dict__.pop("_constant_columns", None)
+    constants = candidate_columns(X) if reset else known
+    if constants and (constants := keep_columns(constants, stay_constant(X, constants))):
+        estimator._constant_columns = constants
 
 
 def validate_chunks(
@@ -98,30 +153,47 @@ def validate_chunks(
     reset: bool,
     sparse: bool = False,
     revisited: bool = False,
+    learning: bool = False,
     validate: Callable[..., Any] | None = None,
 ) -> Chunks:
     """Return X, which may be a Dask array, in chunks with its weights and labels.
 
     If they are `revisited`, X is converted once for all passes, unless it is a memory map.
-    ``validate(X, reset=reset)`` may stand in for `validate_X`.
+    ``validate(X, reset=reset, learning=learning)`` may stand in for `validate_X`.
     """
     validate = validate or functools.partial(validate_X, estimator, sparse=sparse, convert=False)
     if not is_dask(X):
-        X = dense_if_cheap(validate(X, reset=reset))
+        X = dense_if_cheap(validate(X, reset=reset, learning=learning))
+        constants = estimator.__dict__.get("_constant_columns") if is_mapped(X) else None
         if revisited and not is_sparse(X) and not is_mapped(X):
             X = float_block(X)
         labels = None if y is UNSUPERVISED else check_labels(y, X.shape[0])
-        return Chunks(X, validate_weights(sample_weight, X.shape[0]), labels, revisited=revisited)
+        weights = validate_weights(sample_weight, X.shape[0])
+        prepare = functools.partial(remove_rounding, constants=constants)
+        return Chunks(X, weights, labels, revisited=revisited, prepare=prepare)
 
     from ..backend.core import dask
 
     X = dask.row_blocks("X", X, 2)
-    validate(dask.example_rows(X), reset=reset)
+    learns = (reset or learning) and X.dtype.kind == "f"
+    validate(
+        X[:SAMPLED_ROWS].compute() if learns else dask.example_rows(X), reset=reset, learning=learns
+    )
+    if learns and (constants := estimator.__dict__.pop("_constant_columns", None)):
+        kept = dask.DaskChunks(X, revisited=False).reduce(_stay_constant, np.logical_and, constants)
+        if constants := keep_columns(constants, kept):
+            estimator._constant_columns = constants
+    if constants := estimator.__dict__.get("_constant_columns"):
+        X = dask.map_blocks(functools.partial(remove_rounding, constants=constants), X)
     if sample_weight is not None and not is_dask(sample_weight):
         sample_weight = validate_weights(sample_weight, len(X))
     if y is not UNSUPERVISED and not is_dask(y):
         y = check_labels(y, len(X))
     return dask.DaskChunks(X, sample_weight, None if y is UNSUPERVISED else y, revisited=revisited)
+
+
+def _stay_constant(chunk: Chunk, constants: ConstantColumns) -> Array:
+    return stay_constant(chunk.X, constants)
 
 
 def blockwise(method: Method) -> Method:

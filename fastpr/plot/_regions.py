@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import Array, as_array
-from ..core._estimator import encode_labels
+from ..core._labels import encode_labels
 from ._canvas import axes, class_colours, literal
 
 RESOLUTION = 400

@@ -51,6 +51,8 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     ------
     TypeError
         If a parameter holds code, such as a callable or another library's estimator.
+    PermissionError
+        If the file exists and is read-only.
 
     Examples
     --------
@@ -72,6 +74,9 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"{path} is not a regular file")
+    # Renaming over a file asks only for the folder's permission. Root could write to any file.
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise PermissionError(f"{path} is read-only")
     draft = target.with_name(f".fastpr-{uuid.uuid4().hex}.tmp")
     try:
         with open(draft, "xb") as file:

@@ -71,7 +71,10 @@ def layout_of(kind: type) -> Layout:
 def _attributes(layout: Layout) -> dict[str, str]:
     """Return the attribute for each name that is stored as the model has it."""
     names = (key.removesuffix("?") for key in layout.forms)
-    return {name: name for name in names if name.endswith("_")} | dict(layout.private)
+    shared = (
+        {"constant_columns": "_constant_columns"} if "constant_columns?" in layout.forms else {}
+    )
+    return {name: name for name in names if name.endswith("_")} | shared | dict(layout.private)
 
 
 def take_apart(model: Any) -> dict[str, State]:

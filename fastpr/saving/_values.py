@@ -1,6 +1,7 @@
 """Between Python values and JSON. Only the types named here can be written or read."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from ._models import estimator_class, from_format_1, put_together, take_apart
 
 CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+SURROGATE = re.compile("[\ud800-\udfff]")
 PLAIN_KINDS = "biufUSMm"
 BUILTIN_TYPES = {"int": int, "float": float}
 
@@ -41,6 +43,9 @@ class Writer:
             return [self._node(item, where) for item in items]
 
         kind = type(value)
+        if kind is str and SURROGATE.search(value):
+            # JSON would read two of them back as one other character.
+            return {"code_points": list(map(ord, value))}
         if value is None or kind in (bool, int, str):
             return value
         if kind is float:
@@ -49,7 +54,7 @@ class Writer:
             return each(value)
         if kind in CONTAINERS.values():
             return {kind.__name__: each(value if kind is tuple else sorted(value, key=repr))}
-        if kind is dict and all(type(key) is str for key in value):
+        if kind is dict and all(type(key) is str and key.isascii() for key in value):
             return {"fields": dict(zip(value, each(value.values()), strict=True))}
         if kind is dict:
             return {"keys": each(value), "values": each(value.values())}
@@ -122,6 +127,8 @@ class Reader:
                 return np.fromiter(map(self._value, items), object, len(items)).reshape(shape)
             case {"scalar": array}:
                 return self._value(array)[()]
+            case {"code_points": numbers}:
+                return "".join(map(chr, numbers))
             case {"float": text}:
                 return float(text)
             case {"keys": keys, "values": values}:

@@ -21,6 +21,7 @@ from ._forms import (
     either,
     fields,
     floats,
+    indices,
 )
 
 State = dict[str, Any]
@@ -50,7 +51,12 @@ def n_scores(sizes: Sizes) -> int:
     return sizes["k"] if sizes["k"] > 2 else 1
 
 
-FEATURES: Forms = {"n_features_in_": count("d", lowest=1), "feature_names_in_?": array("d")}
+CONSTANT_COLUMNS = fields(indices=indices("constant", below="d"), values=floats("constant"))
+FEATURES: Forms = {
+    "n_features_in_": count("d", lowest=1),
+    "feature_names_in_?": array("d"),
+    "constant_columns?": CONSTANT_COLUMNS,
+}
 CLASSIFIER: Forms = FEATURES | {"classes_": array("k")}
 LINEAR: Forms = {"coef_": floats(n_scores, "d"), "intercept_": floats(n_scores)}
 ITERATIVE: Forms = {"n_iter_": count(), "converged_": FLAG}

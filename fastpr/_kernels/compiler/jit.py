@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
-import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from .cache import KernelCache
@@ -48,7 +48,9 @@ def _collector_paused() -> Iterator[None]:
 
 def jit(function: Function) -> Function:
     """Compile a kernel that Python calls: on first use, cached, without the GIL."""
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    # `njit` would heed NUMBA_DISABLE_JIT, but vector code cannot run as Python.
+    options = {"nopython": True, "nogil": True, "boundscheck": None, **_OPTIONS}
+    dispatcher: Any = CPUDispatcher(function, targetoptions=options)
     cache = dispatcher._cache = KernelCache(dispatcher)
     compile_unlocked = dispatcher.compile
 

@@ -132,3 +132,31 @@ def forget_helpers():
     """Start afresh: a forked child has none of its parent's threads."""
     _idle.clear()
     _left_behind.clear()
+
+
+@cython.final
+cdef class Guard:
+    """A context that one Ctrl-C cannot leave half entered or half left.
+
+    Python could be interrupted on the first line of an `__exit__`. `release` must be
+    harmless to repeat, and to call after any part of `acquire`.
+    """
+
+    cdef object acquire, release
+
+    def __cinit__(self, acquire, release):
+        self.acquire, self.release = acquire, release
+
+    def __enter__(self):
+        try:
+            self.acquire()
+        except BaseException:
+            self.release()
+            raise
+
+    def __exit__(self, kind, error, traceback):
+        try:
+            self.release()
+        except BaseException:
+            self.release()
+            raise

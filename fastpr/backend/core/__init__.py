@@ -11,6 +11,7 @@ from .arrays import (
     has_canonical_format,
     stored_values,
 )
+from .blas import serial_blas
 from .blocks import map_blocks, split_rows, split_steps
 from .checks import (
     FLOAT32,
@@ -41,6 +42,7 @@ from .checks import (
 )
 from .chunks import UNWEIGHTED, Chunk, Chunks, chunk_slices, is_mapped
 from .compile_cache import cache_folder, count_stored
+from .layout import ceil_div
 from .matmul import linear_scores, log_softmax, softmax
 from .moments import (
     SQUARES_OVERFLOW,
@@ -53,5 +55,5 @@ from .moments import (
     column_moments,
 )
 from .products import check_side, correlate
-from .threads import map_threads, serial_blas
+from .threads import map_threads
 from .tuning import BLOCK_VALUES, CACHE_VALUES

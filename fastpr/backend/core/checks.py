@@ -21,6 +21,8 @@ MAX_SCANNED = 3_000
 MIN_SCALE, MAX_SCALE = 1e-140, 1e150
 # Numbers in a table of classes by features or categories: 2 GB of float64.
 MAX_CELLS = 250_000_000
+# A fit holds about eight such numbers for each class and feature.
+MAX_CLASS_FEATURES = MAX_CELLS // 8
 # The concrete types come first because the abstract ones are slow to test.
 INTEGRAL, REAL = int | numbers.Integral, float | int | numbers.Real
 
@@ -92,7 +94,13 @@ def all_below(indices: Array, stop: int) -> bool:
 def check_finite(name: str, array: Array) -> None:
     """Refuse NaN and infinity."""
     if not all_finite(array):
-        raise ValueError(f"{name} contains NaN or infinity")
+        where = f", in column {_first_non_finite_column(array)}" if array.ndim == 2 else ""
+        raise ValueError(f"{name} contains NaN or infinity{where}")
+
+
+def _first_non_finite_column(matrix: Array) -> int:
+    """Return the first column that holds NaN or infinity, with no large temporary."""
+    return int((np.isfinite(matrix.min(axis=0)) & np.isfinite(matrix.max(axis=0))).argmin())
 
 
 def refuse_non_finite(X: Array, otherwise: str) -> NoReturn:
@@ -238,5 +246,9 @@ def check_class_numbers(
     stop = MAX_CELLS if n_classes is None else check_integer("n_classes", n_classes, 1)
     labels = NO_LABELS if y is None else check_indices("y", y, stop, n_rows)
     count = int(labels.max(initial=0)) + 1 if n_classes is None else stop
-    check_cells("the classes and features", 8 * count * n_features)
+    if count * n_features > MAX_CLASS_FEATURES:
+        raise ValueError(
+            f"{count:,} classes by {n_features:,} features are too many; "
+            f"the limit is {MAX_CLASS_FEATURES:,} pairs"
+        )
     return labels, count

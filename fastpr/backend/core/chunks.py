@@ -87,13 +87,21 @@ class Chunks:
     """The chunks of a table in this process.
 
     Unless `revisited`, whoever reads a chunk converts it a block at a time, not by
-    `Chunk.floats`, so that only its number of rows need be bounded.
+    `Chunk.floats`, so that only its number of rows need be bounded. All rows that are
+    handed out pass through `prepare`.
     """
 
     def __init__(
-        self, X: Any, weights: Array = UNWEIGHTED, y: Any = None, *, revisited: bool = True
+        self,
+        X: Any,
+        weights: Array = UNWEIGHTED,
+        y: Any = None,
+        *,
+        revisited: bool = True,
+        prepare: Callable[[Any], Any] = lambda X: X,
     ) -> None:
         self.X, self._weights, self._y, self.shape = X, weights, y, X.shape
+        self._prepare = prepare
         self._rows = chunk_slices(X, as_floats=revisited)
         small = len(self._rows) == 1 or (
             self.shape[0] <= MAX_CACHED_ROWS and math.prod(X.shape) <= MAX_CACHED_VALUES
@@ -108,9 +116,9 @@ class Chunks:
     def _chunk(self, index: int) -> Chunk:
         rows, cache = self._rows[index], self._caches[index] if self._caches else ChunkCache()
         if len(self._rows) == 1:
-            return Chunk(self.X, self._weights, self._y, cache)
+            return Chunk(self._prepare(self.X), self._weights, self._y, cache)
         return Chunk(
-            self.X[rows],
+            self._prepare(self.X[rows]),
             self._weights[rows],
             None if self._y is None else self._y[rows],
             cache,
@@ -136,7 +144,7 @@ class Chunks:
     def take(self, rows: Any = slice(None)) -> tuple[Any, Array]:
         """Return some rows, in their own type, and their weights."""
         X = self.X if isinstance(rows, slice) else self.X[rows]
-        return X, self._weights[rows] if len(self._weights) else self._weights
+        return self._prepare(X), self._weights[rows] if len(self._weights) else self._weights
 
     def dense(self, rows: Array) -> Array:
         """Return some rows as a dense array."""

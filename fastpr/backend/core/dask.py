@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,7 @@ FAN_IN = 16
 
 def row_blocks(name: str, array: Any, ndim: int) -> Any:
     """Return a Dask array whose blocks are whole rows, of known number and never empty."""
+    array = array.data if hasattr(array, "dims") else array  # from inside xarray
     if not isinstance(array, da.Array):
         raise TypeError(f"{name} must be a Dask array, not a Dask {type(array).__name__}")
     if array.ndim != ndim:
@@ -82,7 +84,7 @@ def merge_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
     """Compute delayed results and merge them in order, a few at a time."""
     while len(tasks) > FAN_IN:
         groups = (tasks[first : first + FAN_IN] for first in range(0, len(tasks), FAN_IN))
-        tasks = [dask.delayed(functools.reduce)(merge, group) for group in groups]
+        tasks = [dask.delayed(functools.reduce, pure=False)(merge, group) for group in groups]
     return functools.reduce(merge, dask.compute(*tasks, optimize_graph=False))
 
 
@@ -105,14 +107,14 @@ class DaskChunks(Chunks):
             for array in arrays
         )
         # Made from its block, each cache stays on that block's worker.
-        caches = [dask.delayed(_fresh_cache)(block) for block in blocks]
+        caches = [dask.delayed(_fresh_cache, pure=False)(block) for block in blocks]
         self._blocks = list(
             zip(blocks, *others, dask.persist(*caches) if resident else caches, strict=True)
         )
 
     def _tasks(self, function: Callable[..., Any], args: tuple[Any, ...]) -> list[Any]:
         # As a partial, the arguments are not searched for Dask's own objects and keys.
-        visit = dask.delayed(functools.partial(_visit, function, args), name="fastpr")
+        visit = dask.delayed(functools.partial(_visit, function, args), name="fastpr", pure=False)
         return [visit(*block) for block in self._blocks]
 
     def reduce(
@@ -122,11 +124,13 @@ class DaskChunks(Chunks):
         return merge_tree(self._tasks(function, args), merge)
 
     def join(self, function: Callable[..., Array], dtype: Any, *args: Any) -> Any:
-        """Return ``function(chunk, *args)`` for all rows, as a lazy array."""
-        tasks = zip(self._tasks(function, args), self.X.chunks[0], strict=True)
-        return da.concatenate(
-            [da.from_delayed(task.astype(dtype), (length,), dtype) for task, length in tasks]
-        )
+        """Return ``function(chunk, *args)`` for all rows, as a Dask array.
+
+        It is computed here, so that it holds on to neither X nor a cluster.
+        """
+        tasks = [task.astype(dtype) for task in self._tasks(function, args)]
+        joined = np.concatenate(dask.compute(*tasks, optimize_graph=False))
+        return da.from_array(joined, self.X.chunks[:1], name=False)
 
     def take(self, rows: Any = slice(None)) -> tuple[Any, Array]:
         """Fetch some rows and their weights."""
@@ -152,7 +156,7 @@ class DaskChunks(Chunks):
 def map_rows(function: Callable[[Any], Any], X: Any) -> Any:
     """Return a lazy array of what `function` gives for each block of an array of rows."""
     like = function(example_rows(X))
-    block = dask.delayed(functools.partial(on_one_thread, function), name="fastpr")
+    block = dask.delayed(functools.partial(on_one_thread, function), name="fastpr", pure=False)
     tasks = zip(X.to_delayed().ravel(), X.chunks[0], strict=True)
     return da.concatenate(
         [
@@ -174,7 +178,7 @@ def partition_tasks(name: str, bag: Any, function: Callable[[Any], Any]) -> list
     """Return a delayed call of `function` on each partition of a bag."""
     if not isinstance(bag, db.Bag):
         raise TypeError(f"{name} must be a Dask bag, not a Dask {type(bag).__name__}")
-    call = dask.delayed(functools.partial(on_one_thread, function), name="fastpr")
+    call = dask.delayed(functools.partial(on_one_thread, function), name="fastpr", pure=False)
     return [call(partition) for partition in bag.to_delayed()]
 
 
@@ -182,3 +186,8 @@ def stack_rows(tasks: list[Any], like: Any) -> Any:
     """Return a lazy array of delayed blocks, of unknown length, that are otherwise like `like`."""
     shape = (np.nan, like.shape[1])
     return da.concatenate([da.from_delayed(task, shape, meta=like) for task in tasks])
+
+
+def map_blocks(function: Callable[[Any], Any], X: Any) -> Any:
+    """Return a lazy array of blocks changed by a function that keeps their shape and type."""
+    return X.map_blocks(function, meta=X._meta, name=f"fastpr-{uuid.uuid4().hex}")

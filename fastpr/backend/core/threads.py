@@ -6,12 +6,12 @@ import functools
 import itertools
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
 from ..._kernels.core.pool import forget_helpers, share
+from .blas import limit_this_thread, serial_blas
 from .checks import check_integer
 
 Result = TypeVar("Result")
@@ -40,7 +40,7 @@ def threads(n: int | None) -> Iterator[None]:
     ----------
     n : int or None
         From 1 to 1,024. None gives the default: every core that the process may
-        use, but no more than ``OMP_NUM_THREADS``.
+        use, within a container's quota, but no more than ``OMP_NUM_THREADS``.
 
     Examples
     --------
@@ -64,7 +64,15 @@ def thread_count() -> int:
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    return min(cores, _OPENMP_LIMIT or (1 if _in_joblib_worker() else cores))
+    return min(cores, _quota(cores), _OPENMP_LIMIT or (1 if _in_joblib_worker() else cores))
+
+
+@functools.cache
+def _quota(_cores: int) -> int:
+    """Return the CPUs that a container may use. That reads files, so it is seldom repeated."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def _in_joblib_worker() -> bool:
@@ -73,51 +81,8 @@ def _in_joblib_worker() -> bool:
     return parallel is not None and bool(parallel.get_active_backend()[0].nesting_level)
 
 
-@functools.cache
-def _blas_libraries(_with_scipy: bool) -> list[Any]:
-    """Find the loaded BLAS libraries. That is slow, so only SciPy's arrival repeats it."""
-    from threadpoolctl import ThreadpoolController
-
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-class _BlasLimit:
-    """Holds BLAS to one thread until the last of any concurrent users leaves."""
-
-    def __init__(self) -> None:
-        self._before: dict[Any, int] = {}
-        self.renew()
-
-    def renew(self) -> None:
-        """Forget the users that a forked child has left behind."""
-        self._lock = threading.Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            for library in _blas_libraries("scipy.linalg" in sys.modules):
-                if (count := library.get_num_threads()) > 1:
-                    self._before[library] = count
-                    library.set_num_threads(1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            while self._before and self._users == 0:
-                library, count = self._before.popitem()
-                library.set_num_threads(count)
-
-
-_blas_limit = _BlasLimit()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_blas_limit.renew)
     os.register_at_fork(after_in_child=forget_helpers)
-
-
-def serial_blas() -> contextlib.AbstractContextManager[None]:
-    """Hold BLAS to one thread: on more it rounds differently, and then spins on our cores."""
-    return _blas_limit
 
 
 def map_threads(
@@ -132,9 +97,10 @@ def map_threads(
     The caller works too, so Ctrl-C is noticed after the item in hand; a long item should
     call `check_cancelled`. Calls nested inside `function` run serially.
     """
-    if len(items) < 2:
+    # At exit, Python ends any other thread that asks for the GIL.
+    if len(items) < 2 or sys.is_finalizing():
         args = (*args, workspace()) if workspace else args
-        return [function(items[0], *args)] if items else []
+        return [function(item, *args) for item in items]
 
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()
@@ -143,6 +109,7 @@ def map_threads(
     def work() -> None:
         try:
             _requested.set(1)
+            limit_this_thread()
             if _errors.get() is None:
                 _errors.set(errors)
             own = (*args, workspace()) if workspace else args
@@ -152,7 +119,7 @@ def map_threads(
             errors.append(error)
 
     try:
-        with _blas_limit:
+        with serial_blas():
             # In a context of its own, the setting cannot outlive an interrupted call.
             share(lambda: contextvars.copy_context().run(work), min(thread_count(), len(items)) - 1)
     except BaseException as error:

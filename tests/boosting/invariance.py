@@ -1,0 +1,7 @@
+import fastpr
+
+from ..cases import Case
+
+CASES = {
+    "AdaBoost": Case(fastpr.AdaBoost()),
+}
