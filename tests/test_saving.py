@@ -276,3 +276,18 @@ def test_replacing_keeps_a_link_and_private_permissions(path):
     assert isinstance(fastpr.load(path), fastpr.LDA)
     with pytest.raises(FileNotFoundError, match="folder"):
         fastpr.save(fastpr.LDA(), path.parent / "absent" / "model")
+
+
+def test_a_read_only_file_is_not_replaced(path):
+    path.write_bytes(b"precious")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        fastpr.save(fastpr.KMeans(), path)
+    assert path.read_bytes() == b"precious"
+
+
+def test_surrogates_come_back_as_they_were(path):
+    model = fastpr.KMeans()
+    model.note = {(text := chr(0xD83D) + chr(0xDE00)): [text, "😀", np.array([text], object)]}
+    fastpr.save(model, path)
+    assert_same(fastpr.load(path).note, model.note)

@@ -4,6 +4,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -91,3 +92,27 @@ def test_cold_processes_at_once_and_then_a_damaged_cache(tmp_path):
 def test_vectors_are_as_wide_as_the_targets(cpu, features, width):
     code = "from fastpr._kernels.simd.vector_type import REGISTER_BYTES; print(REGISTER_BYTES)"
     assert run_python(code, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features) == str(width)
+
+
+def test_kernels_compile_even_where_numba_is_told_not_to(tmp_path):
+    assert output_of(job(NUMBA_DISABLE_JIT=1, NUMBA_CACHE_DIR=tmp_path)) == f"{ANSWER} compiled"
+
+
+def test_make_names_too_old_a_python_and_keeps_nothing_of_it(tmp_path):
+    def make(python):
+        command = [
+            "make",
+            "-f",
+            ROOT / "Makefile",
+            "VENV=env",
+            f"PYTHON={python}",
+            "env/bin/python",
+        ]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    (old := tmp_path / "env/bin/python").parent.mkdir(parents=True)
+    old.write_text("#!/bin/sh\nexit 1")
+    old.chmod(0o755)
+    assert re.search("needs Python 3.11.*PYTHON=", make(old).stderr)
+    assert make(sys.executable).returncode == 0
+    assert subprocess.run([old, "-c", "pass"]).returncode == 0

@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -167,3 +168,29 @@ def test_work_then_fork_then_work_again_and_at_exit():
         atexit.register(lambda: print(job() == expected))
     """
     assert run_python(code).split() == ["0", "True", "True"]
+
+
+def test_a_containers_quota_is_heeded(monkeypatch):
+    module = sys.modules[thread_count.__module__]
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(63), raising=False)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr(module, "_OPENMP_LIMIT", 0)
+    assert thread_count() == 2
+
+
+def test_a_threaded_call_while_python_shuts_down():
+    code = """
+        import os, numpy as np, fastpr
+        class Late:
+            def __init__(self):
+                self.tools = fastpr.threads, fastpr.backend.nearest, os.write
+                self.X = np.random.default_rng(0).random((100_000, 20))
+                self.expected = self.job()
+            def job(self):
+                with self.tools[0](2):
+                    return self.tools[1](self.X, self.X[:100])[0].sum()
+            def __del__(self):
+                self.tools[2](1, b"same" if self.job() == self.expected else b"other")
+        late = Late()
+    """
+    assert run_python(code) == "same"

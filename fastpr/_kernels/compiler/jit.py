@@ -6,8 +6,9 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
+import numba
+from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from .cache import KernelCache
@@ -46,17 +47,31 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Set NUMBA_DISABLE_JIT aside, since vector code cannot run as Python."""
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = disabled
+
+
 def jit(function: Function) -> Function:
     """Compile a kernel that Python calls: on first use, cached, without the GIL."""
-    # `njit` would heed NUMBA_DISABLE_JIT, but vector code cannot run as Python.
-    options = {"nopython": True, "nogil": True, "boundscheck": None, **_OPTIONS}
-    dispatcher: Any = CPUDispatcher(function, targetoptions=options)
+    with global_compiler_lock._lock, _jit_enabled():
+        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     cache = dispatcher._cache = KernelCache(dispatcher)
     compile_unlocked = dispatcher.compile
 
     def compile_locked(signature: Any) -> Any:
         # Ctrl-C at the end of a wait in Numba's wrapper would leave its lock held for good.
-        with global_compiler_lock._lock, cache.compiling(signature), _collector_paused():
+        with (
+            global_compiler_lock._lock,
+            cache.compiling(signature),
+            _collector_paused(),
+            _jit_enabled(),
+        ):
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked
