@@ -13,7 +13,7 @@ import fastpr
 
 from ..backend.core import Array, cache_folder, count_stored
 from ..backend.markov import STATE_WIDTHS
-from ..features._pca import SINGLE_PRECISION_WORK
+from ..features._pca import MIN_FLOAT32_PCA_WORK
 from . import InputError, printable
 
 DTYPES = (np.float32, np.float64)
@@ -91,7 +91,7 @@ def _features() -> None:
         fastpr.HebbianPCA(n_epochs=2),
         fastpr.HebbianPCA(n_epochs=1, learning_rate=0.001),
     )
-    large = np.random.default_rng(0).random((SINGLE_PRECISION_WORK // 200**2 + 1, 200), np.float32)
+    large = np.random.default_rng(0).random((MIN_FLOAT32_PCA_WORK // 200**2 + 1, 200), np.float32)
     fastpr.PCA(2).fit(large)
 
 

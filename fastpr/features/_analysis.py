@@ -1,6 +1,5 @@
-"""How steady features are within classes, how well they part them, and how alike they are."""
+"""How stable features are within classes, how well they separate them, and how alike they are."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,11 @@ from ..backend.core import (
     check_vector,
     class_moments,
     correlate,
-    split_rows,
 )
+from ..backend.features import coefficient_of_variation, fisher_ratios
 from ..core._estimator import encode_labels
 
-GROUPS = np.array(["stable", "unstable", "very unstable"])
-# Pairs of classes times features that are compared in one go, within the cache.
-PAIRS_AT_ONCE = 16_000
+STABILITY_GROUPS = np.array(["stable", "unstable", "very unstable"])
 
 
 def stability(
@@ -63,7 +60,7 @@ def stability(
     [['stable', 'unstable'], ['stable', 'very unstable']]
     """
     limits = check_bounds("bounds", bounds)
-    values = variation(_measure(X, y, "none"))
+    values = coefficient_of_variation(_class_moments(X, y, "none"))
     return group_names(values, limits) if check_flag("grouped", grouped) else values
 
 
@@ -89,13 +86,13 @@ def separability(X: ArrayLike, y: ArrayLike) -> Array:
     >>> separability([[-3, 0], [3, 2], [6, 0], [14, 2]], ["a", "a", "b", "b"])[0, 1]
     array([2., 0.])
     """
-    moments = _measure(X, y, "none")
+    moments = _class_moments(X, y, "none")
     n_classes, n_features = moments.mean.shape
     if n_classes < 2:
         raise ValueError("separability needs at least 2 classes, but got 1 class")
     check_cells("the pairs of classes and the features", n_classes * n_classes * n_features)
     result = np.empty((n_classes, n_classes, n_features))
-    for classes, values in separations(moments):
+    for classes, values in fisher_ratios(moments):
         result[classes] = values
     return result
 
@@ -122,21 +119,21 @@ def similarity(X: ArrayLike, y: ArrayLike | None = None) -> Array:
     >>> similarity(X, y)[:, 0, 1].round(6)
     array([ 1., -1.])
     """
-    matrices = _measure(X, y, "each").products
+    matrices = _class_moments(X, y, "each").products
     correlate(matrices)
     return matrices
 
 
-def _measure(X: Any, y: ArrayLike | None, products: Products) -> ClassMoments:
+def _class_moments(X: Any, y: ArrayLike | None, products: Products) -> ClassMoments:
     if hasattr(X, "iloc"):
         values = X.to_numpy()
         # pandas' own types of number come out as objects.
         X = utils.check_array(X) if values.dtype == object else values
-    table = check_array("X", X, convert=False)
-    if len(table) == 0:
+    X = check_array("X", X, convert=False)
+    if len(X) == 0:
         raise ValueError("X must have at least one row")
-    labels = None if y is None else encode_labels(y, len(table))[1]
-    moments = class_moments(table, labels, products=products)
+    labels = None if y is None else encode_labels(y, len(X))[1]
+    moments = class_moments(X, labels, products=products)
     moments.check_squares()
     return moments
 
@@ -151,22 +148,4 @@ def check_bounds(name: str, bounds: Any) -> Array:
 
 def group_names(values: Array, limits: Array) -> Array:
     """Name the stability group of each value."""
-    return GROUPS[(values >= limits[0]).astype(np.intp) + (values > limits[1])]
-
-
-@np.errstate(all="ignore")
-def _ratio(top: Array, bottom: Array) -> Array:
-    return np.where(top == 0, 0, top / bottom)
-
-
-def variation(moments: ClassMoments) -> Array:
-    """Return σ / |μ| for each class and feature."""
-    return _ratio(np.sqrt(moments.variance), np.abs(moments.mean))
-
-
-def separations(moments: ClassMoments) -> Iterator[tuple[slice, Array]]:
-    """Yield a few classes at a time, with their separability from each class, by feature."""
-    mean, variance = moments.mean, moments.variance
-    for some in split_rows(len(mean), PAIRS_AT_ONCE // mean.size, 1):
-        gaps = np.abs(mean - mean[some, None])
-        yield some, _ratio(gaps, np.sqrt(variance + variance[some, None]))
+    return STABILITY_GROUPS[(values >= limits[0]).astype(np.intp) + (values > limits[1])]

@@ -6,20 +6,34 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core import Moments, check_choice, check_integer, check_number, serial_blas
+from ..backend.core import (
+    UNWEIGHTED,
+    Moments,
+    check_choice,
+    check_integer,
+    check_number,
+    column_moments,
+    serial_blas,
+)
+from ..backend.features import (
+    Units,
+    lobpcg_epochs,
+    lobpcg_start,
+    rayleigh_ritz_update,
+    sanger_epochs,
+    sanger_start,
+    sanger_update,
+)
 from ..core._estimator import Seed, atomic, draw_seed, iterations
 from ..core._validation import validate_X
-from ._eigen import orient
-from ._hebbian_steps import Units, learn_batch, learn_stream, lengths, random_units, take_in
 from ._projection import OrthogonalProjection
-from ._sanger import learn_fixed, small_units, stream_fixed
 
-MAX_EPOCHS = 1000
+MAX_HEBBIAN_EPOCHS = 1000
 # A fixed rate may jitter for ever, so it gets only the epochs for about this many steps.
-FIXED_RATE_STEPS = 1_000_000
+MAX_SANGER_STEPS = 1_000_000
 # A random start cannot be blind to any direction, but needs this many passes to catch up
 # with a streamed one.
-FEW_EPOCHS = 6
+MIN_RANDOM_START_EPOCHS = 6
 
 
 class HebbianPCA(OrthogonalProjection):
@@ -74,7 +88,6 @@ class HebbianPCA(OrthogonalProjection):
     """
 
     n_iter_: int
-    _seed: int
     _units: Units
     _moments: Moments
 
@@ -113,33 +126,36 @@ class HebbianPCA(OrthogonalProjection):
         """
         rate, tol = self._rate(), check_number("tol", self.tol, 0)
         X = validate_X(self, X, reset=True)
-        limit = MAX_EPOCHS if rate is None else min(MAX_EPOCHS, 1 + FIXED_RATE_STEPS // len(X))
+        max_epochs = MAX_HEBBIAN_EPOCHS
         if self.n_epochs is not None:
-            limit = check_integer("n_epochs", self.n_epochs, 1)
+            max_epochs = check_integer("n_epochs", self.n_epochs, 1)
+        elif rate is not None:
+            max_epochs = min(max_epochs, 1 + MAX_SANGER_STEPS // len(X))
         with serial_blas():
-            self._start(rate)
-            if rate is None and limit < FEW_EPOCHS:
-                self._units, self._moments = learn_stream(self._units, None, X)
+            seed = self._start(rate)
+            if rate is None and max_epochs < MIN_RANDOM_START_EPOCHS:
+                self._units, self._moments = rayleigh_ritz_update(self._units, None, X)
                 self.n_iter_ = 1
             else:
-                self._moments = take_in(None, X)[0]
-            passes = (
-                learn_batch(self._units.weights, X, self._moments, self.n_components_, tol)
+                self._moments = column_moments(X, UNWEIGHTED)
+            epochs = (
+                lobpcg_epochs(self._units.weights, X, self._moments, self.n_components_, tol)
                 if rate is None
-                else learn_fixed(self._units.weights, X, self._moments, rate, tol, self._seed)
+                else sanger_epochs(self._units.weights, X, self._moments, rate, tol, seed)
             )
-            for _ in iterations(limit - self.n_iter_, self.verbose, "HebbianPCA"):
-                self._units, self.converged_ = next(passes)
+            for _ in iterations(max_epochs - self.n_iter_, self.verbose, "HebbianPCA"):
+                self._units, self.converged_ = next(epochs)
                 self.n_iter_ += 1
                 if self.converged_:
                     break
-            del passes
-        self._units = Units(self._units.weights.copy(), self._units.shares)
+        # The weights may be a view of LOBPCG's whole basis, which can now be freed.
+        del epochs
+        self._units = self._units._replace(weights=self._units.weights.copy())
         if self.n_epochs is None and not self.converged_:
             remedy = "raise n_epochs or tol" if rate is None else 'try learning_rate="auto"'
-            message = f"HebbianPCA did not converge in {limit} epochs; {remedy}"
+            message = f"HebbianPCA did not converge in {max_epochs} epochs; {remedy}"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return self._publish()
+        return self._set_attributes()
 
     @atomic
     def partial_fit(self, X: Any, y: object = None) -> Self:
@@ -159,7 +175,8 @@ class HebbianPCA(OrthogonalProjection):
         """
         restart = not hasattr(self, "components_")
         rate, X = self._rate(), validate_X(self, X, reset=restart)
-        if not restart and (self.n_components, rate is None) != (self.n_components_, self._auto):
+        settings = (self.n_components, rate is None)
+        if not restart and settings != (self.n_components_, self._auto_rate):
             raise ValueError(
                 'n_components, and whether learning_rate is "auto", cannot change between '
                 "batches; call fit to start again"
@@ -169,31 +186,33 @@ class HebbianPCA(OrthogonalProjection):
                 self._start(rate)
             moments = None if restart else self._moments
             self._units, self._moments = (
-                learn_stream(self._units, moments, X)
+                rayleigh_ritz_update(self._units, moments, X)
                 if rate is None
-                else stream_fixed(self._units, moments, X, rate)
+                else sanger_update(self._units, moments, X, rate)
             )
         self.n_iter_, self.converged_ = self.n_iter_ + 1, False
-        return self._publish()
+        return self._set_attributes()
 
     def _rate(self) -> float | None:
         if isinstance(self.learning_rate, str):
             return check_choice("learning_rate", self.learning_rate, {"auto": None})
         return check_number("learning_rate", self.learning_rate, 0, strict=True)
 
-    def _start(self, rate: float | None) -> None:
+    def _start(self, rate: float | None) -> int:
+        """Draw the first weights, and return their seed."""
         count, n_features = check_integer("n_components", self.n_components, 1), self.n_features_in_
         if count > n_features:
             raise ValueError(f"n_components={count} is more than n_features={n_features}")
         self.n_components_, self.n_iter_, self.converged_ = count, 0, False
-        self._seed, self._auto = draw_seed(self.random_state), rate is None
-        rng = np.random.default_rng(self._seed)
-        self._units = (random_units if self._auto else small_units)(count, n_features, rng)
+        seed, self._auto_rate = draw_seed(self.random_state), rate is None
+        start = lobpcg_start if self._auto_rate else sanger_start
+        self._units = start(count, n_features, np.random.default_rng(seed))
+        return seed
 
-    def _publish(self) -> Self:
-        weights, shares = (part[: self.n_components_] for part in self._units)
-        self.components_ = orient(weights / lengths(weights)[:, None])
+    def _set_attributes(self) -> Self:
+        self.components_ = self._units.components(self.n_components_)
+        self.explained_variance_ratio_ = self._units.variance_ratio[: self.n_components_].copy()
         self.mean_, self.n_samples_seen_ = self._moments.mean, int(self._moments.weight)
         variance = self._moments.scatter.sum() / max(self.n_samples_seen_ - 1, 1)
-        self.explained_variance_, self.explained_variance_ratio_ = shares * variance, shares.copy()
+        self.explained_variance_ = self.explained_variance_ratio_ * variance
         return self

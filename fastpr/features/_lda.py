@@ -19,17 +19,11 @@ from ..backend.core import (
     map_blocks,
     softmax,
 )
-from ..backend.features import Scatter, class_scatter
+from ..backend.features import Scatter, class_scatter, linear_discriminants
 from ..core._streaming import BlockClassifier, Summariser
 from ..core._validation import blockwise, validate_X
 from ..linear._base import NEVER, LinearClassifier
-from ._eigen import NULL_LIMIT, ROUNDING, ScatterLearner, leading_pairs, orient, solve_scatter
-from ._lanczos import EPSILON
-from ._projection import Projection
-
-# The variance, in standardised units, of a direction in which no class varies. If the
-# classes differ along it, that then all but decides.
-NULL_VARIANCE = 1e-4
+from ._projection import Projection, ScatterLearner
 
 
 class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
@@ -41,7 +35,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     Parameters
     ----------
     n_components : int, optional
-        The outputs of `transform`. By default and at most, one less than the number
+        The outputs of `transform`. By default and at max_count, one less than the number
         of classes, or the number of features if that is smaller.
     priors : array_like of shape (n_classes,), optional
         The classes' probabilities, or multiples of them. By default, their shares of the rows.
@@ -93,7 +87,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
 
     @blockwise
     def predict(self, X: Any) -> Array:
-        """Return the most probable class, or the first of those that tie.
+        """Return the max_count probable class, or the first of those that tie.
 
         Parameters
         ----------
@@ -105,7 +99,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        return self._map(X, lambda scores: self.classes_[scores.argmax(axis=1)])
+        return self._map_scores(X, lambda scores: self.classes_[scores.argmax(axis=1)])
 
     @blockwise
     def predict_proba(self, X: Any) -> Array:
@@ -121,7 +115,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         ndarray of shape (n_rows, n_classes)
             In the order of `classes_`.
         """
-        return self._map(X, softmax)
+        return self._map_scores(X, softmax)
 
     @blockwise
     def predict_log_proba(self, X: Any) -> Array:
@@ -137,7 +131,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         ndarray of shape (n_rows, n_classes)
             In the order of `classes_`.
         """
-        return self._map(X, log_softmax)
+        return self._map_scores(X, log_softmax)
 
     @property
     def scalings_(self) -> Array:
@@ -149,30 +143,31 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         """`mean_`, under scikit-learn's name."""
         return self.mean_
 
-    def _map(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+    def _map_scores(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         """Apply `finish` to every class's scores for each block of rows."""
-        table, n_classes = validate_X(self, X, reset=False, convert=False), len(self.classes_)
+        X, n_classes = validate_X(self, X, reset=False, convert=False), len(self.classes_)
 
         def score(rows: slice) -> Array:
-            scores = linear_scores(table[rows], self.coef_, self.intercept_)
+            scores = linear_scores(X[rows], self.coef_, self.intercept_)
             if n_classes == 2:
                 scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
             return finish(scores)
 
-        return map_blocks(score, len(table), BLOCK_VALUES // (table.shape[1] + 8 * n_classes))
+        # `finish` makes several temporaries of the scores' size.
+        return map_blocks(score, len(X), BLOCK_VALUES // (X.shape[1] + 8 * n_classes))
 
     def _summariser(self) -> Summariser:
         if isinstance(self.shrinkage, str):
             check_choice("shrinkage", self.shrinkage, {"auto": None})
         elif self.shrinkage is not None and check_number("shrinkage", self.shrinkage, 0) > 1:
-            raise ValueError(f"shrinkage must be at most 1, not {self.shrinkage}")
-        self._count()
+            raise ValueError(f"shrinkage must be at max_count 1, not {self.shrinkage}")
+        self._check_n_components()
         return functools.partial(class_scatter, n_classes=len(self.classes_))
 
-    def _count(self) -> int:
-        most = max(min(len(self.classes_) - 1, self.n_features_in_), 1)
+    def _check_n_components(self) -> int:
+        max_count = max(min(len(self.classes_) - 1, self.n_features_in_), 1)
         wanted = self.n_components
-        return most if wanted is None else check_integer("n_components", wanted, 1, most)
+        return max_count if wanted is None else check_integer("n_components", wanted, 1, max_count)
 
     def _update(self, statistics: Scatter) -> None:
         moments = statistics.moments
@@ -181,62 +176,14 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         if self.priors is not None:
             priors = check_vector("priors", self.priors, len(priors), lowest=0)
         # A class that has no rows yet has no mean, and cannot be predicted.
-        shares = np.where(moments.weight > 0, priors, 0)
-        if not shares.any():
+        usable = np.where(moments.weight > 0, priors, 0)
+        if not usable.any():
             raise ValueError("priors must be above 0 for at least one class that has rows")
-        self.priors_, shares = priors / priors.sum(), shares / shares.sum()
-        self.means_ = moments.mean.copy()
-        origin = self.means_[shares.argmax()]
-        self.mean_ = origin + np.einsum("k,kj->j", shares, self.means_ - origin)
-        gaps = np.where(shares[:, None] > 0, self.means_ - self.mean_, 0)
-
-        # `between.T @ between` is the scatter between classes, in the fewest rows.
-        between = gaps * np.sqrt(shares)[:, None]
-        if len(between) > between.shape[1]:
-            between = np.linalg.qr(between, mode="r")
-        solved = solve_scatter(
-            statistics, *self._covariance(statistics), np.vstack([gaps, between])
+        solution = linear_discriminants(
+            statistics, usable / usable.sum(), self.shrinkage or 0, self._check_n_components()
         )
-        coef, solved = solved[: len(gaps)], solved[len(gaps) :]
-        values, vectors = leading_pairs(solved @ between.T, len(between))
-        values[values <= ROUNDING * values[0]] = 0
-        count = self._count()
-        lengths = np.sqrt(np.where(values > 0, values, np.inf))[:count, None]
-        self.components_ = orient((vectors[:count] / lengths) @ solved)
-        self.explained_variance_ratio_ = values[:count] / (values.sum() or 1)
-
-        intercept = np.log(shares, out=np.full(len(shares), NEVER), where=shares > 0)
-        self._set_scores(coef, intercept - np.einsum("kj,kj->k", coef, self.mean_ + gaps / 2))
-
-    def _covariance(self, statistics: Scatter) -> tuple[Array, float, float, float]:
-        """Return the covariance as the scale, factor, shift and null of `solve_scatter`."""
-        moments = statistics.moments
-        weight, total = float(moments.weight.sum()), moments.overall()[1]
-        within = moments.scatter.sum(axis=0) / weight
-        if isinstance(self.shrinkage, str):
-            self.shrinkage_, target = _oracle_shrinkage(statistics), within
-        else:
-            self.shrinkage_, target = float(self.shrinkage or 0), within.mean()
-        shift = self.shrinkage_ if self.shrinkage_ > NULL_LIMIT else 0
-        # With too few rows, most directions show no variance only for lack of data.
-        # They are given the average of those that do show some.
-        n_varying, freedom = np.count_nonzero(within), _freedom(statistics)
-        null = shift or (n_varying / max(freedom, 1) if freedom < n_varying else NULL_VARIANCE)
-        units = target if shift else within
-        units = np.where(units > EPSILON * total, units, total * (NULL_VARIANCE / null))
-        return 1 / np.sqrt(np.where(units > 0, units, np.inf)), (1 - shift) / weight, shift, null
-
-
-def _freedom(statistics: Scatter) -> float:
-    weight = statistics.moments.weight
-    return max(float(weight.sum() - np.count_nonzero(weight)), 0)
-
-
-def _oracle_shrinkage(statistics: Scatter) -> float:
-    """Return the OAS estimate (Chen, Wiesel, Eldar and Hero) for the correlation matrix."""
-    moments = statistics.moments
-    scatter = moments.scatter.sum(axis=0)
-    correlations = statistics.smaller_square(1 / np.sqrt(np.where(scatter > 0, scatter, np.inf)))
-    squares, n_varying = np.vdot(correlations, correlations), np.count_nonzero(scatter)
-    excess = (_freedom(statistics) + 1) * (squares - n_varying)
-    return min(float((squares + n_varying**2) / excess), 1.0) if excess > 0 else 1.0
+        self.priors_, self.means_ = priors / priors.sum(), moments.mean.copy()
+        self.mean_, self.components_ = solution.mean, solution.components
+        self.explained_variance_ratio_ = solution.explained_variance_ratio
+        self.shrinkage_ = solution.shrinkage
+        self._set_scores(solution.coef, np.maximum(solution.intercept, NEVER))

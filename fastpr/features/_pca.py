@@ -2,35 +2,22 @@
 
 import functools
 import numbers
-from typing import Any, Self, TypedDict
+from typing import Any, Self
 
 import numpy as np
 
-from ..backend.core import Array, check_flag, check_integer, check_side, serial_blas
-from ..backend.features import Scatter, class_scatter
+from ..backend.core import check_flag, check_integer, check_side
+from ..backend.features import PrincipalComponents, Scatter, class_scatter, principal_components
 from ..core._estimator import atomic
 from ..core._streaming import Summariser, summarise_chunks
 from ..core._validation import validate_chunks
-from ._eigen import ScatterLearner, principal_axes
-from ._projection import OrthogonalProjection
+from ._projection import OrthogonalProjection, ScatterLearner
 
-# Multiply-adds from which float32 products are worth trying, on tables tall enough that
-# they save more than a second decomposition would cost.
-SINGLE_PRECISION_WORK = 200_000_000
-# They serve if each component keeps this share of the variance of its features.
-SINGLE_PRECISION_SHARE = 1e-3
-
-
-class Decomposition(TypedDict):
-    """The attributes that `partial_fit` leaves to be found when one of them is first read."""
-
-    components_: Array
-    n_components_: int
-    singular_values_: Array
-    explained_variance_: Array
-    explained_variance_ratio_: Array
-    noise_variance_: float
-    _output_units: Array | None
+# Float32 products are worth trying from this many multiply-adds, and rows for each feature.
+# They then save more than a second decomposition would cost.
+MIN_FLOAT32_PCA_WORK, MIN_FLOAT32_PCA_ASPECT = 200_000_000, 4
+# They serve if each component keeps this fraction of the variance of its features.
+MIN_FLOAT32_VARIANCE_RATIO = 1e-3
 
 
 class PCA(OrthogonalProjection, ScatterLearner):
@@ -96,13 +83,14 @@ class PCA(OrthogonalProjection, ScatterLearner):
         """
         chunks = validate_chunks(self, X, reset=True)
         n_rows, n_features = chunks.shape
-        self._wanted(min(n_rows, n_features))
-        large = n_rows >= 4 * n_features and n_rows * n_features**2 >= SINGLE_PRECISION_WORK
-        for single in (True, False) if large and chunks.X.dtype.char == "f" else (False,):
-            statistics = summarise_chunks(chunks, self._summariser(single))
+        self._check_n_components(min(n_rows, n_features))
+        large = n_rows * n_features**2 >= MIN_FLOAT32_PCA_WORK
+        tall = n_rows >= MIN_FLOAT32_PCA_ASPECT * n_features
+        for float32 in (True, False) if large and tall and chunks.X.dtype.char == "f" else (False,):
+            statistics = summarise_chunks(chunks, self._summariser(float32))
             self._learn(statistics, restart=True, streaming=False)
-            self._settle()
-            if single and self._resolved(statistics):
+            self._decompose_if_needed()
+            if float32 and self._float32_suffices(statistics):
                 break
         return self
 
@@ -135,76 +123,49 @@ class PCA(OrthogonalProjection, ScatterLearner):
         """`n_samples_`, under the name that `IncrementalPCA` gives it."""
         return self.n_samples_
 
-    def _wanted(self, most: int) -> tuple[int | None, float | None]:
-        """Return the count or the share that `n_components` asks for."""
+    def _check_n_components(self, max_count: int) -> int | float | None:
         wanted = self.n_components
         if wanted is None:
-            return None, None
+            return None
         if isinstance(wanted, numbers.Integral) or not isinstance(wanted, numbers.Real):
-            return check_integer("n_components", wanted, 1, most), None
+            return check_integer("n_components", wanted, 1, max_count)
         if not 0 < float(wanted) < 1:
             raise ValueError(f"n_components must be a count, or between 0 and 1, not {wanted}")
-        return None, float(wanted)
+        return float(wanted)
 
-    def _summariser(self, single_precision: bool = False) -> Summariser:
+    def _summariser(self, float32: bool = False) -> Summariser:
         check_flag("whiten", self.whiten)
-        self._wanted(self.n_features_in_)
-        return functools.partial(class_scatter, single_precision=single_precision)
+        self._check_n_components(self.n_features_in_)
+        return functools.partial(class_scatter, single_precision=float32)
 
-    def _resolved(self, statistics: Scatter) -> bool:
+    def _float32_suffices(self, statistics: Scatter) -> bool:
         axes = self.components_
-        involved = np.einsum("kj,kj,j->k", axes, axes, statistics.moments.scatter[0])
-        return bool(np.all(self.singular_values_**2 >= SINGLE_PRECISION_SHARE * involved))
+        feature_scatter = np.einsum("kj,kj,j->k", axes, axes, statistics.moments.scatter[0])
+        return all(self.singular_values_**2 >= MIN_FLOAT32_VARIANCE_RATIO * feature_scatter)
 
     def _update(self, statistics: Scatter) -> None:
         statistics.moments.check_squares(each_feature=False)
         self.mean_ = statistics.moments.mean[0].copy()
         self.n_samples_ = int(statistics.moments.weight[0])
         check_side(min(self.n_samples_, self.n_features_in_))
-        for name in Decomposition.__annotations__:
+        for name in PrincipalComponents._fields:
             self.__dict__.pop(name, None)
-        self._deferred = statistics, *self._wanted(self.n_features_in_), self.whiten
+        self._deferred = statistics, self._check_n_components(self.n_features_in_)
+        self._whitened = bool(self.whiten)
 
-    def _settle(self) -> None:
+    def _decompose_if_needed(self) -> None:
         """Decompose the scatter, unless that has been done. Threads may race to it."""
         state = self.__dict__
         if deferred := state.get("_deferred"):
-            with serial_blas():
-                for name, value in _decompose(*deferred).items():
-                    state.setdefault(name, value)
+            for name, value in principal_components(*deferred)._asdict().items():
+                state.setdefault(name, value)
             state.pop("_deferred", None)
 
     def __getattr__(self, name: str) -> Any:
-        if name in Decomposition.__annotations__:
-            self._settle()
+        if name in PrincipalComponents._fields:
+            self._decompose_if_needed()
         return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        self._settle()
+        self._decompose_if_needed()
         return super().__getstate__()
-
-
-def _decompose(
-    statistics: Scatter, count: int | None, share: float | None, whiten: bool
-) -> Decomposition:
-    moments = statistics.moments
-    n_rows, total = int(moments.weight[0]), float(moments.scatter.sum())
-    rank, divisor = min(n_rows, moments.mean.shape[1]), max(n_rows - 1, 1)
-
-    def choose(values: Array) -> int:
-        if share is None:
-            return len(values)
-        enough = np.searchsorted(np.cumsum(values), share * total, side="right") + 1
-        return min(int(enough), len(values)) if total else 1
-
-    values, axes = principal_axes(statistics, count or rank, choose)
-    n_left, left = rank - len(values), max(total - float(values.sum()), 0)
-    return Decomposition(
-        components_=axes,
-        n_components_=len(values),
-        singular_values_=np.sqrt(values),
-        explained_variance_=values / divisor,
-        explained_variance_ratio_=values / (total or 1),
-        noise_variance_=left / divisor / n_left if n_left > 0 else 0.0,
-        _output_units=np.sqrt(values / divisor) if whiten else None,
-    )

@@ -1,29 +1,45 @@
-"""What follows from `components_` and `mean_`."""
+"""What PCA, LDA and HebbianPCA share: `components_` and `mean_`, and learning from a scatter."""
 
-from typing import Any
+import math
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import (
-    CACHE_VALUES,
     FLOAT32,
     FLOAT64,
-    SQUARES_OVERFLOW,
     Array,
-    all_finite,
     check_array,
     check_flag,
     linear_scores,
-    map_blocks,
-    refuse_non_finite,
+    serial_blas,
 )
+from ..backend.features import Scatter, reconstruction_errors
+from ..core._streaming import BlockLearner
 from ..core._validation import blockwise, validate_X
 
+# After `fit`, a model keeps no larger copy of a wide X for `partial_fit` to go on from.
+MAX_KEPT_ROW_VALUES = 100_000
 
-def _result_type(table: Array) -> np.dtype[Any]:
-    return FLOAT32 if table.dtype.char == "f" else FLOAT64
+
+def _result_type(X: Array) -> np.dtype[Any]:
+    return FLOAT32 if X.dtype.char == "f" else FLOAT64
+
+
+class ScatterLearner(BlockLearner):
+    """A `BlockLearner` whose statistics are a `Scatter`."""
+
+    def _learn(self, statistics: Scatter, *, restart: bool, streaming: bool) -> Self:
+        if restart and streaming:
+            statistics = statistics.detached(math.inf)
+        with serial_blas():
+            return super()._learn(statistics, restart=restart, streaming=streaming)
+
+    def _retained(self, statistics: Scatter, streaming: bool) -> Scatter:
+        # A stream's rows are already a copy: the first batch is detached, and later ones joined.
+        return statistics if streaming else statistics.detached(MAX_KEPT_ROW_VALUES)
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -31,15 +47,13 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     components_: Array
     mean_: Array
+    explained_variance_: Array
+    # Whether `transform` divides by the root of `explained_variance_`.
+    _whitened = False
 
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
-
-    @property
-    def _score_units(self) -> Array | None:
-        """If set, each output is measured in this unit. A unit of 0 gives outputs of 0."""
-        return getattr(self, "_output_units", None)
 
     @blockwise
     def transform(self, X: Any) -> Array:
@@ -55,11 +69,12 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         ndarray of shape (n_rows, n_components)
             In float32 if X is, and in float64 otherwise.
         """
-        table = validate_X(self, X, reset=False, convert=False)
-        units, dtype = self._score_units, _result_type(table)
-        scale = None if units is None else 1 / np.where(units > 0, units, np.inf)
+        X, scale = validate_X(self, X, reset=False, convert=False), None
+        if self._whitened:
+            variance = self.explained_variance_
+            scale = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))
         return linear_scores(
-            table, self.components_, None, centre=self.mean_, scale=scale, dtype=dtype
+            X, self.components_, None, centre=self.mean_, scale=scale, dtype=_result_type(X)
         )
 
     def __sklearn_tags__(self) -> Any:
@@ -86,12 +101,12 @@ class OrthogonalProjection(Projection):
             The original rows, less what the components do not capture.
         """
         check_is_fitted(self)
-        table, axes = check_array("X", X, convert=False), self.components_
-        if table.shape[1] != len(axes):
-            raise ValueError(f"X has {table.shape[1]} columns for {len(axes)} component(s)")
-        if self._score_units is not None:
-            axes = axes * self._score_units[:, None]
-        return linear_scores(table, axes.T, self.mean_, dtype=_result_type(table))
+        X, axes = check_array("X", X, convert=False), self.components_
+        if X.shape[1] != len(axes):
+            raise ValueError(f"X has {X.shape[1]} columns for {len(axes)} component(s)")
+        if self._whitened:
+            axes = axes * np.sqrt(self.explained_variance_)[:, None]
+        return linear_scores(X, axes.T, self.mean_, dtype=_result_type(X))
 
     def reconstruction_error(self, X: Any, *, per_row: bool = False) -> Any:
         """Return the mean squared distance from rows to their reconstructions.
@@ -108,15 +123,6 @@ class OrthogonalProjection(Projection):
         float or ndarray of shape (n_rows,)
             On the training rows, the mean is the variance (divisor n) that is left out.
         """
-        table, axes = validate_X(self, X, reset=False, convert=False), self.components_
-
-        @np.errstate(all="ignore")
-        def measure(rows: slice) -> Array:
-            rest = np.subtract(table[rows], self.mean_, dtype=FLOAT64)
-            rest -= (rest @ axes.T) @ axes
-            return np.einsum("ij,ij->i", rest, rest)
-
-        errors = map_blocks(measure, len(table), max(CACHE_VALUES // axes.shape[1], len(axes)))
-        if not all_finite(errors):
-            refuse_non_finite(table, SQUARES_OVERFLOW)
+        X = validate_X(self, X, reset=False, convert=False)
+        errors = reconstruction_errors(X, self.components_, self.mean_)
         return errors if check_flag("per_row", per_row) else float((errors / len(errors)).sum())

@@ -1,6 +1,5 @@
 """Feature selection by stability, separability and similarity."""
 
-import functools
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,22 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import (
     Array,
-    ClassMoments,
     check_choice,
     check_flag,
     check_integer,
     check_number,
     class_moments,
-    correlate,
 )
-from ..backend.features import move_columns
+from ..backend.features import coefficient_of_variation, fisher_ratios, pooled_correlation
 from ..core._estimator import atomic, encode_labels
 from ..core._validation import validate_X
-from ._analysis import check_bounds, group_names, separations, variation
-
-VERDICTS = np.array(["kept", "constant", "inseparable", "unstable", "redundant", "surplus"])
-KEPT, CONSTANT, INSEPARABLE, UNSTABLE, REDUNDANT, SURPLUS = range(len(VERDICTS))
-ONE_VALUE = "constant: it has one value in all rows"
+from ._analysis import check_bounds, group_names
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
@@ -59,7 +52,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     stability_, stability_groups_ : ndarray of shape (n_features,)
         Each feature's σ / |μ| in its steadiest class, and the group of that value.
     separability_ : ndarray of shape (n_features,)
-        Its separability for the pair of classes that it parts best.
+        Its separability for the pair of classes that it separates best.
     similarity_ : ndarray of shape (n_features, n_features), or None
         Correlations within classes, pooled over the classes.
     classes_ : ndarray of shape (n_classes,)
@@ -79,6 +72,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     >>> selector.reasons_[1]
     'redundant: its similarity to feature 0 is 1, beyond 0.95'
     """
+
+    similarity_: Any
 
     def __init__(
         self,
@@ -118,70 +113,21 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             raise ValueError(f"max_similarity must be at most 1, not {self.max_similarity}")
         if self.max_features is not None:
             check_integer("max_features", self.max_features, 1)
-        table = validate_X(self, X, reset=True, convert=False)
-        self.classes_, labels = encode_labels(y, len(table), at_least=2)
-        moments = class_moments(table, labels, products="pooled" if compare else "none")
+        X = validate_X(self, X, reset=True, convert=False)
+        self.classes_, labels = encode_labels(y, len(X), at_least=2)
+        moments = class_moments(X, labels, products="pooled" if compare else "none")
         moments.check_squares()
 
-        self.stability_ = variation(moments).min(axis=0)
+        self.stability_ = coefficient_of_variation(moments).min(axis=0)
         self.stability_groups_ = group_names(self.stability_, bounds)
-        self.separability_ = functools.reduce(
-            np.maximum, (values.max(axis=(0, 1)) for _, values in separations(moments))
-        )
-        self.similarity_, repeats = None, np.zeros(table.shape[1], bool)
-        if compare:
-            self.similarity_ = _pooled_products(moments)
-            repeats = correlate(self.similarity_[None])[0] > self.max_similarity
+        self.separability_ = np.zeros(X.shape[1])
+        for _, ratios in fisher_ratios(moments):
+            self.separability_ = np.maximum(self.separability_, ratios.max(axis=(0, 1)))
+        self.similarity_ = pooled_correlation(moments) if compare else None
         lowest, highest = moments.lowest.min(axis=0), moments.highest.max(axis=0)
         unstable = (self.stability_ > bounds[1]) & self._has_true_zero(lowest, highest)
-        self._choose(lowest == highest, unstable, repeats, bounds[1])
+        self._select(lowest == highest, unstable, bounds[1])
         return self
-
-    def transform(self, X: Any) -> Any:
-        """Return the kept columns.
-
-        Parameters
-        ----------
-        X : array_like or sparse array of shape (n_rows, n_features)
-            The rows.
-
-        Returns
-        -------
-        ndarray or sparse array of shape (n_rows, n_kept)
-            In the type that X has.
-        """
-        moved = None
-        if (
-            _has_one_type(X)
-            and X.size
-            and (table := validate_X(self, X, reset=False, convert=False)) is not None
-        ):
-            kept = np.flatnonzero(self._get_support_mask())
-            moved = move_columns(table, kept, np.arange(len(kept)), len(kept))
-        return super().transform(X) if moved is None else moved
-
-    def inverse_transform(self, X: Any) -> Any:
-        """Put the kept columns back in their places, with zeros for the dropped ones.
-
-        Parameters
-        ----------
-        X : array_like or sparse array of shape (n_rows, n_kept)
-            What `transform` returned.
-
-        Returns
-        -------
-        ndarray or sparse array of shape (n_rows, n_features)
-            In the type that X has.
-        """
-        moved, kept = None, np.flatnonzero(self._get_support_mask())
-        if (
-            type(X) is np.ndarray
-            and X.shape[1:] == kept.shape
-            and X.size
-            and X.dtype.kind in "fiub"
-        ):
-            moved = move_columns(X, np.arange(len(kept)), kept, len(self.verdicts_))
-        return super().inverse_transform(X) if moved is None else moved
 
     def _has_true_zero(self, lowest: Array, highest: Array) -> Array | bool:
         if not isinstance(self.use_stability, str):
@@ -189,48 +135,43 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         check_choice("use_stability", self.use_stability, {"auto": None})
         return (lowest >= 0) | (highest <= 0)
 
-    def _choose(self, constant: Array, unstable: Array, repeats: Array, bound: float) -> None:
-        """Give the verdicts. Only a feature that `repeats` some other can be redundant."""
+    def _select(self, constant: Array, unstable: Array, bound: float) -> None:
+        """Give each feature its verdict, those that separate best first."""
         names = list(getattr(self, "feature_names_in_", range(len(constant))))
         order = np.lexsort((constant, -self.separability_))
-        inseparable = self.separability_ < self.min_separability
-        verdicts = np.where(inseparable, INSEPARABLE, np.where(unstable, UNSTABLE, KEPT))
-        verdicts[constant] = CONSTANT
-        figures = np.where(inseparable, self.separability_, self.stability_).tolist()
-
-        kept, n_kept = np.empty_like(order), 0
-        for j in order[verdicts[order] == KEPT].tolist():
-            if repeats[j] and n_kept and self.similarity_ is not None:
-                twin = kept[np.abs(self.similarity_[j, kept[:n_kept]]).argmax()]
-                if abs(alike := self.similarity_[j, twin]) > self.max_similarity:
-                    verdicts[j], figures[j] = REDUNDANT, (names[twin], alike)
-                    continue
-            if n_kept == self.max_features:
-                verdicts[j], figures[j] = SURPLUS, n_kept
+        reasons, kept, n_kept = {}, np.empty_like(order), 0
+        for j in order.tolist():
+            if constant[j]:
+                reasons[j] = "constant: it has one value in all rows"
+            elif self.separability_[j] < self.min_separability:
+                figures = f"{self.separability_[j]:.3g}, below {self.min_separability:g}"
+                reasons[j] = f"inseparable: its separability is at most {figures}"
+            elif unstable[j]:
+                figures = f"{self.stability_[j]:.3g}, above {bound:g}"
+                reasons[j] = f"unstable: its σ/|μ| is at least {figures}"
+            elif (other := self._duplicate_of(j, kept[:n_kept])) is not None:
+                figures = f"{self.similarity_[j, other]:.3g}, beyond {self.max_similarity:g}"
+                reasons[j] = f"redundant: its similarity to feature {names[other]!r} is {figures}"
+            elif n_kept == self.max_features:
+                reasons[j] = f"surplus: {n_kept} feature(s) separate the classes at least as well"
             else:
                 kept[n_kept] = j
                 n_kept += 1
         if n_kept == 0:
-            verdicts[order[0]] = KEPT
+            del reasons[order[0]]
+        verdicts = [reasons.get(j, "kept").partition(":")[0] for j in range(len(names))]
+        self.verdicts_ = np.array(verdicts, "U11")
+        self.reasons_ = {names[j]: reasons[j] for j in sorted(reasons)}
 
-        sentences = {
-            INSEPARABLE: "inseparable: its separability is at most %.3g, "
-            f"below {self.min_separability:g}",
-            UNSTABLE: f"unstable: its σ/|μ| is at least %.3g, above {bound:g}",
-            REDUNDANT: "redundant: its similarity to feature %r is %.3g, "
-            f"beyond {self.max_similarity or 0:g}",
-            SURPLUS: "surplus: %d feature(s) separate the classes at least as well",
-        }
-        self.verdicts_ = VERDICTS[verdicts]
-        self.reasons_ = {
-            name: sentences[verdict] % figure if verdict != CONSTANT else ONE_VALUE
-            for name, verdict, figure in zip(names, verdicts.tolist(), figures, strict=True)
-            if verdict != KEPT
-        }
+    def _duplicate_of(self, j: int, kept: Array) -> int | None:
+        """Return the kept feature that is most similar to feature j, if it is too similar."""
+        if self.similarity_ is None or len(kept) == 0:
+            return None
+        other = kept[np.abs(self.similarity_[j, kept]).argmax()]
+        return other if abs(self.similarity_[j, other]) > self.max_similarity else None
 
     def _get_support_mask(self) -> Array:
-        if not hasattr(self, "verdicts_"):
-            check_is_fitted(self)
+        check_is_fitted(self)
         return self.verdicts_ == "kept"
 
     def __sklearn_tags__(self) -> Any:
@@ -238,18 +179,3 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _has_one_type(X: Any) -> bool:
-    """Otherwise X is a DataFrame whose columns' types `set_output` may have to keep."""
-    types = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else set()
-    return len(types) < 2 and all(isinstance(kind, np.dtype) for kind in types)
-
-
-def _pooled_products(moments: ClassMoments) -> Array:
-    """Features that vary only between classes are compared by their class means."""
-    products, steady = moments.products[0], np.flatnonzero(~moments.scatter.any(axis=0))
-    if len(steady):
-        gaps = (moments.mean - moments.overall()[0])[:, steady]
-        products[np.ix_(steady, steady)] = np.einsum("ki,kj->ij", gaps, gaps)
-    return products

@@ -11,7 +11,7 @@ from ..features._selector import FeatureSelector
 from ._canvas import axes, literal
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = {
+VERDICT_COLOURS = {
     "kept": "#009E73",
     "redundant": "#56B4E9",
     "unstable": "#D55E00",
@@ -19,7 +19,7 @@ COLOURS = {
     "inseparable": "#999999",
     "constant": "#000000",
 }
-LONGEST_NAME = 28
+MAX_FEATURE_LABEL = 28
 
 
 def feature_analysis(
@@ -69,7 +69,7 @@ def feature_analysis(
     ax = axes(ax, (9, 1.8 + 0.25 * len(shown)))
     # An infinite separability runs to the edge.
     edge = 1.08 * max(scores[np.isfinite(scores)].max(initial=0), selector.min_separability, 0.1)
-    for verdict, colour in COLOURS.items():
+    for verdict, colour in VERDICT_COLOURS.items():
         if len(at := np.flatnonzero(selector.verdicts_[shown] == verdict)):
             ax.barh(at, np.minimum(scores[shown[at]], edge), color=colour, label=verdict)
     ax.axvline(selector.min_separability, color="black", linestyle=":", linewidth=1)
@@ -88,7 +88,7 @@ def feature_analysis(
 
 
 def _label(name: str) -> str:
-    return literal(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…")
+    return literal(name if len(name) <= MAX_FEATURE_LABEL else f"{name[: MAX_FEATURE_LABEL - 1]}…")
 
 
 def _note(selector: FeatureSelector, j: int, kept: Array, names: Any) -> str:
@@ -96,5 +96,5 @@ def _note(selector: FeatureSelector, j: int, kept: Array, names: Any) -> str:
     others = np.flatnonzero(kept & (np.arange(len(kept)) != j))
     if selector.similarity_ is None or len(others) == 0:
         return note
-    twin = others[np.abs(selector.similarity_[j, others]).argmax()]
-    return f"{note}; r {selector.similarity_[j, twin]:.2f} with {_label(names[twin])}"
+    other = others[np.abs(selector.similarity_[j, others]).argmax()]
+    return f"{note}; r {selector.similarity_[j, other]:.2f} with {_label(names[other])}"

@@ -240,7 +240,7 @@ def test_a_capped_fit_has_not_converged(monkeypatch):
     X = HARD["white"][0]
     model = HebbianPCA(n_epochs=2).fit(X)
     assert (model.n_iter_, model.converged_) == (2, False)
-    monkeypatch.setattr(_hebbian, "MAX_EPOCHS", 6)
+    monkeypatch.setattr(_hebbian, "MAX_HEBBIAN_EPOCHS", 6)
     with pytest.warns(ConvergenceWarning, match="6 epochs"):
         assert not HebbianPCA().fit(X).converged_
 

@@ -4,122 +4,144 @@ import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..simd.vector_math import rows_ahead, scheduled
+from ..simd.vector_math import ceil_div, rows_ahead, scheduled
 from ..simd.vector_type import REGISTER_COUNT
 
 # Units that share one trip of the residual to memory and back.
-UNITS_AT_ONCE = 4
+SANGER_UNITS = 4
 # A tile of sums fills three quarters of the registers: units by rows, or by vectors.
-TILE_UNITS = 6
-TILE_DEPTH = REGISTER_COUNT // 8
-TILE_SUMS = TILE_UNITS * TILE_DEPTH
+HEBBIAN_UNITS = 6
+HEBBIAN_DEPTH = REGISTER_COUNT // 8
+HEBBIAN_TILE = HEBBIAN_UNITS * HEBBIAN_DEPTH
 # Rows that share one trip of the Hebbian sums to memory and back.
-ROWS_AT_ONCE = 32
+HEBBIAN_ROWS = 32
 
 
 @inline
 def _update_units(
-    weights: Array, first: int, rate: float, outputs: Array, residual: Array, coming: Array
+    weights: Array, first: int, rate: float, outputs: Array, residual: Array, x_next: Array
 ) -> None:
+    """Deflate `residual` by a group of units, move them, and set their `outputs` for `x_next`."""
     zero = simd.zeros(weights, 1)
-    negated, gains = simd.registers(UNITS_AT_ONCE, zero), simd.registers(UNITS_AT_ONCE, zero)
-    sums = simd.registers(UNITS_AT_ONCE, zero)
-    for unit in range(UNITS_AT_ONCE):
+    negated, gains = simd.registers(SANGER_UNITS, zero), simd.registers(SANGER_UNITS, zero)
+    sums = simd.registers(SANGER_UNITS, zero)
+    for unit in range(SANGER_UNITS):
         negated[unit] = simd.splat(-outputs[first + unit], zero)
         gains[unit] = simd.splat(rate * outputs[first + unit], zero)
         sums[unit] = zero
     for at in range(0, weights.shape[1], simd.lanes(zero)):
-        rest, x = simd.load(residual, at, zero), simd.load(coming, at, zero)
-        for unit in range(UNITS_AT_ONCE):
+        r, x = simd.load(residual, at, zero), simd.load(x_next, at, zero)
+        for unit in range(SANGER_UNITS):
             w = simd.load(weights, (first + unit, at), zero)
-            rest = simd.fma(negated[unit], w, rest)
-            w = simd.fma(gains[unit], rest, w)
+            r = simd.fma(negated[unit], w, r)
+            w = simd.fma(gains[unit], r, w)
             simd.store(weights, (first + unit, at), w)
             sums[unit] = simd.fma(w, x, sums[unit])
-        simd.store(residual, at, rest)
-    for unit in range(UNITS_AT_ONCE):
+        simd.store(residual, at, r)
+    for unit in range(SANGER_UNITS):
         outputs[first + unit] = simd.total(sums[unit])
 
 
 @jit
 def hebbian_pass(
-    X: Array, order: Array, rates: Array, mean: Array, weights: Array, staged: Array, outputs: Array
+    X: Array,
+    order: Array,
+    rates: Array,
+    mean: Array,
+    weights: Array,
+    buffers: Array,
+    outputs: Array,
 ) -> None:
-    """Train `weights`, padded with zeros to whole vectors and groups of units.
+    """Apply Sanger's rule to rows in turn. One's update and the next one's outputs share a pass.
 
-    The update for one row and the outputs for the next share one pass.
-    `staged` has room for two rows. It and `outputs` start as zeros.
+    Zeros pad the features to `width`, whole vectors, and the units to groups of SANGER_UNITS.
+
+    X : (n_rows, n_features)
+    order : (n_steps,), the rows to visit
+    rates : (n_steps,) or (1,)
+    mean : (width,)
+    weights : (n_units, width), updated
+    buffers : (2, width), scratch that starts as zeros: the residual and the next row, by turns
+    outputs : (n_units,), scratch that starts as zeros
     """
     like = simd.convert(simd.zeros(weights, 1), np.float64)
     n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
     for step in range(len(order) + 1):
-        residual, coming = staged[1 - step % 2], staged[step % 2]
+        residual, x_next = buffers[1 - step % 2], buffers[step % 2]
         row, later = order[min(step, last)], order[min(step + ahead, last)]
         for at in range(0, n_features, simd.lanes(like)):
             simd.prefetch(X, (later, at))
             simd.prefetch(X, (later, at + simd.lanes(like) // 2))
             x = simd.load(X, (row, at), like, n_features - at)
-            simd.store(coming, at, x - simd.load(mean, at, like))
+            simd.store(x_next, at, x - simd.load(mean, at, like))
         rate = scheduled(rates, max(step - 1, 0))
-        for first in range(0, len(weights), UNITS_AT_ONCE):
-            _update_units(weights, first, rate, outputs, residual, coming)
+        for first in range(0, len(weights), SANGER_UNITS):
+            _update_units(weights, first, rate, outputs, residual, x_next)
 
 
 @inline
 def _tile_outputs(
-    X: Array, first: int, mean: Array, weights: Array, outputs: Array, fetched: int, pace: int
+    X: Array, first: int, mean: Array, weights: Array, outputs: Array, ahead: int, stride: int
 ) -> int:
-    """Set `outputs` for a tile of rows, and return `fetched`. Rows past the end repeat the last."""
+    """Set `outputs` for a tile of rows. Rows past the end repeat the last.
+
+    Return `ahead`, the flat index into X to prefetch, which advances by `stride` on each load.
+    """
     zero = simd.zeros(np.float64, 1)
-    sums, x = simd.registers(TILE_SUMS, zero), simd.registers(TILE_DEPTH, zero)
+    sums, x = simd.registers(HEBBIAN_TILE, zero), simd.registers(HEBBIAN_DEPTH, zero)
     n_rows, n_features = X.shape
-    for group in range(0, len(weights), TILE_UNITS):
-        for cell in range(TILE_SUMS):
+    for group in range(0, len(weights), HEBBIAN_UNITS):
+        for cell in range(HEBBIAN_TILE):
             sums[cell] = zero
         for at in range(0, n_features, simd.lanes(zero)):
-            simd.prefetch(X, (0, fetched))
-            fetched += pace
+            simd.prefetch(X, (0, ahead))
+            ahead += stride
             centre = simd.load(mean, at, zero)
-            for row in range(TILE_DEPTH):
+            for row in range(HEBBIAN_DEPTH):
                 where = (min(first + row, n_rows - 1), at)
                 x[row] = simd.load(X, where, zero, n_features - at) - centre
-            for unit in range(TILE_UNITS):
+            for unit in range(HEBBIAN_UNITS):
                 w = simd.load(weights, (group + unit, at), zero)
-                for row in range(TILE_DEPTH):
-                    cell = row * TILE_UNITS + unit
+                for row in range(HEBBIAN_DEPTH):
+                    cell = row * HEBBIAN_UNITS + unit
                     sums[cell] = simd.fma(x[row], w, sums[cell])
-        for cell in range(TILE_SUMS):
-            outputs[cell // TILE_UNITS, group + cell % TILE_UNITS] = simd.total(sums[cell])
-    return fetched
+        for cell in range(HEBBIAN_TILE):
+            outputs[cell // HEBBIAN_UNITS, group + cell % HEBBIAN_UNITS] = simd.total(sums[cell])
+    return ahead
 
 
 @jit
 def add_hebbian_sums(X: Array, mean: Array, weights: Array, outputs: Array, out: Array) -> None:
     """Add y xᵀ to `out` for each centred row x, where y = W x.
 
-    `mean`, `weights` and `out` are padded with zeros to whole tiles. `outputs` has
-    room for ROWS_AT_ONCE rows.
+    Zeros pad the features to `width`, and the units, to whole tiles.
+
+    X : (n_rows, n_features)
+    mean : (width,)
+    weights : (n_units, width)
+    outputs : (HEBBIAN_ROWS, n_units), scratch
+    out : (n_units, width), added to
     """
-    like = simd.zeros(np.float64, TILE_DEPTH)
-    sums = simd.registers(TILE_UNITS, like)
+    like = simd.zeros(np.float64, HEBBIAN_DEPTH)
+    sums = simd.registers(HEBBIAN_UNITS, like)
     n_rows, n_features = X.shape
-    # The next rows are fetched evenly through both loops, so that memory never idles.
-    pace = -(-simd.lanes(like) * TILE_UNITS // (2 * len(weights)))
-    for first in range(0, n_rows, ROWS_AT_ONCE):
-        count, fetched = min(ROWS_AT_ONCE, n_rows - first), (first + ROWS_AT_ONCE) * n_features
-        for row in range(0, count, TILE_DEPTH):
-            fetched = _tile_outputs(X, first + row, mean, weights, outputs[row:], fetched, pace)
+    # The next rows are ahead evenly through both loops, so that memory never idles.
+    stride = ceil_div(simd.lanes(like) * HEBBIAN_UNITS, 2 * len(weights))
+    for first in range(0, n_rows, HEBBIAN_ROWS):
+        count, ahead = min(HEBBIAN_ROWS, n_rows - first), (first + HEBBIAN_ROWS) * n_features
+        for row in range(0, count, HEBBIAN_DEPTH):
+            ahead = _tile_outputs(X, first + row, mean, weights, outputs[row:], ahead, stride)
         for at in range(0, n_features, simd.lanes(like)):
             centre = simd.load(mean, at, like)
-            for group in range(0, len(weights), TILE_UNITS):
-                for unit in range(TILE_UNITS):
+            for group in range(0, len(weights), HEBBIAN_UNITS):
+                for unit in range(HEBBIAN_UNITS):
                     sums[unit] = simd.load(out, (group + unit, at), like)
                 for row in range(count):
-                    simd.prefetch(X, (0, fetched))
-                    fetched += pace
+                    simd.prefetch(X, (0, ahead))
+                    ahead += stride
                     x = simd.load(X, (first + row, at), like, n_features - at) - centre
                     y = outputs[row, group:]
-                    for unit in range(TILE_UNITS):
+                    for unit in range(HEBBIAN_UNITS):
                         sums[unit] = simd.fma(x, y[unit], sums[unit])
-                for unit in range(TILE_UNITS):
+                for unit in range(HEBBIAN_UNITS):
                     simd.store(out, (group + unit, at), sums[unit])

@@ -3,6 +3,11 @@
 Estimators import these names, and no others.
 """
 
-from .hebbian import hebbian_epoch, hebbian_sums, whole_tiles
+from .analysis import coefficient_of_variation, fisher_ratios, pooled_correlation
+from .hebbian import hebbian_epoch, hebbian_sums
+from .lda import linear_discriminants
+from .lobpcg import lobpcg_epochs, lobpcg_start, rayleigh_ritz_update
+from .pca import PrincipalComponents, principal_components, reconstruction_errors
+from .sanger import sanger_epochs, sanger_start, sanger_update
 from .scatter import Scatter, class_scatter
-from .selection import move_columns
+from .units import Units

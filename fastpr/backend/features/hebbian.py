@@ -1,12 +1,12 @@
 """The generalised Hebbian algorithm."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..._kernels.features import hebbian as kernels
 from ..._kernels.simd.vector_type import REGISTER_BYTES
 from ..core.arrays import check_array
-from ..core.blocks import slice_schedule, split_rows, split_steps
+from ..core.blocks import fold_blocks, slice_schedule, split_rows, split_steps
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -19,12 +19,10 @@ from ..core.checks import (
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
 from ..core.moments import SQUARES_OVERFLOW
-from ..core.threads import map_threads, thread_count
 
-# Weights times rows in a block: a millisecond or two.
-BLOCK_WORK = 30_000_000
-# Blocks' sums that may wait to be added, counted in numbers, if threads need no more.
-WAITING_SUMS = 400_000
+# Weights times rows in a block, and its fewest rows: each block has sums to clear and to add up.
+HEBBIAN_BLOCK_WORK, MIN_HEBBIAN_BLOCK_ROWS = 30_000_000, 128
+WEIGHTS_DIVERGED = "the weights diverged: learning_rate is too large for the scale of X"
 
 
 def hebbian_epoch(
@@ -73,37 +71,24 @@ def hebbian_epoch(
     >>> hebbian_epoch(X, [[0.1, 0.0]], learning_rate=0.01).round(3)
     array([[0.6, 0.8]])
     """
-    rows = check_array("X", X)
-    start = check_parameters("weights", weights, rows.shape[1])
+    X = check_array("X", X)
+    start = check_parameters("weights", weights, X.shape[1])
     n_units, n_features = start.shape
-    visits = check_order(order, len(rows))
-    rates = check_schedule("learning_rate", learning_rate, len(visits))
-    centre = _check_mean(mean, n_features)
-
+    order = check_order(order, len(X))
+    rates = check_schedule("learning_rate", learning_rate, len(order))
     lanes = REGISTER_BYTES // start.itemsize
-    centre = padded(centre, lanes, FLOAT64)
-    working = padded(
-        np.zeros((round_up(n_units, kernels.UNITS_AT_ONCE), n_features), start.dtype),
-        lanes,
-        start.dtype,
-    )
-    trained = working[:n_units, :n_features]
+    centre = _padded_mean(mean, n_features, lanes)
+
+    W = _aligned_zeros(round_up(n_units, kernels.SANGER_UNITS), len(centre), start.dtype)
+    trained = W[:n_units, :n_features]
     trained[:] = start
-    for steps in split_steps(len(visits), working.size):
-        staged = padded(np.zeros((2, n_features)), lanes, start.dtype)
-        outputs = np.zeros(len(working))
-        kernels.hebbian_pass(
-            rows, visits[steps], slice_schedule(rates, steps), centre, working, staged, outputs
-        )
+    for steps in split_steps(len(order), W.size):
+        buffers, outputs = _aligned_zeros(2, len(centre), start.dtype), np.zeros(len(W))
+        step_rates = slice_schedule(rates, steps)
+        kernels.hebbian_pass(X, order[steps], step_rates, centre, W, buffers, outputs)
         if not all_finite(trained):
-            refuse_non_finite(
-                rows, "the weights diverged: learning_rate is too large for the scale of X"
-            )
+            refuse_non_finite(X, WEIGHTS_DIVERGED)
     return trained.copy()
-
-
-def _check_mean(mean: ArrayLike | None, n_features: int) -> Array:
-    return np.zeros(n_features) if mean is None else check_vector("mean", mean, n_features)
 
 
 def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = None) -> Array:
@@ -132,36 +117,41 @@ def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = N
     >>> hebbian_sums([[3.0, 4.0], [-3.0, -4.0]], [[1.0, 0.0]])
     array([[18., 24.]])
     """
-    rows = check_array("X", X)
-    units = check_parameters("weights", weights, rows.shape[1])
-    n_units, n_features = units.shape
-    centre = padded(_check_mean(mean, n_features), kernels.TILE_DEPTH * DOUBLE_LANES, FLOAT64)
+    X = check_array("X", X)
+    weights = check_parameters("weights", weights, X.shape[1])
+    n_units, n_features = weights.shape
+    centre = _padded_mean(mean, n_features, kernels.HEBBIAN_DEPTH * DOUBLE_LANES)
+    W = _aligned_zeros(padded_units(n_units), len(centre), FLOAT64)
+    W[:n_units, :n_features] = weights
 
-    def zeros() -> Array:
-        array = aligned_empty((whole_tiles(n_units), len(centre)), FLOAT64)
-        array[:] = 0
-        return array
+    def block_sums(rows: slice) -> Array:
+        sums = _aligned_zeros(len(W), len(centre), FLOAT64)
+        kernels.add_hebbian_sums(X[rows], centre, W, np.empty((kernels.HEBBIAN_ROWS, len(W))), sums)
+        return sums
 
-    def block_sums(block: slice) -> Array:
-        sums, outputs = zeros(), np.empty((kernels.ROWS_AT_ONCE, len(working)))
-        kernels.add_hebbian_sums(rows[block], centre, working, outputs, sums)
-        return sums[:n_units, :n_features]
-
-    working = zeros()
-    working[:n_units, :n_features] = units
-    blocks = split_rows(len(rows), max(BLOCK_WORK // working.size, 128))
-    at_once = max(thread_count(), WAITING_SUMS // working.size)
-    total = np.zeros(units.shape)
-    with np.errstate(all="ignore"):
-        for first in range(0, len(blocks), at_once):
-            parts = map_threads(block_sums, blocks[first : first + at_once])
-            while parts:
-                total += parts.pop(0)
+    blocks = split_rows(len(X), max(HEBBIAN_BLOCK_WORK // W.size, MIN_HEBBIAN_BLOCK_ROWS))
+    total = np.ascontiguousarray(fold_blocks(block_sums, blocks, _add)[:n_units, :n_features])
     if not all_finite(total):
-        refuse_non_finite(rows, SQUARES_OVERFLOW)
+        refuse_non_finite(X, SQUARES_OVERFLOW)
     return total
 
 
-def whole_tiles(n_units: int) -> int:
+def padded_units(n_units: int) -> int:
     """Return the most units that `hebbian_sums` handles in the time of `n_units`."""
-    return round_up(n_units, kernels.TILE_UNITS)
+    return round_up(n_units, kernels.HEBBIAN_UNITS)
+
+
+@np.errstate(all="ignore")
+def _add(total: Array, sums: Array) -> Array:
+    return np.add(total, sums, out=total)
+
+
+def _padded_mean(mean: ArrayLike | None, n_features: int, multiple: int) -> Array:
+    mean = np.zeros(n_features) if mean is None else check_vector("mean", mean, n_features)
+    return padded(mean, multiple, FLOAT64)
+
+
+def _aligned_zeros(n_rows: int, width: int, dtype: DTypeLike) -> Array:
+    array = aligned_empty((n_rows, width), dtype)
+    array[:] = 0
+    return array

@@ -1,6 +1,5 @@
 """The scatter within classes: as a matrix, or as the rows while they are the smaller."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,10 @@ from ..core.products import check_side
 from ..core.threads import map_threads
 
 # Up to here the matrix costs next to nothing, however few the rows.
-FEW_FEATURES = 100
-STRIP_ELEMENTS = 50_000
+MAX_FEATURES_NEVER_WIDE = 100
+# A strip of Z has this many values, to stay in the cache. With many rows it is instead square,
+# up to this width, so that its product is worth adding to ZZᵀ.
+STRIP_VALUES, MAX_SQUARE_STRIP = 50_000, 1024
 
 
 class Scatter(NamedTuple):
@@ -24,9 +25,9 @@ class Scatter(NamedTuple):
     """
 
     moments: ClassMoments
-    rows: Array | None = None
-    labels: Array | None = None
-    weights: Array | None = None
+    rows: Array | None = None  # (n_rows, n_features)
+    labels: Array | None = None  # (n_rows,): class numbers
+    weights: Array | None = None  # (n_rows,)
 
     @property
     def is_wide(self) -> bool:
@@ -36,29 +37,31 @@ class Scatter(NamedTuple):
     def merge(self, other: "Scatter") -> "Scatter":
         """Return the scatter of both sets of rows."""
         if self.is_wide and other.is_wide:
-            pairs = list(zip(self._raw(), other._raw(), strict=True))
+            pairs = list(zip(self._training_data(), other._training_data(), strict=True))
             if _is_wide(sum(map(len, pairs[0])), self.moments.mean.shape[1]):
                 return Scatter(self.moments.merge(other.moments), *map(np.concatenate, pairs))
-        return Scatter(self.with_matrix().merge(other.with_matrix()))
+        return Scatter(self._with_matrix().merge(other._with_matrix()))
 
     def relabelled(self, places: Array, n_classes: int) -> "Scatter":
         """Return the scatter with class k at places[k] among more."""
         labels = None if self.labels is None else places[self.labels]
         return self._replace(moments=self.moments.relabelled(places, n_classes), labels=labels)
 
-    def detached(self, most_values: float) -> "Scatter":
+    def detached(self, max_values: float) -> "Scatter":
         """Return a scatter that does not share the caller's rows, and drop too many."""
-        if self.rows is None or self.rows.size > most_values:
+        if self.rows is None or self.rows.size > max_values:
             return Scatter(self.moments)
-        return Scatter(self.moments, *(part.copy() for part in self._raw()))
+        return Scatter(self.moments, *(array.copy() for array in self._training_data()))
 
-    def with_matrix(self) -> ClassMoments:
+    def _with_matrix(self) -> ClassMoments:
         """Return the moments with ZᵀZ as their products."""
         if not self.is_wide:
             return self.moments
-        return class_moments(*self._raw(), n_classes=len(self.moments.weight), products="pooled")
+        return class_moments(
+            *self._training_data(), n_classes=len(self.moments.weight), products="pooled"
+        )
 
-    def _raw(self) -> tuple[Array, Array, Array]:
+    def _training_data(self) -> tuple[Array, Array, Array]:
         if self.rows is None or self.labels is None or self.weights is None:
             raise ValueError(
                 "fit keeps no copy of a large X that has more features than rows; "
@@ -66,50 +69,45 @@ class Scatter(NamedTuple):
             )
         return self.rows, self.labels, self.weights
 
-    def _strips(self) -> tuple[list[slice], Callable[[slice], Array]]:
-        rows, labels, weights = self._raw()
-        check_side(len(rows))
-        roots, means = np.sqrt(weights)[:, None], self.moments.mean
+    def _strips(self) -> list[slice]:
+        n_rows, n_features = self._training_data()[0].shape
+        check_side(n_rows)
+        return split_rows(n_features, max(STRIP_VALUES // n_rows, min(n_rows, MAX_SQUARE_STRIP)))
 
-        def strip(columns: slice) -> Array:
-            centres = means[labels, columns] if len(means) > 1 else means[0, columns]
-            values = np.subtract(rows[:, columns], centres, dtype=FLOAT64)
-            values *= roots
-            return values
+    def _z(self, columns: slice) -> Array:
+        (rows, labels, weights), means = self._training_data(), self.moments.mean
+        centres = means[labels, columns] if len(means) > 1 else means[0, columns]
+        strip = np.subtract(rows[:, columns], centres, dtype=FLOAT64)
+        strip *= np.sqrt(weights)[:, None]
+        return strip
 
-        width = max(STRIP_ELEMENTS // len(rows), min(len(rows), 1024))
-        return split_rows(rows.shape[1], width), strip
-
-    def smaller_square(self, scale: Array | None = None) -> Array:
+    def gram(self, scale: Array | None = None) -> Array:
         """Return ZᵀZ, or ZZᵀ if wide, with the columns of Z times `scale`."""
         if not self.is_wide:
             matrix = self.moments.products[0]
             return matrix if scale is None else matrix * scale * scale[:, None]
-        strips, strip = self._strips()
 
-        def square(columns: slice) -> Array:
-            values = strip(columns)
+        def strip_gram(columns: slice) -> Array:
+            strip = self._z(columns)
             if scale is not None:
-                values *= scale[columns]
-            return values @ values.T
+                strip *= scale[columns]
+            return strip @ strip.T
 
-        return fold_blocks(square, strips, np.add)
+        return fold_blocks(strip_gram, self._strips(), np.add)
 
-    def project_rows(self, vectors: Array) -> Array:
+    def times_z(self, vectors: Array) -> Array:
+        """Return ``vectors @ Z`` for wide data."""
+        product = np.empty((len(vectors), self.moments.mean.shape[1]))
+        map_threads(lambda at: np.matmul(vectors, self._z(at), out=product[:, at]), self._strips())
+        return product
+
+    def times_z_transposed(self, vectors: Array) -> Array:
         """Return ``vectors @ Z.T`` for wide data."""
-        strips, strip = self._strips()
-        return fold_blocks(lambda columns: vectors[:, columns] @ strip(columns).T, strips, np.add)
-
-    def mix_rows(self, shares: Array) -> Array:
-        """Return ``shares @ Z`` for wide data."""
-        strips, strip = self._strips()
-        mixed = np.empty((len(shares), self.moments.mean.shape[1]))
-        map_threads(lambda at: np.matmul(shares, strip(at), out=mixed[:, at]), strips)
-        return mixed
+        return fold_blocks(lambda at: vectors[:, at] @ self._z(at).T, self._strips(), np.add)
 
 
 def _is_wide(n_rows: int, n_features: int) -> bool:
-    return n_features > max(n_rows, FEW_FEATURES)
+    return n_features > max(n_rows, MAX_FEATURES_NEVER_WIDE)
 
 
 def class_scatter(

@@ -1,0 +1,109 @@
+"""Fisher's linear discriminants, from the scatter within classes."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..core.checks import Array
+from ..core.moments import ClassMoments
+from .eigen import EIGENVALUE_ROUNDING, all_eigenpairs, flip_signs
+from .lanczos import EPSILON
+from .scatter import Scatter
+
+# Among features of unit variance, a direction with less than this is taken to have none.
+MIN_WITHIN_VARIANCE = 1e-10
+# The variance, in standardised units, of a direction in which no class varies. If the
+# classes differ along it, that then all but decides.
+NULL_SPACE_VARIANCE = 1e-4
+
+
+class Discriminants(NamedTuple):
+    """The result of `linear_discriminants`."""
+
+    mean: Array  # (n_features,): the class means, averaged by the priors
+    components: Array  # (n_components, n_features)
+    explained_variance_ratio: Array  # (n_components,)
+    coef: Array  # (n_classes, n_features)
+    intercept: Array  # (n_classes,): -inf for a class of prior 0
+    shrinkage: float
+
+
+def linear_discriminants(
+    scatter: Scatter, priors: Array, shrinkage: float | Literal["auto"], n_components: int
+) -> Discriminants:
+    """Return LDA's directions and linear scores, for priors that add up to 1."""
+    moments = scatter.moments
+    # Measured from one class, a constant feature has no differences at all.
+    origin = moments.mean[priors.argmax()]
+    mean = origin + np.einsum("k,kj->j", priors, moments.mean - origin)
+    centred = np.where(priors[:, None] > 0, moments.mean - mean, 0)
+
+    # `between.T @ between` is the scatter between classes, in the fewest rows.
+    between = centred * np.sqrt(priors)[:, None]
+    if len(between) > between.shape[1]:
+        between = np.linalg.qr(between, mode="r")
+    toward_diagonal = shrinkage == "auto"
+    amount = _oas_shrinkage(scatter) if toward_diagonal else float(shrinkage)
+    solved = _solve_covariance(scatter, np.vstack([centred, between]), amount, toward_diagonal)
+    coef, solved = solved[: len(centred)], solved[len(centred) :]
+
+    values, vectors = all_eigenpairs(solved @ between.T)
+    values[values <= EIGENVALUE_ROUNDING * values[0]] = 0
+    norms = _root_or_infinity(values[:n_components, None])
+    components = flip_signs((vectors[:n_components] / norms) @ solved)
+    ratio = values[:n_components] / (values.sum() or 1)
+
+    log_priors = np.log(priors, out=np.full(len(priors), -np.inf), where=priors > 0)
+    intercept = log_priors - np.einsum("kj,kj->k", coef, mean + centred / 2)
+    return Discriminants(mean, components, ratio, coef, intercept, amount)
+
+
+def _solve_covariance(
+    scatter: Scatter, vectors: Array, shrinkage: float, toward_diagonal: bool
+) -> Array:
+    """Return `vectors` times the inverse of the pooled covariance.
+
+    That is first shrunk toward its own diagonal, or else toward a multiple of the identity.
+    """
+    moments = scatter.moments
+    weight, total = float(moments.weight.sum()), moments.overall()[1]
+    within = moments.scatter.sum(axis=0) / weight
+    shift = shrinkage if shrinkage > MIN_WITHIN_VARIANCE else 0
+    # `null` is the eigenvalue of a direction in which no class varies. With too few rows, most
+    # show no variance only for lack of data, and get the average of those that do show some.
+    n_varying, dof = np.count_nonzero(within), _degrees_of_freedom(moments)
+    null = shift or (n_varying / max(dof, 1) if dof < n_varying else NULL_SPACE_VARIANCE)
+    target = within.mean() if shift and not toward_diagonal else within
+    target = np.where(target > EPSILON * total, target, total * (NULL_SPACE_VARIANCE / null))
+
+    # With the features times `scale`, the shrunk covariance is factor ZᵀZ + shift I.
+    scale, factor = 1 / _root_or_infinity(target), (1 - shift) / weight
+    values, axes = np.linalg.eigh(scatter.gram(scale * math.sqrt(factor)))
+    varies = values > max(MIN_WITHIN_VARIANCE, EIGENVALUE_ROUNDING * values[-1])
+    inverses = 1 / np.where(varies, values + shift, null)
+    if not scatter.is_wide:
+        return (((vectors * scale) @ axes * inverses) @ axes.T) * scale
+    # Woodbury's identity: treat all directions as null, then correct the few that the rows span.
+    corrections = factor * (inverses - 1 / null) / np.where(varies, values, 1)
+    projected = scatter.times_z_transposed(vectors * scale * scale)
+    correction = scatter.times_z((projected @ axes * corrections) @ axes.T)
+    return (vectors / null + correction) * scale * scale
+
+
+def _oas_shrinkage(scatter: Scatter) -> float:
+    """Return the OAS estimate (Chen, Wiesel, Eldar and Hero) for the correlation matrix."""
+    diagonal = scatter.moments.scatter.sum(axis=0)
+    correlations = scatter.gram(1 / _root_or_infinity(diagonal))
+    squares, n_varying = np.vdot(correlations, correlations), np.count_nonzero(diagonal)
+    excess = (_degrees_of_freedom(scatter.moments) + 1) * (squares - n_varying)
+    return min(float((squares + n_varying**2) / excess), 1.0) if excess > 0 else 1.0
+
+
+def _degrees_of_freedom(moments: ClassMoments) -> float:
+    return max(float(moments.weight.sum() - np.count_nonzero(moments.weight)), 0)
+
+
+def _root_or_infinity(variances: Array) -> Array:
+    """Return a divisor that standardises, and that gives 0 where there is no variance."""
+    return np.sqrt(np.where(variances > 0, variances, np.inf))

@@ -1,0 +1,144 @@
+"""Hebbian learning at a rate that is solved for: LOBPCG, and a one-pass form for streams.
+
+Hebb's rule says in which directions the units should move. The step along them that
+captures the most variance is the answer to an eigenproblem only a few times as large
+as the number of units, whatever the number of features (Rayleigh and Ritz). It has no
+scale to tune, and leaves the units orthonormal, uncorrelated and in order.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core.checks import MIN_SCALE, Array
+from ..core.layout import ceil_div
+from ..core.moments import Moments
+from .eigen import all_eigenpairs
+from .hebbian import hebbian_sums, padded_units
+from .units import Units, row_norms, total_scatter, unconverged, update_moments
+
+# A step of the fewest units spans this many directions anyway, and a unit for each needs one step.
+MAX_FULL_BASIS = 36
+# With more features, each spare unit is dear in memory.
+MAX_FEATURES_FOR_SPARES = 10_000
+# Rows of a block that act as extra units, to notice what the others are blind to.
+MAX_PROBE_ROWS = 12
+# A stream gets a step at least this often.
+MAX_RITZ_BLOCK_ROWS = 4096
+# Columns of the basis that are rotated at once, so that it needs no second copy.
+ROTATED_COLUMNS = 2048
+
+
+def lobpcg_start(n_components: int, n_features: int, rng: np.random.Generator) -> Units:
+    """Return orthonormal units, with spare ones that let the last wanted one converge fast."""
+    n_spare = max(n_components // 3, 2)
+    if n_features > MAX_FEATURES_FOR_SPARES:
+        n_units = n_components + n_spare
+    else:
+        n_units = padded_units(n_components + max(n_spare, 6))
+    if n_features <= max(n_units, MAX_FULL_BASIS):
+        weights = np.eye(n_features)
+    else:
+        weights = np.linalg.qr(rng.standard_normal((n_features, n_units)))[0].T.copy()
+    return Units(weights, np.zeros(len(weights)))
+
+
+def lobpcg_epochs(
+    start: Array, X: Array, moments: Moments, n_components: int, tol: float
+) -> Iterator[tuple[Units, bool]]:
+    """Yield the units after each pass, and whether they have converged. The next overwrites them.
+
+    A step searches the span of the units, their Hebbian updates and the step before, which
+    is Knyazev's locally optimal block iteration (LOBPCG).
+    """
+    n_units, n_features = start.shape
+    total = total_scatter(moments)
+    # `sums` is `basis` times the scatter matrix, over `total`.
+    basis, sums = np.empty((2, min(3 * n_units, n_features), n_features))
+    n_kept, directions = 0, start
+    del start  # with many features, each such array is dear
+    while True:
+        size = n_kept + len(directions)
+        basis[n_kept:size] = directions
+        del directions
+        if size > n_kept:
+            sums[n_kept:size] = hebbian_sums(X, basis[n_kept:size], mean=moments.mean)
+            sums[n_kept:size] /= total
+        values, rotation = _ritz_pairs(sums[:size] @ basis[:size].T, n_units)
+        step = rotation.copy()
+        step[:, :n_units] = 0
+        rotation = np.vstack([rotation, _orthonormalise(step, rotation)])
+        n_kept = len(rotation)
+        for first in range(0, n_features, ROTATED_COLUMNS):
+            for rows in (basis, sums):
+                columns = rows[:, first : first + ROTATED_COLUMNS]
+                columns[:n_kept] = rotation @ columns[:size]
+
+        # The residuals, which are Sanger's update for uncorrelated outputs.
+        directions = basis[:n_units] * -values[:, None]
+        directions += sums[:n_units]
+        active = unconverged(values, row_norms(directions), values[-1], tol)
+        yield Units(basis[:n_units], values), not active[:n_components].any()
+        directions = directions[active]
+        directions = _orthonormalise(directions, basis[:n_kept])
+
+
+def rayleigh_ritz_update(units: Units, moments: Moments | None, X: Array) -> tuple[Units, Moments]:
+    """Learn from rows that are seen once, in blocks that grow with the rows before them."""
+    first = 0
+    while first < len(X):
+        n_seen, earlier = (int(moments.weight), moments.scatter.sum()) if moments else (0, 0.0)
+        block = X[first : first + max(min(n_seen // 2, MAX_RITZ_BLOCK_ROWS), len(units.weights))]
+        moments, centre = update_moments(moments, block)
+        total = total_scatter(moments)
+        units = _step(units, block, centre, float(earlier) / total, total)
+        first += len(block)
+    assert moments is not None
+    return units, moments
+
+
+def _step(units: Units, X: Array, centre: Array, earlier_ratio: float, total: float) -> Units:
+    """Learn from one block. The rows before it have `earlier_ratio` of the `total` scatter."""
+    weights = units.weights
+    n_units, n_features = weights.shape
+    if len(X) <= n_units:
+        # So few rows span all the directions that Hebb's rule could give.
+        rows = (X - centre) / total**0.5
+        directions = _orthonormalise(rows.copy(), weights)
+        outputs = np.hstack([rows @ weights.T, rows @ directions.T])
+        scatter = outputs.T @ outputs
+    else:
+        probes = (X[:: ceil_div(len(X), min(MAX_PROBE_ROWS, n_units))] - centre) / total**0.5
+        sums = hebbian_sums(X, np.vstack([weights, probes]), mean=centre) / total
+        among_units = sums[:n_units] @ weights.T
+        directions = _orthonormalise(sums, weights)
+        scatter = np.zeros((n_units + len(directions),) * 2)
+        scatter[:n_units, :n_units] = among_units
+        if len(directions):
+            sums = hebbian_sums(X, directions, mean=centre) / total
+            scatter[n_units:] = np.hstack([sums @ weights.T, sums @ directions.T])
+    # The earlier rows are gone. What the units missed of them is taken to be spread evenly.
+    noise = max(1 - units.variance_ratio.sum(), 0) / max(n_features - n_units, 1)
+    earlier = np.concatenate([units.variance_ratio, np.full(len(directions), noise)])
+    values, rotation = _ritz_pairs(scatter + np.diag(earlier_ratio * earlier), n_units)
+    return Units(rotation @ np.vstack([weights, directions]), values)
+
+
+def _ritz_pairs(scatter: Array, n_units: int) -> tuple[Array, Array]:
+    """Return the leading eigenvalues of the scatter within a basis, and vectors as rows."""
+    values, vectors = all_eigenpairs(scatter)
+    return values[:n_units], vectors[:n_units].copy()
+
+
+def _orthonormalise(directions: Array, basis: Array) -> Array:
+    """Return orthonormal rows for what `directions`, which are overwritten, add to `basis`."""
+    if len(basis) >= basis.shape[1]:
+        return directions[:0]
+    directions /= np.maximum(row_norms(directions), MIN_SCALE)[:, None]
+    # The second round removes the rounding errors that the first magnifies.
+    for min_square in (1e-13, 0.1):
+        directions -= (directions @ basis.T) @ basis
+        squares, axes = np.linalg.eigh(directions @ directions.T)
+        kept = squares > min_square
+        directions = (axes[:, kept] / np.sqrt(squares[kept])).T @ directions
+    return directions
