@@ -17,7 +17,7 @@ from ..backend.core import (
     class_moments,
     correlate,
 )
-from ..backend.features import coefficient_of_variation, fisher_ratios
+from ..backend.features import coefficient_of_variation, pairwise_separability
 from ..core._estimator import encode_labels
 
 STABILITY_GROUPS = np.array(["stable", "unstable", "very unstable"])
@@ -92,7 +92,7 @@ def separability(X: ArrayLike, y: ArrayLike) -> Array:
         raise ValueError("separability needs at least 2 classes, but got 1 class")
     check_cells("the pairs of classes and the features", n_classes * n_classes * n_features)
     result = np.empty((n_classes, n_classes, n_features))
-    for classes, values in fisher_ratios(moments):
+    for classes, values in pairwise_separability(moments):
         result[classes] = values
     return result
 

@@ -144,7 +144,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         return self.mean_
 
     def _map_scores(self, X: Any, finish: Callable[[Array], Array]) -> Array:
-        """Apply `finish` to every class's scores for each block of rows."""
+        """Apply `finish` to every class's scores, a block of rows at a time to bound the memory."""
         X, n_classes = validate_X(self, X, reset=False, convert=False), len(self.classes_)
 
         def score(rows: slice) -> Array:

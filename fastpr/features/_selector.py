@@ -16,7 +16,7 @@ from ..backend.core import (
     check_number,
     class_moments,
 )
-from ..backend.features import coefficient_of_variation, fisher_ratios, pooled_correlation
+from ..backend.features import coefficient_of_variation, pairwise_separability, pooled_correlation
 from ..core._estimator import atomic, encode_labels
 from ..core._validation import validate_X
 from ._analysis import check_bounds, group_names
@@ -121,8 +121,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.stability_ = coefficient_of_variation(moments).min(axis=0)
         self.stability_groups_ = group_names(self.stability_, bounds)
         self.separability_ = np.zeros(X.shape[1])
-        for _, ratios in fisher_ratios(moments):
-            self.separability_ = np.maximum(self.separability_, ratios.max(axis=(0, 1)))
+        for _, values in pairwise_separability(moments):
+            self.separability_ = np.maximum(self.separability_, values.max(axis=(0, 1)))
         self.similarity_ = pooled_correlation(moments) if compare else None
         lowest, highest = moments.lowest.min(axis=0), moments.highest.max(axis=0)
         unstable = (self.stability_ > bounds[1]) & self._has_true_zero(lowest, highest)
@@ -160,7 +160,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         if n_kept == 0:
             del reasons[order[0]]
         verdicts = [reasons.get(j, "kept").partition(":")[0] for j in range(len(names))]
-        self.verdicts_ = np.array(verdicts, "U11")
+        self.verdicts_ = np.array(verdicts, "U11")  # room for any verdict
         self.reasons_ = {names[j]: reasons[j] for j in sorted(reasons)}
 
     def _duplicate_of(self, j: int, kept: Array) -> int | None:

@@ -140,7 +140,7 @@ def test_each_reason_gives_its_figures():
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2", ">f4", "g", "u1", "i8", "?"])
 @pytest.mark.parametrize("n_rows", [1, 9, 40_001])
-def test_columns_are_moved_unchanged(dtype, n_rows):
+def test_transform_keeps_values_and_types(dtype, n_rows):
     X, y = planted()
     selector = FeatureSelector().fit(X.to_numpy(), y)
     values = np.random.default_rng(0).integers(-3, 4, (n_rows, 12)).astype(dtype)
@@ -152,7 +152,7 @@ def test_columns_are_moved_unchanged(dtype, n_rows):
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9, 1])
 @pytest.mark.parametrize("order", "CF")
-def test_any_choice_of_columns_is_moved(share, order):
+def test_any_choice_of_columns_is_kept(share, order):
     rng, y = np.random.default_rng(0), np.arange(1003) % 2
     useful = rng.random(333) < share
     X = np.asarray(rng.random((len(y), 333)) + np.outer(y, useful), order=order)

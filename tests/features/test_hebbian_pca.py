@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import estimator_checks
 
-from fastpr import HebbianPCA, reference, threads
+from fastpr import HebbianPCA, backend, reference, threads
 from fastpr.features import _hebbian
 
 from ..datasets import load_table
@@ -180,6 +180,15 @@ def test_a_fixed_rate_is_sangers_rule():
     # The second of two rows adds the scatter of its distance from the first, over root 2.
     expected = reference.hebbian_epoch([(X[1] - X[0]) / 2**0.5], start, learning_rate=0.05)
     np.testing.assert_allclose(model._units.weights, expected)
+
+
+def test_sums_of_many_blocks_are_the_weights_times_the_scatter():
+    X, rng = with_spectrum(20_000, np.ones(300)), np.random.default_rng(1)
+    weights = rng.normal(size=(40, 300))
+    np.testing.assert_allclose(backend.hebbian_sums(X, weights), weights @ (X.T @ X), atol=1e-7)
+    # Each block's sums are finite, and only their total is not.
+    with pytest.raises(ValueError, match="too large"):
+        backend.hebbian_sums(X * 2e152, np.eye(300)[:40])
 
 
 def test_a_fixed_rate_converges():

@@ -44,13 +44,7 @@ def _update_units(
 
 @jit
 def hebbian_pass(
-    X: Array,
-    order: Array,
-    rates: Array,
-    mean: Array,
-    weights: Array,
-    buffers: Array,
-    outputs: Array,
+    X: Array, order: Array, rates: Array, mean: Array, weights: Array, x_pair: Array, outputs: Array
 ) -> None:
     """Apply Sanger's rule to rows in turn. One's update and the next one's outputs share a pass.
 
@@ -61,13 +55,13 @@ def hebbian_pass(
     rates : (n_steps,) or (1,)
     mean : (width,)
     weights : (n_units, width), updated
-    buffers : (2, width), scratch that starts as zeros: the residual and the next row, by turns
+    x_pair : (2, width), scratch that starts as zeros: the residual and the next row, by turns
     outputs : (n_units,), scratch that starts as zeros
     """
     like = simd.convert(simd.zeros(weights, 1), np.float64)
     n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
     for step in range(len(order) + 1):
-        residual, x_next = buffers[1 - step % 2], buffers[step % 2]
+        residual, x_next = x_pair[1 - step % 2], x_pair[step % 2]
         row, later = order[min(step, last)], order[min(step + ahead, last)]
         for at in range(0, n_features, simd.lanes(like)):
             simd.prefetch(X, (later, at))
@@ -125,7 +119,7 @@ def add_hebbian_sums(X: Array, mean: Array, weights: Array, outputs: Array, out:
     like = simd.zeros(np.float64, HEBBIAN_DEPTH)
     sums = simd.registers(HEBBIAN_UNITS, like)
     n_rows, n_features = X.shape
-    # The next rows are ahead evenly through both loops, so that memory never idles.
+    # The next rows are fetched evenly through both loops, so that memory never idles.
     stride = ceil_div(simd.lanes(like) * HEBBIAN_UNITS, 2 * len(weights))
     for first in range(0, n_rows, HEBBIAN_ROWS):
         count, ahead = min(HEBBIAN_ROWS, n_rows - first), (first + HEBBIAN_ROWS) * n_features

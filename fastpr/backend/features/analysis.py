@@ -23,7 +23,7 @@ def coefficient_of_variation(moments: ClassMoments) -> Array:
     return _ratio(np.sqrt(moments.variance), np.abs(moments.mean))
 
 
-def fisher_ratios(moments: ClassMoments) -> Iterator[tuple[slice, Array]]:
+def pairwise_separability(moments: ClassMoments) -> Iterator[tuple[slice, Array]]:
     """Yield a few classes at a time, with |μ₁ - μ₂| / √(σ₁² + σ₂²) for every class and feature."""
     mean, variance = moments.mean, moments.variance
     for classes in split_rows(len(mean), CLASS_PAIR_VALUES // mean.size, 1):

@@ -83,9 +83,9 @@ def hebbian_epoch(
     trained = W[:n_units, :n_features]
     trained[:] = start
     for steps in split_steps(len(order), W.size):
-        buffers, outputs = _aligned_zeros(2, len(centre), start.dtype), np.zeros(len(W))
+        x_pair, outputs = _aligned_zeros(2, len(centre), start.dtype), np.zeros(len(W))
         step_rates = slice_schedule(rates, steps)
-        kernels.hebbian_pass(X, order[steps], step_rates, centre, W, buffers, outputs)
+        kernels.hebbian_pass(X, order[steps], step_rates, centre, W, x_pair, outputs)
         if not all_finite(trained):
             refuse_non_finite(X, WEIGHTS_DIVERGED)
     return trained.copy()

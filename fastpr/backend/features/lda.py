@@ -42,7 +42,7 @@ def linear_discriminants(
     # `between.T @ between` is the scatter between classes, in the fewest rows.
     between = centred * np.sqrt(priors)[:, None]
     if len(between) > between.shape[1]:
-        between = np.linalg.qr(between, mode="r")
+        between = np.asarray(np.linalg.qr(between, mode="r"))
     toward_diagonal = shrinkage == "auto"
     amount = _oas_shrinkage(scatter) if toward_diagonal else float(shrinkage)
     solved = _solve_covariance(scatter, np.vstack([centred, between]), amount, toward_diagonal)

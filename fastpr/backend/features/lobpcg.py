@@ -35,6 +35,7 @@ def lobpcg_start(n_components: int, n_features: int, rng: np.random.Generator) -
     if n_features > MAX_FEATURES_FOR_SPARES:
         n_units = n_components + n_spare
     else:
+        # Where they are cheap, take a tile of spares at least, and fill the last tile.
         n_units = padded_units(n_components + max(n_spare, 6))
     if n_features <= max(n_units, MAX_FULL_BASIS):
         weights = np.eye(n_features)
