@@ -29,11 +29,11 @@ def first_texts(authors, count):
     return np.concatenate([own[:count] for own in by_author(authors)])
 
 
-def drawn_texts(authors, fewest, most, seed):
+def drawn_texts(authors, min_texts, max_texts, seed):
     rng = np.random.default_rng(seed)
     return np.concatenate(
         [
-            rng.choice(own, rng.integers(fewest, most + 1), replace=False)
+            rng.choice(own, rng.integers(min_texts, max_texts + 1), replace=False)
             for own in by_author(authors)
         ]
     )
@@ -48,7 +48,10 @@ def percent_right(settings, train, chosen, test):
 def table():
     """Yield the lines of a Markdown table, with the published figures in brackets."""
     train, test = load_texts("c10/train"), load_texts("c10/test")
-    sizes = [*map(str, BALANCED), *(f"{fewest} to {most}" for fewest, most in IMBALANCED)]
+    sizes = [
+        *map(str, BALANCED),
+        *(f"{min_texts} to {max_texts}" for min_texts, max_texts in IMBALANCED),
+    ]
     yield f"| Texts an author | {' | '.join(sizes)} |"
     yield "|---" * (len(sizes) + 1) + "|"
     for name, (settings, published) in METHODS.items():

@@ -1,4 +1,4 @@
-"""STM and the authorship recipe, which no other library has, built from scikit-learn's parts."""
+"""STM and the authorship recipe, which no other library has, built from scikit-learn's scaled."""
 
 import itertools
 import math
@@ -20,9 +20,9 @@ def alternate(matrices, is_first, C):
     signs, before = np.where(is_first, 1, -1), np.inf
     free = np.ones(matrices.shape[1], matrices.dtype)
     while True:
-        for turned in (matrices, matrices.transpose(0, 2, 1)):
+        for oriented in (matrices, matrices.transpose(0, 2, 1)):
             fixed = free / np.linalg.norm(free)
-            rows = fixed @ turned
+            rows = fixed @ oriented
             # Unscaled bytes would keep LIBSVM busy for minutes. The cap only favours it.
             model = SVC(kernel="linear", C=C, max_iter=20_000).fit(rows, signs)
             free = model.coef_[0].astype(matrices.dtype)
@@ -48,17 +48,17 @@ class STMOnLibsvm(ClassifierMixin):
         self.pairs_ = np.array(list(itertools.combinations(range(len(means)), 2)))
         self.coef_ = np.empty((len(self.pairs_), n_features))
         self.intercept_, self.objective_ = np.empty(len(self.pairs_)), 0
-        for machine, (first, second) in enumerate(self.pairs_):
+        for pair, (first, second) in enumerate(self.pairs_):
             rows, f, g = (y == first) | (y == second), means[first], means[second]
             order = np.argsort((g - f) / (np.abs(f) + np.abs(g) + 1))
             cells = X[rows].take(order, axis=1)
             if n_empty := -n_features % n_columns:
                 cells = np.pad(cells, ((0, 0), (0, n_empty)))
             matrices = cells.reshape(len(cells), n_columns, -1).transpose(0, 2, 1)
-            weights, self.intercept_[machine], objective = alternate(
+            weights, self.intercept_[pair], objective = alternate(
                 matrices, y[rows] == first, self.C
             )
-            self.coef_[machine, order] = weights.ravel("F")[:n_features]
+            self.coef_[pair, order] = weights.ravel("F")[:n_features]
             self.objective_ += objective
         return self
 
@@ -97,11 +97,11 @@ class AttributorOnSklearn(ClassifierMixin):
         return self
 
     def _joined(self, views):
-        parts = [
+        scaled = [
             normalize((view - scaler.mean_) / np.sqrt(scaler.scale_))
             for view, scaler in zip(views, self.scalers_, strict=True)
         ]
-        return np.hstack(parts) / np.sqrt(2)
+        return np.hstack(scaled) / np.sqrt(2)
 
     def decision_function(self, texts):
         views = [_roots(counter.transform(texts)) for counter in self.counters_]

@@ -25,8 +25,8 @@ def mlpack(data):
     X, y, X_test, y_test = data
 
     def quality(result):
-        guess = package.adaboost_classify(input_model=result["output_model"], test=X_test)
-        return f"{np.mean(guess['predictions'] == y_test):.1%}"
+        predicted = package.adaboost_classify(input_model=result["output_model"], test=X_test)
+        return f"{np.mean(predicted['predictions'] == y_test):.1%}"
 
     return lambda: package.adaboost_train(training=X, labels=y, iterations=N_STUMPS), quality
 
@@ -34,7 +34,7 @@ def mlpack(data):
 def predicting(kind, data):
     X, y, X_test, y_test = data
     model = kind(n_estimators=N_STUMPS).fit(X, y)
-    return lambda: model.predict(X_test), lambda guess: f"{np.mean(guess == y_test):.1%}"
+    return lambda: model.predict(X_test), lambda predicted: f"{np.mean(predicted == y_test):.1%}"
 
 
 def races(dtype):

@@ -14,14 +14,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from ..backend.boosting import (
-    IS_GINI,
     Stump,
     StumpSearch,
-    check_stumps,
-    refuse_infinity,
-    stump_guesses,
+    normalize_weights,
+    reweight,
+    stump_predictions,
     stump_votes,
-    weight_shares,
+    unstack_stumps,
 )
 from ..backend.core import Array, check_choice, check_integer, check_number, softmax
 from ..core._estimator import (
@@ -35,15 +34,13 @@ from ..core._estimator import (
 )
 from ..core._validation import validate_X
 
-# No row's weight falls to zero, so an error of zero always means that no row is wrong.
-MIN_WEIGHT = 1e-100
 # An error this close to chance is chance, but for rounding.
-ROUNDING = 1e-12
+CHANCE_TOLERANCE = 1e-12
 # Keeps the sum of the votes finite. Boosting already overshoots from a rate of 2.
-HIGHEST_RATE = 1e6
+MAX_BOOSTING_RATE = 1e6
 
-# Takes the rows' weights, and returns a weak classifier with its guesses for those rows.
-Learner = Callable[[Array], tuple[Any, Array]]
+# Takes the rows' weights, and returns a weak classifier with its predictions for those rows.
+WeakLearner = Callable[[Array], tuple[Any, Array]]
 
 
 class AdaBoost(Classifier, BaseEstimator):
@@ -93,7 +90,7 @@ class AdaBoost(Classifier, BaseEstimator):
     ['a', 'b', 'a']
     """
 
-    _members: Stump | list[Any]  # stumps as one Stump of arrays, or copies of `estimator`
+    _estimators: Stump | list[Any]  # stumps as one Stump of arrays, or copies of `estimator`
 
     def __init__(
         self,
@@ -132,80 +129,70 @@ class AdaBoost(Classifier, BaseEstimator):
         """
         n_rounds = check_integer("n_estimators", self.n_estimators, 1)
         rate = check_number("learning_rate", self.learning_rate, 0, strict=True)
-        if rate > HIGHEST_RATE:
-            raise ValueError(f"learning_rate must be at most {HIGHEST_RATE:g}, not {rate:g}")
+        if rate > MAX_BOOSTING_RATE:
+            raise ValueError(f"learning_rate must be at most {MAX_BOOSTING_RATE:g}, not {rate:g}")
         X = validate_X(self, X, reset=True, sparse=self.estimator is not None)
         n_rows = X.shape[0]
         self.classes_, labels = encode_labels(y, n_rows, at_least=2)
         self.n_classes_ = len(self.classes_)
-        kept, weights = weight_shares(validate_weights(sample_weight, n_rows), n_rows)
-        labels = labels[kept]
-        learn = (self._stumps if self.estimator is None else self._copies)(X, labels, kept)
+        rows, weights = normalize_weights(validate_weights(sample_weight, n_rows), n_rows)
+        labels = labels[rows]
+        if self.estimator is None:
+            auto = "gini" if self.n_classes_ > 2 else "error"
+            criteria = {"auto": auto, "error": "error", "gini": "gini"}
+            criterion = check_choice("criterion", self.criterion, criteria)
+            learn: WeakLearner = StumpSearch(X, rows, labels, criterion).fit_predict
+        else:
+            learn = self._clone_learner(X[rows], self.classes_[labels])
 
-        members, votes, errors = self._boost(learn, labels, weights, n_rounds, rate)
+        estimators, votes, errors = self._boost(learn, labels, weights, n_rounds, rate)
         if votes[0] == 0:
             message = "AdaBoost learned nothing: its first classifier is no better than chance"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         if self.estimator is None:
-            members = Stump(*map(np.array, zip(*members, strict=True)))
-        self._members, self.n_iter_ = members, len(votes)
+            estimators = Stump(*map(np.array, zip(*estimators, strict=True)))
+        self._estimators, self.n_iter_ = estimators, len(votes)
         self.estimator_weights_, self.estimator_errors_ = np.array(votes), np.array(errors)
         return self
 
     def _boost(
-        self, learn: Learner, labels: Array, weights: Array, n_rounds: int, rate: float
+        self, learn: WeakLearner, labels: Array, weights: Array, n_rounds: int, rate: float
     ) -> tuple[Any, list[float], list[float]]:
-        members: list[Any] = []
+        """Return the weak classifiers, their votes and their weighted errors."""
+        estimators: list[Any] = []
         votes: list[float] = []
         errors: list[float] = []
         for _ in iterations(n_rounds, self.verbose, "AdaBoost"):
-            member, guesses = learn(weights)
-            on_errors = weights * (guesses != labels)
-            error = float(on_errors.sum())
-            if error >= 1 - 1 / self.n_classes_ - ROUNDING:
-                if members:
+            estimator, predicted = learn(weights)
+            error_weights = weights * (predicted != labels)
+            error = float(error_weights.sum())
+            if error >= 1 - 1 / self.n_classes_ - CHANCE_TOLERANCE:
+                if estimators:
                     break
-                return [member], [0.0], [error]
-            members.append(member)
+                return [estimator], [0.0], [error]
+            estimators.append(estimator)
             errors.append(error)
             if error == 0:
                 votes.append(max([1.0, *votes]))
                 break
-            odds = math.log1p(-error) - math.log(error) + math.log(self.n_classes_ - 1)
-            votes.append(rate * odds)
-            # Shrinking the right rows, unlike raising the wrong ones, cannot overflow.
-            shrink = math.exp(-votes[-1])
-            weights *= shrink
-            np.maximum(weights, on_errors, out=weights)
-            weights *= 1 / weights.sum()
-            np.maximum(weights, MIN_WEIGHT, out=weights)
-        return members, votes, errors
+            log_odds = math.log1p(-error) - math.log(error) + math.log(self.n_classes_ - 1)
+            votes.append(rate * log_odds)
+            reweight(weights, error_weights, votes[-1])
+        return estimators, votes, errors
 
-    def _stumps(self, X: Array, labels: Array, kept: Any) -> Learner:
-        gini = check_choice("criterion", self.criterion, {"auto": self.n_classes_ > 2, **IS_GINI})
-        refuse_infinity(X)
-        search = StumpSearch(X, labels, kept, gini)
-
-        def learn(weights: Array) -> tuple[Stump, Array]:
-            stump = search.best(weights)
-            return stump, stump_guesses(X, stump)[kept]
-
-        return learn
-
-    def _copies(self, X: Any, labels: Array, kept: Any) -> Learner:
-        pattern = self.estimator
-        if not (isinstance(pattern, BaseEstimator) and is_classifier(pattern)):
-            raise TypeError(f"estimator must be a scikit-learn classifier, not {pattern!r}")
-        if not has_fit_parameter(pattern, "sample_weight"):
-            raise ValueError(f"{type(pattern).__name__}.fit does not take sample_weight")
+    def _clone_learner(self, X: Any, y: Array) -> WeakLearner:
+        base = self.estimator
+        if not (isinstance(base, BaseEstimator) and is_classifier(base)):
+            raise TypeError(f"estimator must be a scikit-learn classifier, not {base!r}")
+        if not has_fit_parameter(base, "sample_weight"):
+            raise ValueError(f"{type(base).__name__}.fit does not take sample_weight")
         rng = np.random.default_rng(draw_seed(self.random_state))
-        seeds = [name for name in pattern.get_params() if name.split("__")[-1] == "random_state"]
-        X, y = X[kept], self.classes_[labels]
+        seeds = [name for name in base.get_params() if name.split("__")[-1] == "random_state"]
 
         def learn(weights: Array) -> tuple[Any, Array]:
-            member = clone(pattern).set_params(**{name: draw_seed(rng) for name in seeds})
-            member.fit(X, y, sample_weight=weights.copy())
-            return member, np.searchsorted(self.classes_, member.predict(X))
+            estimator = clone(base).set_params(**{name: draw_seed(rng) for name in seeds})
+            estimator.fit(X, y, sample_weight=weights.copy())
+            return estimator, np.searchsorted(self.classes_, estimator.predict(X))
 
         return learn
 
@@ -213,48 +200,43 @@ class AdaBoost(Classifier, BaseEstimator):
     def estimators_(self) -> list[Any]:
         """The weak classifiers: copies of `estimator`, or `fastpr.backend.Stump` tuples."""
         check_is_fitted(self)
-        if not isinstance(self._members, Stump):
-            return self._members
-        fields = check_stumps(self._members, self.n_features_in_, self.n_classes_)
-        return [Stump(*stump) for stump in zip(*(field.tolist() for field in fields), strict=True)]
+        estimators = self._estimators
+        return unstack_stumps(estimators) if isinstance(estimators, Stump) else estimators
 
     @property
     def feature_importances_(self) -> Array:
-        """Each feature's share of the votes, or the members' importances averaged by vote."""
+        """Each feature's share of the votes, or the estimators' own averaged by vote."""
         check_is_fitted(self)
-        members, votes = self._members, self.estimator_weights_
-        if isinstance(members, Stump):
+        estimators, votes = self._estimators, self.estimator_weights_
+        if isinstance(estimators, Stump):
             # A stump with one class on both sides does not depend on its feature.
-            votes = votes * (members.left != members.right)
-            totals = np.bincount(members.feature, votes, self.n_features_in_)
+            votes = votes * (estimators.left != estimators.right)
+            totals = np.bincount(estimators.feature, votes, self.n_features_in_)
         else:
-            totals = votes @ np.array([member.feature_importances_ for member in members])
+            totals = votes @ np.array([estimator.feature_importances_ for estimator in estimators])
         return totals / (totals.sum() or 1)
 
-    def _rows(self, X: Any) -> Any:
-        copies = isinstance(getattr(self, "_members", None), list)
-        return validate_X(self, X, reset=False, sparse=copies)
+    def _check_X(self, X: Any) -> Any:
+        sparse = isinstance(getattr(self, "_estimators", None), list)
+        return validate_X(self, X, reset=False, sparse=sparse)
 
-    def _staged_totals(self, rows: Any) -> Iterator[Array]:
-        """Yield one array of votes for each row and class, updated after each round."""
-        stumps = isinstance(self._members, Stump)
-        if stumps:
-            refuse_infinity(rows)
-        totals = np.zeros((rows.shape[0], self.n_classes_))
+    def _staged_totals(self, X: Any) -> Iterator[Array]:
+        """Yield one array of votes for each checked row and class, updated after each round."""
+        if isinstance(self._estimators, Stump):
+            stages = stump_predictions(X, self._estimators, self.n_classes_)
+        else:
+            stages = (np.searchsorted(self.classes_, one.predict(X)) for one in self._estimators)
+        totals = np.zeros((X.shape[0], self.n_classes_))
         starts = np.arange(0, totals.size, self.n_classes_)
-        for member, vote in zip(self.estimators_, self.estimator_weights_, strict=True):
-            if stumps:
-                guesses = stump_guesses(rows, member)
-            else:
-                guesses = np.searchsorted(self.classes_, member.predict(rows))
-            totals.ravel()[starts + guesses] += vote
+        for predicted, vote in zip(stages, self.estimator_weights_, strict=True):
+            totals.ravel()[starts + predicted] += vote
             yield totals
 
     def _totals(self, X: Any) -> Array:
-        rows = self._rows(X)
-        if isinstance(self._members, Stump):
-            return stump_votes(rows, self._members, self.estimator_weights_, self.n_classes_)
-        *_, totals = self._staged_totals(rows)
+        X = self._check_X(X)
+        if isinstance(self._estimators, Stump):
+            return stump_votes(X, self._estimators, self.estimator_weights_, self.n_classes_)
+        *_, totals = self._staged_totals(X)
         return totals
 
     def _scores(self, totals: Array) -> Array:
@@ -291,22 +273,23 @@ class AdaBoost(Classifier, BaseEstimator):
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield `predict` as it stood after each round."""
-        return (self.classes_[sums.argmax(axis=1)] for sums in self._staged_totals(self._rows(X)))
+        stages = self._staged_totals(self._check_X(X))
+        return (self.classes_[totals.argmax(axis=1)] for totals in stages)
 
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """Yield `decision_function` as it stood after each round."""
-        return map(self._decisions, self._staged_totals(self._rows(X)))
+        return map(self._decisions, self._staged_totals(self._check_X(X)))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Array]:
         """Yield `predict_proba` as it stood after each round."""
-        return map(self._probabilities, self._staged_totals(self._rows(X)))
+        return map(self._probabilities, self._staged_totals(self._check_X(X)))
 
     def staged_score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Iterator[float]:
         """Yield the accuracy after each round."""
         stages = self.staged_predict(X)
-        return (accuracy_score(y, guesses, sample_weight=sample_weight) for guesses in stages)
+        return (accuracy_score(y, stage, sample_weight=sample_weight) for stage in stages)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,19 +11,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import Array, check_choice, check_integer, linear_scores
 from ..backend.margin import ORDERS, Layout
-from ..backend.text import check_texts
+from ..backend.text import check_texts, scaled_rows, unit_rows
 from ..core._estimator import Classifier, atomic, encode_labels
 from ..margin._stm import STM
 from ..margin._svc import SVC
-from ._profiles import Profile, fit_style_profile, fit_thesis_profile
+from ._profiles import fit_char3gram_profile, fit_style_profile
 from ._wrapping import join_compounds
 
-DEFAULT_COSTS = {"default": 3.0, "svm": 1.0, "stm": 0.1}
+DEFAULT_C = {"default": 3.0, "svm": 1.0, "stm": 0.1}
 # The analyzer, the range of n and the number of n-grams of each half of the default.
 STYLE_VIEWS = (("char", (2, 5), 10_000), ("word", (1, 2), 2_500))
 # Training holds 50 kB for each text, twice.
-MAX_TEXTS = 50_000
-MAX_CACHE_MIB = 4096
+MAX_KNOWN_TEXTS = 50_000
+# The SVM's cache is its default, and this much for each entry of the kernel matrix, up to a limit.
+BASE_CACHE_MIB, CACHE_BYTES_PER_ENTRY, MAX_CACHE_MIB = 200, 20, 4096
+# Texts that are scored together, as 25 MB of dense rows.
 TEXTS_AT_ONCE = 500
 
 
@@ -34,6 +36,20 @@ class Evidence(NamedTuple):
     weight: float
     occurrences: int
     analyzer: str
+
+
+def _preprocess(texts: Iterable[str], *, char3gram: bool) -> list[str]:
+    """Return checked texts. The 3-gram methods keep their white space, but for line ends."""
+    prepared = []
+    for position, text in enumerate(check_texts("texts", texts)):
+        text = text.removeprefix("\ufeff")
+        if not text or text.isspace():
+            raise ValueError(f"texts[{position}] is empty")
+        if char3gram:
+            prepared.append(text.replace("\r\n", "\n").replace("\r", "\n"))
+        else:
+            prepared.append(join_compounds(text.strip()))
+    return prepared
 
 
 class AuthorshipAttributor(Classifier, BaseEstimator):
@@ -56,7 +72,7 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         The sorted authors.
     profiles_ : list of named tuples
         For each kind of n-gram, its `vectorizer` and each column's `offset` and `scale`.
-    coef_ : ndarray of shape (n_machines, n_ngrams)
+    coef_ : ndarray of shape (n_models, n_ngrams)
         The weights of the scaled n-grams: for each author, or for each pair if there
         are only two or the method votes.
     classifier_ : SVC, STM or None
@@ -100,24 +116,23 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         AuthorshipAttributor
             This estimator.
         """
-        usual_cost = check_choice("method", self.method, DEFAULT_COSTS)
+        default_C = check_choice("method", self.method, DEFAULT_C)
         check_choice("layout", self.layout, ORDERS)
-        C = usual_cost if self.C is None else self.C
-        self._is_thesis = self.method != "default"
-        known = self._tidy(texts)
-        if not 0 < len(known) <= MAX_TEXTS:
-            raise ValueError(f"texts must hold 2 to {MAX_TEXTS:,} texts, not {len(known):,}")
+        C = default_C if self.C is None else self.C
+        known = _preprocess(texts, char3gram=self.method != "default")
+        if not 0 < len(known) <= MAX_KNOWN_TEXTS:
+            raise ValueError(f"texts must hold 2 to {MAX_KNOWN_TEXTS:,} texts, not {len(known):,}")
         self.classes_, labels = encode_labels(authors, len(known))
         if len(self.classes_) < 2:
             raise ValueError(f"attribution needs at least 2 authors, but got only {self.classes_}")
 
-        if self._is_thesis:
-            profile, X = fit_thesis_profile(known)
-            machine = (
+        if self.method != "default":
+            profile, X = fit_char3gram_profile(known)
+            classifier = (
                 SVC(C=C, kernel="linear") if self.method == "svm" else STM(C=C, layout=self.layout)
             )
-            self.profiles_, self.classifier_ = [profile], machine.fit(X, labels)
-            self.coef_ = machine.coef_
+            self.profiles_, self.classifier_ = [profile], classifier.fit(X, labels)
+            self.coef_ = classifier.coef_
             return self
 
         has_words = any(re.search(r"\w", text) for text in known)
@@ -125,31 +140,21 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         self.profiles_, self.classifier_ = [profile for profile, _ in views], None
         X = self._features([counts for _, counts in views])
         # With room for the whole kernel matrix, all authors share one computation of it.
-        cache_size = min(200 + 20 * len(X) ** 2 / 2**20, MAX_CACHE_MIB)
-        machine = SVC(
+        cache_size = min(
+            BASE_CACHE_MIB + CACHE_BYTES_PER_ENTRY * len(X) ** 2 / 2**20, MAX_CACHE_MIB
+        )
+        classifier = SVC(
             C=C, kernel="linear", multiclass="ovr", class_weight="balanced", cache_size=cache_size
         )
         # The bias and the length of the weights favour authors with many texts.
-        weights = machine.fit(X, labels).coef_
+        weights = classifier.fit(X, labels).coef_
         lengths = np.sqrt(np.square(weights).sum(axis=1, keepdims=True))
         self.coef_ = weights / np.where(lengths > 0, lengths, 1)
         return self
 
-    def _tidy(self, texts: Iterable[str]) -> list[str]:
-        tidy = []
-        for position, text in enumerate(check_texts("texts", texts)):
-            text = text.removeprefix("\ufeff")
-            if not text or text.isspace():
-                raise ValueError(f"texts[{position}] is empty")
-            if self._is_thesis:
-                tidy.append(text.replace("\r\n", "\n").replace("\r", "\n"))
-            else:
-                tidy.append(join_compounds(text.strip()))
-        return tidy
-
     def _count(self, texts: list[str], first: int = 0) -> list[Any]:
         counts = [profile.vectorizer.transform(texts) for profile in self.profiles_]
-        n_known = np.diff(sum(part.indptr for part in counts))
+        n_known = np.diff(sum(view.indptr for view in counts))
         if not n_known.all():
             raise ValueError(
                 f"texts[{first + n_known.argmin()}] shares no n-gram with the known texts"
@@ -157,8 +162,9 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         return counts
 
     def _features(self, counts: list[Any]) -> Array:
-        scale = Profile.scaled if self._is_thesis else Profile.direction
-        X = np.hstack([scale(*pair) for pair in zip(self.profiles_, counts, strict=True)])
+        to_rows = unit_rows if self.classifier_ is None else scaled_rows
+        views = zip(counts, self.profiles_, strict=True)
+        X = np.hstack([to_rows(view, profile.offset, profile.scale) for view, profile in views])
         X *= len(counts) ** -0.5
         return X
 
@@ -172,11 +178,11 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
 
     def _score_texts(self, texts: Iterable[str]) -> Array:
         check_is_fitted(self)
-        tidy = self._tidy(texts)
-        scores = np.empty((len(tidy), len(self.classes_)))
-        for first in range(0, len(tidy), TEXTS_AT_ONCE):
+        prepared = _preprocess(texts, char3gram=self.classifier_ is not None)
+        scores = np.empty((len(prepared), len(self.classes_)))
+        for first in range(0, len(prepared), TEXTS_AT_ONCE):
             block = slice(first, first + TEXTS_AT_ONCE)
-            scores[block] = self._scores(self._features(self._count(tidy[block], first)))
+            scores[block] = self._scores(self._features(self._count(prepared[block], first)))
         return scores
 
     def decision_function(self, texts: Iterable[str]) -> Array:
@@ -248,11 +254,13 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         n = check_integer("n", n, 1)
         if not isinstance(text, str):
             raise TypeError(f"text must be one string, not {type(text).__name__}")
-        tidy = self._tidy([text])
-        X = self._features(self._count(tidy))
+        prepared = _preprocess([text], char3gram=self.classifier_ is not None)
+        X = self._features(self._count(prepared))
         winner, runner_up = np.argsort(-self._scores(X)[0], kind="stable")[:2]
         shares = X[0] * self._weights_between(winner, runner_up)
-        columns = [column for profile in self.profiles_ for column in profile.occurrences(tidy[0])]
+        columns = [
+            column for profile in self.profiles_ for column in profile.occurrences(prepared[0])
+        ]
         return [
             Evidence(columns[i][0], float(shares[i]), *columns[i][1:])
             for i in np.argsort(-shares, kind="stable")[:n]

@@ -1,11 +1,9 @@
 """Texts as counts of their n-grams."""
 
 import copy
-import functools
-import numbers
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,34 +11,23 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import FLOAT64, Array, check_flag, check_integer
+from ..backend.core import FLOAT64, Array, check_flag
 from ..backend.text import (
-    Analyzer,
-    Batch,
-    Census,
-    Lexicon,
-    Prepare,
-    Settings,
-    merge_censuses,
-    take_census,
+    FixedVocabulary,
+    FrequencyLimits,
+    NgramCounts,
+    check_count_type,
+    check_texts,
+    check_vocabulary,
+    count_frequencies,
+    vectorize,
 )
-from ..backend.text import ngrams as counting
 from ..core._estimator import atomic
 from ..core._validation import is_dask
-from ._reading import DEFAULT_PATTERN, reading_of, spelling_of
+from ._analyzer import DEFAULT_PATTERN, build_analyzer, build_normalizer
 
-
-class _Table(NamedTuple):
-    """A vocabulary as a hash table, and counters that are ready to use it."""
-
-    source: list[str]
-    columns: dict[str, int]  # filled when first asked for
-    lexicon: Lexicon
-    idle: dict[Settings, list[Any]]
-
-
-# Kept apart from the vectorizers, whose state must stay plain enough to save.
-_tables: "weakref.WeakKeyDictionary[Any, _Table]" = weakref.WeakKeyDictionary()
+# Hash tables are kept apart from the vectorizers, whose state must stay plain enough to pickle.
+_vocabularies: "weakref.WeakKeyDictionary[Any, FixedVocabulary]" = weakref.WeakKeyDictionary()
 
 
 class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -102,7 +89,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def __init__(
         self,
         *,
-        analyzer: Analyzer = "char",
+        analyzer: Literal["char", "char_wb", "word"] = "char",
         ngram_range: tuple[int, int] = (1, 1),
         lowercase: bool = True,
         whitespace: Literal["collapse", "keep"] = "collapse",
@@ -114,7 +101,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         norm: Literal["length"] | None = None,
         dtype: DTypeLike = np.int64,
         strip_accents: Literal["ascii", "unicode"] | None = None,
-        preprocessor: Prepare | None = None,
+        preprocessor: Callable[[str], str] | None = None,
         token_pattern: str | None = DEFAULT_PATTERN,
         tokenizer: Callable[[str], Iterable[str]] | None = None,
         stop_words: Iterable[str] | None = None,
@@ -153,16 +140,16 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             This estimator.
         """
         self._result_type()
-        if self.vocabulary is None and is_dask(raw_documents):
+        if self.vocabulary is not None:
+            build_analyzer(self)  # checks the parameters
+            self._use_given_vocabulary()
+        elif is_dask(raw_documents):
             from ..backend.core import dask
 
-            tasks = dask.partition_tasks("raw_documents", raw_documents, clone(self)._census)
-            self._adopt(dask.merge_tree(tasks, _merge))
-        elif self.vocabulary is None:
-            self._adopt(self._census(raw_documents))
+            tasks = dask.partition_tasks("raw_documents", raw_documents, clone(self)._frequencies)
+            self.ngrams_ = dask.merge_tree(tasks, NgramCounts.merge).ngrams(self._limits())
         else:
-            reading_of(self)
-            self._adopt_given()
+            self.ngrams_ = self._frequencies(raw_documents).ngrams(self._limits())
         return self
 
     @atomic
@@ -183,10 +170,8 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         """
         if self.vocabulary is not None or is_dask(raw_documents):
             return self.fit(raw_documents).transform(raw_documents)
-        dtype, batches = self._result_type(), self._count(raw_documents, None)
-        totals = [batch.totals for batch in batches]
-        counts, self.ngrams_ = counting.assemble_chosen(batches, dtype, *self._choose_from(batches))
-        return self._finish(sparse.csr_matrix(counts), totals)
+        counts, self.ngrams_, totals = self._count(raw_documents, None)
+        return self._weight(counts, totals)
 
     def transform(self, raw_documents: Iterable[str]) -> Any:
         """Count the n-grams of the vocabulary.
@@ -209,22 +194,14 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
                 dask.partition_tasks("raw_documents", raw_documents, copy.copy(self).transform),
                 like,
             )
-        return self._finish(*self._raw_counts(raw_documents))
-
-    def _raw_counts(self, texts: Iterable[str]) -> tuple[Any, list[Array]]:
-        dtype, table = self._result_type(), self._table()
-        batches = self._count(texts, table)
-        totals = [batch.totals for batch in batches]
-        counts = counting.assemble(batches, dtype, table.lexicon.size, None, sparse.csr_matrix)
-        return counts, totals
+        counts, _, totals = self._count(raw_documents, self._fixed_vocabulary())
+        return self._weight(counts, totals)
 
     @property
     def vocabulary_(self) -> dict[str, int]:
         """The column of each n-gram."""
-        ngrams, columns = self.ngrams_, self._table().columns
-        if not columns:
-            columns.update(zip(ngrams, range(len(ngrams)), strict=True))
-        return columns
+        _ = self.ngrams_  # an unfitted vectorizer has no such attribute
+        return self._fixed_vocabulary().columns
 
     def inverse_transform(self, X: Any) -> list[Array]:
         """Return, for each row of counts, the n-grams that occur in it."""
@@ -237,101 +214,55 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         """Return the n-gram of each column, as an array of objects."""
         return np.array(self._ngrams(), object)
 
-    def _count(self, texts: Iterable[str], table: _Table | None) -> list[Batch]:
-        settings, steps = reading_of(self)
-        checked: Iterable[str] = counting.check_texts("raw_documents", texts)
-        prepared = functools.reduce(lambda done, step: map(step, done), steps, checked)
-        if table is None:
-            return counting.count_batches(prepared, settings, None, [])
-        idle = table.idle.setdefault(settings, [])
-        return counting.count_batches(prepared, settings, table.lexicon, idle)
+    def _limits(self) -> FrequencyLimits:
+        return FrequencyLimits(self.min_df, self.max_df, self.max_features, self.binary)
 
-    def _census(self, texts: Iterable[str]) -> Census:
-        """Return what `fit` needs of a block of texts. `merge_censuses` adds blocks up."""
-        return take_census(self._count(texts, None))[0]
+    def _frequencies(self, texts: Iterable[str]) -> NgramCounts:
+        return count_frequencies(check_texts("raw_documents", texts), build_analyzer(self))
 
-    def _choose_from(self, batches: list[Batch]) -> tuple[Lexicon, dict[Lexicon, Array], Array]:
-        """Return the merged lexicon, where each batch's lies in it, and the numbers to keep."""
-        limits = (self.min_df, self.max_df, self.max_features)
-        # The type matters: 1 is one text, and 1.0 is all.
-        if repr(limits) == repr((1, 1.0, None)):
-            lexicon, renumbered = counting.merge_lexicons(batch.lexicon for batch in batches)
-            return lexicon, renumbered, _some(counting.all_numbers(lexicon), lexicon)
-        census, renumbered = take_census(batches)
-        return census.lexicon, renumbered, self._choose(census)
+    def _count(
+        self, texts: Iterable[str], vocabulary: FixedVocabulary | None
+    ) -> tuple[Any, list[str], Array]:
+        dtype, analyzer = self._result_type(), build_analyzer(self)
+        texts = check_texts("raw_documents", texts)
+        return vectorize(texts, analyzer, dtype, vocabulary, self._limits(), sparse.csr_matrix)
 
-    def _choose(self, census: Census) -> Array:
-        fewest = _in_texts("min_df", self.min_df, census.n_texts)
-        most = _in_texts("max_df", self.max_df, census.n_texts)
-        if most < fewest and census.lexicon.size:
-            raise ValueError(f"max_df stands for {most:g} texts, fewer than min_df's {fewest:g}")
-        limit = self.max_features
-        limit = None if limit is None else check_integer("max_features", limit, 1)
-        return _some(census.choose(fewest, most, limit, by_texts=self.binary), census.lexicon)
-
-    def _adopt(self, census: Census) -> None:
-        lexicon = census.lexicon
-        self.ngrams_ = lexicon.strings(lexicon.sorted(self._choose(census)))
-
-    def _adopt_given(self) -> None:
-        lexicon = counting.fix_lexicon(self.vocabulary, spelling_of(self))
-        if lexicon.size == 0:
+    def _use_given_vocabulary(self) -> None:
+        given = FixedVocabulary(check_vocabulary(self.vocabulary, build_normalizer(self)))
+        if not given.ngrams:
             raise ValueError("vocabulary is empty")
-        self.ngrams_ = counting.terms_of(lexicon)
-        _tables[self] = _Table(self.ngrams_, {}, lexicon, {})
+        self.ngrams_, _vocabularies[self] = given.ngrams, given
 
     def _ngrams(self) -> list[str]:
         """Return `ngrams_`, for which a given vocabulary needs no fit."""
         if "ngrams_" not in self.__dict__:
             if self.vocabulary is None:
                 check_is_fitted(self)
-            self._adopt_given()
+            self._use_given_vocabulary()
         return self.ngrams_
 
-    def _table(self) -> _Table:
-        source, table = self._ngrams(), _tables.get(self)
-        if table is None or table.source is not source or table.lexicon.size != len(source):
-            table = _tables[self] = _Table(
-                source, {}, counting.fix_lexicon(source, str.__str__), {}
-            )
-        return table
+    def _fixed_vocabulary(self) -> FixedVocabulary:
+        """Return the hash table of `ngrams_`, made again if that was replaced or resized."""
+        ngrams, fixed = self._ngrams(), _vocabularies.get(self)
+        if fixed is None or fixed.ngrams is not ngrams or fixed.ids.size != len(ngrams):
+            fixed = _vocabularies[self] = FixedVocabulary(ngrams)
+        return fixed
 
     def _result_type(self) -> np.dtype:
-        dtype = counting.check_count_type(self.dtype)
+        dtype = check_count_type(self.dtype)
         check_flag("binary", self.binary)
         if self.norm not in (None, "length"):
             raise ValueError(f"norm must be None or 'length', not {self.norm!r}")
         return FLOAT64 if self.norm and dtype.kind == "i" else dtype
 
-    def _finish(self, counts: Any, totals: list[Array]) -> Any:
+    def _weight(self, counts: Any, totals: Array) -> Any:
         if self.binary:
             counts.data[:] = 1
-        if self.norm and totals:
-            counts.data /= np.repeat(np.concatenate(totals), np.diff(counts.indptr))
+        if self.norm:
+            counts.data /= np.repeat(totals, np.diff(counts.indptr))
         return counts
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
-
-
-def _merge(earlier: Census, later: Census) -> Census:
-    return merge_censuses([earlier, later])[0]
-
-
-def _some(chosen: Array, lexicon: Lexicon) -> Array:
-    if lexicon.size == 0:
-        raise ValueError("empty vocabulary: the texts are missing, empty or shorter than an n-gram")
-    if len(chosen) == 0:
-        raise ValueError("no n-gram remains; lower min_df or raise max_df")
-    return chosen
-
-
-def _in_texts(name: str, bound: Any, n_texts: int) -> float:
-    """Return a bound on document frequency as a number of texts."""
-    if isinstance(bound, numbers.Integral):
-        return check_integer(name, bound, 1)
-    if not isinstance(bound, numbers.Real) or not 0 <= float(bound) <= 1:
-        raise ValueError(f"{name} must be a number of texts or a share from 0 to 1, not {bound!r}")
-    return float(bound) * n_texts

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import AdaBoost, reference, threads
-from fastpr.backend.boosting import stumps as _stumps
+from fastpr.backend.boosting import stumps
 
 from ..datasets import load_table
 
@@ -155,13 +155,13 @@ def test_blocks_and_threads_change_nothing(monkeypatch):
     X, y = load_digits(return_X_y=True)
     X[np.random.default_rng(0).random(X.shape) < 0.1] = np.nan
     whole = AdaBoost().fit(X, y)
-    monkeypatch.setattr(_stumps, "BLOCK_ELEMENTS", 9000)
-    monkeypatch.setattr(_stumps, "BLOCK_VOTES", 9000)
+    monkeypatch.setattr(stumps, "SPLIT_BLOCK_VALUES", 9000)
+    monkeypatch.setattr(stumps, "BLOCK_VOTES", 9000)
     for n in (1, 2):
         with threads(n):
-            parts = AdaBoost().fit(X.astype(np.float32), y)
-            assert parts.estimators_ == whole.estimators_
-            np.testing.assert_array_equal(parts.predict_proba(X), whole.predict_proba(X))
+            in_blocks = AdaBoost().fit(X.astype(np.float32), y)
+            assert in_blocks.estimators_ == whole.estimators_
+            np.testing.assert_array_equal(in_blocks.predict_proba(X), whole.predict_proba(X))
 
 
 def test_copies_are_seeded_and_take_sparse_rows_and_string_labels():
@@ -170,7 +170,7 @@ def test_copies_are_seeded_and_take_sparse_rows_and_string_labels():
     tree = ExtraTreeClassifier(max_depth=2, class_weight={"a": 1, "b": 2, "c": 1})
     first, second = (AdaBoost(tree, n_estimators=15).fit(X, y) for _ in range(2))
     np.testing.assert_array_equal(first.estimator_weights_, second.estimator_weights_)
-    assert len({member.random_state for member in first.estimators_}) == first.n_iter_
+    assert len({tree.random_state for tree in first.estimators_}) == first.n_iter_
     assert first.score(X, y) > 0.9
 
 
@@ -218,7 +218,7 @@ def test_infinity_is_refused():
 @pytest.mark.parametrize("field", ["feature", "left", "right"])
 def test_indices_in_fitted_state_are_checked(field):
     model = AdaBoost().fit(column([0, 1]), [0, 1])
-    model._members = model._members._replace(**{field: np.array([2])})
+    model._estimators = model._estimators._replace(**{field: np.array([2])})
     for call in (model.predict, lambda X: list(model.staged_predict(X))):
         with pytest.raises(ValueError, match=field):
             call([[0.0]])

@@ -1,3 +1,4 @@
+import functools
 import pickle
 import re
 
@@ -10,16 +11,15 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 from fastpr import SVC, NgramVectorizer, threads
-from fastpr.backend.text import ngrams as _ngrams
-from fastpr.backend.text.counts import merge_censuses
+from fastpr.backend.text import NgramCounts
 
-from .test_count_ngrams import project_texts
+from .test_ngrams import generated_texts
 
-TEXTS = [" ".join(text[:3000].split()) for text in project_texts()[:30]]
+TEXTS = [" ".join(text[:3000].split()) for text in generated_texts()[:30]]
 TEXTS += ["", "Ünï cödé 😀😀 Ωμέγα İstanbul ΟΔΟΣ", "x"]
 
 
-def table(vectorizer, texts):
+def counts_by_ngram(vectorizer, texts):
     counts = vectorizer.fit_transform(texts).toarray().T.tolist()
     return dict(zip(vectorizer.get_feature_names_out(), counts, strict=True))
 
@@ -62,9 +62,9 @@ def test_equals_count_vectorizer(settings):
 
 @pytest.mark.parametrize("limit", [1, 50, 1000, 10**6])
 def test_max_features_keeps_the_commonest_then_the_first(limit):
-    whole = table(NgramVectorizer(ngram_range=(3, 3)), TEXTS)
+    whole = counts_by_ngram(NgramVectorizer(ngram_range=(3, 3)), TEXTS)
     kept = sorted(whole, key=lambda ngram: (-sum(whole[ngram]), ngram))[:limit]
-    limited = table(NgramVectorizer(ngram_range=(3, 3), max_features=limit), TEXTS)
+    limited = counts_by_ngram(NgramVectorizer(ngram_range=(3, 3), max_features=limit), TEXTS)
     assert list(limited.items()) == [(ngram, whole[ngram]) for ngram in sorted(kept)]
 
 
@@ -79,23 +79,29 @@ def test_every_run_of_white_space_collapses():
         lengths = (1, 4095, 4096, 4097, 8193, 30_000)
         texts = ["".join(rng.choice(list(alphabet), length)) for length in lengths]
         by_hand = [re.sub(r"\s+", " ", text) for text in texts]
-        expected = table(NgramVectorizer(ngram_range=(1, 4), whitespace="keep"), by_hand)
-        assert table(NgramVectorizer(ngram_range=(1, 4)), texts) == expected
+        expected = counts_by_ngram(NgramVectorizer(ngram_range=(1, 4), whitespace="keep"), by_hand)
+        assert counts_by_ngram(NgramVectorizer(ngram_range=(1, 4)), texts) == expected
 
 
 def test_white_space_can_be_kept():
-    assert table(NgramVectorizer(whitespace="keep"), ["a\n  "]) == {"\n": [1], " ": [2], "a": [1]}
+    assert counts_by_ngram(NgramVectorizer(whitespace="keep"), ["a\n  "]) == {
+        "\n": [1],
+        " ": [2],
+        "a": [1],
+    }
 
 
 @pytest.mark.parametrize("vocabulary", [None, ["u\u0308"]])
 def test_unicode_forms_are_one_feature(vocabulary):
-    assert table(NgramVectorizer(vocabulary=vocabulary), ["\xfc", "U\u0308"]) == {"\xfc": [1, 1]}
+    assert counts_by_ngram(NgramVectorizer(vocabulary=vocabulary), ["\xfc", "U\u0308"]) == {
+        "\xfc": [1, 1]
+    }
 
 
 def test_a_learnt_vocabulary_can_be_given_back_when_accents_are_stripped():
     settings, texts = {"analyzer": "word", "strip_accents": "unicode"}, ["한국 café", "서울 cafe"]
-    learnt = table(NgramVectorizer(**settings), texts)
-    assert table(NgramVectorizer(**settings, vocabulary=list(learnt)), texts) == learnt
+    learnt = counts_by_ngram(NgramVectorizer(**settings), texts)
+    assert counts_by_ngram(NgramVectorizer(**settings, vocabulary=list(learnt)), texts) == learnt
 
 
 def test_results_share_nothing():
@@ -110,10 +116,10 @@ def test_results_share_nothing():
 @pytest.mark.parametrize("analyzer", ["char", "char_wb", "word"])
 def test_relative_frequencies_count_the_ngrams_left_out(analyzer):
     settings = {"analyzer": analyzer, "ngram_range": (2, 3)}
-    counts = table(NgramVectorizer(**settings), TEXTS)
+    counts = counts_by_ngram(NgramVectorizer(**settings), TEXTS)
     totals = np.maximum(np.sum(list(counts.values()), axis=0), 1)
     vectorizer = NgramVectorizer(**settings, norm="length", max_features=20)
-    shares = table(vectorizer, TEXTS)
+    shares = counts_by_ngram(vectorizer, TEXTS)
     expected = np.array([counts[ngram] / totals for ngram in shares])
     np.testing.assert_array_equal(list(shares.values()), expected)
     np.testing.assert_array_equal(vectorizer.transform(TEXTS).toarray().T, expected)
@@ -123,23 +129,23 @@ def test_relative_frequencies_count_the_ngrams_left_out(analyzer):
 @pytest.mark.parametrize("min_df", [1, 3])
 def test_batches_change_nothing(monkeypatch, dtype, min_df):
     vectorizer = NgramVectorizer(ngram_range=(2, 3), dtype=dtype, min_df=min_df)
-    expected = table(vectorizer, TEXTS)
-    monkeypatch.setattr(_ngrams, "BATCH_LENGTH", 1)
-    assert table(vectorizer, TEXTS) == expected
+    expected = counts_by_ngram(vectorizer, TEXTS)
+    monkeypatch.setattr("fastpr.backend.text.ngrams.BATCH_LENGTH", 1)
+    assert counts_by_ngram(vectorizer, TEXTS) == expected
     assert vectorizer.transform(["", "", ""]).nnz == 0
     assert vectorizer.transform(TEXTS).toarray().T.tolist() == list(expected.values())
 
 
-def test_censuses_of_separate_blocks_add_up(monkeypatch):
+def test_frequencies_of_separate_blocks_add_up(monkeypatch):
     whole = NgramVectorizer(ngram_range=(2, 3), min_df=0.1, max_features=300)
     expected = whole.fit_transform(TEXTS)
-    monkeypatch.setattr(_ngrams, "BATCH_LENGTH", 1)
+    monkeypatch.setattr("fastpr.backend.text.ngrams.BATCH_LENGTH", 1)
     pieced = clone(whole)
     with threads(3):
         assert (clone(whole).fit_transform(TEXTS) != expected).nnz == 0
-        parts = [pieced._census(block) for block in (TEXTS[:7], [], TEXTS[7:])]
-    pieced._adopt(merge_censuses(pickle.loads(pickle.dumps(parts)))[0])
-    assert pieced.vocabulary_ == whole.vocabulary_
+        blocks = [pieced._frequencies(block) for block in (TEXTS[:7], [], TEXTS[7:])]
+    total = functools.reduce(NgramCounts.merge, pickle.loads(pickle.dumps(blocks)))
+    assert total.ngrams(pieced._limits()) == whole.ngrams_
 
 
 def test_refitting_pickling_and_pipelines():

@@ -2,35 +2,76 @@
 
 In a feature's order, a *run* is the rows with one value and one class. A search
 adds up the weight of each run, and then looks only at runs. A run is stored as
-the position of its end, negated unless a cut may follow it. NaN comes last.
+the position of its end, negated unless a split may follow it. NaN comes last.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compiler.jit import Array, inline, jit
 
 # Of the total weight. Closer stumps tie, so that rounding does not choose between them.
-TIE = 1e-12
+TIE_TOLERANCE = 1e-12
+# Rows that take every stump's vote together, so that one addition does not wait for the last.
+VOTE_ROWS = 32
 
-_signed: Any = np.intp
+
+class Stump(NamedTuple):
+    """A rule on one feature. For many stumps at once, each field is an array.
+
+    Attributes
+    ----------
+    feature : int
+        The column that it reads.
+    threshold : float
+        Values up to this go left, and larger ones right.
+    missing_left : bool
+        Whether NaN goes left.
+    left, right : int
+        The class of each side.
+
+    Examples
+    --------
+    >>> from fastpr.backend import best_stump
+    >>> best_stump([[1.0], [3.0]], [0, 1]).threshold
+    2.0
+    """
+
+    feature: Any
+    threshold: Any
+    missing_left: Any
+    left: Any
+    right: Any
+
+
+class SortedFeatures(NamedTuple):
+    """Some features, each in its own order. Feature f has runs[bounds[f, 0]:bounds[f, 2]]."""
+
+    orders: Array  # (n_features, n_rows): the rows by value, and then by class
+    runs: Array  # (n_runs,)
+    bounds: Array  # (n_features, 3): the first run, the first run of NaN, and the end
+
+
+class SplitWorkspace(NamedTuple):
+    """What a search writes about the feature in hand."""
+
+    run_weights: Array  # (max_runs,)
+    run_classes: Array  # (max_runs,)
+    right_purity: Array  # (max_runs,): of the right side of each split
+    class_weights: Array  # (2, n_classes): on the left and on the right
 
 
 @jit
-def arrange_runs(
-    columns: Array,
-    labels: Array,
-    by_class: Array,
-    orders: Array,
-    runs: Array,
-    bounds: Array,
-    scratch: Array,
+def find_runs(
+    columns: Array, labels: Array, by_class: Array, features: SortedFeatures, scratch: Array
 ) -> None:
-    """Sort equal values by class in `orders`, which sort `columns`, and list the runs.
+    """Sort equal values by class in `features.orders`, and write its `runs` and `bounds`.
 
-    Feature f gets runs[bounds[f, 0]:bounds[f, 2]], with NaN from bounds[f, 1] on.
+    The orders already sort `columns` (n_features, n_rows), and `by_class` sorts `labels`,
+    both (n_rows,). `scratch` (2, n_rows) is overwritten.
     """
+    orders, runs, bounds = features
     rank, free = scratch[0], scratch[1]
     n_rows, n_runs = len(labels), 0
     for feature in range(len(columns)):
@@ -58,13 +99,10 @@ def arrange_runs(
 
 
 @inline
-def _weigh_runs(
-    order: Array, runs: Array, labels: Array, weights: Array, sums: Array, classes: Array
+def _sum_runs(
+    order: Array, runs: Array, labels: Array, weights: Array, work: SplitWorkspace
 ) -> None:
-    if len(runs) == len(order):
-        for run in range(len(runs)):
-            sums[run], classes[run] = weights[order[run]], labels[order[run]]
-        return
+    """Write the weight and the class of each run."""
     at = 0
     for run in range(len(runs)):
         end = abs(runs[run])
@@ -79,32 +117,28 @@ def _weigh_runs(
         while at < end:
             a += weights[order[np.uintp(at)]]
             at += 1
-        sums[run], classes[run] = (a + b) + (c + d), labels[order[np.uintp(end - 1)]]
+        work.run_weights[run] = (a + b) + (c + d)
+        work.run_classes[run] = labels[order[np.uintp(end - 1)]]
 
 
 @inline
-def _round_from(first: int, step: int, n_runs: int) -> Any:
-    return np.uintp(first + step - n_runs if first + step >= n_runs else first + step)
-
-
-@inline
-def _best_cut(
-    runs: Array, first: int, gini: bool, sums: Array, classes: Array, later: Array, side: Array
-) -> tuple[float, int]:
+def _best_split(runs: Array, first: int, gini: bool, work: SplitWorkspace) -> tuple[float, int]:
     """Return the best purity and the last run on its left, going round from run `first`.
 
     A side's purity is the weight of its heaviest class, or its Gini counterpart.
-    One sweep notes that of each right side in `later`, and a second adds the left's.
+    One sweep notes that of each right side, and a second adds the left's.
     """
     n_runs, best, best_run = len(runs), -1.0, -1
+    side = work.class_weights[0]
     for sweep in range(2):
         for label in range(len(side)):
             side[label] = 0.0
         total = squares = purity = 0.0
         for step in range(n_runs - 1):
-            run = _round_from(first, step if sweep else n_runs - 1 - step, n_runs)
-            weight, before = sums[run], side[classes[run]]
-            side[classes[run]] = before + weight
+            at = first + (step if sweep else n_runs - 1 - step)
+            run = np.uintp(at - n_runs if at >= n_runs else at)
+            weight, before = work.run_weights[run], side[work.run_classes[run]]
+            side[work.run_classes[run]] = before + weight
             if gini:
                 total += weight
                 squares += weight * (2 * before + weight)
@@ -112,92 +146,69 @@ def _best_cut(
             else:
                 purity = max(purity, before + weight)
             if not sweep:
-                later[np.uintp(n_runs - 2 - step)] = purity
-            elif purity + later[step] > best + TIE and runs[run] > 0:
-                best, best_run = purity + later[step], _signed(run)
+                work.right_purity[np.uintp(n_runs - 2 - step)] = purity
+            elif purity + work.right_purity[step] > best + TIE_TOLERANCE and runs[run] > 0:
+                best, best_run = purity + work.right_purity[step], int(np.intp(run))
     return best, best_run
-
-
-@inline
-def _best_cut_of_two(runs: Array, first: int, sums: Array, classes: Array) -> tuple[float, int]:
-    """Like `_best_cut` for the error on two classes, where a side needs only its balance."""
-    n_runs, best, best_run = len(runs), -3.0, -1
-    balance = left = 0.0
-    for run in range(n_runs):
-        balance += sums[run] * (2.0 * classes[run] - 1)
-    for step in range(n_runs - 1):
-        at = _round_from(first, step, n_runs)
-        left += sums[at] * (2.0 * classes[at] - 1)
-        lead = abs(left) + abs(balance - left)
-        if lead > best + 2 * TIE and runs[at] > 0:
-            best, best_run = lead, _signed(at)
-    return (1 + best) / 2, best_run
 
 
 @jit
 def search_stumps(
-    index: tuple[Array, Array, Array],
-    labels: Array,
-    weights: Array,
-    gini: bool,
-    scratch: tuple[Array, Array, Array],
-    sides: Array,
+    features: SortedFeatures, labels: Array, weights: Array, gini: bool, work: SplitWorkspace
 ) -> tuple[float, int, int, bool]:
-    """Return the best stump's purity, feature, cut, and whether NaN is on its left.
+    """Return the best stump's purity, feature, split, and whether NaN is on its left.
 
-    The cut is a position in the feature's order, or 0 if no feature can be cut.
-    `weights` add up to 1. `sides` gets the weight of each class on the left and on the right.
+    The split is a position in the feature's order, or 0 if no feature can be split.
+    `labels` and `weights` are (n_rows,), and the weights add up to 1. All of `work` is
+    overwritten, and its `class_weights` end as those of the best stump.
     """
-    orders, all_runs, bounds = index
-    sums, later, classes = scratch
-    best, best_feature, best_last, best_turned = -1.0, 0, -1, False
+    orders, all_runs, bounds = features
+    best, best_feature, best_run, best_missing_left = -1.0, 0, -1, False
     for step in range(len(orders) + 1):
-        # The last step weighs the winner's runs again, for `sides`.
+        # The last step sums the winner's runs again, for `class_weights`.
         feature = step if step < len(orders) else best_feature
         runs = all_runs[bounds[feature, 0] : bounds[feature, 2]]
         n_present = bounds[feature, 1] - bounds[feature, 0]
-        _weigh_runs(orders[feature], runs, labels, weights, sums, classes)
+        _sum_runs(orders[feature], runs, labels, weights, work)
         if step == len(orders):
             break
-        for turned in range(2 if 0 < n_present < len(runs) else 1):
-            first = turned * n_present
-            if sides.shape[1] == 2 and not gini:
-                purity, last = _best_cut_of_two(runs, first, sums, classes)
-            else:
-                purity, last = _best_cut(runs, first, gini, sums, classes, later, sides[0])
-            if purity > best + TIE:
-                best, best_feature, best_last, best_turned = purity, feature, last, turned > 0
-    for label in range(sides.shape[1]):
-        sides[0, label] = sides[1, label] = 0.0
+        for missing_left in range(2 if 0 < n_present < len(runs) else 1):
+            purity, run = _best_split(runs, missing_left * n_present, gini, work)
+            if purity > best + TIE_TOLERANCE:
+                best, best_feature, best_run = purity, feature, run
+                best_missing_left = missing_left > 0
+    for label in range(work.class_weights.shape[1]):
+        work.class_weights[0, label] = work.class_weights[1, label] = 0.0
     for run in range(len(runs)):
-        left = run <= best_last or (best_turned and run >= n_present)
-        sides[1 - left, classes[run]] += sums[run]
-    return best, best_feature, runs[best_last] if best_last >= 0 else 0, best_turned
+        left = run <= best_run or (best_missing_left and run >= n_present)
+        work.class_weights[1 - left, work.run_classes[run]] += work.run_weights[run]
+    return best, best_feature, runs[best_run] if best_run >= 0 else 0, best_missing_left
 
 
 @inline
-def _goes_left(x: float, threshold: float, missing_left: bool) -> bool:
-    return (x <= threshold) | (np.isnan(x) & missing_left)
+def _classify(x: float, threshold: float, missing_left: bool, left: int, right: int) -> int:
+    """Return a value's class, without a branch."""
+    return right + (left - right) * ((x <= threshold) | (np.isnan(x) & missing_left))
 
 
 @jit
-def stump_guesses(
-    X: Array, feature: int, threshold: float, missing_left: bool, left: int, right: int, out: Array
-) -> None:
-    """Write the class that one stump gives each row."""
+def predict_stump(X: Array, stump: Stump, out: Array) -> None:
+    """Write to `out` (n_rows,) the class that one stump gives each row of X."""
+    feature, threshold, missing_left, left, right = stump
     for row in range(len(X)):
-        out[row] = right + (left - right) * _goes_left(X[row, feature], threshold, missing_left)
+        out[row] = _classify(X[row, feature], threshold, missing_left, left, right)
 
 
 @jit
-def add_votes(X: Array, stumps: tuple[Array, ...], votes: Array, out: Array) -> None:
-    """Add each stump's vote to the class that it gives each row."""
-    features, thresholds, missing_left, left, right = stumps
-    # Rows go innermost, so that one addition does not wait for the last.
-    for first in range(0, len(X), 32):
-        for stump in range(len(votes)):
-            feature, threshold, missing = features[stump], thresholds[stump], missing_left[stump]
-            otherwise, gap, vote = right[stump], left[stump] - right[stump], votes[stump]
-            for row in range(first, min(first + 32, len(X))):
-                label = otherwise + gap * _goes_left(X[row, feature], threshold, missing)
+def add_votes(X: Array, stumps: Stump, votes: Array, out: Array) -> None:
+    """Add each stump's vote, in `out` (n_rows, n_classes), to the class that it gives each row.
+
+    X is (n_rows, n_features). `votes` and the fields of `stumps` are (n_stumps,).
+    """
+    for first in range(0, len(X), VOTE_ROWS):
+        for k in range(len(votes)):
+            feature, threshold, vote = stumps.feature[k], stumps.threshold[k], votes[k]
+            missing_left, left, right = stumps.missing_left[k], stumps.left[k], stumps.right[k]
+            for row in range(first, min(first + VOTE_ROWS, len(X))):
+                label = _classify(X[row, feature], threshold, missing_left, left, right)
                 out[row, np.uintp(label)] += vote

@@ -1,9 +1,10 @@
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Any
 
 from numpy.typing import NDArray
 
-class Analyzer(IntEnum):
+class Unit(IntEnum):
     CHARACTERS = 0
     PADDED_WORDS = 1
     WORDS = 2
@@ -11,25 +12,24 @@ class Analyzer(IntEnum):
 
 TOKEN_END: str
 
-class Lexicon:
+class Vocabulary:
     size: int
-    readonly: bool
-    def fix(self, ngrams: list[str]) -> None: ...
+    def __init__(self, ngrams: Iterable[str] = (), fixed: bool = False) -> None: ...
     def drop_table(self) -> None: ...
-    def absorb(self, other: Lexicon) -> NDArray[Any]: ...
+    def merge(self, other: Vocabulary) -> NDArray[Any]: ...
     def sorted(self, unsorted: NDArray[Any]) -> NDArray[Any]: ...
-    def strings(self, numbers: NDArray[Any]) -> list[str]: ...
+    def strings(self, ids: NDArray[Any]) -> list[str]: ...
 
 class Counter:
-    lexicon: Lexicon
-    is_interrupted: bool
+    vocabulary: Vocabulary
     def __init__(
         self,
-        lexicon: Lexicon,
-        analyzer: int,
+        vocabulary: Vocabulary,
+        check_cancelled: Callable[[], None],
+        unit: int,
         min_n: int,
         max_n: int,
-        shortest_word: int,
-        collapses: bool,
+        min_word_length: int,
+        collapse_whitespace: bool,
     ) -> None: ...
     def count(self, texts: list[str]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...

@@ -3,8 +3,8 @@
 """Counting n-grams.
 
 A text is cut into *units*, characters or words, which are laid end to end as UTF-8.
-Every n-gram is then a run of bytes. A `Lexicon` numbers such runs, and a `Counter`
-turns texts into rows of (number, count).
+Every n-gram is then a run of bytes. A `Vocabulary` gives each run an id, and a `Counter`
+turns texts into rows of (id, count). The inner loop is `Counter.count_windows`.
 """
 
 cimport cython
@@ -16,7 +16,7 @@ from libc.string cimport memcmp, memcpy, memmove, memset
 
 import numpy as np
 
-include "lexicon.pxi"
+include "vocabulary.pxi"
 
 
 cdef extern from "Python.h":
@@ -26,7 +26,7 @@ cdef extern from "Python.h":
     bint Py_UNICODE_ISSPACE(uint32_t point) nogil
 
 
-cpdef enum Analyzer:
+cpdef enum Unit:
     CHARACTERS
     PADDED_WORDS
     WORDS
@@ -38,8 +38,8 @@ TOKEN_END = "\uffff"
 cdef enum:
     SPACE = 32
     TOKEN_END_POINT = 0xFFFF
-    # Units that are laid out at a time, and n-grams between looks for Ctrl-C.
-    CHUNK = 1024
+    # Units that are laid out at a time, and n-grams between checks for Ctrl-C.
+    MAX_UNITS = 1024
     SIGNAL_INTERVAL = 1 << 20
 
 ctypedef fused point_t:
@@ -53,14 +53,14 @@ cdef struct Text:
     int kind
 
 cdef uint8_t[256] LATIN_IS_WORD
-cdef uint8_t[256] LATIN_PLAIN
+cdef uint8_t[256] LATIN_FOLDED
 for _point in range(256):
     LATIN_IS_WORD[_point] = Py_UNICODE_ISALNUM(_point) or _point == ord("_")
-    LATIN_PLAIN[_point] = SPACE if Py_UNICODE_ISSPACE(_point) else _point
+    LATIN_FOLDED[_point] = SPACE if Py_UNICODE_ISSPACE(_point) else _point
 
 
 cdef inline Py_ssize_t encode(uint32_t point, uint8_t* out) noexcept nogil:
-    """Write a code point as UTF-8, and return its number of bytes."""
+    """Write a code point as UTF-8, and return its length in bytes."""
     cdef Py_ssize_t i, length
     if point < 0x80:
         out[0] = point
@@ -73,37 +73,40 @@ cdef inline Py_ssize_t encode(uint32_t point, uint8_t* out) noexcept nogil:
     return length
 
 
-cdef inline uint32_t plain(uint32_t point) noexcept nogil:
+cdef inline uint32_t fold_space(uint32_t point) noexcept nogil:
     """Return SPACE for any white space, and other code points as they are."""
-    return LATIN_PLAIN[point] if point < 256 else SPACE if Py_UNICODE_ISSPACE(point) else point
+    return LATIN_FOLDED[point] if point < 256 else SPACE if Py_UNICODE_ISSPACE(point) else point
 
 
 @cython.final
 cdef class Counter:
     """Counts the n-grams of texts. It serves one thread at a time."""
 
-    cdef readonly Lexicon lexicon
-    cdef public bint is_interrupted  # for the threads that Ctrl-C does not reach
-    cdef int analyzer
-    cdef Py_ssize_t min_n, max_n, shortest_word
-    cdef bint collapses  # each run of white space to one space
-    cdef int64_t n_tallied  # n-grams so far, known to the lexicon or not
-    cdef int64_t next_look
+    cdef readonly Vocabulary vocabulary
+    cdef object check_cancelled  # raises in the threads that Ctrl-C does not reach
+    cdef int unit
+    cdef Py_ssize_t min_n, max_n, min_word_length
+    cdef bint collapse_whitespace
+    cdef int64_t n_counted  # n-grams so far, known to the vocabulary or not
+    cdef int64_t next_check
     cdef Buffer run  # the units that n-grams are cut from
     cdef Py_ssize_t n_units
-    cdef Py_ssize_t[CHUNK + 1] edges  # unit k is run[edges[k]:edges[k + 1]]
-    cdef Buffer counts  # by number from UNKNOWN on, for the text in hand
-    cdef Buffer seen  # the numbers whose count is not 0
+    cdef Py_ssize_t[MAX_UNITS + 1] offsets  # unit k is run[offsets[k]:offsets[k + 1]]
+    cdef Buffer counts  # by id from UNKNOWN on, for the text in hand
+    cdef Buffer seen  # the ids whose count is not 0
     cdef Py_ssize_t n_seen
-    cdef Buffer pairs  # (number, count) for each finished text in turn
+    cdef Buffer pairs  # (id, count) for each finished text in turn
 
-    def __cinit__(self, Lexicon lexicon, int analyzer, Py_ssize_t min_n, Py_ssize_t max_n, Py_ssize_t shortest_word, bint collapses):
-        self.lexicon, self.analyzer, self.collapses = lexicon, analyzer, collapses
-        self.min_n, self.max_n = min_n, max_n
-        self.shortest_word = shortest_word if analyzer == WORDS else analyzer != TOKENS
-        self.next_look = SIGNAL_INTERVAL
-        reserve(&self.run, 4 * CHUNK + STRIDE)
-        self.make_room()
+    def __cinit__(
+        self, Vocabulary vocabulary, check_cancelled, int unit, Py_ssize_t min_n, Py_ssize_t max_n,
+        Py_ssize_t min_word_length, bint collapse_whitespace,
+    ):
+        self.vocabulary, self.unit, self.collapse_whitespace = vocabulary, unit, collapse_whitespace
+        self.min_n, self.max_n, self.check_cancelled = min_n, max_n, check_cancelled
+        self.min_word_length = min_word_length if unit == WORDS else unit != TOKENS
+        self.next_check = SIGNAL_INTERVAL
+        reserve(&self.run, 4 * MAX_UNITS + STRIDE)
+        self.reserve_counts()
 
     def __dealloc__(self):
         free(self.run.bytes)
@@ -112,111 +115,113 @@ cdef class Counter:
         free(self.pairs.bytes)
 
     cdef int check_signals(self) except -1 with gil:
-        if self.is_interrupted:
-            raise KeyboardInterrupt
-        self.next_look = self.n_tallied + SIGNAL_INTERVAL
+        self.check_cancelled()
+        self.next_check = self.n_counted + SIGNAL_INTERVAL
         return PyErr_CheckSignals()
 
-    cdef int make_room(self) except -1 nogil:
-        """Prepare to tally any number of the lexicon."""
+    cdef int reserve_counts(self) except -1 nogil:
+        """Make room to count any id of the vocabulary."""
         cdef Py_ssize_t had = self.counts.capacity
-        cdef Py_ssize_t needed = (self.lexicon.size + 1) * sizeof(uint32_t)
+        cdef Py_ssize_t needed = (self.vocabulary.size + 1) * sizeof(uint32_t)
         if needed > had:
             enlarge(&self.counts, needed)
             memset(self.counts.bytes + had, 0, self.counts.capacity - had)
             reserve(&self.seen, self.counts.capacity)
         return 0
 
-    cdef int tally_windows(self, Py_ssize_t n_starts, Py_ssize_t n) except -1 nogil:
-        """Tally the n-grams that start at the first units."""
+    cdef int count_windows(self, Py_ssize_t n_starts, Py_ssize_t n) except -1 nogil:
+        """Count the n-grams that start at the first units."""
         if n_starts <= 0:
             return 0
-        cdef int32_t[CHUNK] numbers
-        cdef bint ends_in_space = self.analyzer == WORDS or self.analyzer == TOKENS
-        self.lexicon.find_windows(self.run.bytes, self.edges, n, ends_in_space, n_starts, numbers)
-        self.make_room()
+        cdef int32_t[MAX_UNITS] ids
+        cdef bint ends_in_space = self.unit == WORDS or self.unit == TOKENS
+        cdef Py_ssize_t i, length
+        for i in range(n_starts):
+            length = self.offsets[i + n] - self.offsets[i] - ends_in_space
+            ids[i] = <int32_t>self.vocabulary.find(self.run.bytes + self.offsets[i], length)
+        self.reserve_counts()
         cdef uint32_t* counts = <uint32_t*>self.counts.bytes - UNKNOWN
         cdef int32_t* seen = <int32_t*>self.seen.bytes
         cdef Py_ssize_t n_seen = self.n_seen
-        cdef int32_t number
-        counts[UNKNOWN] = 1
-        for number in numbers[:n_starts]:
+        cdef int32_t id
+        counts[UNKNOWN] = 1  # so that it is never new
+        for id in ids[:n_starts]:
             # Written always and kept if new: a branch here would often be mispredicted.
-            seen[n_seen] = number
-            n_seen += counts[number] == 0
-            counts[number] += 1
+            seen[n_seen] = id
+            n_seen += counts[id] == 0
+            counts[id] += 1
         self.n_seen = n_seen
-        self.n_tallied += n_starts
-        return self.check_signals() if self.n_tallied > self.next_look else 0
+        self.n_counted += n_starts
+        return self.check_signals() if self.n_counted > self.next_check else 0
 
-    cdef int tally(self, Py_ssize_t n_kept) except -1 nogil:
-        """Tally the n-grams that start before the last `n_kept` units, and keep only these."""
+    cdef int flush(self, Py_ssize_t n_kept) except -1 nogil:
+        """Count the n-grams that start before the last `n_kept` units, and keep only these."""
         cdef Py_ssize_t n, k, n_starts = self.n_units - n_kept
-        cdef Py_ssize_t dropped = self.edges[n_starts]
+        cdef Py_ssize_t dropped = self.offsets[n_starts]
         for n in range(self.min_n, self.max_n + 1):
-            self.tally_windows(min(n_starts, self.n_units - n + 1), n)
+            self.count_windows(min(n_starts, self.n_units - n + 1), n)
         for k in range(n_kept + 1):
-            self.edges[k] = self.edges[n_starts + k] - dropped
-        memmove(self.run.bytes, self.run.bytes + dropped, self.edges[n_kept])
+            self.offsets[k] = self.offsets[n_starts + k] - dropped
+        memmove(self.run.bytes, self.run.bytes + dropped, self.offsets[n_kept])
         self.n_units = n_kept
         return 0
 
-    cdef inline int tally_if_full(self) except -1 nogil:
+    cdef inline int flush_if_full(self) except -1 nogil:
         """Leave room for one more unit at least."""
-        return self.tally(self.max_n - 1) if self.n_units == CHUNK else 0
+        return self.flush(self.max_n - 1) if self.n_units == MAX_UNITS else 0
 
     cdef int add_characters(self, const point_t* text, Py_ssize_t length) except -1 nogil:
         """Make a unit of each character."""
         cdef Py_ssize_t at = 0, i, stop, n_units, end
         cdef uint32_t point, before = 0
-        cdef bint collapses = self.collapses
+        cdef bint collapse_whitespace = self.collapse_whitespace
         cdef uint8_t* run = self.run.bytes
         while at < length:
-            n_units, end = self.n_units, self.edges[self.n_units]
-            stop = min(at + CHUNK - n_units, length)
+            n_units, end = self.n_units, self.offsets[self.n_units]
+            stop = min(at + MAX_UNITS - n_units, length)
             for i in range(at, stop):
                 point = text[i]
-                if collapses:
-                    point = plain(point)
+                if collapse_whitespace:
+                    point = fold_space(point)
                     if (point ^ SPACE) | (before ^ SPACE) == 0:
                         continue
                 end += encode(point, run + end)
                 n_units += 1
-                self.edges[n_units], before = end, point
+                self.offsets[n_units], before = end, point
             at, self.n_units = stop, n_units
-            self.tally_if_full()
+            self.flush_if_full()
         return 0
 
     cdef inline void add_space(self) noexcept nogil:
-        self.run.bytes[self.edges[self.n_units]] = SPACE
-        self.edges[self.n_units + 1] = self.edges[self.n_units] + 1
+        self.run.bytes[self.offsets[self.n_units]] = SPACE
+        self.offsets[self.n_units + 1] = self.offsets[self.n_units] + 1
         self.n_units += 1
 
     cdef inline int add_word(self, const point_t* word, Py_ssize_t length) except -1 nogil:
         """Make one unit of a word and a space."""
-        cdef Py_ssize_t i, end = self.edges[self.n_units]
+        cdef Py_ssize_t i, end = self.offsets[self.n_units]
         reserve(&self.run, end + 4 * length + 1 + STRIDE)
         cdef uint8_t* run = self.run.bytes
         for i in range(length):
             end += encode(word[i], run + end)
         run[end] = SPACE
         self.n_units += 1
-        self.edges[self.n_units] = end + 1
-        return self.tally_if_full()
+        self.offsets[self.n_units] = end + 1
+        return self.flush_if_full()
 
-    cdef int tally_padded(self, const point_t* word, Py_ssize_t length) except -1 nogil:
-        """Tally a word between spaces. If shorter than n, it counts once, whole."""
+    cdef int count_padded(self, const point_t* word, Py_ssize_t length) except -1 nogil:
+        """Count a word between spaces. If shorter than n, it counts once, whole."""
         self.add_space()
         self.add_characters(word, length)
         self.add_space()
         if self.n_units < self.min_n:
-            self.tally_windows(1, self.n_units)
-        return self.tally(0)
+            self.count_windows(1, self.n_units)
+        return self.flush(0)
 
     cdef inline bint in_word(self, uint32_t point) noexcept nogil:
-        if self.analyzer == WORDS:
+        if self.unit == WORDS:
             return LATIN_IS_WORD[point] if point < 256 else Py_UNICODE_ISALNUM(point)
-        return point != TOKEN_END_POINT if self.analyzer == TOKENS else plain(point) != SPACE
+        return point != TOKEN_END_POINT if self.unit == TOKENS else fold_space(point) != SPACE
 
     cdef int read_words(self, const point_t* text, Py_ssize_t length) except -1 nogil:
         cdef Py_ssize_t at = 0, start
@@ -224,65 +229,66 @@ cdef class Counter:
             start = at
             while at < length and self.in_word(text[at]):
                 at += 1
-            if at - start < self.shortest_word:
+            if at - start < self.min_word_length:
                 pass
-            elif self.analyzer == PADDED_WORDS:
-                self.tally_padded(text + start, at - start)
+            elif self.unit == PADDED_WORDS:
+                self.count_padded(text + start, at - start)
             else:
                 self.add_word(text + start, at - start)
             at += 1
         return 0
 
     cdef int read(self, const point_t* text, Py_ssize_t length) except -1 nogil:
-        if self.analyzer == CHARACTERS:
+        if self.unit == CHARACTERS:
             self.add_characters(text, length)
         else:
             self.read_words(text, length)
-        return self.tally(0)
+        return self.flush(0)
 
     cdef Py_ssize_t finish_text(self, Py_ssize_t n_pairs) except -1 nogil:
         reserve(&self.pairs, (n_pairs + self.n_seen) * 2 * sizeof(uint32_t))
         cdef uint32_t* pairs = <uint32_t*>self.pairs.bytes + 2 * n_pairs
         cdef uint32_t* counts = <uint32_t*>self.counts.bytes - UNKNOWN
         cdef Py_ssize_t i
-        cdef uint32_t number
+        cdef uint32_t id
         for i in range(self.n_seen):
-            number = (<uint32_t*>self.seen.bytes)[i]
-            pairs[2 * i], pairs[2 * i + 1] = number, counts[number]
-            counts[number] = 0
+            id = (<uint32_t*>self.seen.bytes)[i]
+            pairs[2 * i], pairs[2 * i + 1] = id, counts[id]
+            counts[id] = 0
         n_pairs += self.n_seen
         self.n_seen = 0
         return n_pairs
 
     def count(self, list texts):
-        """Return (number, count) pairs for all the texts, where each text's begin,
-        and how many n-grams each text has in all.
+        """Return `pairs` (n_pairs, 2), `indptr` (n_texts + 1,) and `totals` (n_texts,).
+
+        Text i has the (id, count) pairs[indptr[i]:indptr[i + 1]], and totals[i] n-grams in all.
         """
         cdef Py_ssize_t row, n_texts = len(texts)
         cdef Text* views = <Text*>calloc(n_texts + 1, sizeof(Text))
         if views == NULL:
             out_of_memory()
-        cdef int64_t[::1] starts, totals
+        cdef int64_t[::1] indptr, totals
         cdef int64_t n_before
         try:
-            starts, totals = np.zeros(n_texts + 1, np.int64), np.zeros(n_texts, np.int64)
+            indptr, totals = np.zeros(n_texts + 1, np.int64), np.zeros(n_texts, np.int64)
             for row in range(n_texts):
                 text = texts[row]
                 views[row] = Text(PyUnicode_DATA(text), str.__len__(text), PyUnicode_KIND(text))
             with nogil:
                 for row in range(n_texts):
-                    n_before = self.n_tallied
+                    n_before = self.n_counted
                     if views[row].kind == 1:
                         self.read(<const uint8_t*>views[row].data, views[row].length)
                     elif views[row].kind == 2:
                         self.read(<const uint16_t*>views[row].data, views[row].length)
                     else:
                         self.read(<const uint32_t*>views[row].data, views[row].length)
-                    starts[row + 1] = self.finish_text(starts[row])
-                    totals[row] = self.n_tallied - n_before
+                    indptr[row + 1] = self.finish_text(indptr[row])
+                    totals[row] = self.n_counted - n_before
         finally:
             free(views)
-        cdef uint32_t[:, ::1] pairs = np.empty((starts[n_texts], 2), np.uint32)
-        if starts[n_texts]:
-            memcpy(&pairs[0, 0], self.pairs.bytes, starts[n_texts] * 2 * sizeof(uint32_t))
-        return pairs.base, starts.base, totals.base
+        cdef uint32_t[:, ::1] pairs = np.empty((indptr[n_texts], 2), np.uint32)
+        if indptr[n_texts]:
+            memcpy(&pairs[0, 0], self.pairs.bytes, indptr[n_texts] * 2 * sizeof(uint32_t))
+        return pairs.base, indptr.base, totals.base

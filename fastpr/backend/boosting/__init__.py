@@ -4,14 +4,12 @@ Estimators import these names, and no others.
 """
 
 from .stumps import (
-    IS_GINI,
     Stump,
     StumpSearch,
     best_stump,
-    check_stumps,
     halfway,
-    refuse_infinity,
-    stump_guesses,
+    stump_predictions,
     stump_votes,
-    weight_shares,
+    unstack_stumps,
 )
+from .weights import normalize_weights, reweight

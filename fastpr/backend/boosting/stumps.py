@@ -1,12 +1,14 @@
 """Decision stumps: the search for the best one, and the votes of many."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.boosting import stumps as kernels
+from ..._kernels.boosting.stumps import SortedFeatures, SplitWorkspace, Stump
 from ..core.arrays import check_array
 from ..core.blocks import split_rows
 from ..core.checks import (
@@ -20,46 +22,18 @@ from ..core.checks import (
     check_vector,
     readonly,
 )
+from ..core.layout import ceil_div
 from ..core.threads import map_threads
-
-Criterion = Literal["error", "gini"]
-IS_GINI = {"error": False, "gini": True}
+from .weights import normalize_weights
 
 # Values in a block of features. With under half as many in all, waking a thread does not pay.
-BLOCK_ELEMENTS = 150_000
-# Rows times stumps in a block of votes.
+SPLIT_BLOCK_VALUES = 150_000
+# Rows times stumps that are worth a thread.
 BLOCK_VOTES = 500_000
 # Positions in a feature's order take four bytes.
-MAX_ROWS = 2**31 - 1
-MAX_CLASSES = 1_000_000
-
-
-class Stump(NamedTuple):
-    """A rule on one feature. For many stumps at once, each field is an array.
-
-    Attributes
-    ----------
-    feature : int
-        The column that it reads.
-    threshold : float
-        Values up to this go left, and larger ones right.
-    missing_left : bool
-        Whether NaN goes left.
-    left, right : int
-        The class of each side.
-
-    Examples
-    --------
-    >>> from fastpr.backend import best_stump
-    >>> best_stump([[1.0], [3.0]], [0, 1]).threshold
-    2.0
-    """
-
-    feature: Any
-    threshold: Any
-    missing_left: Any
-    left: Any
-    right: Any
+MAX_STUMP_ROWS = 2**31 - 1
+# A search clears a weight for each class, for each feature.
+MAX_STUMP_CLASSES = 1_000_000
 
 
 def best_stump(
@@ -67,7 +41,7 @@ def best_stump(
     y: ArrayLike,
     sample_weight: ArrayLike | None = None,
     *,
-    criterion: Criterion = "error",
+    criterion: Literal["error", "gini"] = "error",
 ) -> Stump:
     """Find the stump with the least weighted error, or Gini impurity.
 
@@ -97,12 +71,10 @@ def best_stump(
     >>> best_stump([[7.0, 0.0], [7.0, 1.0], [7.0, 2.0]], [1, 1, 0])
     Stump(feature=1, threshold=1.5, missing_left=True, left=1, right=0)
     """
-    rows = check_array("X", X)
-    refuse_infinity(rows)
-    labels = check_indices("y", y, MAX_CLASSES, len(rows))
-    gini = check_choice("criterion", criterion, IS_GINI)
-    kept, weights = weight_shares(check_sample_weight(sample_weight, len(rows)), len(rows))
-    return StumpSearch(rows, labels[kept], kept, gini).best(weights)
+    X = check_array("X", X)
+    labels = check_indices("y", y, MAX_STUMP_CLASSES, len(X))
+    rows, weights = normalize_weights(check_sample_weight(sample_weight, len(X)), len(X))
+    return StumpSearch(X, rows, labels[rows], criterion).fit_predict(weights)[0]
 
 
 def stump_votes(X: ArrayLike, stumps: Stump, votes: ArrayLike, n_classes: int) -> Array:
@@ -131,105 +103,114 @@ def stump_votes(X: ArrayLike, stumps: Stump, votes: ArrayLike, n_classes: int) -
     >>> stump_votes([[2.0]], stumps, [0.5, 0.25], 2)
     array([[0.25, 0.5 ]])
     """
-    rows = check_array("X", X)
-    refuse_infinity(rows)
-    n_classes = check_integer("n_classes", n_classes, 1, MAX_CLASSES)
-    checked = check_stumps(stumps, rows.shape[1], n_classes)
-    amounts = check_vector("votes", votes, len(checked[0]))
-    totals = np.zeros((len(rows), n_classes))
+    X = _check_no_infinity(check_array("X", X))
+    stumps = _check_stumps(stumps, X.shape[1], n_classes)
+    amounts = check_vector("votes", votes, len(stumps.feature))
+    totals = np.zeros((len(X), n_classes))
     map_threads(
-        lambda block: kernels.add_votes(rows[block], checked, amounts, totals[block]),
-        split_rows(len(rows), BLOCK_VOTES // max(len(amounts), 1)),
+        lambda block: kernels.add_votes(X[block], stumps, amounts, totals[block]),
+        split_rows(len(X), BLOCK_VOTES // max(len(amounts), 1)),
     )
     return totals
 
 
-def check_stumps(stumps: Stump, n_features: int, n_classes: int) -> tuple[Array, ...]:
-    """Return the fields of many stumps as arrays that a kernel can trust."""
+def stump_predictions(X: ArrayLike, stumps: Stump, n_classes: int) -> Iterator[Array]:
+    """Yield, for each of many stumps in turn, the class that it gives each row."""
+    X = _check_no_infinity(check_array("X", X))
+    for stump in unstack_stumps(_check_stumps(stumps, X.shape[1], n_classes)):
+        yield _predict(X, stump)
+
+
+def unstack_stumps(stumps: Stump) -> list[Stump]:
+    """Return a Stump of arrays as a list of single stumps."""
+    return list(map(Stump, *(field.tolist() for field in stumps)))
+
+
+def _check_stumps(stumps: Stump, n_features: int, n_classes: int) -> Stump:
+    """Return many stumps with fields that a kernel can trust."""
+    n_classes = check_integer("n_classes", n_classes, 1, MAX_STUMP_CLASSES)
     feature, threshold, missing_left, left, right = stumps
-    thresholds = readonly(as_array("threshold", threshold, 1), FLOAT64)
-    if np.isnan(thresholds).any():
+    threshold = readonly(as_array("threshold", threshold, 1), FLOAT64)
+    if np.isnan(threshold).any():
         raise ValueError("threshold contains NaN")
-    count = len(thresholds)
-    return (
-        check_indices("feature", feature, n_features, count),
-        thresholds,
-        readonly(check_indices("missing_left", missing_left, 2, count), bool),
-        check_indices("left", left, n_classes, count),
-        check_indices("right", right, n_classes, count),
+    n_stumps = len(threshold)
+    return Stump(
+        check_indices("feature", feature, n_features, n_stumps),
+        threshold,
+        readonly(check_indices("missing_left", missing_left, 2, n_stumps), bool),
+        check_indices("left", left, n_classes, n_stumps),
+        check_indices("right", right, n_classes, n_stumps),
     )
 
 
-def stump_guesses(X: Array, stump: Stump) -> Array:
-    """Return the class that one checked stump gives to each checked row."""
-    guesses = np.empty(len(X), np.intp)
-    kernels.stump_guesses(X, *stump, guesses)
-    return guesses
-
-
-def refuse_infinity(X: Array) -> None:
+def _check_no_infinity(X: Array) -> Array:
     """Refuse infinity but not NaN, with no temporary as large as the array."""
     if X.size and any(math.isinf(pick.reduce(X, axis=None)) for pick in (np.fmin, np.fmax)):
         raise ValueError("X contains infinity; only NaN may stand for a missing value")
+    return X
 
 
-def weight_shares(sample_weight: Array, n_rows: int) -> tuple[Any, Array]:
-    """Return an index of the rows that have weight, and their shares of it."""
-    weights = sample_weight if len(sample_weight) else np.ones(n_rows)
-    if not weights.any():
-        raise ValueError("a stump needs at least one row with a weight above zero")
-    weights = weights / weights.max()
-    kept = slice(None) if weights.all() else np.flatnonzero(weights)
-    return kept, weights[kept] / weights.sum()
+def _predict(X: Array, stump: Stump) -> Array:
+    predicted = np.empty(len(X), np.intp)
+    kernels.predict_stump(X, stump, predicted)
+    return predicted
 
 
 class StumpSearch:
-    """The rows X[kept], sorted once by each feature, for searches under many weights."""
+    """X[rows] and their labels, sorted once by each feature, for searches under many weights."""
 
-    def __init__(self, X: Array, labels: Array, kept: Any, gini: bool) -> None:
-        n_rows = check_integer("the number of rows", len(labels), 1, MAX_ROWS)
-        self._X, self._kept, self._gini = X, kept, gini
+    def __init__(self, X: Array, rows: Any, labels: Array, criterion: str) -> None:
+        n_rows = check_integer("the number of rows", len(labels), 1, MAX_STUMP_ROWS)
+        self._gini = check_choice("criterion", criterion, {"error": False, "gini": True})
+        self._X, self._rows = _check_no_infinity(X), rows
         self._labels, self._n_classes = readonly(labels, np.uint32), int(labels.max()) + 1
         narrow = labels.astype(np.min_scalar_type(self._n_classes))  # for a radix sort
-        self._by_class = np.argsort(narrow, kind="stable")
-        n_blocks = 2 * -(-n_rows * X.shape[1] // (2 * BLOCK_ELEMENTS))
-        small = n_rows * X.shape[1] < BLOCK_ELEMENTS // 2
-        self._width = X.shape[1] if small else -(-X.shape[1] // n_blocks)
-        self._blocks = map_threads(self._sort, range(0, X.shape[1], self._width))
+        by_class = np.argsort(narrow, kind="stable")
+        # Near ties are settled block by block, so other blocks could give other stumps.
+        n_values = n_rows * X.shape[1]
+        n_blocks = 2 * ceil_div(n_values, 2 * SPLIT_BLOCK_VALUES)
+        self._width = ceil_div(X.shape[1], 1 if 2 * n_values < SPLIT_BLOCK_VALUES else n_blocks)
+        self._blocks = map_threads(self._sort, range(0, X.shape[1], self._width), by_class)
 
-    def _sort(self, first: int) -> tuple[Array, Array, Array]:
-        columns = readonly(self._X[self._kept, first : first + self._width].T, FLOAT64)
+    def _sort(self, first: int, by_class: Array) -> SortedFeatures:
+        columns = readonly(self._X[self._rows, first : first + self._width].T, FLOAT64)
         orders = np.argsort(columns, axis=1).astype(np.uint32)
         runs, bounds = np.empty(columns.size, np.int32), np.empty((len(columns), 3), np.intp)
+        features = SortedFeatures(orders, runs, bounds)
         scratch = np.empty((2, columns.shape[1]), np.uint32)
-        kernels.arrange_runs(columns, self._labels, self._by_class, orders, runs, bounds, scratch)
-        return orders, runs[: bounds[-1, -1]].copy(), bounds
+        kernels.find_runs(columns, self._labels, by_class, features, scratch)
+        return features._replace(runs=runs[: bounds[-1, -1]].copy())
 
-    def best(self, weights: Array) -> Stump:
+    def _search(self, features: SortedFeatures, weights: Array) -> tuple[Any, ...]:
+        size, class_weights = min(len(weights), len(features.runs)), np.empty((2, self._n_classes))
+        work = SplitWorkspace(
+            np.empty(size), np.empty(size, np.uint32), np.empty(size), class_weights
+        )
+        found = kernels.search_stumps(features, self._labels, weights, self._gini, work)
+        return *found, class_weights
+
+    def _best(self, weights: Array) -> Stump:
         """Return the best stump under positive weights that add up to 1."""
-        weights = readonly(weights)
-
-        def search(index: tuple[Array, Array, Array]) -> tuple[Any, ...]:
-            size, sides = min(len(weights), len(index[1])), np.empty((2, self._n_classes))
-            scratch = (np.empty(size), np.empty(size), np.empty(size, np.uint32))
-            found = kernels.search_stumps(index, self._labels, weights, self._gini, scratch, sides)
-            return *found, sides
-
-        results = map_threads(search, self._blocks)
-        block = _first_best(np.array([result[0] for result in results]))
-        _, offset, cut, missing_left, sides = results[block]
-        if cut == 0:
+        results = map_threads(self._search, self._blocks, readonly(weights))
+        block = _first_best(np.array([purity for purity, *_ in results]))
+        _, offset, split, missing_left, class_weights = results[block]
+        if split == 0:
             heaviest = _first_best(np.bincount(self._labels, weights))
             return Stump(0, math.inf, True, heaviest, heaviest)
 
-        feature, order = block * self._width + offset, self._blocks[block][0][offset]
-        rows = order[[cut - 1, cut, -1]]
-        rows = rows if isinstance(self._kept, slice) else self._kept[rows]
+        feature, order = block * self._width + offset, self._blocks[block].orders[offset]
+        rows = order[[split - 1, split, -1]]
+        rows = rows if isinstance(self._rows, slice) else self._rows[rows]
         below, above, last = self._X[rows, feature].tolist()
         if not math.isnan(last):
-            missing_left = _first_best(sides.sum(axis=1)) == 0
+            missing_left = _first_best(class_weights.sum(axis=1)) == 0
         threshold = math.inf if math.isnan(above) else halfway(below, above)
-        return Stump(feature, threshold, missing_left, *map(_first_best, sides))
+        return Stump(feature, threshold, missing_left, *map(_first_best, class_weights))
+
+    def fit_predict(self, weights: Array) -> tuple[Stump, Array]:
+        """Return the best stump, and the class that it gives each of the rows."""
+        stump = self._best(weights)
+        return stump, _predict(self._X, stump)[self._rows]
 
 
 def halfway(below: float, above: float) -> float:
@@ -239,4 +220,4 @@ def halfway(below: float, above: float) -> float:
 
 
 def _first_best(shares: Array) -> int:
-    return int((shares >= shares.max() - kernels.TIE).argmax())
+    return int((shares >= shares.max() - kernels.TIE_TOLERANCE).argmax())

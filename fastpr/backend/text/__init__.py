@@ -3,5 +3,8 @@
 Estimators import these names, and no others.
 """
 
-from .counts import Census, merge_censuses, take_census
-from .ngrams import Analyzer, Batch, Lexicon, Prepare, Settings, check_texts, count_ngrams
+from .analyzer import Analyzer, check_texts, make_analyzer, to_nfc
+from .csr import check_count_type
+from .ngrams import count_frequencies, count_ngrams, vectorize
+from .vocabulary import FixedVocabulary, FrequencyLimits, NgramCounts, check_vocabulary
+from .weighting import fit_pareto_scaling, scaled_rows, unit_rows

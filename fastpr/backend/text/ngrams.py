@@ -1,67 +1,33 @@
 """Counting the n-grams of texts."""
 
-import contextlib
-import copy
 import functools
 import itertools
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from typing import Any, Literal, NamedTuple
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from ..._kernels.text import csr_rows, ngrams
-from ..core.checks import Array, check_choice, check_flag, check_integer
-from ..core.threads import map_threads, thread_count
+from ..._kernels.text.ngrams import TOKEN_END, Counter, Unit, Vocabulary
+from ..core.checks import Array, check_flag, check_integer
+from ..core.threads import check_cancelled, map_threads, thread_count
+from .analyzer import UNITS, Analyzer, check_texts, make_analyzer, to_nfc
+from .csr import Batch, check_count_type, drop_columns, to_csr
+from .vocabulary import FixedVocabulary, FrequencyLimits, NgramCounts, check_vocabulary, sum_batches
 
-Analyzer = Literal["char", "char_wb", "word"]
-ANALYZERS = {
-    "char": ngrams.Analyzer.CHARACTERS,
-    "char_wb": ngrams.Analyzer.PADDED_WORDS,
-    "word": ngrams.Analyzer.WORDS,
-}
-COUNT_TYPES = ("int32", "int64", "float32", "float64")
-
-LONGEST_NGRAM = 64
-# Keeps every count within 32 bits.
-LONGEST_TEXT = 2**30
-# Past this many stored counts, CSR needs 64-bit indices.
-MAX_INT32 = 2**31 - 1
-# Characters in one task, and tasks for each thread that are read ahead from an iterable.
-BATCH_LENGTH = 100_000
+# Characters that are worth a thread, and the characters that a text costs by itself.
+BATCH_LENGTH, TEXT_OVERHEAD = 100_000, 16
+# Batches for each thread that are read ahead from an iterable.
 BATCHES_AT_ONCE = 4
-
-
-Lexicon = ngrams.Lexicon
-Prepare = Callable[[str], str]
-
-
-class Settings(NamedTuple):
-    """How texts are cut into n-grams."""
-
-    analyzer: int
-    least: int
-    greatest: int
-    shortest_word: int
-    collapses: bool
-
-
-class Batch(NamedTuple):
-    """The counts of some consecutive texts, numbered by one counter's lexicon."""
-
-    lexicon: Lexicon
-    pairs: Array
-    starts: Array
-    totals: Array  # each text's number of n-grams, in the lexicon or not
 
 
 def count_ngrams(
     texts: Iterable[str],
     ngram_range: tuple[int, int] = (3, 3),
     *,
-    analyzer: Analyzer = "char",
+    analyzer: Literal["char", "char_wb", "word"] = "char",
     vocabulary: Iterable[str] | None = None,
     min_word_length: int = 2,
     normalize: bool = True,
@@ -107,108 +73,76 @@ def count_ngrams(
     array([[1, 1, 0, 0, 1, 1],
            [0, 0, 1, 1, 0, 2]])
     """
-    settings = Settings(
-        check_choice("analyzer", analyzer, ANALYZERS),
-        *check_ngram_range(ngram_range),
-        check_integer("min_word_length", min_word_length, 1),
-        collapses=False,
-    )
-    count_type = check_count_type(dtype)
     prepare = to_nfc if check_flag("normalize", normalize) else str.__str__
-    fixed = None if vocabulary is None else fix_lexicon(vocabulary, prepare)
-    batches = count_batches(map(prepare, check_texts("texts", texts)), settings, fixed, [])
-
-    if fixed:
-        return assemble(batches, count_type, fixed.size), terms_of(fixed)
-    lexicon, renumbered = merge_lexicons(batch.lexicon for batch in batches)
-    return assemble_chosen(batches, count_type, lexicon, renumbered, all_numbers(lexicon))
+    length = check_integer("min_word_length", min_word_length, 1)
+    steps = make_analyzer(analyzer, ngram_range, min_word_length=length, preprocessors=[prepare])
+    fixed = None if vocabulary is None else FixedVocabulary(check_vocabulary(vocabulary, prepare))
+    return vectorize(check_texts("texts", texts), steps, check_count_type(dtype), fixed)[:2]
 
 
-def to_nfc(text: str) -> str:
-    """Return a text with its accents composed."""
-    return unicodedata.normalize("NFC", text)
+def vectorize(
+    texts: Iterable[str],
+    analyzer: Analyzer,
+    dtype: np.dtype,
+    vocabulary: FixedVocabulary | None = None,
+    limits: FrequencyLimits | None = None,
+    container: Any = sparse.csr_array,
+) -> tuple[Any, list[str], Array]:
+    """Return the counts of checked texts, each column's n-gram, and each text's n-grams in all.
+
+    The columns are those of `vocabulary`, or else the n-grams found, within any `limits`.
+    """
+    batches = count_batches(texts, analyzer, vocabulary)
+    totals = np.concatenate([np.empty(0, np.int64), *(batch.totals for batch in batches)])
+    if vocabulary is None:
+        merged, ids, columns = _assign_columns(batches, limits)
+        arrays = to_csr(batches, columns, len(ids), dtype)
+        del columns  # the other threads' vocabularies make room for the strings
+        ngrams = merged.strings(ids)
+    else:
+        ngrams = vocabulary.ngrams
+        arrays = to_csr(batches, {}, len(ngrams), dtype)
+    counts = container(arrays, (len(totals), len(ngrams)))
+    counts.has_canonical_format = True
+    return counts, ngrams, totals
 
 
-def check_ngram_range(ngram_range: Any) -> tuple[int, int]:
-    """Return the least and the greatest n."""
-    try:
-        least, greatest = ngram_range
-    except (TypeError, ValueError):
-        raise TypeError(f"ngram_range must be a pair such as (3, 3), not {ngram_range!r}") from None
-    least = check_integer("ngram_range[0]", least, 1, LONGEST_NGRAM)
-    return least, check_integer("ngram_range[1]", greatest, least, LONGEST_NGRAM)
+def count_frequencies(texts: Iterable[str], analyzer: Analyzer) -> NgramCounts:
+    """Return how common each n-gram is in some checked texts."""
+    return sum_batches(count_batches(texts, analyzer, None))[0]
 
 
-def check_count_type(dtype: Any) -> np.dtype:
-    """Return one of the dtypes that counts can have."""
-    with contextlib.suppress(TypeError, ValueError):
-        if np.dtype(dtype) in COUNT_TYPES:
-            return np.dtype(dtype)
-    raise TypeError(f"dtype must be one of {', '.join(COUNT_TYPES)}, not {dtype!r}")
+def _assign_columns(
+    batches: list[Batch], limits: FrequencyLimits | None
+) -> tuple[Vocabulary, Array, dict[Vocabulary, Array]]:
+    """Return the merged vocabulary, its id for each column, and the columns of each batch's ids.
+
+    The batches lose the n-grams that get no column.
+    """
+    frequencies, new_ids = sum_batches(batches)
+    merged = frequencies.vocabulary
+    for own in new_ids:
+        own.drop_table()  # saves a fifth of the memory where most n-grams are rare
+    ids = frequencies.select(limits)
+    column_of = np.full(merged.size, -1, np.int32)
+    column_of[ids] = np.arange(len(ids))
+    columns = {own: column_of[own_ids] for own, own_ids in new_ids.items()}
+    if len(ids) < merged.size:
+        map_threads(drop_columns, batches, columns)
+    return merged, ids, columns
 
 
-def check_texts(name: str, texts: Any) -> Iterator[str]:
-    """Yield the strings of an iterable, refusing anything else."""
-    if (
-        isinstance(texts, str | bytes)
-        or not isinstance(texts, Iterable)
-        or getattr(texts, "ndim", 1) != 1
-    ):
-        raise TypeError(
-            f"{name} must be a flat iterable of strings, not one {type(texts).__name__}"
-        )
-    for position, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise TypeError(f"{name}[{position}] must be a string, not {type(text).__name__}")
-        if len(text) > LONGEST_TEXT:
-            raise ValueError(
-                f"{name}[{position}] has more than {LONGEST_TEXT:,} characters; split it"
-            )
-        yield text
-
-
-def fix_lexicon(vocabulary: Any, prepare: Prepare) -> Lexicon:
-    """Return a readonly lexicon that numbers a vocabulary by its columns."""
-    terms = list(check_texts("vocabulary", vocabulary))
-    if isinstance(vocabulary, Mapping):
-        if set(vocabulary.values()) != set(range(len(terms))):
-            raise ValueError(
-                f"vocabulary must map its n-grams to the columns 0 to {len(terms) - 1}"
-            )
-        terms.sort(key=vocabulary.__getitem__)
-    elif isinstance(vocabulary, Set):
-        terms.sort()
-    lexicon = Lexicon()
-    lexicon.fix(list(map(prepare, terms)))
-    if lexicon.size != len(terms):
-        raise ValueError("vocabulary holds the same n-gram twice")
-    return lexicon
-
-
-def all_numbers(lexicon: Lexicon) -> Array:
-    """Return the numbers that a lexicon has given out."""
-    return np.arange(lexicon.size, dtype=np.int32)
-
-
-def terms_of(lexicon: Lexicon) -> list[str]:
-    """Return a lexicon's n-grams in the order of their numbers."""
-    return lexicon.strings(all_numbers(lexicon))
-
-
-def as_tokens(
-    settings: Settings, split: Callable[[str], Iterable[str]]
-) -> tuple[Settings, Prepare]:
-    """Return settings, and a last step of preparation, for words that `split` finds."""
-    settings = settings._replace(analyzer=ngrams.Analyzer.TOKENS)
-    return settings, lambda text: ngrams.TOKEN_END.join([*split(text), ""])
-
-
-def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
+def _batched(texts: Iterable[str], analyzer: Analyzer) -> Iterator[list[str]]:
+    """Yield lists of texts, as the kernel takes them."""
     batch: list[str] = []
     length = 0
     for text in texts:
+        for preprocess in analyzer.preprocessors:
+            text = preprocess(text)
+        if analyzer.tokenizer is not None:
+            text = TOKEN_END.join([*analyzer.tokenizer(text), ""])
         batch.append(text)
-        length += len(text) + 16
+        length += len(text) + TEXT_OVERHEAD
         if length >= BATCH_LENGTH:
             yield batch
             batch, length = [], 0
@@ -217,134 +151,44 @@ def _batched(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 def count_batches(
-    texts: Iterable[str], settings: Settings, fixed: Lexicon | None, idle: list[ngrams.Counter]
+    texts: Iterable[str], analyzer: Analyzer, fixed: FixedVocabulary | None
 ) -> list[Batch]:
-    """Count texts on several threads, each with a lexicon of its own unless one is fixed.
+    """Count texts on several threads, each with a vocabulary of its own unless one is fixed.
 
-    Counters are taken from `idle` and left there, for calls with the same settings and
-    lexicon. The pairs of several batches lie end to end in one array, their `base`.
+    The pairs of all batches lie end to end in one array, their `base`.
     """
-    working: set[ngrams.Counter] = set()
+    kind, min_n, max_n, min_word_length, _, collapse_whitespace, tokenizer = analyzer
+    unit = UNITS[kind] if tokenizer is None else Unit.TOKENS
+    options = (unit, min_n, max_n, min_word_length, collapse_whitespace)
+    idle = fixed.idle_counters.setdefault(options, []) if fixed else []
+    store = np.empty(0, np.uint64)
+    stored: list[tuple[Vocabulary, slice, Array, Array]] = []
 
     def count(batch: list[str]) -> Batch:
         try:
             counter = idle.pop()
         except IndexError:
-            counter = ngrams.Counter(fixed or Lexicon(), *settings)
-        counter.is_interrupted = False
-        working.add(counter)
-        try:
-            counted = Batch(counter.lexicon, *counter.count(batch))
-        except KeyboardInterrupt:
-            for other in list(working):
-                other.is_interrupted = True
-            raise
-        working.remove(counter)
-        idle.append(counter)
+            counter = Counter(fixed.ids if fixed else Vocabulary(), check_cancelled, *options)
+        counted = Batch(counter.vocabulary, *counter.count(batch))
+        idle.append(counter)  # one that was interrupted is not used again
         return counted
 
-    pending = _batched(texts)
-    first = list(itertools.islice(pending, 2))
-    if len(first) < 2:
-        return list(map(count, first))
-    pending, at_once = itertools.chain(first, pending), BATCHES_AT_ONCE * thread_count()
-    store = np.empty(0, np.uint64)
-    batches: list[Batch] = []
-    parts: list[slice] = []
-
-    def keep(counted: list[Batch]) -> None:
+    def append(counted: list[Batch]) -> None:
         while counted:
-            batch = counted.pop(0)
-            parts.append(slice(len(store), len(store) + len(batch.pairs)))
+            vocabulary, pairs, indptr, totals = counted.pop(0)
+            span = slice(len(store), len(store) + len(pairs))
             # The allocator grows a large block where it is, without a copy.
-            store.resize(parts[-1].stop, refcheck=False)
-            store[parts[-1]] = batch.pairs.view(np.uint64)[:, 0]
-            batches.append(batch._replace(pairs=np.empty(0)))
+            store.resize(span.stop, refcheck=False)
+            store[span] = pairs.view(np.uint64)[:, 0]
+            stored.append((vocabulary, span, indptr, totals))
 
+    pending, at_once = _batched(texts, analyzer), BATCHES_AT_ONCE * thread_count()
     counted: list[Any] = []
-    while some := list(itertools.islice(pending, at_once)):
+    while ready := list(itertools.islice(pending, at_once)):
         # One thread stores the last round's batches while the others start on these.
-        jobs: list[Any] = [functools.partial(keep, counted)]
-        jobs += [functools.partial(count, batch) for batch in some]
-        counted = map_threads(lambda job: job(), jobs)[1:]
-    keep(counted)
+        jobs: list[Any] = [functools.partial(append, counted)] if counted else []
+        jobs += [functools.partial(count, batch) for batch in ready]
+        counted = map_threads(operator.call, jobs)[-len(ready) :]
+    append(counted)
     pairs = store.view(np.uint32).reshape(-1, 2)
-    return [batch._replace(pairs=pairs[part]) for batch, part in zip(batches, parts, strict=True)]
-
-
-def merge_lexicons(lexicons: Iterable[Lexicon]) -> tuple[Lexicon, dict[Lexicon, Array]]:
-    """Let the first lexicon take in the others. Return it, and where each lies in it."""
-    merged, *others = dict.fromkeys(lexicons) or [Lexicon()]
-    return merged, {merged: all_numbers(merged)} | {one: merged.absorb(one) for one in others}
-
-
-def assemble_chosen(
-    batches: list[Batch],
-    dtype: np.dtype,
-    lexicon: Lexicon,
-    renumbered: dict[Lexicon, Array],
-    chosen: Array,
-) -> tuple[Any, list[str]]:
-    """Return the counts of some numbers of a merged lexicon, and their n-grams, sorted.
-
-    The batches and their lexicons are used up.
-    """
-    for own in renumbered:
-        own.drop_table()
-    numbers = lexicon.sorted(chosen)
-    column_of = np.full(lexicon.size, -1, np.int32)
-    column_of[numbers] = np.arange(len(numbers))
-    columns = {own: column_of[merged] for own, merged in renumbered.items()}
-    if len(numbers) < lexicon.size:
-        map_threads(
-            lambda batch: csr_rows.drop_unwanted(batch.pairs, batch.starts, columns[batch.lexicon]),
-            batches,
-        )
-    counts = assemble(batches, dtype, len(numbers), columns)
-    # The other lexicons make room for the strings.
-    columns.clear()
-    renumbered.clear()
-    del column_of
-    return counts, lexicon.strings(numbers)
-
-
-def assemble(
-    batches: list[Batch],
-    dtype: np.dtype,
-    n_columns: int,
-    columns: dict[Lexicon, Array] | None = None,
-    container: Any = sparse.csr_array,
-) -> Any:
-    """Return the CSR array of the batches, which are used up.
-
-    `columns` has the column of each lexicon's numbers, unless these are the columns.
-    """
-    offsets = [0, *itertools.accumulate(int(batch.starts[-1]) for batch in batches)]
-    index_type = np.int64 if offsets[-1] > MAX_INT32 else np.int32
-    row_ends = [batch.starts[1:] + offset for batch, offset in zip(batches, offsets, strict=False)]
-    indptr = np.concatenate([(0,), *row_ends], dtype=index_type)
-    indices = np.empty(offsets[-1], index_type)
-    store: Any = batches[0].pairs.base if len(batches) > 1 else None
-    # A count of eight bytes can take the place of the pair that it comes from.
-    is_in_place = store is not None and store.nbytes == 8 * offsets[-1] and dtype.itemsize == 8
-    data = store.view(dtype) if is_in_place else np.empty(offsets[-1], dtype)
-
-    def write(position: int) -> None:
-        lexicon, pairs, starts, _ = batches[position]
-        part = slice(offsets[position], offsets[position + 1])
-        column_of = None if columns is None else columns[lexicon]
-        csr_rows.write_rows(pairs, starts, column_of, n_columns, indices[part], data[part])
-
-    map_threads(write, range(len(batches)))
-    batches.clear()
-    counts = copy.copy(_blank(container, len(indptr) - 1, n_columns))
-    counts.data, counts.indices, counts.indptr = data, indices, indptr
-    return counts
-
-
-@functools.lru_cache(maxsize=16)
-def _blank(container: Any, n_rows: int, n_columns: int) -> Any:
-    """Return a CSR array to copy and fill. SciPy's checks take longer than counting a text."""
-    blank = container((n_rows, n_columns))
-    blank.has_canonical_format, blank.indptr = True, None
-    return blank
+    return [Batch(vocabulary, pairs[span], *rest) for vocabulary, span, *rest in stored]

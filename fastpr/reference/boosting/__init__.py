@@ -1,3 +1,3 @@
 """AdaBoost and its stumps."""
 
-from .stumps import best_stump, stump_votes
+from .stumps import best_stump, stump_predictions, stump_votes

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,18 +38,18 @@ def _impurity(side: Vector, criterion: str) -> float:
     return total - max(side)
 
 
-def _cuts(column: Vector) -> list[tuple[float, bool]]:
+def _splits(column: Vector) -> list[tuple[float, bool]]:
     """List each threshold with the side for NaN."""
     values = sorted({value for value in column if not math.isnan(value)})
     middles = [(a + b) / 2 if (a + b) / 2 < b else a for a, b in itertools.pairwise(values)]
-    cuts = [(middle, False) for middle in middles]
+    splits = [(middle, False) for middle in middles]
     if values and any(map(math.isnan, column)):
-        cuts += [(math.inf, False)] + [(middle, True) for middle in middles]
-    return cuts
+        splits += [(math.inf, False)] + [(middle, True) for middle in middles]
+    return splits
 
 
 def best_stump(X: Any, y: Any, sample_weight: Any = None, *, criterion: str = "error") -> Stump:
-    """Try every cut of every feature, giving each side its heaviest class.
+    """Try every split of every feature, giving each side its heaviest class.
 
     Examples
     --------
@@ -67,18 +68,32 @@ def best_stump(X: Any, y: Any, sample_weight: Any = None, *, criterion: str = "e
         return left, right
 
     majority = _heaviest(sides(0, math.inf, True)[0])
-    best, least = Stump(0, math.inf, True, majority, majority), math.inf
+    best, min_impurity = Stump(0, math.inf, True, majority, majority), math.inf
     for feature in range(len(rows[0][0])):
         column = [x[feature] for x, _, _ in rows]
-        for threshold, missing_left in _cuts(column):
+        for threshold, missing_left in _splits(column):
             left, right = sides(feature, threshold, missing_left)
             impurity = _impurity(left, criterion) + _impurity(right, criterion)
-            if impurity < least - TIE:
+            if impurity < min_impurity - TIE:
                 if not any(map(math.isnan, column)):
                     missing_left = _heaviest([add_up(left), add_up(right)]) == 0
                 best = Stump(feature, threshold, missing_left, _heaviest(left), _heaviest(right))
-                least = impurity
+                min_impurity = impurity
     return best
+
+
+def stump_predictions(X: Any, stumps: Any, n_classes: int) -> Iterator[list[int]]:
+    """Yield the class that each stump in turn gives each row.
+
+    Examples
+    --------
+    >>> stumps = ([0, 0], [1.0, 3.0], [True, True], [0, 0], [1, 1])
+    >>> list(stump_predictions([[2.0], [4.0]], stumps, 2))
+    [[1, 1], [0, 1]]
+    """
+    rows = as_lists(X)
+    for feature, threshold, missing_left, left, right in zip(*stumps, strict=True):
+        yield [left if _goes_left(x[feature], threshold, missing_left) else right for x in rows]
 
 
 def stump_votes(X: Any, stumps: Any, votes: Any, n_classes: int) -> Any:
@@ -91,10 +106,8 @@ def stump_votes(X: Any, stumps: Any, votes: Any, n_classes: int) -> Any:
     >>> stump_votes([[2.0]], stumps, [0.5, 0.25], 2)
     array([[0.25, 0.5 ]])
     """
-    totals = []
-    for x in as_lists(X):
-        total = [0.0] * n_classes
-        for feature, threshold, missing_left, left, right, vote in zip(*stumps, votes, strict=True):
-            total[left if _goes_left(x[feature], threshold, missing_left) else right] += float(vote)
-        totals.append(total)
+    totals = [[0.0] * n_classes for _ in X]
+    for predicted, vote in zip(stump_predictions(X, stumps, n_classes), votes, strict=True):
+        for total, label in zip(totals, predicted, strict=True):
+            total[label] += float(vote)
     return np.array(totals).reshape(-1, n_classes)

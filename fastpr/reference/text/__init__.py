@@ -1,3 +1,3 @@
 """N-grams."""
 
-from .ngrams import count_ngrams
+from .ngrams import count_ngrams, vectorize

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,59 @@ def windows(items: Any, sizes: Iterable[int]) -> list[Any]:
     return [items[i : i + n] for n in sizes for i in range(len(items) - n + 1)]
 
 
-def ngrams_of(
-    text: str, least: int, greatest: int, analyzer: str, min_word_length: int
-) -> list[str]:
+def ngrams_of(text: str, analyzer: Any) -> list[str]:
     """Return the n-grams of one text, each as often as it occurs."""
-    sizes = range(least, greatest + 1)
-    if analyzer == "char":
-        return windows(text, sizes)
-    if analyzer == "word":
+    kind, min_n, max_n, min_word_length, preprocessors, collapse_whitespace, tokenizer = analyzer
+    sizes = range(min_n, max_n + 1)
+    for preprocess in preprocessors:
+        text = preprocess(text)
+    if kind == "char":
+        return windows(re.sub(r"\s+", " ", text) if collapse_whitespace else text, sizes)
+    if kind == "word":
         words = [word for word in re.findall(r"\w+", text) if len(word) >= min_word_length]
-        return [" ".join(run) for run in windows(words, sizes)]
+        return [" ".join(run) for run in windows(tokenizer(text) if tokenizer else words, sizes)]
     padded_words = [f" {word} " for word in text.split()]
     return [ngram for word in padded_words for ngram in windows(word, sizes) or [word]]
+
+
+def select(rows: list[Counter[str]], limits: Any) -> list[str]:
+    """Return the sorted n-grams that occur, or the commonest of those within some limits."""
+    tf = Counter(ngram for row in rows for ngram in row.elements())
+    df = Counter(ngram for row in rows for ngram in row)
+    if limits is None:
+        return sorted(df)
+    low, high = (n * len(rows) if isinstance(n, float) else n for n in limits[:2])
+    kept = [ngram for ngram in df if low <= df[ngram] <= high]
+    kept.sort(key=lambda ngram: (-(df if limits.binary else tf)[ngram], ngram))
+    return sorted(kept[: limits.max_features])
+
+
+def vectorize(
+    texts: Iterable[str],
+    analyzer: Any,
+    dtype: Any,
+    vocabulary: Any = None,
+    limits: Any = None,
+    container: Any = sparse.csr_array,
+) -> tuple[Any, list[str], list[int]]:
+    """Return the counts, each column's n-gram, and each text's number of n-grams.
+
+    Examples
+    --------
+    >>> vectorize(["we  win"], ("char", 5, 5, 1, [], True, None), int)[1:]
+    (['e win', 'we wi'], [2])
+    """
+    rows = [Counter(ngrams_of(text, analyzer)) for text in texts]
+    ngrams = select(rows, limits) if vocabulary is None else vocabulary.ngrams
+    column_of = {ngram: column for column, ngram in enumerate(ngrams)}
+    data, indices, indptr = [], [], [0]
+    for row in rows:
+        for ngram in sorted(row.keys() & column_of.keys(), key=column_of.__getitem__):
+            data.append(row[ngram])
+            indices.append(column_of[ngram])
+        indptr.append(len(data))
+    counts = container((data, indices, indptr), (len(rows), len(ngrams)), dtype)
+    return counts, ngrams, [row.total() for row in rows]
 
 
 def count_ngrams(
@@ -51,25 +93,10 @@ def count_ngrams(
     def normal(text: str) -> str:
         return unicodedata.normalize("NFC", text) if normalize else text
 
-    tallies = [
-        Counter(ngrams_of(normal(text), *ngram_range, analyzer, min_word_length)) for text in texts
-    ]
-    if vocabulary is None:
-        vocabulary = {ngram for tally in tallies for ngram in tally}
     if isinstance(vocabulary, Mapping):
         vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-    ngrams = [
-        normal(ngram)
-        for ngram in (sorted(vocabulary) if isinstance(vocabulary, Set) else vocabulary)
-    ]
-    column_of = {ngram: column for column, ngram in enumerate(ngrams)}
-
-    rows, columns, counts = [], [], []
-    for row, tally in enumerate(tallies):
-        for ngram, count in tally.items():
-            if ngram in column_of:
-                rows.append(row)
-                columns.append(column_of[ngram])
-                counts.append(count)
-    shape = (len(tallies), len(ngrams))
-    return sparse.csr_array((counts, (rows, columns)), shape, dtype), ngrams
+    elif isinstance(vocabulary, Set):
+        vocabulary = sorted(vocabulary)
+    fixed = None if vocabulary is None else SimpleNamespace(ngrams=list(map(normal, vocabulary)))
+    steps = (analyzer, *ngram_range, min_word_length, [normal], False, None)
+    return vectorize(texts, steps, dtype, fixed)[:2]

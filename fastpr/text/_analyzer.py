@@ -8,8 +8,7 @@ from typing import Any
 from sklearn.feature_extraction import text as sklearn_text
 
 from ..backend.core import check_choice, check_flag
-from ..backend.text import Prepare, Settings
-from ..backend.text import ngrams as counting
+from ..backend.text import Analyzer, check_texts, make_analyzer, to_nfc
 
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 # The patterns that the compiled code knows, and their shortest words.
@@ -20,44 +19,44 @@ ACCENT_STRIPPERS = {
 }
 
 
-def reading_of(options: Any) -> tuple[Settings, list[Prepare]]:
-    """Return how a vectorizer cuts texts, and what it does to each before."""
-    settings = Settings(
-        check_choice("analyzer", options.analyzer, counting.ANALYZERS),
-        *counting.check_ngram_range(options.ngram_range),
-        PLAIN_PATTERNS.get(options.token_pattern, 1),
-        check_choice("whitespace", options.whitespace, {"collapse": True, "keep": False}),
-    )
-    steps: list[Prepare] = [counting.to_nfc]
+def build_analyzer(options: Any) -> Analyzer:
+    """Return the steps that a vectorizer's parameters ask for."""
+    steps: list[Callable[[str], str]] = [to_nfc]
     if options.preprocessor is not None:
         steps.append(functools.partial(_preprocess, options.preprocessor))
     else:
         steps += [str.lower] * check_flag("lowercase", options.lowercase)
         if options.strip_accents is not None:
             steps.append(check_choice("strip_accents", options.strip_accents, ACCENT_STRIPPERS))
+    whitespace = check_choice("whitespace", options.whitespace, {"collapse": True, "keep": False})
+    analyzer = make_analyzer(
+        options.analyzer,
+        options.ngram_range,
+        min_word_length=PLAIN_PATTERNS.get(options.token_pattern, 1),
+        preprocessors=steps,
+        collapse_whitespace=whitespace,
+    )
     is_plain = options.token_pattern in PLAIN_PATTERNS or (
         options.token_pattern is None and options.analyzer != "word"
     )
-    if not (is_plain and options.tokenizer is None and options.stop_words is None):
-        if options.analyzer != "word":
-            raise ValueError("token_pattern, tokenizer and stop_words need analyzer='word'")
-        settings, join = counting.as_tokens(settings, _splitter(options))
-        steps.append(join)
-    return settings, steps
+    if is_plain and options.tokenizer is None and options.stop_words is None:
+        return analyzer
+    if options.analyzer != "word":
+        raise ValueError("token_pattern, tokenizer and stop_words need analyzer='word'")
+    return analyzer._replace(tokenizer=_build_tokenizer(options))
 
 
-def spelling_of(options: Any) -> Prepare:
+def build_normalizer(options: Any) -> Callable[[str], str]:
     """Return what brings a given n-gram or stop word to the Unicode form of the texts."""
     # Stripping accents leaves some letters decomposed, such as those of Korean.
-    return str.__str__ if options.strip_accents == "unicode" else counting.to_nfc
+    return str.__str__ if options.strip_accents == "unicode" else to_nfc
 
 
-def _preprocess(preprocessor: Prepare, text: str) -> str:
-    changed = preprocessor(text)
-    return next(counting.check_texts("the preprocessor's results", [changed]))
+def _preprocess(preprocessor: Callable[[str], str], text: str) -> str:
+    return next(check_texts("the preprocessor's results", [preprocessor(text)]))
 
 
-def _splitter(options: Any) -> Callable[[str], Iterable[str]]:
+def _build_tokenizer(options: Any) -> Callable[[str], Iterable[str]]:
     split = options.tokenizer
     if split is None:
         try:
@@ -69,8 +68,8 @@ def _splitter(options: Any) -> Callable[[str], Iterable[str]]:
         split = pattern.findall
     if isinstance(options.stop_words, str):
         lists = {"english": sklearn_text.ENGLISH_STOP_WORDS}
-        skipped = check_choice("stop_words", options.stop_words, lists)
+        stop_words = check_choice("stop_words", options.stop_words, lists)
     else:
         given = () if options.stop_words is None else options.stop_words
-        skipped = set(map(spelling_of(options), counting.check_texts("stop_words", given)))
-    return lambda text: [word for word in split(text) if word not in skipped]
+        stop_words = set(map(build_normalizer(options), check_texts("stop_words", given)))
+    return lambda text: [word for word in split(text) if word not in stop_words]

@@ -1,4 +1,4 @@
-# A hash table that numbers runs of UTF-8, which is compact and sorts as code points do.
+# A hash table that gives ids to runs of UTF-8, which is compact and sorts as code points do.
 # It is part of ngrams.pyx, so that the counting loops can inline it.
 
 cdef enum:
@@ -7,7 +7,7 @@ cdef enum:
     UNKNOWN = -1
     FAILED = -2
 
-cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15
+cdef uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15
 cdef uint64_t HASHED = 1ULL << 63
 
 cdef struct Buffer:
@@ -16,12 +16,12 @@ cdef struct Buffer:
 
 cdef packed struct Slot:
     uint64_t key  # 0 while empty
-    uint32_t number
+    uint32_t id
 
 cdef struct Entry:
     const uint8_t* run
     int64_t length
-    uint32_t number
+    uint32_t id
 
 
 cdef int out_of_memory() except -1 with gil:
@@ -61,18 +61,11 @@ cdef inline uint64_t key_of(const uint8_t* run, Py_ssize_t length) noexcept nogi
     if length < STRIDE:
         return packed_key(run, length)
     while at + STRIDE <= length:
-        key = (key ^ stride_at(run + at)) * GOLDEN
+        key = (key ^ stride_at(run + at)) * GOLDEN_RATIO
         key ^= key >> 32
         at += STRIDE
-    key = (key ^ packed_key(run + at, length - at)) * GOLDEN
+    key = (key ^ packed_key(run + at, length - at)) * GOLDEN_RATIO
     return key ^ key >> 32 | HASHED
-
-
-cdef inline int32_t first_try(const Slot* slots, uint64_t shift, const uint8_t* run, Py_ssize_t length) noexcept nogil:
-    """Return a run's number if it is its own key and lies in the first slot tried, or else UNKNOWN."""
-    cdef uint64_t key = packed_key(run, length & (STRIDE - 1))
-    cdef const Slot* slot = slots + (key * GOLDEN >> shift)
-    return <int32_t>slot.number | -((length >= STRIDE) | (slot.key != key))
 
 
 cdef int compare_entries(const void* left, const void* right) noexcept nogil:
@@ -82,8 +75,8 @@ cdef int compare_entries(const void* left, const void* right) noexcept nogil:
 
 
 @cython.final
-cdef class Lexicon:
-    """Numbers runs of bytes in order of arrival, by open addressing."""
+cdef class Vocabulary:
+    """Gives n-grams the ids 0, 1, 2, ... in order of arrival, by open addressing."""
 
     cdef Slot* slots
     cdef uint64_t mask
@@ -91,12 +84,17 @@ cdef class Lexicon:
     cdef Buffer runs
     cdef int64_t* ends  # run k is runs[ends[k]:ends[k + 1]]
     cdef readonly Py_ssize_t size
-    cdef readonly bint readonly
+    cdef bint fixed  # takes in no more runs, so threads may share it
 
-    def __cinit__(self):
+    def __cinit__(self, ngrams=(), bint fixed=False):
+        cdef bytes run, spare = bytes(STRIDE)
         self.shift = 64 - 9
         self.rehash()
         self.ends[0] = 0
+        for ngram in ngrams:
+            run = str.encode(ngram, "utf-8", "surrogatepass") + spare
+            self.find(run, len(run) - STRIDE)
+        self.fixed = fixed
 
     def __dealloc__(self):
         free(self.slots)
@@ -119,7 +117,7 @@ cdef class Lexicon:
         self.shift -= 1
         for old in range(n_slots // 2 if self.slots else 0):
             if self.slots[old].key:
-                at = self.slots[old].key * GOLDEN >> self.shift
+                at = self.slots[old].key * GOLDEN_RATIO >> self.shift
                 while slots[at].key:
                     at = (at + 1) & (n_slots - 1)
                 slots[at] = self.slots[old]
@@ -127,18 +125,18 @@ cdef class Lexicon:
         self.slots, self.mask = slots, n_slots - 1
         return 0
 
-    cdef inline Entry entry(self, uint32_t number) noexcept nogil:
-        return Entry(self.runs.bytes + self.ends[number], self.ends[number + 1] - self.ends[number], number)
+    cdef inline Entry entry(self, uint32_t id) noexcept nogil:
+        return Entry(self.runs.bytes + self.ends[id], self.ends[id + 1] - self.ends[id], id)
 
-    cdef inline bint holds(self, uint32_t number, const uint8_t* run, Py_ssize_t length) noexcept nogil:
-        cdef Entry stored = self.entry(number)
+    cdef inline bint matches(self, uint32_t id, const uint8_t* run, Py_ssize_t length) noexcept nogil:
+        cdef Entry stored = self.entry(id)
         return stored.length == length and memcmp(stored.run, run, length) == 0
 
     cdef int64_t append(self, uint64_t at, uint64_t key, const uint8_t* run, Py_ssize_t length) except FAILED nogil:
         cdef int64_t end = self.ends[self.size]
         reserve(&self.runs, end + length + STRIDE)
         memcpy(self.runs.bytes + end, run, length)
-        self.slots[at].key, self.slots[at].number = key, self.size
+        self.slots[at].key, self.slots[at].id = key, self.size
         self.size += 1
         self.ends[self.size] = end + length
         if <uint64_t>(2 * self.size) > self.mask:
@@ -146,50 +144,19 @@ cdef class Lexicon:
         return self.size - 1
 
     cdef inline int64_t find(self, const uint8_t* run, Py_ssize_t length) except FAILED nogil:
-        """Return a run's number. A new run gets one, or UNKNOWN once readonly."""
+        """Return a run's id. A new run gets one, or UNKNOWN if the vocabulary is fixed."""
         cdef uint64_t key = key_of(run, length)
-        cdef uint64_t at = key * GOLDEN >> self.shift
+        cdef uint64_t at = key * GOLDEN_RATIO >> self.shift
         while True:
             if self.slots[at].key == key:
-                if key < HASHED or self.holds(self.slots[at].number, run, length):
-                    return self.slots[at].number
+                if key < HASHED or self.matches(self.slots[at].id, run, length):
+                    return self.slots[at].id
             elif self.slots[at].key == 0:
-                return UNKNOWN if self.readonly else self.append(at, key, run, length)
+                return UNKNOWN if self.fixed else self.append(at, key, run, length)
             at = (at + 1) & self.mask
 
-    cdef int find_windows(
-        self, const uint8_t* run, const Py_ssize_t* edges, Py_ssize_t n, Py_ssize_t trim, Py_ssize_t count, int32_t* numbers
-    ) except -1 nogil:
-        """Do as `find` for each run[edges[i]:edges[i + n] - trim]. The edges rise from 0."""
-        cdef Py_ssize_t i
-        cdef const Slot* slots = self.slots
-        cdef uint64_t shift = self.shift
-        # A pass without branches settles most runs. It is quicker still if all units are one byte.
-        if edges[count - 1 + n] == count - 1 + n:
-            for i in range(count):
-                numbers[i] = first_try(slots, shift, run + i, n - trim)
-        else:
-            for i in range(count):
-                numbers[i] = first_try(slots, shift, run + edges[i], edges[i + n] - edges[i] - trim)
-        for i in range(count):
-            if numbers[i] == UNKNOWN:
-                numbers[i] = <int32_t>self.find(run + edges[i], edges[i + n] - edges[i] - trim)
-        return 0
-
     def __reduce__(self):
-        return Lexicon, (), (self.strings(np.arange(self.size, dtype=np.int32)), self.readonly)
-
-    def __setstate__(self, state):
-        self.fix(state[0])
-        self.readonly = state[1]
-
-    def fix(self, list ngrams):
-        """Take in these strings, and no others afterwards. Threads may then share it."""
-        cdef bytes run, spare = bytes(STRIDE)
-        for ngram in ngrams:
-            run = str.encode(ngram, "utf-8", "surrogatepass") + spare
-            self.find(run, len(run) - STRIDE)
-        self.readonly = True
+        return Vocabulary, (self.strings(np.arange(self.size, dtype=np.int32)), self.fixed)
 
     def drop_table(self):
         """Free most of the memory. The runs stay, but none is found or added any more."""
@@ -197,43 +164,44 @@ cdef class Lexicon:
         if slots == NULL:
             out_of_memory()
         free(self.slots)
-        self.slots, self.mask, self.shift, self.readonly = slots, 1, 63, True
+        self.slots, self.mask, self.shift, self.fixed = slots, 1, 63, True
 
-    def absorb(self, Lexicon other):
-        """Take in the runs of another lexicon, and return their numbers here."""
+    def merge(self, Vocabulary other):
+        """Take in the runs of another vocabulary, and return their ids here."""
         result = np.empty(other.size, np.int32)
-        cdef int32_t[::1] numbers = result
+        cdef int32_t[::1] ids = result
         cdef Py_ssize_t k
         cdef Entry theirs
         with nogil:
             for k in range(other.size):
                 theirs = other.entry(k)
-                numbers[k] = <int32_t>self.find(theirs.run, theirs.length)
+                ids[k] = <int32_t>self.find(theirs.run, theirs.length)
         return result
 
-    cdef object prefixes(self, const int32_t[::1] numbers):
+    cdef object prefixes(self, const int32_t[::1] ids):
         """Return the first bytes of each run, as an integer that sorts as they do."""
-        result = np.zeros(numbers.shape[0], np.uint64)
+        result = np.zeros(ids.shape[0], np.uint64)
         cdef uint64_t[::1] keys = result
         cdef Py_ssize_t k, i
         cdef Entry stored
         with nogil:
-            for k in range(numbers.shape[0]):
-                stored = self.entry(numbers[k])
+            for k in range(ids.shape[0]):
+                stored = self.entry(ids[k])
                 for i in range(min(<int64_t>STRIDE, stored.length)):
                     keys[k] |= <uint64_t>stored.run[i] << 56 - 8 * i
         return result
 
     def sorted(self, unsorted):
-        """Return numbers in the order of their runs, as Python sorts strings."""
+        """Return some ids in the order of their runs, as Python sorts strings."""
+        # NumPy sorts by the first bytes, and qsort only what ties on them.
         prefixes = self.prefixes(np.ascontiguousarray(unsorted, np.int32))
         order = prefixes.argsort()
         result = unsorted[order].astype(np.int32, copy=False)
         prefixes = prefixes[order]
         del order
-        cdef int32_t[::1] numbers = result
+        cdef int32_t[::1] ids = result
         cdef const uint64_t[::1] keys = prefixes
-        cdef Py_ssize_t k, first = 0, stop, n = numbers.shape[0]
+        cdef Py_ssize_t k, first = 0, stop, n = ids.shape[0]
         cdef Entry* entries = <Entry*>malloc((n + 1) * sizeof(Entry))
         if entries == NULL:
             out_of_memory()
@@ -243,20 +211,20 @@ cdef class Lexicon:
                     continue
                 if stop - first > 1:
                     for k in range(first, stop):
-                        entries[k - first] = self.entry(numbers[k])
+                        entries[k - first] = self.entry(ids[k])
                     qsort(entries, stop - first, sizeof(Entry), compare_entries)
                     for k in range(first, stop):
-                        numbers[k] = entries[k - first].number
+                        ids[k] = entries[k - first].id
                 first = stop
         free(entries)
         return result
 
-    def strings(self, const int32_t[::1] numbers):
-        """Return the runs with these numbers as a list of strings."""
+    def strings(self, const int32_t[::1] ids):
+        """Return the runs with these ids as a list of strings."""
         cdef Entry stored
         cdef Py_ssize_t k
-        found = [None] * numbers.shape[0]
-        for k in range(numbers.shape[0]):
-            stored = self.entry(numbers[k])
+        found = [None] * ids.shape[0]
+        for k in range(ids.shape[0]):
+            stored = self.entry(ids[k])
             found[k] = PyUnicode_DecodeUTF8(<char*>stored.run, stored.length, "surrogatepass")
         return found

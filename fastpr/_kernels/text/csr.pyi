@@ -2,11 +2,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-def add_up(pairs: NDArray[Any], sums: NDArray[Any]) -> None: ...
-def drop_unwanted(pairs: NDArray[Any], starts: NDArray[Any], column_of: NDArray[Any]) -> None: ...
+def add_frequencies(pairs: NDArray[Any], tf: NDArray[Any], df: NDArray[Any]) -> None: ...
+def drop_columns(pairs: NDArray[Any], indptr: NDArray[Any], column_of: NDArray[Any]) -> None: ...
 def write_rows(
     pairs: NDArray[Any],
-    starts: NDArray[Any],
+    indptr: NDArray[Any],
     column_of: NDArray[Any] | None,
     n_columns: int,
     indices: NDArray[Any],
