@@ -135,10 +135,7 @@ cdef class Counter:
             return 0
         cdef int32_t[MAX_UNITS] ids
         cdef bint ends_in_space = self.unit == WORDS or self.unit == TOKENS
-        cdef Py_ssize_t i, length
-        for i in range(n_starts):
-            length = self.offsets[i + n] - self.offsets[i] - ends_in_space
-            ids[i] = <int32_t>self.vocabulary.find(self.run.bytes + self.offsets[i], length)
+        self.vocabulary.find_windows(self.run.bytes, self.offsets, n, ends_in_space, n_starts, ids)
         self.reserve_counts()
         cdef uint32_t* counts = <uint32_t*>self.counts.bytes - UNKNOWN
         cdef int32_t* seen = <int32_t*>self.seen.bytes

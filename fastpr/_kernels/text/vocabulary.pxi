@@ -68,6 +68,13 @@ cdef inline uint64_t key_of(const uint8_t* run, Py_ssize_t length) noexcept nogi
     return key ^ key >> 32 | HASHED
 
 
+cdef inline int32_t first_probe(const Slot* slots, uint64_t shift, const uint8_t* run, Py_ssize_t length) noexcept nogil:
+    """Return a run's id if it is its own key and lies in the first slot probed, or else UNKNOWN."""
+    cdef uint64_t key = packed_key(run, length & (STRIDE - 1))
+    cdef const Slot* slot = slots + (key * GOLDEN_RATIO >> shift)
+    return <int32_t>slot.id | -((length >= STRIDE) | (slot.key != key))
+
+
 cdef int compare_entries(const void* left, const void* right) noexcept nogil:
     cdef const Entry* a = <const Entry*>left
     cdef const Entry* b = <const Entry*>right
@@ -154,6 +161,25 @@ cdef class Vocabulary:
             elif self.slots[at].key == 0:
                 return UNKNOWN if self.fixed else self.append(at, key, run, length)
             at = (at + 1) & self.mask
+
+    cdef int find_windows(
+        self, const uint8_t* run, const Py_ssize_t* offsets, Py_ssize_t n, Py_ssize_t trim, Py_ssize_t count, int32_t* ids
+    ) except -1 nogil:
+        """Do as `find` for each run[offsets[i]:offsets[i + n] - trim]. The offsets rise from 0."""
+        cdef Py_ssize_t i
+        cdef const Slot* slots = self.slots
+        cdef uint64_t shift = self.shift
+        # A pass without branches finds most runs. It is quicker still if all units are one byte.
+        if offsets[count - 1 + n] == count - 1 + n:
+            for i in range(count):
+                ids[i] = first_probe(slots, shift, run + i, n - trim)
+        else:
+            for i in range(count):
+                ids[i] = first_probe(slots, shift, run + offsets[i], offsets[i + n] - offsets[i] - trim)
+        for i in range(count):
+            if ids[i] == UNKNOWN:
+                ids[i] = <int32_t>self.find(run + offsets[i], offsets[i + n] - offsets[i] - trim)
+        return 0
 
     def __reduce__(self):
         return Vocabulary, (self.strings(np.arange(self.size, dtype=np.int32)), self.fixed)
