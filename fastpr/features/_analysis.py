@@ -15,9 +15,8 @@ from ..backend.core import (
     check_flag,
     check_vector,
     class_moments,
-    correlate,
 )
-from ..backend.features import coefficient_of_variation, pairwise_separability
+from ..backend.features import coefficient_of_variation, correlate, pairwise_separability
 from ..core._estimator import encode_labels
 
 STABILITY_GROUPS = np.array(["stable", "unstable", "very unstable"])

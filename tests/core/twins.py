@@ -91,12 +91,6 @@ def draw_indices(rng, dtype):
     return {"indices": indices, "stop": 9}
 
 
-def draw_products(rng, dtype):
-    X = values(rng, (pick(rng, 1, 3), 9, size(rng)), dtype).astype(float)
-    X[..., 0] *= pick(rng, 0, 1)
-    return {"products": X.transpose(0, 2, 1) @ X}
-
-
 def equal(ours, theirs, _):
     np.testing.assert_array_equal(ours, theirs, strict=True)
 
@@ -106,7 +100,6 @@ TWINS = {
     "all_finite": (draw_finite, equal),
     "class_moments": (draw_moments, compare_moments),
     "column_moments": (draw_columns, compare_each),
-    "correlate": (draw_products, compare_each),
     "has_canonical_format": (draw_canonical, equal),
     "linear_scores": (draw_scores, lambda ours, theirs, _: assert_close(ours, theirs)),
 }

@@ -215,26 +215,6 @@ def add_products(
 
 
 @jit
-def correlate_rows(products: Array, start: int, stop: int, scales: Array, peaks: Array) -> None:
-    """Turn a range of rows, counted through a stack of scatter matrices, into correlations.
-
-    `scales` is 1 / √diagonal. `peaks` gets each row's largest magnitude off the diagonal.
-    """
-    zero, side = simd.zeros(np.float64, 2), scales.shape[1]
-    for number in range(start, stop):
-        k, j = number // side, number % side
-        row, scale, peak = products[k, j], scales[k], zero
-        row[j] = 0
-        for at in range(0, side, simd.lanes(zero)):
-            values = simd.load(row, at, zero, side - at) * scale[j]
-            values *= simd.load(scale, at, zero, side - at)
-            values = simd.minimum(simd.maximum(values, -1.0), 1.0)
-            simd.store(row, at, values, side - at)
-            peak = simd.maximum(simd.absolute(values), peak)
-        row[j], peaks[k, j] = 1, simd.largest(peak)
-
-
-@jit
 def sparse_moments(X: CSR, sample_weight: Array, origin: Array, out: Array) -> None:
     """Update a row of `out` for each column, from its stored values.
 

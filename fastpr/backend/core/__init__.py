@@ -52,6 +52,6 @@ from .moments import (
     class_moments,
     column_moments,
 )
-from .products import check_side, correlate
+from .products import check_side
 from .threads import map_threads, serial_blas
 from .tuning import BLOCK_VALUES, CACHE_VALUES

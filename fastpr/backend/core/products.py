@@ -8,12 +8,11 @@ import numpy as np
 
 from ..._kernels.core import moments as kernels
 from ..._kernels.simd.tiles import MAX_LANES, PANEL_BYTES
-from .blocks import split_rows
-from .checks import FLOAT64, NO_LABELS, Array, readonly
+from .checks import NO_LABELS, Array
 from .chunks import UNWEIGHTED
 from .layout import aligned_empty, ceil_div
 from .threads import map_threads, thread_count
-from .tuning import BLOCK_VALUES, BLOCK_WORK
+from .tuning import BLOCK_WORK
 
 # 1.8 GB of float64, of which a fit holds a few copies.
 MAX_SIDE = 15_000
@@ -81,19 +80,3 @@ def _bands(n_rows: int, side: int) -> list[tuple[int, int]]:
     count = min(worthwhile, thread_count())
     edges = {round(side * math.sqrt(k / count) / MAX_LANES) * MAX_LANES for k in range(count)}
     return list(itertools.pairwise([*sorted(edge for edge in edges if edge < side), side]))
-
-
-def correlate(products: Array, *, overwrite: bool = False) -> tuple[Array, Array]:
-    """Return the correlations of a stack of scatter matrices, in their place if `overwrite`.
-
-    Also return each feature's largest one in size with any other feature.
-    """
-    products = products if overwrite else np.array(products, FLOAT64, order="C")
-    diagonals = products.diagonal(0, 1, 2)
-    scales = readonly(1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf)))
-    peaks = np.empty(scales.shape)
-    map_threads(
-        lambda rows: kernels.correlate_rows(products, rows.start, rows.stop, scales, peaks),
-        split_rows(scales.size, BLOCK_VALUES // scales.shape[1]),
-    )
-    return products, peaks

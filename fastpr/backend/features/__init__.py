@@ -3,7 +3,7 @@
 Estimators import these names, and no others.
 """
 
-from .analysis import coefficient_of_variation, pairwise_separability, pooled_correlation
+from .analysis import coefficient_of_variation, correlate, pairwise_separability, pooled_correlation
 from .hebbian import hebbian_epoch, hebbian_sums
 from .lda import linear_discriminants
 from .lobpcg import lobpcg_epochs, lobpcg_start, rayleigh_ritz_update

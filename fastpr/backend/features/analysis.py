@@ -7,7 +7,6 @@ import numpy as np
 from ..core.blocks import split_rows
 from ..core.checks import Array
 from ..core.moments import ClassMoments
-from ..core.products import correlate
 
 # Pairs of classes times features in a block, so that its several temporaries stay in the cache.
 CLASS_PAIR_VALUES = 16_000
@@ -42,3 +41,13 @@ def pooled_correlation(moments: ClassMoments) -> Array:
         matrix[np.ix_(constant, constant)] = np.einsum("ki,kj->ij", diff, diff)
     correlate(moments.products)
     return matrix
+
+
+def correlate(products: Array) -> None:
+    """Turn a stack of scatter matrices into correlations, in place."""
+    diagonals = products.diagonal(0, 1, 2)
+    scales = 1 / np.sqrt(np.where(diagonals > 0, diagonals, np.inf))
+    products *= scales[:, :, None]
+    products *= scales[:, None, :]
+    np.einsum("kii->ki", products)[:] = 1
+    np.clip(products, -1, 1, out=products)

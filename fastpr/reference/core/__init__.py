@@ -2,4 +2,4 @@
 
 from .checks import all_below, all_finite, has_canonical_format
 from .matmul import linear_scores
-from .moments import class_moments, column_moments, correlate
+from .moments import class_moments, column_moments

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .lists import Matrix, add_up, as_lists, one_each
+from .lists import add_up, as_lists, one_each
 
 
 class ClassMoments(NamedTuple):
@@ -71,18 +71,6 @@ def column_moments(X: Any, sample_weight: Any) -> tuple[Any, ...]:
     """Find the same for all rows together, which may be sparse. No weights means all ones."""
     one = class_moments(X, None, sample_weight if len(sample_weight) else None)
     return one.weight[0], one.mean[0], one.scatter[0], one.lowest[0], one.highest[0]
-
-
-def correlate(products: Any, *, overwrite: bool = False) -> tuple[Any, Any]:
-    """Find r = Sᵢⱼ / √(Sᵢᵢ Sⱼⱼ) for each scatter matrix S, and each feature's largest other |r|."""
-    features = range(np.shape(products)[1])
-
-    def r(S: Matrix, i: int, j: int) -> float:
-        return 1.0 if i == j else S[i][j] / (math.sqrt(S[i][i] * S[j][j]) or math.inf)
-
-    matrices = [[[r(S, i, j) for j in features] for i in features] for S in as_lists(products)]
-    peaks = [[max(abs(R[i][j]) * (i != j) for j in features) for i in features] for R in matrices]
-    return np.array(matrices), np.array(peaks)
 
 
 def _moments_of(pairs: list[tuple[float, float]]) -> tuple[float, ...]:
