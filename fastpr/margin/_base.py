@@ -18,7 +18,7 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     C: float
     class_weight: Any
     classes_: Array
-    _paired: bool
+    _one_vs_one: bool
 
     @abc.abstractmethod
     def _scores(self, X: Any, finish: Finish) -> Array:
@@ -31,7 +31,7 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     def _class_scores(self, scores: Array) -> Array:
         if scores.shape[1] == 1:
             return scores[:, 0]
-        if not self._paired:
+        if not self._one_vs_one:
             return scores
         return vote(scores, self.class_count_, by_size=self._ties_go_by_size)
 
@@ -68,10 +68,10 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
         if isinstance(self.class_weight, dict):
             classes = self.classes_.tolist()
             unweighted = [label for label in classes if label not in self.class_weight]
-            # A fold may lack a class, so a stray key is a mistake only if a class has no weight.
-            if unweighted and (strays := self.class_weight.keys() - classes):
+            # A fold may lack a class, so an unknown key is a mistake only if a class has no weight.
+            if unweighted and (unknown := self.class_weight.keys() - classes):
                 raise ValueError(
-                    f"class_weight names {list(strays)[:5]}, which y lacks, not {unweighted[:5]}"
+                    f"class_weight names {list(unknown)[:5]}, which y lacks, not {unweighted[:5]}"
                 )
             given = [self.class_weight.get(label, 1.0) for label in classes]
             return check_vector("class_weight", given, len(counts), lowest=0)

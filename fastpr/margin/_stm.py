@@ -1,6 +1,5 @@
 """The support tensor machine."""
 
-import functools
 import math
 import warnings
 from typing import Any, Literal, Self
@@ -9,29 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core import (
-    Array,
-    check_finite,
-    check_integer,
-    check_number,
-    serial_blas,
-    stored_values,
-)
+from ..backend.core import Array, check_finite, check_number, stored_values
 from ..backend.margin import (
-    CACHE_BYTES,
-    Alternation,
-    Budget,
-    Contests,
+    BinaryProblems,
     Finish,
     Layout,
-    STMSolution,
     check_shape,
-    class_means,
     dense_if_faster,
-    hyperplane_scores,
     layout_path,
-    side_by_side,
+    linear_decision_values,
     sorted_cells,
+    train_stm,
 )
 from ..core._estimator import atomic
 from ..core._validation import validate_X
@@ -97,7 +84,7 @@ class STM(MarginClassifier):
     ['top']
     """
 
-    _paired = True
+    _one_vs_one = True
 
     def __init__(
         self,
@@ -137,40 +124,25 @@ class STM(MarginClassifier):
             This estimator.
         """
         smoothing = check_number("smoothing", self.smoothing, 0)
-        limits = check_number("tol", self.tol, 0), check_integer("max_iter", self.max_iter, 1)
         X, given_shape = _flattened(X)
         X = dense_if_faster(validate_X(self, X, reset=True, sparse=True))
         check_finite("X", stored_values(X))
         n_rows, n_features = X.shape
         labels, weights, costs = self._weigh_rows(y, sample_weight, n_rows)
-        contests = Contests(labels, len(self.classes_), costs, paired=True)
+        problems = BinaryProblems(labels, len(self.classes_), costs, one_vs_one=True)
         self.shape_ = check_shape(self.shape if given_shape is None else given_shape, n_features)
         if self.shape is not None and check_shape(self.shape, n_features) != self.shape_:
             raise ValueError(f"shape is {self.shape}, but X holds tensors of shape {given_shape}")
         path = layout_path(self.shape_, self.layout)[:n_features]
         if given_shape is None and self.layout != "none":
-            means = class_means(X, contests.members, weights)
-            self.cells_ = sorted_cells(path, means, np.sort(contests.sides), smoothing)
+            self.cells_ = sorted_cells(X, problems, weights, path, smoothing)
         else:
             cells = path if given_shape is None else np.arange(n_features)
-            self.cells_ = np.tile(cells.astype(np.int32), (len(contests.sides), 1))
-        self.coef_ = np.zeros(self.cells_.shape, order="F")
+            self.cells_ = np.tile(cells.astype(np.int32), (len(problems), 1))
 
-        def train(machine: int, budget: Budget) -> STMSolution:
-            problem, cells = contests.problem(*contests.sides[machine]), self.cells_[machine]
-            if len(problem.rows) == 0:
-                return STMSolution(list(map(np.zeros, self.shape_)), 0.0, np.zeros(1), 0, True)
-            solution = Alternation(X, problem, self.shape_, cells, budget).run(*limits)
-            self.coef_[machine] = functools.reduce(np.multiply.outer, solution.factors).take(cells)
-            return solution
-
-        machines, size = range(len(contests.sides)), contests.most_rows
-        work = 10 * len(machines) * size * (n_features + size)
-        with serial_blas():
-            self._keep(side_by_side(train, machines, size, CACHE_BYTES, work))
-        return self
-
-    def _keep(self, solutions: list[STMSolution]) -> None:
+        solutions, self.coef_ = train_stm(
+            X, problems, self.shape_, self.cells_, self.tol, self.max_iter
+        )
         self.factors_ = [solution.factors for solution in solutions]
         self.objective_history_ = [solution.objectives for solution in solutions]
         self.intercept_ = np.array([solution.bias for solution in solutions])
@@ -178,14 +150,15 @@ class STM(MarginClassifier):
         self.converged_ = all(solution.converged for solution in solutions)
         if not self.converged_:
             message = "STM stopped unconverged; scale the features, lower C or raise max_iter"
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
 
     def _scores(self, X: Any, finish: Finish) -> Array:
         X, given_shape = _flattened(X)
         if given_shape is not None and given_shape != getattr(self, "shape_", given_shape):
             raise ValueError(f"X holds tensors of shape {given_shape}, but STM has {self.shape_}")
         X = validate_X(self, X, reset=False, sparse=True, convert=False)
-        return hyperplane_scores(X, self.coef_, self.intercept_, finish)
+        return linear_decision_values(X, self.coef_, self.intercept_, finish)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,46 +1,35 @@
 """The support vector classifier."""
 
-import math
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.core import (
     Array,
-    Moments,
     check_array,
     check_choice,
     check_flag,
     check_integer,
-    check_number,
     float_block,
     is_sparse,
 )
 from ..backend.margin import (
-    LINEAR,
-    PRECOMPUTED,
-    Contests,
+    BinaryProblems,
+    Finish,
     Kernel,
-    Machines,
-    SparseColumns,
-    check_cache_size,
-    check_kernel,
-    matrix_within_tol,
-    shifted,
-    survey_rows,
-    train_machines,
+    decision_values,
+    linear_decision_values,
+    train_svc,
 )
-from ..backend.margin import predict as expansion
 from ..core._estimator import Seed, atomic
 from ..core._validation import validate_X
 from ._base import MarginClassifier
 
-IS_PAIRED = {"ovo": True, "ovr": False}
+IS_ONE_VS_ONE = {"ovo": True, "ovr": False}
 
 
 class SVC(MarginClassifier):
@@ -109,8 +98,6 @@ class SVC(MarginClassifier):
     ['odd']
     """
 
-    _vectors: Array | SparseColumns
-
     def __init__(
         self,
         *,
@@ -166,34 +153,35 @@ class SVC(MarginClassifier):
         SVC
             This estimator.
         """
-        tol = check_number("tol", self.tol, 0, strict=True)
         max_iter = check_integer("max_iter", self.max_iter, -1)
-        cache_bytes = check_cache_size(self.cache_size)
-        self._paired = check_choice("multiclass", self.multiclass, IS_PAIRED)
-        check_choice("decision_function_shape", self.decision_function_shape, IS_PAIRED)
+        self._one_vs_one = check_choice("multiclass", self.multiclass, IS_ONE_VS_ONE)
+        check_choice("decision_function_shape", self.decision_function_shape, IS_ONE_VS_ONE)
         check_flag("break_ties", self.break_ties)
         if check_flag("probability", self.probability):
             raise ValueError("for probabilities, use CalibratedClassifierCV(SVC(), ensemble=False)")
-        kernel = "precomputed" if callable(self.kernel) else self.kernel
 
-        given = validate_X(self, X, reset=True, sparse=True)
-        labels, _, costs = self._weigh_rows(y, sample_weight, given.shape[0])
-        contests = Contests(labels, len(self.classes_), costs, paired=self._paired)
-        X = self._call_kernel(given, given) if callable(self.kernel) else given
-        X, moments = survey_rows(X, kernel == "precomputed")
-        self.gamma_ = (
-            self._choose_gamma(moments) if kernel not in ("linear", "precomputed") else 0.0
+        X = validate_X(self, X, reset=True, sparse=True)
+        labels, _, costs = self._weigh_rows(y, sample_weight, X.shape[0])
+        problems = BinaryProblems(labels, len(self.classes_), costs, one_vs_one=self._one_vs_one)
+        is_called = callable(self.kernel)
+        model, coef, self.intercept_, self.objective_, self.n_iter_, converged = train_svc(
+            self._call_kernel(X, X) if is_called else X,
+            problems,
+            kernel="precomputed" if is_called else self.kernel,
+            gamma=self.gamma,
+            coef0=self.coef0,
+            degree=self.degree,
+            tol=self.tol,
+            max_iter=None if max_iter == -1 else max_iter,
+            cache_size=self.cache_size,
         )
-        self._function = check_kernel(kernel, self.gamma_, self.coef0, self.degree)
-        matrix = matrix_within_tol(X, self._function, moments, costs, tol)
-        most_steps = None if max_iter == -1 else max_iter
-        machines = train_machines(matrix, contests, tol, most_steps, cache_bytes)
-
-        self._keep_machines(machines, labels)
-        self._keep_vectors(given if callable(self.kernel) else X, matrix.centre, matrix.is_single)
+        self._model = model._replace(vectors=X[model.support]) if is_called else model
+        self.gamma_, self.support_ = model.function.gamma, model.support
+        self.n_support_ = np.bincount(labels[self.support_], minlength=len(self.classes_))
+        self.converged_ = bool(converged.all())
         self.__dict__.pop("coef_", None)
-        if self._function[0] == LINEAR:
-            self.coef_, self.intercept_ = matrix.hyperplanes(*machines[:4])
+        if coef is not None:
+            self.coef_ = coef
         if not self.converged_:
             message = (
                 f"SVC stopped unconverged after {self.n_iter_.max():,} steps; "
@@ -202,53 +190,16 @@ class SVC(MarginClassifier):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    @np.errstate(all="ignore")
-    def _choose_gamma(self, moments: Moments) -> float:
-        if not isinstance(self.gamma, str):
-            return check_number("gamma", self.gamma, 0)
-        if not check_choice("gamma", self.gamma, {"scale": True, "auto": False}):
-            return 1 / len(moments.mean)
-        if moments.lowest.min() == moments.highest.max():
-            return 1.0
-        between = np.square(moments.mean - moments.mean.mean()).sum()
-        gamma = float(1 / (moments.scatter.sum() / moments.weight + between))
-        if not 0 < gamma < math.inf:
-            raise ValueError("the variance of X is beyond the range of float64; scale X")
-        return gamma
-
     def _call_kernel(self, rows: Any, others: Any) -> Any:
         K = check_array("the kernel's result", self.kernel(rows, others), sparse=True)  # type: ignore[operator]
         if K.shape != (shape := (rows.shape[0], others.shape[0])):
             raise ValueError(f"the kernel must return the shape {shape}, not {K.shape}")
         return K
 
-    def _keep_machines(self, machines: Machines, labels: Array) -> None:
-        rows, self._beta, self._beta_starts, self.intercept_ = machines[:4]
-        self.objective_, self.n_iter_ = machines.objective, machines.n_iter
-        self.converged_ = bool(machines.converged.all())
-        used = np.flatnonzero(np.bincount(rows))
-        self.support_ = used[np.argsort(labels[used], kind="stable")]
-        self.n_support_ = np.bincount(labels[used], minlength=len(self.classes_))
-        vector_of = np.empty(len(labels), np.int32)
-        vector_of[self.support_] = np.arange(len(used))
-        self._beta_vector = vector_of[rows]
-
-    def _keep_vectors(self, X: Any, centre: Array, is_single: bool) -> None:
-        if self.kernel == "precomputed":
-            self._vectors, self._centre = np.empty((0, 0)), np.empty(0)
-        elif is_sparse(X):
-            self._centre = np.zeros(X.shape[1]) if callable(self.kernel) else centre
-            self._vectors = SparseColumns.of(shifted(X[self.support_], self._centre))
-        else:
-            self._vectors, self._centre = X[self.support_], centre if is_single else np.empty(0)
-
     @property
     def support_vectors_(self) -> Any:
         """The support vectors, of shape (n_vectors, n_features); none if precomputed."""
-        if not isinstance(self._vectors, SparseColumns):
-            return self._vectors
-        shape = (len(self.support_), self.n_features_in_)
-        return shifted(sparse.csc_array(self._vectors[:3], shape).tocsr(), -self._centre)
+        return self._model.vectors
 
     @property
     def dual_coef_(self) -> Array:
@@ -257,36 +208,27 @@ class SVC(MarginClassifier):
         One against one, it has LIBSVM's layout: a row for each of the other classes.
         One against the rest, it has a row for each machine.
         """
-        n_classes = len(self.classes_)
-        row = np.repeat(np.arange(len(self.intercept_)), np.diff(self._beta_starts))
-        if self._paired:
+        n_classes, (beta, vectors, indptr) = len(self.classes_), self._model.dual_coef
+        row = np.repeat(np.arange(len(self.intercept_)), np.diff(indptr))
+        if self._one_vs_one:
             first, second = np.triu_indices(n_classes, 1)
-            own = np.repeat(np.arange(n_classes), self.n_support_)[self._beta_vector]
+            own = np.repeat(np.arange(n_classes), self.n_support_)[vectors]
             row = np.where(own == first[row], second[row] - 1, first[row])
-        n_rows = n_classes - 1 if self._paired else len(self.intercept_)
+        n_rows = n_classes - 1 if self._one_vs_one else len(self.intercept_)
         coefficients = np.zeros((n_rows, len(self.support_)))
-        coefficients[row, self._beta_vector] = self._beta
+        coefficients[row, vectors] = beta
         return coefficients
 
-    def _scores(self, X: Any, finish: expansion.Finish) -> Array:
+    def _scores(self, X: Any, finish: Finish) -> Array:
         X = validate_X(self, X, reset=False, sparse=True, convert=False)
-        if self._function[0] == LINEAR:
-            return expansion.hyperplane_scores(X, self.coef_, self.intercept_, finish)
-        X = X if is_sparse(X) else float_block(X)
-        terms = expansion.Terms(self._beta, self._beta_vector, self._beta_starts, self.intercept_)
-        if self._function[0] == PRECOMPUTED:
-            if not callable(self.kernel):
-                return expansion.precomputed_scores(X, self.support_, terms, finish)
-            K = self._call_kernel(X, self.support_vectors_)
-            return expansion.precomputed_scores(K, np.arange(K.shape[1]), terms, finish)
-        if isinstance(self._vectors, SparseColumns):
-            return expansion.sparse_scores(
-                X, self._function, self._vectors, self._centre, terms, finish
-            )
-        by_sign = finish == self._winners and self._paired and self._ties_go_by_size
-        return expansion.dense_scores(
-            X, self._function, self._vectors, self._centre, terms, finish, by_sign=by_sign
-        )
+        model = self._model
+        if model.kernel == "linear":
+            return linear_decision_values(X, self.coef_, self.intercept_, finish)
+        if model.kernel == "precomputed" and callable(self.kernel):
+            X = self._call_kernel(X if is_sparse(X) else float_block(X), model.vectors)
+            model = model._replace(support=np.arange(X.shape[1]))
+        by_sign = finish == self._winners and self._one_vs_one and self._ties_go_by_size
+        return decision_values(X, model, self.intercept_, finish, by_sign=by_sign)
 
     @property
     def _ties_go_by_size(self) -> bool:

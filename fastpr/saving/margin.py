@@ -1,5 +1,128 @@
-"""What a file holds of SVC and STM."""
+"""What a file holds of SVC and STM. Here p counts the support vectors."""
 
-from .core import Layout
+import math
+from typing import Any
 
-LAYOUTS: dict[str, Layout] = {}
+from scipy import sparse
+
+from ..backend.core import check_array, is_sparse
+from ..backend.margin import SVMModel, check_kernel, shifted
+from ._forms import (
+    FLAG,
+    NUMBER,
+    TEXT,
+    Form,
+    count,
+    each,
+    either,
+    fields,
+    floats,
+    indices,
+    listed,
+    such_that,
+)
+from .core import CLASSIFIER, Layout, State
+
+CSR_NAMES = ("data", "indices", "indptr")
+FORMAT_1_KERNELS = {0: "linear", 1: "poly", 2: "rbf", 3: "sigmoid", -1: "precomputed"}
+
+
+def _csr(n_rows: str, n_columns: str, n_stored: str) -> Form:
+    """The arrays of SciPy's CSR format."""
+    indptr = such_that(
+        indices(lambda sizes: sizes[n_rows] + 1, below=None),
+        lambda ends, sizes: (
+            ends[0] == 0 and ends[-1] == sizes[n_stored] and (ends[1:] >= ends[:-1]).all()
+        ),
+        "does not divide its values into rows",
+    )
+    return fields(data=floats(n_stored), indices=indices(n_stored, below=n_columns), indptr=indptr)
+
+
+def _csr_state(matrix: Any) -> State:
+    return {name: getattr(matrix, name) for name in CSR_NAMES}
+
+
+def _dump_svc(svc: Any) -> State:
+    kernel, (_, gamma, coef0, degree), _, vectors, centre, dual_coef, _ = svc._model
+    return {
+        "kernel": {"name": kernel, "gamma": gamma, "coef0": coef0, "degree": degree},
+        "support_vectors": _csr_state(vectors) if is_sparse(vectors) else vectors,
+        "centre": centre,
+        "dual_coef": _csr_state(dual_coef),
+    }
+
+
+def _restore_svc(svc: Any, state: State) -> None:
+    kernel, vectors, support = state["kernel"], state["support_vectors"], state["support_"]
+    function = check_kernel(kernel["name"], kernel["gamma"], kernel["coef0"], kernel["degree"])
+    if isinstance(vectors, dict):
+        parts = tuple(vectors[name] for name in CSR_NAMES)
+        vectors = sparse.csr_array(parts, (len(support), state["n_features_in_"]))
+    dual_coef = [state["dual_coef"][name] for name in CSR_NAMES]
+    svc._model = SVMModel.of(kernel["name"], function, support, vectors, state["centre"], dual_coef)
+
+
+def _migrate_svc(old: State) -> State:
+    (kind, gamma, coef0, degree), vectors, centre = (
+        old["_function"],
+        old["_vectors"],
+        old["_centre"],
+    )
+    if isinstance(vectors, dict):  # by column, and less the centre
+        parts = tuple(vectors[name] for name in CSR_NAMES)
+        columns = sparse.csc_array(parts, (len(vectors["squares"]), len(centre)))
+        vectors = _csr_state(shifted(check_array("_vectors", columns, sparse=True), -centre))
+    return {
+        "one_vs_one": old["_paired"],
+        "kernel": {
+            "name": FORMAT_1_KERNELS[kind],
+            "gamma": gamma,
+            "coef0": coef0,
+            "degree": degree,
+        },
+        "support_vectors": vectors,
+        "centre": centre,
+        "dual_coef": {
+            "data": old["_beta"],
+            "indices": old["_beta_vector"],
+            "indptr": old["_beta_starts"],
+        },
+    }
+
+
+MACHINES = CLASSIFIER | {
+    **each(floats("k"), "class_count_", "class_weight_"),
+    "intercept_": such_that(
+        floats("m"),
+        lambda _, sizes: sizes["m"] in (sizes["k"], math.comb(sizes["k"], 2)),
+        "does not match the classes",
+    ),
+    "n_iter_": indices("m", below=None),
+    "converged_": FLAG,
+}
+SVC_FORMS = MACHINES | {
+    "one_vs_one": FLAG,
+    "kernel": fields(name=TEXT, gamma=NUMBER, coef0=NUMBER, degree=count()),
+    "gamma_": NUMBER,
+    "objective_": floats("m"),
+    "support_": indices("p", below=None),
+    "n_support_": indices("k", below=None),
+    "dual_coef": _csr("m", "p", "n_coefficients"),
+    "support_vectors": either(floats("p", "d"), floats(0, 0), _csr("p", "d", "n_stored")),
+    # Rows are scored around this. Dense vectors have one only if float32 is exact enough.
+    "centre": either(floats("d"), floats(0)),
+    "coef_?": floats("m", "d"),
+}
+STM_FORMS = MACHINES | {
+    "shape_": listed(count(lowest=1), "order"),
+    "cells_": indices("m", "d", below=None),
+    "coef_": floats("m", "d"),
+    "factors_": listed(listed(floats(None), "order"), "m"),
+    "objective_history_": listed(floats(None), "m"),
+}
+
+LAYOUTS = {
+    "SVC": Layout(SVC_FORMS, {"one_vs_one": "_one_vs_one"}, _dump_svc, _restore_svc, _migrate_svc),
+    "STM": Layout(STM_FORMS),
+}

@@ -9,8 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import STM, plot, reference, threads
-from fastpr.backend.margin import stm as _stm
-from fastpr.backend.margin.tensorize import check_shape, layout_path
+from fastpr.backend.margin import check_shape, layout_path, stm
 
 LAYOUTS = ["vertical", "diagonal", "hilbert", "none"]
 
@@ -114,11 +113,11 @@ def test_agrees_with_the_papers_alternation_on_libsvm(n_rows):
 
 
 @pytest.mark.parametrize("n_rows", [60, 500])
-@pytest.mark.parametrize("limit", ["CALL_WORK", "SOLVES_AT_ONCE"])
+@pytest.mark.parametrize("limit", ["SMO_CALL_WORK", "SOLVES_PER_CALL"])
 def test_pausing_changes_no_bit(monkeypatch, limit, n_rows):
     X, y = noisy((3, 4, 2), n_rows)
     whole = STM(tol=1e-5).fit(X, y)
-    monkeypatch.setattr(_stm, limit, 1)
+    monkeypatch.setattr(stm, limit, 1)
     paused = STM(tol=1e-5).fit(X, y)
     assert len(whole.objective_history_[0]) == 3 * whole.n_iter_[0] > 3
     for name in ("coef_", "intercept_", "objective_history_", "n_iter_"):

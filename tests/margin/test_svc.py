@@ -1,6 +1,7 @@
 import _thread
+import contextlib
+import itertools
 import pickle
-import threading
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,12 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import SVC, threads
-from fastpr.backend.margin.multiclass import vote
+from fastpr._kernels.margin import decomposition, smo
+from fastpr.backend.margin import vote
 
 from ..datasets import load_table
 from ..helpers import peak_bytes
+from ..kernel_calls import calls_to, spy_on
 
 KERNELS = ["linear", "poly", "rbf", "sigmoid"]
 
@@ -99,7 +102,7 @@ def test_float32_kernel_values_keep_the_tolerance(digits, dtype, offset):
     exact = svm.SVC(C=10, gamma=0.1, tol=1e-8).fit(digits[0], y)
     beta = exact.dual_coef_[0]
     objective = np.abs(beta).sum() - beta @ rbf_kernel(exact.support_vectors_, gamma=0.1) @ beta / 2
-    assert len(ours._centre)
+    assert len(ours._model.centre)
     assert ours.objective_[0] == pytest.approx(objective, rel=1e-5)
     np.testing.assert_allclose(
         ours.decision_function(X_new), exact.decision_function(digits[2]), atol=3e-3
@@ -255,9 +258,13 @@ def test_max_iter_is_no_convergence(digits):
 def test_ctrl_c_ends_an_endless_fit_on_every_thread(n_classes):
     model = SVC(kernel="linear", max_iter=10**15)
     model.fit(column([0, 1]), [0, 1])
-    timer = threading.Timer(0.3, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt), threads(2):
+    calls = itertools.count()
+
+    def press_ctrl_c():
+        if next(calls) == 5:
+            _thread.interrupt_main()
+
+    with spy_on(decomposition.advance, press_ctrl_c), pytest.raises(KeyboardInterrupt), threads(2):
         model.fit(*hopeless(n_classes))
     assert model.predict([[1]]) == [1]
 
@@ -319,15 +326,38 @@ def test_a_bad_setting_is_named_and_leaves_the_model(setting, message):
     assert pickle.dumps(model.set_params(**SVC().get_params())) == before
 
 
+@pytest.mark.parametrize(
+    ("n_classes", "max_iter", "kernel"),
+    [
+        (2, -1, decomposition.advance),
+        (3, -1, decomposition.advance),
+        (10, -1, smo.solve_batch),
+        (10, 3, decomposition.advance),  # after a batch has given up
+    ],
+)
+@pytest.mark.parametrize("n_solvers", [1, 2])
+@pytest.mark.filterwarnings("ignore:SVC stopped unconverged")
+def test_fit_is_at_most_five_calls_from_smo(
+    monkeypatch, digits, n_solvers, n_classes, max_iter, kernel
+):
+    # The route of solvers side by side, but on the one thread whose stack starts at `fit`.
+    monkeypatch.setattr("fastpr.backend.margin.multiclass.thread_count", lambda: n_solvers)
+    monkeypatch.setattr("fastpr.backend.margin.multiclass.threads", contextlib.nullcontext)
+    model = SVC(max_iter=max_iter)
+    chain = calls_to(kernel, lambda: model.fit(digits[0], digits[1] % n_classes))
+    assert len(chain) <= 5, chain
+    assert ("map_threads" in chain) == (n_solvers > 1 and n_classes > 2)
+
+
 def test_too_many_pairs_are_refused():
     with pytest.raises(ValueError, match="at most 1,000"):
         SVC().fit(np.ones((3000, 1)), np.arange(3000) // 2)
 
 
-@pytest.mark.parametrize("name", ["_beta_vector", "_beta_starts"])
+@pytest.mark.parametrize("name", ["indices", "indptr"])
 def test_damaged_indices_reach_no_kernel(digits, name):
     model = SVC().fit(*digits[:2])
-    getattr(model, name)[1] = -1
+    getattr(model._model.dual_coef, name)[1] = -1
     with pytest.raises(ValueError, match="damaged"):
         model.predict(digits[2])
 
@@ -336,7 +366,7 @@ def test_damaged_indices_reach_no_kernel(digits, name):
 @pytest.mark.parametrize("offset", [0, 1e5])
 def test_float64_rows_a_hair_from_the_boundary_get_their_exact_class(digits, n_classes, offset):
     model = SVC().fit(digits[0] + offset, digits[1] % n_classes)
-    assert len(model._centre)
+    assert len(model._model.centre)
 
     def exact(rows):
         scores = model.decision_function(rows)

@@ -1,11 +1,13 @@
 """Rows of a support vector machine's kernel matrix."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
+from ..core.sparse import CSR
 from ..simd import Vector
 from ..simd.tiles import (
     GROUP_SIZE,
@@ -18,36 +20,47 @@ from ..simd.tiles import (
 )
 from ..simd.vector_math import LOG2_E, exp
 
-LINEAR, POLYNOMIAL, GAUSSIAN, SIGMOID = range(4)
-
-# The kind, gamma, coef0 and degree.
-KernelFunction = tuple[int, float, float, int]
-# The data, indices and index pointers of a compressed sparse matrix.
-Compressed = tuple[Array, Array, Array]
+LINEAR, POLY, RBF, SIGMOID, PRECOMPUTED = range(5)
 
 # tanh is 1 in float64 from here on.
 TANH_SATURATES = 20.0
 # The groups that meet every panel in turn stay in the second-level cache.
-CHUNK_BYTES = 256 * 1024
+RESIDENT_GROUP_BYTES = 256 * 1024
 
 # The constants of `vector_math.exp`, for float32 and powers of two.
-SINGLE_ROUNDER = 1.5 * 2.0**23 + 127
-SINGLE_LOWEST_POWER = -100.0
-SINGLE_SERIES = np.array(
+EXP2_ROUNDER = 1.5 * 2.0**23 + 127
+MIN_EXP2_POWER = -100.0
+EXP2_SERIES = np.array(
     [math.log(2) ** power / math.factorial(power) for power in range(7, -1, -1)], np.float32
 )
-SINGLE_TERMS = len(SINGLE_SERIES)
+EXP2_TERMS = len(EXP2_SERIES)
+
+
+class KernelFunction(NamedTuple):
+    """LIBSVM's kernel parameters."""
+
+    kind: int
+    gamma: float
+    coef0: float
+    degree: int
+
+
+class SparseColumns(NamedTuple):
+    """Sparse rows, stored by column."""
+
+    columns: CSR  # (n_features, n_rows)
+    squares: Array  # (n_rows,), the squared lengths
 
 
 @inline
-def _single_gaussian(squares: Vector) -> Vector:
+def _float32_rbf(squares: Vector) -> Vector:
     """Return exp(-squares) for float32 lanes."""
-    power = simd.maximum(squares * -LOG2_E, SINGLE_LOWEST_POWER)
-    rounded = power + SINGLE_ROUNDER
-    rest = power - (rounded - SINGLE_ROUNDER)
-    series = simd.splat(SINGLE_SERIES[0], rest)
-    for term in range(1, SINGLE_TERMS):
-        series = simd.fma(series, rest, SINGLE_SERIES[term])
+    power = simd.maximum(squares * -LOG2_E, MIN_EXP2_POWER)
+    rounded = power + EXP2_ROUNDER
+    rest = power - (rounded - EXP2_ROUNDER)
+    series = simd.splat(EXP2_SERIES[0], rest)
+    for term in range(1, EXP2_TERMS):
+        series = simd.fma(series, rest, EXP2_SERIES[term])
     return series * simd.shift_into_exponent(rounded)
 
 
@@ -57,7 +70,7 @@ def _apply(function: KernelFunction, sums: Vector) -> Vector:
     kind, gamma, coef0, degree = function
     if kind == LINEAR:
         return sums
-    if kind == GAUSSIAN:
+    if kind == RBF:
         return exp(sums * -gamma)
     base = simd.fma(sums, gamma, coef0)
     if kind == SIGMOID:
@@ -80,14 +93,17 @@ def _apply_in_place(function: KernelFunction, values: Array, size: int) -> None:
 
 @jit
 def pack_rows(X: Array, centre: Array, scale: float, panels: Array) -> None:
-    """Fill `panels` with (X - centre) * scale. X has a row for every lane."""
+    """Write (X - centre) * scale to `panels` (n_panels, len(centre), lanes). X fills every lane."""
     for panel in range(len(panels)):
         pack_panel(X, panel * panels.shape[2], centre, scale, panels[panel])
 
 
 @jit
 def gather_groups(X: Array, rows: Array, centre: Array, scale: float, groups: Array) -> None:
-    """Fill `groups` with (X[rows] - centre) * scale, repeating the last row in any gaps."""
+    """Write (X[rows] - centre) * scale to `groups` (n_groups, n_features, GROUP_SIZE).
+
+    The last row fills up the last group.
+    """
     for member in range(len(groups) * GROUP_SIZE):
         x, group = X[rows[min(member, len(rows) - 1)]], groups[member // GROUP_SIZE]
         for feature in range(len(x)):
@@ -100,20 +116,21 @@ def gram_rows(
 ) -> None:
     """Write K(member m of `groups`, each lane of `panels`) from out[slots[m], first] on.
 
-    Gaussian kernels use direct differences, which do not cancel. Float32 panels
-    mean a Gaussian kernel with gamma 1.
+    `panels` and `groups` are those of `pack_rows` and `gather_groups`.
+    RBF kernels use direct differences, which do not cancel. Float32 panels
+    mean an RBF kernel with gamma 1.
     """
     zero = simd.zeros(panels, PANEL_REGISTERS)
-    is_single = simd.lanes(zero) > simd.lanes(simd.zeros(np.float64, PANEL_REGISTERS))
+    is_float32 = simd.lanes(zero) > simd.lanes(simd.zeros(np.float64, PANEL_REGISTERS))
     sums = simd.registers(GROUP_SIZE, zero)
     finished = simd.registers(GROUP_SIZE, zero)
-    chunk = CHUNK_BYTES // groups.strides[0] + 1
+    chunk = RESIDENT_GROUP_BYTES // groups.strides[0] + 1
     for start in range(0, len(groups), chunk):
         for panel in range(len(panels)):
             for group in range(start, min(start + chunk, len(groups))):
                 for member in range(GROUP_SIZE):
                     sums[member] = zero
-                if is_single or function[0] == GAUSSIAN:
+                if is_float32 or function.kind == RBF:
                     accumulate_tile(SQUARED_DIFFERENCE, panels[panel], groups, group, sums)
                 else:
                     accumulate_tile(PRODUCT, panels[panel], groups, group, sums)
@@ -125,64 +142,50 @@ def gram_rows(
                     simd.store(
                         out,
                         (slots[group * GROUP_SIZE + member], first + panel * simd.lanes(zero)),
-                        _single_gaussian(total) if is_single else _apply(function, total),
+                        _float32_rbf(total) if is_float32 else _apply(function, total),
                     )
 
 
 @jit
-def lone_row(function: KernelFunction, x: Array, X: Array, out: Array) -> bool:
-    """Set out[j] to K(x, X[j]) if x is finite, and tell whether it is."""
-    for value in x:
-        if not math.isfinite(value):
-            return False
-    zero = simd.zeros(out, PANEL_REGISTERS)
-    term = SQUARED_DIFFERENCE if function[0] == GAUSSIAN else PRODUCT
-    for row in range(len(X)):
-        sums = zero
-        for at in range(0, len(x), simd.lanes(zero)):
-            left = len(x) - at
-            theirs = simd.load(X, (row, at), zero, left)
-            sums = add_term(term, simd.load(x, at, zero, left), theirs, sums)
-        out[row] = simd.total(sums)
-    _apply_in_place(function, out, len(X))
-    return True
+def unpacked_rows(function: KernelFunction, X: Array, Y: Array, out: Array) -> None:
+    """Write K(X[i], Y[j]) to `out` (len(X), len(Y)), for rows too few to repay packing."""
+    zero, n_features = simd.zeros(out, PANEL_REGISTERS), X.shape[1]
+    term = SQUARED_DIFFERENCE if function.kind == RBF else PRODUCT
+    for i in range(len(X)):
+        for j in range(len(Y)):
+            sums = zero
+            for at in range(0, n_features, simd.lanes(zero)):
+                x = simd.load(X, (i, at), zero, n_features - at)
+                sums = add_term(term, x, simd.load(Y, (j, at), zero, n_features - at), sums)
+            out[i, j] = simd.total(sums)
+        _apply_in_place(function, out[i], len(Y))
 
 
 @jit
 def sparse_rows(
-    function: KernelFunction,
-    by_row: Compressed,
-    rows: Array,
-    by_column: Compressed,
-    squares: Array,
-    slots: Array,
-    out: Array,
+    function: KernelFunction, X: CSR, rows: Array, Y: SparseColumns, slots: Array, out: Array
 ) -> None:
-    """Write K(rows[m] of one matrix, each row of another) to out[slots[m]].
-
-    The second matrix is stored by column, and its rows have the squared lengths `squares`.
-    """
-    values, features, row_starts = by_row
-    others, owners, column_starts = by_column
-    for member in range(len(rows)):
-        sums, square = out[slots[member]], 0.0
+    """Write K(X[rows[i]], each row of Y) to out[slots[i]]."""
+    (data, indices, indptr), squares = Y
+    for i in range(len(rows)):
+        sums, square = out[slots[i]], 0.0
         for j in range(len(squares)):
             sums[j] = 0.0
-        for entry in range(row_starts[rows[member]], row_starts[rows[member] + 1]):
-            value, feature = np.float64(values[entry]), features[entry]
+        for entry in range(X.indptr[rows[i]], X.indptr[rows[i] + 1]):
+            value, feature = np.float64(X.data[entry]), X.indices[entry]
             square += value * value
-            for at in range(np.uintp(column_starts[feature]), np.uintp(column_starts[feature + 1])):
-                sums[np.uintp(owners[at])] += value * others[at]
-        if function[0] == GAUSSIAN:
+            for at in range(np.uintp(indptr[feature]), np.uintp(indptr[feature + 1])):
+                sums[np.uintp(indices[at])] += value * data[at]
+        if function.kind == RBF:
             for j in range(len(squares)):
                 sums[j] = abs(square + squares[j] - 2.0 * sums[j])
         _apply_in_place(function, sums, len(squares))
 
 
 @jit
-def stored_rows(K: Array, columns: Array, rows: Array, slots: Array, out: Array) -> None:
-    """Copy rows of the submatrix K[columns][:, columns] to out[slots]."""
-    for member in range(len(rows)):
-        source, target = K[columns[rows[member]]], out[slots[member]]
-        for j in range(len(columns)):
-            target[j] = source[np.uintp(columns[j])]
+def stored_rows(K: Array, subset: Array, rows: Array, slots: Array, out: Array) -> None:
+    """Copy some rows of the submatrix K[subset][:, subset] to out[slots]."""
+    for i in range(len(rows)):
+        source, target = K[subset[rows[i]]], out[slots[i]]
+        for j in range(len(subset)):
+            target[j] = source[np.uintp(subset[j])]

@@ -7,12 +7,12 @@ With beta = alpha * y, the problem is
 
 Its gradient is g = y - K·beta. Raising one beta and lowering another gains while
 the first's g exceeds the second's, so the largest such *gap* measures optimality.
+Pairs are chosen by second-order information (Fan, Chen and Lin, 2005, WSS 2).
 
-Each round takes a small working set of rows with large gaps, runs SMO on it with
-second-order pairs (Fan, Chen and Lin, 2005, WSS 2), and then brings the whole
-gradient up to date. The solver reads K from a cache and knows no kernel function.
-When it needs rows that are absent, it returns and asks for them.
+A small problem is solved here, whole. `decomposition` cuts a large one into small ones.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,62 +20,84 @@ from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd.vector_math import position_of
 
-# Rows of a problem's table. Its columns are padded with zeros to whole vectors.
-BETA, GRADIENT, LOWER, UPPER, DIAGONAL = range(5)
-# Entries of the solver's counters.
-N_MEMBERS, N_STEPS, N_ROUNDS, CLOCK_HAND, IS_PENDING = range(5)
-# What `advance` returns, unless it is a number of absent rows.
-CONVERGED, PAUSED = -1, 0
-
-# The kernel rows; each row's slot or -1; each slot's row or -1; its last round of use.
-Cache = tuple[Array, Array, Array, Array]
-# The members, the last round's members, and the members without a cached row.
-Members = tuple[Array, Array, Array]
-# The working set's table, its kernel matrix, and which rows of that are filled.
-Subproblem = tuple[Array, Array, Array]
-
-# Stands in for a curvature that is not positive.
-MIN_CURVATURE = 1e-12
-# A move that leaves only a crumb of room reaches the bound. The row would
+# Stands in for a curvature that is not positive, as in LIBSVM.
+TAU = 1e-12
+# A move that leaves only a rounding error of room reaches the bound. The row would
 # otherwise count as free, and fix the bias.
 ALL_BUT_ROUNDING = 1 - 1e-13
-# A round ends when it has cut its gap to this share, or after this many steps a member.
-ROUND_REDUCTION = 0.1
-STEPS_PER_MEMBER = 100
+# Other rows have larger gaps by the time that a working set's has fallen to this share.
+GAP_REDUCTION = 0.1
+
+
+class Dual(NamedTuple):
+    """The variables of a problem. Each is (width,), padded with zeros to whole vectors."""
+
+    beta: Array
+    gradient: Array
+    lower: Array
+    upper: Array
+
+
+class Subproblem(NamedTuple):
+    """A working set, and the rows of its kernel matrix that SMO has needed so far."""
+
+    dual: Dual
+    diagonal: Array  # (width,)
+    K: Array  # (width, width)
+    is_filled: Array  # (width,), for each row of K
+
+
+class Batch(NamedTuple):
+    """Small problems end to end. Problem m has the entries from indptr[m] on."""
+
+    rows: Array  # (n_entries,)
+    y: Array  # (n_entries,)
+    C: Array  # (n_entries,)
+    indptr: Array  # (n_problems + 1,)
+
+
+class BatchSolution(NamedTuple):
+    """The optima of a `Batch`."""
+
+    beta: Array  # (n_entries,)
+    bias: Array  # (n_problems,)
+    objective: Array  # (n_problems,)
+    n_iter: Array  # (n_problems,)
 
 
 @inline
-def _movable(table: Array, at: int, gradient: simd.Vector) -> tuple[simd.Vector, simd.Vector]:
-    """Return g where beta can rise, and -g where it can fall; -inf elsewhere."""
-    beta = simd.load(table, (BETA, at), gradient)
-    rising = simd.where(beta < simd.load(table, (UPPER, at), gradient), gradient, -np.inf)
-    falling = simd.where(beta > simd.load(table, (LOWER, at), gradient), 0.0 - gradient, -np.inf)
-    return rising, falling
+def slopes(dual: Dual, at: int) -> tuple[simd.Vector, simd.Vector]:
+    """Return g where beta can rise (I_up), and -g where it can fall (I_low); -inf elsewhere."""
+    like = simd.zeros(dual.beta, 1)
+    beta, gradient = simd.load(dual.beta, at, like), simd.load(dual.gradient, at, like)
+    up = simd.where(beta < simd.load(dual.upper, at, like), gradient, -np.inf)
+    low = simd.where(beta > simd.load(dual.lower, at, like), 0.0 - gradient, -np.inf)
+    return up, low
 
 
 @inline
-def _widest_gap(table: Array, size: int) -> tuple[int, float]:
+def _select_i(dual: Dual, size: int) -> tuple[int, float]:
     """Return the row with the largest g that can rise, and the gap."""
-    zero = simd.zeros(table, 1)
-    highest = deepest = simd.splat(-np.inf, zero)
+    zero = simd.zeros(dual.beta, 1)
+    max_up = max_low = simd.splat(-np.inf, zero)
     where = zero
     for at in range(0, size, simd.lanes(zero)):
-        rising, falling = _movable(table, at, simd.load(table, (GRADIENT, at), zero))
-        where = simd.where(rising > highest, at, where)
-        highest, deepest = simd.maximum(rising, highest), simd.maximum(falling, deepest)
-    top = simd.largest(highest)
-    return position_of(top, highest, where + simd.lane_numbers(zero)), top + simd.largest(deepest)
+        up, low = slopes(dual, at)
+        where = simd.where(up > max_up, at, where)
+        max_up, max_low = simd.maximum(up, max_up), simd.maximum(low, max_low)
+    top = simd.largest(max_up)
+    return position_of(top, max_up, where + simd.lane_numbers(zero)), top + simd.largest(max_low)
 
 
 @inline
-def _best_partner(table: Array, size: int, i: int, row: Array) -> int:
+def _select_j(dual: Dual, diagonal: Array, size: int, i: int, K_i: Array) -> int:
     """Return the row whose fall, against the rise of row i, gains most."""
-    zero = simd.zeros(table, 1)
+    zero = simd.zeros(diagonal, 1)
     best, where = simd.splat(-1.0, zero), zero
     for at in range(0, size, simd.lanes(zero)):
-        slope = table[GRADIENT, i] + _movable(table, at, simd.load(table, (GRADIENT, at), zero))[1]
-        diagonals = simd.load(table, (DIAGONAL, at), zero) + table[DIAGONAL, i]
-        curvature = simd.maximum(simd.fma(simd.load(row, at, zero), -2.0, diagonals), MIN_CURVATURE)
+        slope = dual.gradient[i] + slopes(dual, at)[1]
+        diagonals = simd.load(diagonal, at, zero) + diagonal[i]
+        curvature = simd.maximum(simd.fma(simd.load(K_i, at, zero), -2.0, diagonals), TAU)
         gain = simd.where(slope > 0, slope * slope / curvature, -1.0)
         where = simd.where(gain > best, at, where)
         best = simd.maximum(gain, best)
@@ -83,223 +105,79 @@ def _best_partner(table: Array, size: int, i: int, row: Array) -> int:
 
 
 @inline
-def _subtract_rows(
-    gradient: Array, size: int, first: Array, a: float, second: Array, b: float
-) -> None:
-    """Subtract a * first + b * second from the gradient."""
+def subtract_rows(gradient: Array, size: int, K_i: Array, a: float, K_j: Array, b: float) -> None:
+    """Subtract a * K_i + b * K_j from the gradient."""
     like = simd.zeros(gradient, 1)
     for at in range(0, size, simd.lanes(like)):
-        value = simd.fma(simd.load(first, at, like), -a, simd.load(gradient, at, like))
-        simd.store(gradient, at, simd.fma(simd.load(second, at, like), -b, value))
-
-
-@jit
-def apply_changes(table: Array, cache: Cache, changed: Array, changes: Array) -> None:
-    """Bring the gradient up to date with changes to the beta of some cached rows."""
-    gradient, waiting, waiting_change = table[GRADIENT], cache[0][0], 0.0
-    # Taking rows in pairs halves the passes over the gradient.
-    for i in range(len(changed)):
-        row = cache[0][cache[1][changed[i]]]
-        if changes[i] != 0 and waiting_change == 0:
-            waiting, waiting_change = row, changes[i]
-        elif changes[i] != 0:
-            _subtract_rows(gradient, len(gradient), waiting, waiting_change, row, changes[i])
-            waiting_change = 0.0
-    if waiting_change != 0:
-        _subtract_rows(gradient, len(gradient), waiting, waiting_change, waiting, 0.0)
+        value = simd.fma(simd.load(K_i, at, like), -a, simd.load(gradient, at, like))
+        simd.store(gradient, at, simd.fma(simd.load(K_j, at, like), -b, value))
 
 
 @inline
-def _gather_row(subproblem: Subproblem, cache: Cache, members: Array, i: int) -> None:
-    _, gram, is_filled = subproblem
-    if not is_filled[i]:
-        is_filled[i] = True
-        full = cache[0][cache[1][members[i]]]
-        for j in range(len(members)):
-            gram[i, j] = full[np.uintp(members[j])]
+def _gather_row(subproblem: Subproblem, source: Array, slots: Array, rows: Array, i: int) -> None:
+    if not subproblem.is_filled[i]:
+        subproblem.is_filled[i] = True
+        K_i, whole_row = subproblem.K[i], source[slots[i]]
+        for j in range(len(rows)):
+            K_i[j] = whole_row[np.uintp(rows[j])]
 
 
 @inline
-def optimise(
-    subproblem: Subproblem, cache: Cache, members: Array, tol: float, most_steps: int
+def smo_steps(
+    subproblem: Subproblem, source: Array, slots: Array, rows: Array, tol: float, max_iter: int
 ) -> int:
-    """Run SMO on the working set, and return the number of steps."""
-    local, gram, size = subproblem[0], subproblem[1], len(members)
-    beta, gradient = local[BETA], local[GRADIENT]
-    enough = -1.0
-    for step in range(most_steps):
-        i, gap = _widest_gap(local, size)
-        if step == 0:
-            enough = max(tol, ROUND_REDUCTION * gap)
-        if not gap >= enough:
-            return step
-        _gather_row(subproblem, cache, members, i)
-        j = _best_partner(local, size, i, gram[i])
-        _gather_row(subproblem, cache, members, j)
-        curvature = max(local[DIAGONAL, i] + local[DIAGONAL, j] - 2 * gram[i, j], MIN_CURVATURE)
-        room_i, room_j = local[UPPER, i] - beta[i], beta[j] - local[LOWER, j]
-        move = min((gradient[i] - gradient[j]) / curvature, room_i, room_j)
-        beta[i] = local[UPPER, i] if move >= room_i * ALL_BUT_ROUNDING else beta[i] + move
-        beta[j] = local[LOWER, j] if move >= room_j * ALL_BUT_ROUNDING else beta[j] - move
-        _subtract_rows(gradient, size, gram[i], move, gram[j], -move)
-    return most_steps
+    """Run SMO until the gap has fallen to `tol` or by GAP_REDUCTION, and count the steps.
 
-
-@inline
-def _run_round(
-    table: Array, cache: Cache, members: Array, subproblem: Subproblem, tol: float, most_steps: int
-) -> int:
-    rows, slot_of = cache[0], cache[1]
-    local, _, is_filled = subproblem
-    for i in range(local.shape[1]):
-        for field in range(DIAGONAL):
-            local[field, i] = table[field, members[i]] if i < len(members) else 0.0
-    for i in range(len(members)):
-        local[DIAGONAL, i], is_filled[i] = rows[slot_of[members[i]], members[i]], False
-    n_steps = optimise(subproblem, cache, members, tol, most_steps)
-
-    changes = local[GRADIENT]  # of no more use
-    for i in range(len(members)):
-        changes[i] = local[BETA, i] - table[BETA, members[i]]
-        table[BETA, members[i]] = local[BETA, i]
-    apply_changes(table, cache, members, changes)
-    return n_steps
-
-
-@inline
-def _bucket_leaders(table: Array, leaders: Array) -> None:
-    """Find the steepest rising and falling row in each class of rows modulo a count.
-
-    That takes no sorting, yet finds most of the steepest rows and always the
-    very steepest. `leaders` gets two rows of slopes and two of row numbers.
+    The subproblem's K[i, j] is source[slots[i], rows[j]].
     """
-    zero = simd.zeros(table, 1)
-    n_buckets = leaders.shape[1]
-    for bucket in range(0, n_buckets, simd.lanes(zero)):
-        highest = deepest = simd.splat(-np.inf, zero)
-        riser = faller = zero
-        for at in range(bucket, table.shape[1], n_buckets):
-            rising, falling = _movable(table, at, simd.load(table, (GRADIENT, at), zero))
-            riser, faller = (
-                simd.where(rising > highest, at, riser),
-                simd.where(falling > deepest, at, faller),
-            )
-            highest, deepest = simd.maximum(rising, highest), simd.maximum(falling, deepest)
-        simd.store(leaders, (0, bucket), highest)
-        simd.store(leaders, (1, bucket), deepest)
-        simd.store(leaders, (2, bucket), riser + simd.lane_numbers(zero))
-        simd.store(leaders, (3, bucket), faller + simd.lane_numbers(zero))
+    dual, diagonal, K, _ = subproblem
+    beta, gradient, lower, upper = dual
+    target = -1.0
+    for step in range(max_iter):
+        i, gap = _select_i(dual, len(rows))
+        if step == 0:
+            target = max(tol, GAP_REDUCTION * gap)
+        if not gap >= target:
+            return step
+        _gather_row(subproblem, source, slots, rows, i)
+        j = _select_j(dual, diagonal, len(rows), i, K[i])
+        _gather_row(subproblem, source, slots, rows, j)
+        curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], TAU)
+        room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
+        delta = min((gradient[i] - gradient[j]) / curvature, room_i, room_j)
+        beta[i] = upper[i] if delta >= room_i * ALL_BUT_ROUNDING else beta[i] + delta
+        beta[j] = lower[j] if delta >= room_j * ALL_BUT_ROUNDING else beta[j] - delta
+        subtract_rows(gradient, len(rows), K[i], delta, K[j], -delta)
+    return max_iter
 
 
 @inline
-def _select(
-    table: Array,
-    lists: Members,
-    n_before: int,
-    leaders: Array,
-    chosen_in: Array,
-    this_round: int,
-    tol: float,
-) -> int:
-    """Choose the working set and return its size, which is 0 at the optimum."""
-    members, before, _ = lists
-    _bucket_leaders(table, leaders)
-    highest = deepest = -np.inf
-    for bucket in range(leaders.shape[1]):
-        highest, deepest = max(highest, leaders[0, bucket]), max(deepest, leaders[1, bucket])
-    if not highest + deepest >= tol:
-        return 0
-    for i in range(n_before):
-        before[i] = members[i]
-    size = 0
-    for bucket in range(leaders.shape[1]):
-        for side, opposite in ((0, deepest), (1, highest)):
-            row = int(leaders[2 + side, bucket])
-            if leaders[side, bucket] + opposite >= tol and chosen_in[row] != this_round:
-                members[size], chosen_in[row] = row, this_round
-                size += 1
-    # Keeping earlier members, first those inside their bounds, prevents zigzags.
-    for wants_free in (True, False):
-        for i in range(n_before):
-            row = before[i]
-            is_free = table[LOWER, row] < table[BETA, row] < table[UPPER, row]
-            if size < len(members) and is_free == wants_free and chosen_in[row] != this_round:
-                members[size], chosen_in[row] = row, this_round
-                size += 1
-    return size
-
-
-@jit
-def reserve_slots(cache: Cache, counters: Array, wanted: Array, absent: Array) -> int:
-    """Give each wanted row a slot. List those to compute in `absent`, and count them."""
-    _, slot_of, owner, used_in = cache
-    counters[N_ROUNDS] += 1
-    this_round, hand, n_absent = counters[N_ROUNDS], counters[CLOCK_HAND], 0
-    for row in wanted:
-        if slot_of[row] >= 0:
-            used_in[slot_of[row]] = this_round
-    for row in wanted:
-        if slot_of[row] >= 0:
-            continue
-        while used_in[hand] == this_round:
-            hand = (hand + 1) % len(owner)
-        if owner[hand] >= 0:
-            slot_of[owner[hand]] = -1
-        slot_of[row], owner[hand], used_in[hand] = hand, row, this_round
-        absent[n_absent] = row
-        n_absent += 1
-    counters[CLOCK_HAND] = hand
-    return n_absent
-
-
-@jit
-def advance(
-    table: Array,
-    cache: Cache,
-    counters: Array,
-    lists: Members,
-    subproblem: Subproblem,
-    leaders: Array,
-    chosen_in: Array,
-    tol: float,
-    max_steps: int,
-    most_rounds: int,
-) -> int:
-    """Run rounds. Return CONVERGED, PAUSED, or how many absent rows to compute first."""
-    members, _, absent = lists
-    for _round in range(most_rounds):
-        size = counters[N_MEMBERS]
-        if counters[IS_PENDING]:
-            most_steps = min(STEPS_PER_MEMBER * size, max_steps - counters[N_STEPS])
-            n_steps = _run_round(table, cache, members[:size], subproblem, tol, most_steps)
-            counters[N_STEPS] += max(n_steps, 1)
-            counters[IS_PENDING] = False
-        size = counters[N_MEMBERS] = _select(
-            table, lists, size, leaders, chosen_in, counters[N_ROUNDS] + 1, tol
-        )
-        if size == 0:
-            return CONVERGED
-        if counters[N_STEPS] >= max_steps:
-            return PAUSED
-        counters[IS_PENDING] = True
-        n_absent = reserve_slots(cache, counters, members[:size], absent)
-        if n_absent:
-            return n_absent
-    return PAUSED
+def solve_subproblem(
+    subproblem: Subproblem, source: Array, rows: Array, tol: float, max_iter: int
+) -> tuple[int, bool]:
+    """Run SMO on some rows of a whole kernel matrix. Return its steps, and if it converged."""
+    n_iter = 0
+    while n_iter < max_iter:
+        taken = smo_steps(subproblem, source, rows, rows, tol, max_iter - n_iter)
+        if taken == 0:
+            return n_iter, True
+        n_iter += taken
+    return n_iter, False
 
 
 @inline
-def summary(table: Array, signs: Array) -> tuple[float, float, float]:
+def objectives_and_bias(dual: Dual, y: Array) -> tuple[float, float, float]:
+    """Return the dual's value, the primal's, and the bias."""
+    beta, gradient, lower, upper = dual
     # The bias puts the free rows on the margin or, without any, lies midway in its range.
     highest, lowest, free_sum, n_free = -np.inf, np.inf, 0.0, 0
-    for row in range(len(signs)):
-        beta, gradient = table[BETA, row], table[GRADIENT, row]
-        if beta < table[UPPER, row]:
-            highest = max(highest, gradient)
-        if beta > table[LOWER, row]:
-            lowest = min(lowest, gradient)
-        if table[LOWER, row] < beta < table[UPPER, row]:
-            free_sum += gradient
+    for i in range(len(y)):
+        if beta[i] < upper[i]:
+            highest = max(highest, gradient[i])
+        if beta[i] > lower[i]:
+            lowest = min(lowest, gradient[i])
+        if lower[i] < beta[i] < upper[i]:
+            free_sum += gradient[i]
             n_free += 1
     if n_free:
         bias = free_sum / n_free
@@ -308,15 +186,42 @@ def summary(table: Array, signs: Array) -> tuple[float, float, float]:
     else:
         bias = lowest if lowest < np.inf else 0.0
     alpha_sum = square = loss = 0.0
-    for row in range(len(signs)):
-        beta, gradient = table[BETA, row], table[GRADIENT, row]
-        alpha_sum += abs(beta)
-        square += beta * (signs[row] - gradient)
-        loss += (table[UPPER, row] - table[LOWER, row]) * max(signs[row] * (gradient - bias), 0.0)
+    for i in range(len(y)):
+        alpha_sum += abs(beta[i])
+        square += beta[i] * (y[i] - gradient[i])
+        loss += (upper[i] - lower[i]) * max(y[i] * (gradient[i] - bias), 0.0)
     return alpha_sum - square / 2, square / 2 + loss, bias
 
 
 @jit
-def summarise(table: Array, signs: Array) -> tuple[float, float, float]:
-    """Return the dual's value, the primal's, and the bias."""
-    return summary(table, signs)
+def evaluate(dual: Dual, y: Array) -> tuple[float, float, float]:
+    """Return `objectives_and_bias` to Python. y is (n_rows,)."""
+    return objectives_and_bias(dual, y)
+
+
+@jit
+def solve_batch(
+    K: Array, batch: Batch, subproblem: Subproblem, tol: float, max_iter: int, out: BatchSolution
+) -> bool:
+    """Solve problems so small that their time would otherwise go to calls from Python.
+
+    K is the whole kernel matrix. `subproblem` is scratch space, a vector wider than the largest
+    problem. Write `out`, but return False as soon as a problem needs more than `max_iter` steps.
+    """
+    beta, gradient, lower, upper = subproblem.dual
+    for problem in range(len(batch.indptr) - 1):
+        first, stop = batch.indptr[problem], batch.indptr[problem + 1]
+        rows, y = batch.rows[first:stop], batch.y[first:stop]
+        for i in range(len(rows) + simd.lanes(simd.zeros(beta, 1))):
+            beta[i] = lower[i] = upper[i] = 0.0
+        for i in range(len(rows)):
+            gradient[i], bound = y[i], upper if y[i] > 0 else lower
+            bound[i] = y[i] * batch.C[first + i]
+            subproblem.diagonal[i], subproblem.is_filled[i] = K[rows[i], rows[i]], False
+        out.n_iter[problem], converged = solve_subproblem(subproblem, K, rows, tol, max_iter)
+        if not converged:
+            return False
+        out.objective[problem], _, out.bias[problem] = objectives_and_bias(subproblem.dual, y)
+        for i in range(len(rows)):
+            out.beta[first + i] = beta[i]
+    return True

@@ -1,52 +1,126 @@
 """Training a support tensor machine: a linear SVM for each mode in turn.
 
-The factors that are held fixed have length 1. The box is then the same in every
-solve, so that each starts from the last one's multipliers as they are. Small
-problems are solved here, on their whole kernel matrix. For others, `advance`
-returns and asks for the general solver.
+No tensor is built. Each solve contracts the flat rows with all factors but one, into Z,
+which has a column for each row. The fixed factors have length 1. The box is then the same
+in every solve, so that each starts from the last one's multipliers as they are. Small
+problems are solved here, on their whole kernel matrix. For others, `advance` returns
+and asks for the decomposition solver.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..simd.tiles import GROUP_SIZE
-from .small_smo import settle
-from .smo import BETA, DIAGONAL, GRADIENT, Subproblem, summary
-from .tensor import Folding, Source, contract
+from ..core.sparse import CSR
+from ..simd.tiles import GROUP_SIZE, MAX_LANES
+from ..simd.vector_math import ceil_div
+from .smo import Dual, Subproblem, objectives_and_bias, solve_subproblem
 
-# Entries of `progress`. The last four describe the best model so far, and the last sweep's.
-N_SOLVES, STAGE, SMO_TOL, MAY_RESTART, LENGTH, BIAS, LOWEST, BEFORE = range(8)
 # The stages of a solve.
-FRESH, PENDING, SOLVED, GIVEN_UP = range(4)
+SOLVE_NEW, SOLVE_PENDING, SOLVE_DONE, SOLVE_FAILED = range(4)
 # What `advance` returns.
-PAUSED, NEEDS_SOLVER, NEEDS_RESTART, CONVERGED, UNCONVERGED, OVERFLOWED = range(6)
+STM_PAUSED, NEEDS_SOLVER, NEEDS_RESTART, STM_CONVERGED, STM_STOPPED, STM_OVERFLOWED = range(6)
 
-# The solver is asked for more digits until the objective has those that are wanted.
-FIRST_TOL, LAST_TOL = 1e-3, 1e-11
+# SMO is asked for more digits until the objective has those that are wanted.
+MAX_SMO_TOL, MIN_SMO_TOL = 1e-3, 1e-11
 # The most steps a row for one more digit.
-REFINING_STEPS = 1000
+MAX_REFINING_STEPS = 1000
 # A factor has vanished if it moves no score by this much. The margin is 1.
-VANISHED = 0.01
+VANISHED_SCORE = 0.01
+
+# The numbers that last between calls, as a record. `norm` (of the weights), `bias` and
+# `objective` are the best model's so far, and `previous` is the objective a sweep ago.
+STM_PROGRESS = np.dtype(
+    [(name, int) for name in ("n_solves", "stage", "has_started")]
+    + [(name, float) for name in ("smo_tol", "norm", "bias", "objective", "previous")]
+)
+
+
+class Tensors(NamedTuple):
+    """Flat rows, and how they fold. One of `dense` and `sparse` is empty."""
+
+    dense: Array  # (n_all_rows, n_features)
+    sparse: CSR
+    rows: Array  # (n_rows,), those of the problem
+    cells: Array  # (n_features,), where each feature lies in the tensor
+    places: Array  # (n_modes, n_cells), where each cell has its indices in the factors
+
+
+class Workspace(NamedTuple):
+    """The data of one mode's linear SVM."""
+
+    Z: Array  # (longest mode, width)
+    means: Array  # (longest mode,), of the rows of Z
+    targets: Array  # (n_features,), the row of Z that each feature adds to
+    weights: Array  # (n_features,), its product of the fixed factors
 
 
 @inline
-def _weight(values: Array, table: Array, n_rows: int) -> float:
+def _add_dense(
+    X: Array, rows: Array, targets: Array, weights: Array, backwards: int, Z: Array
+) -> None:
+    like = simd.zeros(Z, 1)
+    width, n_features = simd.lanes(like), X.shape[1]
+    square, strip_rows = simd.registers(MAX_LANES, like), simd.registers(MAX_LANES, rows[0])
+    n_strips = ceil_div(len(rows), width)
+    for strip in range(n_strips):
+        column = width * (n_strips - 1 - strip if backwards else strip)
+        for offset in range(width):
+            strip_rows[offset] = rows[min(column + offset, len(rows) - 1)]
+        for feature in range(0, n_features, width):
+            left = n_features - feature
+            for offset in range(width):
+                square[offset] = simd.load(X, (strip_rows[offset], feature), like, left)
+            simd.transpose(square)
+            for offset in range(width):
+                if offset < left:
+                    at = (targets[np.uintp(feature + offset)], column)
+                    weight = weights[np.uintp(feature + offset)]
+                    simd.store(Z, at, simd.fma(square[offset], weight, simd.load(Z, at, like)))
+
+
+@inline
+def _contract(tensors: Tensors, factors: Array, mode: int, workspace: Workspace, Z: Array) -> None:
+    """Set Z to the rows, contracted with every factor but that of `mode`."""
+    dense, sparse, rows, cells, places = tensors
+    targets, weights = workspace.targets, workspace.weights
+    for feature in range(len(cells)):
+        targets[feature] = places[mode, np.uintp(cells[feature])] - places[mode, 0]
+        weights[feature] = 1.0
+    for other in range(len(places)):
+        for feature in range(len(cells) if other != mode else 0):
+            weights[feature] *= factors[np.uintp(places[other, np.uintp(cells[feature])])]
+    for index in range(len(Z)):
+        for column in range(Z.shape[1]):
+            Z[index, column] = 0.0
+    if len(dense):
+        # Modes take turns, so each starts on the rows that the last one left in the cache.
+        _add_dense(dense, rows, targets, weights, mode % 2, Z)
+        return
+    for column in range(len(rows)):
+        for entry in range(sparse.indptr[rows[column]], sparse.indptr[rows[column] + 1]):
+            feature = sparse.indices[entry]
+            Z[targets[feature], column] += weights[feature] * sparse.data[entry]
+
+
+@inline
+def _weight(values: Array, beta: Array, n_rows: int) -> float:
     """Return the linear SVM's weight for a row of Z."""
     sums = simd.zeros(values, 1)
     for at in range(0, n_rows, simd.lanes(sums)):
-        sums = simd.fma(simd.load(values, at, sums), simd.load(table, (BETA, at), sums), sums)
+        sums = simd.fma(simd.load(values, at, sums), simd.load(beta, at, sums), sums)
     return simd.total(sums)
 
 
 @inline
-def _restart(Z: Array, signs: Array, table: Array, means: Array) -> None:
+def _warm_start(Z: Array, y: Array, dual: Dual, means: Array) -> None:
     """Centre Z's columns, and set the gradient to that of the present beta on them."""
-    zero, n_rows = simd.zeros(Z, 1), len(signs)
+    zero, n_rows, gradient = simd.zeros(Z, 1), len(y), dual.gradient
     for row in range(n_rows):
-        table[GRADIENT, row] = signs[row]
+        gradient[row] = y[row]
     for index in range(len(Z)):
         sums = zero
         for at in range(0, n_rows, simd.lanes(zero)):
@@ -54,16 +128,15 @@ def _restart(Z: Array, signs: Array, table: Array, means: Array) -> None:
         means[index] = simd.total(sums) / n_rows
         for at in range(0, n_rows, simd.lanes(zero)):
             simd.store(Z, (index, at), simd.load(Z, (index, at), zero) - means[index])
-        weight = _weight(Z[index], table, n_rows)
+        weight = _weight(Z[index], dual.beta, n_rows)
         for at in range(0, n_rows, simd.lanes(zero)):
-            gradient = simd.load(table, (GRADIENT, at), zero)
-            gradient = simd.fma(simd.load(Z, (index, at), zero), -weight, gradient)
-            simd.store(table, (GRADIENT, at), gradient)
+            values = simd.load(Z, (index, at), zero)
+            simd.store(gradient, at, simd.fma(values, -weight, simd.load(gradient, at, zero)))
 
 
 @inline
-def _products(Z: Array, n_rows: int, gram: Array) -> None:
-    """Set `gram` to the products of Z's columns. Both have room for a whole last tile."""
+def _linear_kernel(Z: Array, n_rows: int, K: Array) -> None:
+    """Set `K` to the products of Z's columns. Both have room for a whole last tile."""
     zero = simd.zeros(Z, 2)
     sums = simd.registers(GROUP_SIZE, zero)
     for at in range(0, n_rows, simd.lanes(zero)):
@@ -77,41 +150,41 @@ def _products(Z: Array, n_rows: int, gram: Array) -> None:
                         values, Z[index, np.uintp(first + member)], sums[member]
                     )
             for member in range(GROUP_SIZE):
-                simd.store(gram, (first + member, at), sums[member])
+                simd.store(K, (first + member, at), sums[member])
 
 
 @inline
-def _has_vanished(table: Array, signs: Array) -> bool:
+def _has_vanished(gradient: Array, y: Array) -> bool:
     widest = 0.0
-    for row in range(len(signs)):
-        widest = max(widest, abs(signs[row] - table[GRADIENT, row]))
-    return widest < VANISHED
+    for row in range(len(y)):
+        widest = max(widest, abs(y[row] - gradient[row]))
+    return widest < VANISHED_SCORE
 
 
 @inline
-def _adopt(
-    Z: Array, table: Array, n_rows: int, means: Array, factor: Array, progress: Array
+def _update_factor(
+    Z: Array, beta: Array, n_rows: int, means: Array, factor: Array, progress: Any
 ) -> None:
     """Set a factor to the direction of the solution, and undo the centring in the bias."""
     square = 0.0
     for index in range(len(Z)):
-        weight = _weight(Z[index], table, n_rows)
-        progress[BIAS] -= weight * means[index]
+        weight = _weight(Z[index], beta, n_rows)
+        progress.bias -= weight * means[index]
         means[index] = weight  # of no more use
         square += weight * weight
-    progress[LENGTH] = math.sqrt(square)
+    progress.norm = math.sqrt(square)
     for index in range(len(Z) if square > 0 else 0):
-        factor[index] = means[index] / progress[LENGTH]
+        factor[index] = means[index] / progress.norm
 
 
 @jit
 def advance(
-    source: Source,
-    signs: Array,
-    folding: Folding,
-    room: tuple[Array, Array],
+    tensors: Tensors,
+    y: Array,
+    factors: Array,
+    workspace: Workspace,
     subproblem: Subproblem,
-    progress: Array,
+    progress: Any,
     objectives: Array,
     tol: float,
     max_iter: int,
@@ -119,63 +192,61 @@ def advance(
 ) -> int:
     """Go on for about `work` multiply-adds, or until `objectives` is full, and say what next.
 
-    `subproblem` has all rows marked as filled, and no matrix unless the problem is small.
+    Only `tensors` and y (n_rows,) are not written. `factors` lie end to end. `subproblem`
+    has all rows marked as filled, and an empty K unless the problem is small.
     `objectives` gets the lowest after each solve of this call.
     """
-    (table, gram, _), (vectors, means) = subproblem, room
-    places, cells, factors = folding[0], folding[1], folding[2]
-    rows, n_modes, n_rows = source[2], len(places), len(signs)
-    first_solve = n_solves = int(progress[N_SOLVES])
-    while work > 0 and n_solves - first_solve < len(objectives):
-        mode = n_modes - 1 - n_solves % n_modes
+    dual, diagonal, K, _ = subproblem
+    places, n_modes, n_rows = tensors.places, len(tensors.places), len(y)
+    first_solve = progress.n_solves
+    while work > 0 and progress.n_solves - first_solve < len(objectives):
+        mode = n_modes - 1 - progress.n_solves % n_modes
         factor = factors[places[mode, 0] : places[mode, -1] + 1]
-        Z = vectors[: len(factor)]
-        if progress[STAGE] == FRESH:
-            contract(source, folding, mode, Z)
-            _restart(Z, signs, table, means)
-            if len(gram):
-                _products(Z, n_rows, gram)
+        Z = workspace.Z[: len(factor)]
+        if progress.stage == SOLVE_NEW:
+            _contract(tensors, factors, mode, workspace, Z)
+            _warm_start(Z, y, dual, workspace.means)
+            if len(K):
+                _linear_kernel(Z, n_rows, K)
                 for row in range(n_rows):
-                    table[DIAGONAL, row] = gram[row, row]
-            progress[STAGE], progress[SMO_TOL] = PENDING, FIRST_TOL
-            work -= n_rows * (len(cells) + n_rows * len(Z) // GROUP_SIZE)
+                    diagonal[row] = K[row, row]
+            progress.stage, progress.smo_tol = SOLVE_PENDING, MAX_SMO_TOL
+            work -= n_rows * (len(tensors.cells) + n_rows * len(Z) // GROUP_SIZE)
 
-        smo_tol = progress[SMO_TOL]
-        if progress[STAGE] == PENDING:
-            if not len(gram):
+        smo_tol = progress.smo_tol
+        if progress.stage == SOLVE_PENDING:
+            if not len(K):
                 return NEEDS_SOLVER
-            no_cache = (gram, rows, rows, rows)
-            n_steps, is_solved = settle(
-                subproblem, no_cache, rows, smo_tol, REFINING_STEPS * n_rows
-            )
-            if not is_solved and smo_tol == FIRST_TOL:
+            limit = MAX_REFINING_STEPS * n_rows
+            n_steps, converged = solve_subproblem(subproblem, K, tensors.rows, smo_tol, limit)
+            if not converged and smo_tol == MAX_SMO_TOL:
                 return NEEDS_SOLVER
-            progress[STAGE] = SOLVED if is_solved else GIVEN_UP
-            work -= 3 * n_steps * n_rows
-        dual, primal, bias = summary(table, signs)
-        if not math.isfinite(dual + bias):
-            return OVERFLOWED
-        if progress[STAGE] == SOLVED and primal - dual > tol * primal and smo_tol > LAST_TOL:
-            progress[STAGE], progress[SMO_TOL] = PENDING, smo_tol / 10
+            progress.stage = SOLVE_DONE if converged else SOLVE_FAILED
+            work -= 3 * n_steps * n_rows  # a step selects i, selects j and updates
+        value, primal, bias = objectives_and_bias(dual, y)
+        if not math.isfinite(value + bias):
+            return STM_OVERFLOWED
+        if progress.stage == SOLVE_DONE and primal - value > tol * primal and smo_tol > MIN_SMO_TOL:
+            progress.stage, progress.smo_tol = SOLVE_PENDING, smo_tol / 10
             continue
 
-        is_hopeless = progress[STAGE] == GIVEN_UP and smo_tol == FIRST_TOL
-        may_restart = progress[MAY_RESTART]
-        progress[STAGE], progress[MAY_RESTART] = FRESH, False
-        if may_restart and _has_vanished(table, signs):
+        is_hopeless = progress.stage == SOLVE_FAILED and smo_tol == MAX_SMO_TOL
+        is_first = not progress.has_started
+        progress.stage, progress.has_started = SOLVE_NEW, 1
+        if is_first and _has_vanished(dual.gradient, y):
             return NEEDS_RESTART
         # A solve ends near its optimum, so it can be worse than its start.
-        if primal <= progress[LOWEST]:
-            progress[LOWEST], progress[BIAS] = primal, bias
-            _adopt(Z, table, n_rows, means, factor, progress)
-        lowest = objectives[n_solves - first_solve] = progress[LOWEST]
-        n_solves = progress[N_SOLVES] = n_solves + 1
+        if primal <= progress.objective:
+            progress.objective, progress.bias = primal, bias
+            _update_factor(Z, dual.beta, n_rows, workspace.means, factor, progress)
+        objectives[progress.n_solves - first_solve] = progress.objective
+        progress.n_solves += 1
         if is_hopeless:
-            return UNCONVERGED
+            return STM_STOPPED
         if mode == 0:
-            if progress[BEFORE] - lowest <= tol * lowest:
-                return CONVERGED
-            if n_solves // n_modes == max_iter:
-                return UNCONVERGED
-            progress[BEFORE] = lowest
-    return PAUSED
+            if progress.previous - progress.objective <= tol * progress.objective:
+                return STM_CONVERGED
+            if progress.n_solves // n_modes == max_iter:
+                return STM_STOPPED
+            progress.previous = progress.objective
+    return STM_PAUSED

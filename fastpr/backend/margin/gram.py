@@ -1,12 +1,16 @@
 """A support vector machine's kernel matrix, a few rows at a time."""
 
+import functools
 import math
-from typing import Any, Literal, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ..._kernels.core.sparse import CSR
 from ..._kernels.margin import gram as kernels
-from ..._kernels.margin import multiclass as machines
+from ..._kernels.margin.gram import LINEAR, POLY, PRECOMPUTED, RBF, SIGMOID, KernelFunction
+from ..._kernels.margin.predict import decision_values
 from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES, PANEL_BYTES
 from ..core.arrays import csr_parts, dense_if_cheap
 from ..core.blocks import split_rows
@@ -20,35 +24,37 @@ from ..core.checks import (
     is_sparse,
     readonly,
 )
-from ..core.layout import WIDEST_PANEL, aligned_empty, padded, round_up
-from ..core.moments import Moments
+from ..core.chunks import UNWEIGHTED
+from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, padded, round_up
+from ..core.moments import Moments, column_moments
 from ..core.threads import map_threads
+from ..core.tuning import BLOCK_VALUES, BLOCK_WORK, CACHE_VALUES
 
 Kernel = Literal["linear", "poly", "rbf", "sigmoid", "precomputed"]
-KernelFunction = kernels.KernelFunction
-LINEAR, GAUSSIAN, PRECOMPUTED = kernels.LINEAR, kernels.GAUSSIAN, -1
 KERNELS = {
     "linear": LINEAR,
-    "poly": kernels.POLYNOMIAL,
-    "rbf": GAUSSIAN,
-    "sigmoid": kernels.SIGMOID,
+    "poly": POLY,
+    "rbf": RBF,
+    "sigmoid": SIGMOID,
     "precomputed": PRECOMPUTED,
 }
 
-# Multiply-adds in a block that is worth waking a thread for.
-BLOCK_WORK = 15_000_000
-# A block of rows that is copied on its way stays in the second-level cache.
-BLOCK_ELEMENTS = 60_000
+# Values that are worth a thread where they are transposed, which is slower than reading them.
+TRANSPOSED_VALUES = BLOCK_VALUES // 4
+# The kernel function takes as long as this many features do.
+FUNCTION_WORK = 24
 # Smaller kernel matrices take no time in float64 either.
-MIN_SINGLE_ROWS = 500
+MIN_FLOAT32_GRAM_ROWS = 500
+# The whole matrix is computed this many rows at a time, so that their copy stays small.
+WHOLE_GRAM_ROWS = 256
 # Sparse rows that are at least this full are faster dense. Past a modest size, they
 # are made so only if that takes little more memory than storing them by column would.
-DENSE_ENOUGH, MODEST_CELLS = 0.08, 2**24
+MIN_DENSE_SHARE, MAX_MODEST_VALUES = 0.08, 2**24
 
 
 def check_kernel(kernel: object, gamma: object, coef0: object, degree: object) -> KernelFunction:
     """Return a kernel function as the compiled code takes it."""
-    return (
+    return KernelFunction(
         check_choice("kernel", kernel, KERNELS),
         check_number("gamma", gamma, 0),
         check_number("coef0", coef0),
@@ -60,237 +66,202 @@ def dense_if_faster(X: Any) -> Any:
     """Return checked rows, made dense if they are sparse only in name."""
     if not is_sparse(X):
         return X
-    return dense_if_cheap(X, max(min(X.nnz / DENSE_ENOUGH, MODEST_CELLS), 3 * X.nnz))
+    return dense_if_cheap(X, max(min(X.nnz / MIN_DENSE_SHARE, MAX_MODEST_VALUES), 3 * X.nnz))
 
 
-class Gram(Protocol):
-    """The kernel matrix of one two-class problem."""
-
-    dtype: np.dtype
-    n_bytes: int  # of the memory that it holds
-
-    def fill(self, rows: Array, out: Array, slots: Array) -> None:
-        """Write the given rows to ``out[slots]``, which is a whole number of panels wide."""
-
-
-class Frame(NamedTuple):
-    """A kernel function, and how rows are laid out for it: (x - centre) * scale."""
-
-    function: KernelFunction
-    centre: Array
-    scale: float
-    dtype: np.dtype
-
-    @classmethod
-    def around(cls, function: KernelFunction, centre: Array, *, single: bool) -> "Frame":
-        """Return a float64 frame, or a float32 one whose scale stands in for gamma."""
-        scale, dtype = (math.sqrt(function[1]), FLOAT32) if single else (1.0, FLOAT64)
-        return cls(function, padded(centre, MAX_LANES, FLOAT64), scale, dtype)
-
-    def empty_panels(self, n_rows: int) -> Array:
-        """Return room for some rows, across the lanes."""
-        lanes = PANEL_BYTES // self.dtype.itemsize
-        return aligned_empty((-(-n_rows // lanes), len(self.centre), lanes), self.dtype)
-
-    def pack(self, X: Array, rows: Array, panels: Array) -> None:
-        """Fill panels with X[rows], and any spare lanes with the last of them."""
-        lanes = panels.shape[2]
-        rows = rows.take(np.arange(len(panels) * lanes), mode="clip")
-        step = BLOCK_ELEMENTS // (lanes * X.shape[1]) + 1
-        for first in range(0, len(panels), step):
-            block = X.take(rows[first * lanes : (first + step) * lanes], axis=0)
-            kernels.pack_rows(block, self.centre, self.scale, panels[first : first + step])
-
-    def groups(self, X: Array, rows: Array) -> Array:
-        """Return X[rows] as the side of a tile that is broadcast."""
-        groups = np.empty((-(-len(rows) // GROUP_SIZE), X.shape[1], GROUP_SIZE), self.dtype)
-        step = 4 * BLOCK_ELEMENTS // (GROUP_SIZE * X.shape[1]) + 1
-
-        def gather(first: int) -> None:
-            members = rows[first * GROUP_SIZE : (first + step) * GROUP_SIZE]
-            kernels.gather_groups(X, members, self.centre, self.scale, groups[first : first + step])
-
-        map_threads(gather, range(0, len(groups), step))
-        return groups
-
-
-class DenseGram:
-    """Keeps its rows packed if `spare_bytes` allows, and packs them for each use if not."""
-
-    def __init__(self, X: Array, members: Array, frame: Frame, spare_bytes: float) -> None:
-        self._X, self._members, self._frame, self.dtype = X, members, frame, frame.dtype
-        self._panels, self.n_bytes = None, 0
-        self._longest_block = int(min(spare_bytes / 64, BLOCK_ELEMENTS)) // X.shape[1]
-        if len(members) * len(frame.centre) * self.dtype.itemsize <= spare_bytes:
-            self._panels = frame.empty_panels(len(members))
-            self.n_bytes, self._longest_block = self._panels.nbytes, len(members)
-            blocks = split_rows(len(members), 10 * BLOCK_ELEMENTS // X.shape[1])
-            map_threads(lambda block: frame.pack(X, members[block], self._part(block)), blocks)
-
-    def _part(self, block: slice) -> Array:
-        assert self._panels is not None
-        lanes = self._panels.shape[2]
-        return self._panels[block.start // lanes : -(-block.stop // lanes)]
-
-    def fill(self, rows: Array, out: Array, slots: Array) -> None:
-        frame, n_features = self._frame, self._X.shape[1]
-        groups = frame.groups(self._X, self._members[rows])
-
-        def fill_columns(block: slice) -> None:
-            if self._panels is None:
-                panels = frame.empty_panels(block.stop - block.start)
-                frame.pack(self._X, self._members[block], panels)
-            else:
-                panels = self._part(block)
-            kernels.gram_rows(frame.function, panels, groups, slots, out, block.start)
-
-        block_rows = min(BLOCK_WORK // ((len(rows) + 8) * (n_features + 24)), self._longest_block)
-        map_threads(fill_columns, split_rows(len(self._members), block_rows))
-
-
-class SparseColumns(NamedTuple):
-    """Sparse rows stored by column, and their squared lengths."""
-
-    data: Array
-    indices: Array
-    indptr: Array
-    squares: Array
-
-    @classmethod
-    @np.errstate(over="ignore")
-    def of(cls, X: Any) -> "SparseColumns":
-        """Turn a CSR array."""
-        data, indices, indptr = csr_parts(X.tocsc())
-        squares = np.bincount(indices, np.square(data, dtype=FLOAT64), X.shape[0])
-        return cls(data, indices, indptr, readonly(squares, FLOAT64))
-
-    def fill(self, function: KernelFunction, X: Any, rows: Array, out: Array, slots: Array) -> None:
-        """Write K(X[rows], each of these rows) to out[slots]."""
-        parts = (self.data, self.indices, self.indptr)
-        kernels.sparse_rows(function, csr_parts(X), rows, parts, self.squares, slots, out)
-
-
-class SparseGram:
-    """Multiplies each wanted row with the columns in which it has entries."""
-
-    dtype = FLOAT64
-
-    def __init__(self, X: Any, members: Array, function: KernelFunction) -> None:
-        self._X, self._members, self._function = X, members, function
-        self._columns = SparseColumns.of(X if len(members) == X.shape[0] else X[members])
-        self.n_bytes = sum(part.nbytes for part in self._columns)
-
-    def fill(self, rows: Array, out: Array, slots: Array) -> None:
-        def fill_rows(block: slice) -> None:
-            self._columns.fill(
-                self._function, self._X, self._members[rows[block]], out, slots[block]
-            )
-
-        step = BLOCK_WORK // (self.n_bytes + 1) + 4
-        map_threads(fill_rows, [slice(first, first + step) for first in range(0, len(rows), step)])
-
-
-class StoredGram:
-    """Chunk of a matrix that is known whole."""
-
-    dtype, n_bytes = FLOAT64, 0
-
-    def __init__(self, K: Array, members: Array) -> None:
-        self._K, self._members = K, members
-
-    def fill(self, rows: Array, out: Array, slots: Array) -> None:
-        kernels.stored_rows(self._K, self._members, readonly(rows), slots, out)
+def prepare_X(X: Any, kernel: object) -> tuple[Any, Moments]:
+    """Return checked rows as `KernelMatrix` wants them, and their moments. NaN is refused."""
+    X = readonly(X.toarray()) if kernel == "precomputed" and is_sparse(X) else dense_if_faster(X)
+    return X, column_moments(X, UNWEIGHTED)
 
 
 def shifted(X: Any, centre: Array) -> Any:
-    """Return X - centre. Sparse rows stay sparse where the centre is 0."""
-    if not centre.any():
-        return X
-    if not is_sparse(X):
-        return X - centre
-    return X - type(X)(centre[None])[np.zeros(X.shape[0], np.intp)]
+    """Return X - centre, for a CSR array. It stays sparse where the centre is 0."""
+    return X - type(X)(centre[None])[np.zeros(X.shape[0], np.intp)] if centre.any() else X
+
+
+@np.errstate(over="ignore")
+def by_column(X: Any) -> kernels.SparseColumns:
+    """Return a CSR array as the second argument of a sparse kernel."""
+    columns = csr_parts(X.tocsc())
+    squares = np.bincount(columns.indices, np.square(columns.data, dtype=FLOAT64), X.shape[0])
+    return kernels.SparseColumns(columns, readonly(squares, FLOAT64))
+
+
+class Packer:
+    """Lays dense rows out for the register tile, as (x - centre) * scale.
+
+    Float32 is for RBF kernels, and its scale stands in for gamma.
+    """
+
+    def __init__(self, function: KernelFunction, centre: Array, dtype: np.dtype) -> None:
+        self.centre, self.dtype = padded(centre, MAX_LANES, FLOAT64), dtype
+        self.scale = math.sqrt(function.gamma) if dtype == FLOAT32 else 1.0
+        self.lanes = PANEL_BYTES // dtype.itemsize
+
+    def empty_panels(self, n_rows: int) -> Array:
+        """Return room for some rows, across the lanes."""
+        shape = (ceil_div(n_rows, self.lanes), len(self.centre), self.lanes)
+        return aligned_empty(shape, self.dtype)
+
+    def panels(self, X: Array, rows: Array, out: Array | None = None) -> Array:
+        """Return X[rows] across the lanes, with the last of them in any that are spare."""
+        panels, lanes = self.empty_panels(len(rows)) if out is None else out, self.lanes
+        rows = rows.take(np.arange(len(panels) * lanes), mode="clip")
+        for block in split_rows(len(panels), CACHE_VALUES // (lanes * X.shape[1]), 1):
+            values = X.take(rows[block.start * lanes : block.stop * lanes], axis=0)
+            kernels.pack_rows(values, self.centre, self.scale, panels[block])
+        return panels
+
+    def groups(self, X: Array, rows: Array) -> Array:
+        """Return X[rows] as the side of a tile that is broadcast."""
+        groups = np.empty((ceil_div(len(rows), GROUP_SIZE), X.shape[1], GROUP_SIZE), self.dtype)
+
+        def gather(block: slice) -> None:
+            members = rows[block.start * GROUP_SIZE : block.stop * GROUP_SIZE]
+            kernels.gather_groups(X, members, self.centre, self.scale, groups[block])
+
+        map_threads(
+            gather, split_rows(len(groups), TRANSPOSED_VALUES // (GROUP_SIZE * X.shape[1]), 1)
+        )
+        return groups
+
+
+class Gram(NamedTuple):
+    """The kernel matrix of one two-class problem."""
+
+    # fill(rows, slots, out) writes some rows to out[slots], which is whole panels wide.
+    fill: Callable[[Array, Array, Array], None]
+    dtype: np.dtype = FLOAT64
+    n_bytes: int = 0  # of the memory that it holds
+
+
+def _dense_gram(
+    function: KernelFunction, X: Array, subset: Array, packer: Packer, spare_bytes: float
+) -> Gram:
+    """Keep the rows packed if `spare_bytes` allows, and pack them for each use if not."""
+    n_rows, n_features, lanes = len(subset), X.shape[1], packer.lanes
+    is_kept = n_rows * len(packer.centre) * packer.dtype.itemsize <= spare_bytes
+    kept = packer.empty_panels(n_rows if is_kept else 0)
+    # A block that is packed for each use exists twice in each of a few threads.
+    max_rows = n_rows if is_kept else int(min(spare_bytes / 64, CACHE_VALUES)) // n_features
+
+    def kept_panels(block: slice) -> Array:
+        return kept[block.start // lanes : ceil_div(block.stop, lanes)]
+
+    def fill(rows: Array, slots: Array, out: Array) -> None:
+        groups = packer.groups(X, subset[rows])
+
+        def fill_columns(block: slice) -> None:
+            panels = kept_panels(block) if is_kept else packer.panels(X, subset[block])
+            kernels.gram_rows(function, panels, groups, slots, out, block.start)
+
+        # Loading a column takes as long as one more group would.
+        column_work = (len(rows) + GROUP_SIZE) * (n_features + FUNCTION_WORK)
+        map_threads(fill_columns, split_rows(n_rows, min(BLOCK_WORK // column_work, max_rows)))
+
+    if is_kept:
+        blocks = split_rows(n_rows, BLOCK_VALUES // n_features)
+        map_threads(lambda block: packer.panels(X, subset[block], kept_panels(block)), blocks)
+    return Gram(fill, packer.dtype, kept.nbytes)
+
+
+def _sparse_gram(function: KernelFunction, X: Any, subset: Array) -> Gram:
+    """Multiply each wanted row with the columns in which it has entries."""
+    parts, Y = csr_parts(X), by_column(X if len(subset) == X.shape[0] else X[subset])
+    n_bytes = sum(part.nbytes for part in (*Y.columns, Y.squares))
+
+    def fill(rows: Array, slots: Array, out: Array) -> None:
+        def fill_rows(block: slice) -> None:
+            kernels.sparse_rows(function, parts, subset[rows[block]], Y, slots[block], out)
+
+        # A row reads at most all of Y. A few make a block even so, since most read far less.
+        map_threads(fill_rows, split_rows(len(rows), BLOCK_WORK // n_bytes + 4, 1))
+
+    return Gram(fill, FLOAT64, n_bytes)
 
 
 class KernelMatrix:
-    """The kernel matrix of checked, finite rows, which hands out its submatrices.
+    """The kernel matrix of what `prepare_X` returns, which hands out its submatrices.
 
-    The dual does not notice a shift of a linear kernel's rows, as sum(beta) = 0, and a
-    Gaussian kernel does not change. So rows are centred wherever products would cancel.
-    `allowed_error` is how far a kernel value may be off.
+    The dual does not notice a shift of a linear kernel's rows, as sum(beta) = 0, and an
+    RBF kernel does not change. So rows are centred wherever products would cancel.
+    The values are float32 if their rounding moves no score by `tol`, given the costs C.
     """
 
     def __init__(
-        self, X: Any, function: KernelFunction, moments: Moments, allowed_error: float
+        self, X: Any, function: KernelFunction, moments: Moments, C: Array, tol: float
     ) -> None:
-        if function[0] == PRECOMPUTED and X.shape[0] != X.shape[1]:
+        if function.kind == PRECOMPUTED and X.shape[0] != X.shape[1]:
             raise ValueError(f"X must be square for a precomputed kernel, but has shape {X.shape}")
         self.X, self.function, self.n_bytes = X, function, 0
-        self.whole = X if function[0] == PRECOMPUTED else None
-        self.is_single = (
-            function[0] == GAUSSIAN
+        self.whole = X if function.kind == PRECOMPUTED else None
+        is_float32 = (
+            function.kind == RBF
             and not is_sparse(X)
-            and len(X) >= MIN_SINGLE_ROWS
-            and _single_error(function[1], moments) <= allowed_error
+            and len(X) >= MIN_FLOAT32_GRAM_ROWS
+            and _float32_error(function.gamma, moments, C) <= tol
         )
+        self.dtype = FLOAT32 if is_float32 else FLOAT64
         if is_sparse(X):
-            is_full = (moments.lowest > 0) | (moments.highest < 0)
-            self.centre = moments.mean * (is_full & (function[0] in (LINEAR, GAUSSIAN)))
-            self._shifted = shifted(X, self.centre)
+            # Only a column that never reaches 0 can lie far from it, and such a column is full.
+            is_off_zero = (moments.lowest > 0) | (moments.highest < 0)
+            self.centre = moments.mean * (is_off_zero & (function.kind in (LINEAR, RBF)))
+            self.X = shifted(X, self.centre)
         else:
-            self.centre = moments.mean * (function[0] == LINEAR or self.is_single)
-            self._frame = Frame.around(function, self.centre, single=self.is_single)
+            self.centre = moments.mean * (function.kind == LINEAR or is_float32)
+            self._packer = Packer(function, self.centre, self.dtype)
 
-    def part(self, members: Array, spare_bytes: float) -> Gram:
-        """Return the matrix of some rows, given in rising order."""
+    def submatrix(self, subset: Array, cache_bytes: float) -> Gram:
+        """Return the matrix of some rows, given in rising order. It may take a third of a cache."""
         if self.whole is not None:
-            return StoredGram(self.whole, members)
+            return Gram(functools.partial(kernels.stored_rows, self.whole, subset))
         if is_sparse(self.X):
-            return SparseGram(self._shifted, members, self.function)
-        return DenseGram(self.X, members, self._frame, spare_bytes)
+            return _sparse_gram(self.function, self.X, subset)
+        return _dense_gram(self.function, self.X, subset, self._packer, cache_bytes / 3)
 
-    def keep_whole(self, spare_bytes: float) -> None:
-        """Compute every value once, if they all fit."""
+    def keep_whole(self, cache_bytes: float) -> None:
+        """Compute every value once, if they all fit in half of the cache."""
         rows = np.arange(self.X.shape[0])
         shape = (len(rows), round_up(len(rows), WIDEST_PANEL))
-        if self.whole is None and math.prod(shape) * (4 if self.is_single else 8) <= spare_bytes:
-            gram = self.part(rows, spare_bytes)
-            whole = aligned_empty(shape, gram.dtype)
-            for block in split_rows(len(rows), 256):
-                gram.fill(rows[block], whole, rows[block])
+        if self.whole is None and math.prod(shape) * self.dtype.itemsize <= cache_bytes / 2:
+            gram, whole = self.submatrix(rows, cache_bytes), aligned_empty(shape, self.dtype)
+            for block in split_rows(len(rows), WHOLE_GRAM_ROWS):
+                gram.fill(rows[block], rows[block], whole)
             self.whole, self.n_bytes = readonly(whole), whole.nbytes
 
     @np.errstate(all="ignore")
-    def hyperplanes(
-        self, rows: Array, beta: Array, starts: Array, bias: Array
-    ) -> tuple[Array, Array]:
+    def hyperplanes(self, dual_coef: CSR, bias: Array) -> tuple[Array, Array]:
         """Return the weights and biases of linear machines, for rows as they were given.
 
-        Machine m has the entries of `rows` and `beta` from starts[m] on.
+        `dual_coef` is (n_machines, n_rows).
         """
         n_rows, n_features = self.X.shape
         weights = np.empty((len(bias), n_features), order="F")
         if is_sparse(self.X):
-            combinations = type(self.X)((beta, rows, starts), (len(bias), n_rows))
-            weights[:] = (combinations @ self._shifted).toarray()
+            weights[:] = (type(self.X)(tuple(dual_coef), (len(bias), n_rows)) @ self.X).toarray()
         else:
-            used = np.flatnonzero(np.bincount(rows))
-            terms = (readonly(beta), readonly(used.searchsorted(rows), np.int32), readonly(starts))
-            step = max(4 * BLOCK_ELEMENTS // (len(used) + 1), 16)
-            for first in range(0, n_features, step):
-                columns = slice(first, first + step)
-                centred = self.X[used, columns] - self.centre[columns]
-                part = np.empty((len(bias), centred.shape[1]))
-                machines.weigh(centred, terms, readonly(np.zeros(len(bias))), part)
-                weights[:, columns] = part
+            beta, rows, indptr = dual_coef
+            support = np.flatnonzero(np.bincount(rows))
+            compact = CSR(
+                *map(readonly, (beta, support.searchsorted(rows).astype(np.int32), indptr))
+            )
+            for columns in split_rows(n_features, TRANSPOSED_VALUES // (len(support) + 1)):
+                centred = self.X[support, columns] - self.centre[columns]
+                block = np.empty((len(bias), centred.shape[1]))
+                decision_values(centred, compact, readonly(np.zeros(len(bias))), block)
+                weights[:, columns] = block
         return weights, bias - np.einsum("mj,j->m", weights, self.centre)
 
 
 @np.errstate(all="ignore")
-def _single_error(gamma: float, moments: Moments) -> float:
-    """Return the typical error of a Gaussian kernel's values in float32.
+def _float32_error(gamma: float, moments: Moments, C: Array) -> float:
+    """Return the typical error of a score, if an RBF kernel's values are float32.
 
     The sum and the exponential add a few roundings to those of the rows, which grow
-    with their distance from the centre, measured in widths of the kernel.
+    with their distance from the centre, measured in widths of the kernel. A score adds
+    up the errors of its kernel values, each times at most its row's cost.
     """
     reach = np.maximum(moments.highest - moments.mean, moments.mean - moments.lowest)
-    return 2.0**-25 * (4 + math.sqrt(gamma * np.square(reach).sum()))
+    each = 2.0**-25 * (4 + math.sqrt(gamma * np.square(reach).sum()))
+    return each * math.sqrt(np.square(C).sum())

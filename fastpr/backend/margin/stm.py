@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._kernels.core.sparse import CSR
+from ..._kernels.margin import smo
 from ..._kernels.margin import stm as kernels
-from ..._kernels.margin.gram import Compressed
 from ..core.arrays import check_array, csr_parts
 from ..core.checks import (
     FLOAT64,
@@ -17,19 +18,22 @@ from ..core.checks import (
     check_finite,
     check_integer,
     check_number,
-    check_schedule,
     is_sparse,
     readonly,
 )
-from ..core.layout import aligned_empty
-from ..core.threads import serial_blas
-from .gram import BLOCK_ELEMENTS
-from .smo import CALL_WORK, SMALL_PROBLEM, Budget, Solver, default_steps, new_table
-from .svm import Problem, check_signs
-from .tensorize import check_shape
+from ..core.layout import aligned_empty, ceil_div
+from ..core.threads import check_cancelled, serial_blas
+from .gram import Gram
+from .multiclass import BinaryProblems, solver_pool
+from .smo import MAX_SMALL_PROBLEM, SMO_CALL_WORK, Budget, Problem, Solver, check_problem, new_dual
+from .tensorize import check_shape, weighted_sum
 
-CACHE_BYTES = 200 * 2**20
-SOLVES_AT_ONCE = 64
+# SVC's default.
+STM_CACHE_BYTES = 200 * 2**20
+# One call of the kernel reports the objectives of this many solves, which is usually all.
+SOLVES_PER_CALL = 64
+# For estimates of work.
+TYPICAL_SOLVES = 10
 
 
 class STMSolution(NamedTuple):
@@ -103,32 +107,43 @@ def solve_stm(
     rows = check_array("X", tensors.reshape(len(tensors), math.prod(tensors.shape[1:])))
     check_finite("X", rows)
     shape = check_shape(tensors.shape[1:], rows.shape[1])
-    signs = check_signs(y, len(rows))
-    costs = np.broadcast_to(check_schedule("C", C, len(rows)), len(rows))
-    if len(np.unique(signs[costs > 0])) < 2:
+    problem = check_problem(y, C, len(rows))
+    if len(np.unique(problem.y[problem.C > 0])) < 2:
         raise ValueError("y must hold both -1 and +1, in rows whose C is above 0")
-    problem, budget = Problem(np.arange(len(rows)), signs, costs), Budget(CACHE_BYTES, CACHE_BYTES)
     limits = check_number("tol", tol, 0), check_integer("max_iter", max_iter, 1)
+    cells, budget = np.arange(rows.shape[1]), Budget(STM_CACHE_BYTES, STM_CACHE_BYTES)
     with serial_blas():
-        cells = np.arange(rows.shape[1], dtype=np.int32)
-        return Alternation(rows, problem, shape, cells, budget).run(*limits)
+        return STMSolver(rows, problem, shape, cells, budget).run(*limits)
 
 
-def class_means(X: Any, members: list[Array], weights: Array) -> Array:
-    """Return the weighted mean of each group of rows, which is 0 for an empty one."""
-    with serial_blas():
-        return np.array(
-            [_weighted_sum(X, rows, weights[rows] / weights[rows].sum()) for rows in members]
-        )
+def train_stm(
+    X: Any,
+    problems: BinaryProblems,
+    shape: tuple[int, ...],
+    cells: Array,
+    tol: float,
+    max_iter: int,
+) -> tuple[list[STMSolution], Array]:
+    """Return each problem's machine, and the weights (n_machines, n_features) that they amount to.
 
+    The rows are finite. For machine m, their features lie in cells[m] of a tensor of `shape`.
+    """
+    X = check_array("X", X, sparse=True)
+    limits = check_number("tol", tol, 0), check_integer("max_iter", max_iter, 1)
+    coef, size = np.zeros(cells.shape, order="F"), problems.max_rows
 
-def _weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
-    """Return ``weights @ X[rows]`` in float64, without a copy of X."""
-    if is_sparse(X):
-        return weights @ X[rows]
-    step = BLOCK_ELEMENTS // X.shape[1] + 1
-    blocks = (slice(first, first + step) for first in range(0, len(rows), step))
-    return sum((weights[block] @ X[rows[block]] for block in blocks), np.zeros(X.shape[1]))
+    def train(machine: int) -> STMSolution:
+        problem = problems[machine]
+        if len(problem.rows) == 0:
+            return STMSolution(list(map(np.zeros, shape)), 0.0, np.zeros(1), 0, True)
+        solution = STMSolver(X, problem, shape, cells[machine], budget).run(*limits)
+        coef[machine] = functools.reduce(np.multiply.outer, solution.factors).take(cells[machine])
+        return solution
+
+    work = TYPICAL_SOLVES * len(problems) * size * (X.shape[1] + size)
+    pool = solver_pool(len(problems), size, STM_CACHE_BYTES, work)
+    with serial_blas(), pool as (map_problems, budget):
+        return list(map_problems(train, range(len(problems)))), coef
 
 
 @functools.lru_cache(maxsize=1)
@@ -139,18 +154,24 @@ def _places_and_start(shape: tuple[int, ...]) -> tuple[Array, Array]:
     return places.astype(np.int32), np.repeat(np.power(shape, -0.5), shape)
 
 
-class _ColumnGram:
-    """The linear kernel matrix of the columns of `vectors`."""
-
-    dtype, n_bytes = FLOAT64, 0
-    vectors: Array
-
-    def fill(self, rows: Array, out: Array, slots: Array) -> None:
-        out[slots] = self.vectors.T[rows] @ self.vectors
+@functools.cache
+def _no_rows(dtype: np.dtype) -> tuple[Array, CSR]:
+    """Return an empty X in both forms, so that one compiled kernel serves dense and sparse rows."""
+    indices = readonly(np.empty(0, np.int32))
+    return readonly(np.empty((0, 0), dtype)), CSR(readonly(np.empty(0, dtype)), indices, indices)
 
 
-class Alternation:
-    """The arrays of `_kernels.alternation`, and what it asks of Python.
+def _linear_gram(Z: Array) -> Gram:
+    """Return the linear kernel matrix of the columns of Z."""
+
+    def fill(rows: Array, slots: Array, out: Array) -> None:
+        out[slots] = Z.T[rows] @ Z
+
+    return Gram(fill)
+
+
+class STMSolver:
+    """The state of the alternating solves, and what their kernel asks of Python.
 
     The rows are checked and finite, and their features lie in `cells` of `shape`.
     """
@@ -158,53 +179,51 @@ class Alternation:
     def __init__(
         self, X: Any, problem: Problem, shape: tuple[int, ...], cells: Array, budget: Budget
     ) -> None:
-        self._X, self._problem, self._shape, self._cells = X, problem, shape, cells
-        self._table = new_table(problem.signs, problem.costs, FLOAT64)
-        n_rows, width = len(problem.rows), self._table.shape[1]
-        places, start = _places_and_start(shape)
-        factors = start.copy()
-        self._factors = [
-            factors[first:][:size] for first, size in zip(places[:, 0], shape, strict=True)
-        ]
-        self._vectors = aligned_empty((max(shape), width), FLOAT64)
-        self._progress = np.zeros(kernels.BEFORE + 1)
-        self._progress[kernels.MAY_RESTART], self._progress[kernels.LOWEST :] = True, np.inf
-        gram = aligned_empty((width if n_rows <= SMALL_PROBLEM else 0, width), FLOAT64)
-        self._state = (
-            (*_dense_and_sparse(X), readonly(problem.rows)),
-            readonly(problem.signs),
-            (places, cells, factors, np.empty(len(cells), np.intp), np.empty(len(cells))),
-            (self._vectors, np.empty(max(shape))),
-            (self._table, gram, np.ones(n_rows, bool)),
-            self._progress,
+        self._X, self._problem, self._shape, self._budget = X, problem, shape, budget
+        dual, (places, start) = new_dual(problem, FLOAT64), _places_and_start(shape)
+        n_rows, width, longest = len(problem.rows), len(dual.beta), max(shape)
+        dense, sparse = _no_rows(X.dtype)
+        forms = (dense, csr_parts(X)) if is_sparse(X) else (X, sparse)
+        self._tensors = kernels.Tensors(
+            *forms, readonly(problem.rows), readonly(cells, np.int32), places
         )
-        self._budget, self._gram = budget, _ColumnGram()
+        self._joined_factors = start.copy()
+        self._factors = [
+            self._joined_factors[first:][:size]
+            for first, size in zip(places[:, 0], shape, strict=True)
+        ]
+        Z = aligned_empty((longest, width), FLOAT64)
+        self._workspace = kernels.Workspace(
+            Z, np.empty(longest), np.empty(len(cells), np.intp), np.empty(len(cells))
+        )
+        K = aligned_empty((width if n_rows <= MAX_SMALL_PROBLEM else 0, width), FLOAT64)
+        self._subproblem = smo.Subproblem(dual, np.zeros(width), K, np.ones(n_rows, bool))
+        self._progress = np.zeros(1, kernels.STM_PROGRESS)[0]
+        self._progress["objective"] = self._progress["previous"] = np.inf
 
     @functools.cached_property
     def _solver(self) -> Solver:
-        return Solver(self._gram, self._table, self._problem.signs, self._budget)
+        gram = _linear_gram(self._workspace.Z)
+        return Solver(gram, self._problem, self._budget, self._subproblem.dual)
 
     @np.errstate(all="ignore")
     def _solve_mode(self) -> None:
-        progress, solver, n_rows = self._progress, self._solver, len(self._problem.rows)
-        most_steps = kernels.REFINING_STEPS * n_rows
-        if progress[kernels.SMO_TOL] == kernels.FIRST_TOL:
-            mode = -1 - int(progress[kernels.N_SOLVES]) % len(self._shape)
-            self._gram.vectors, most_steps = (
-                self._vectors[: self._shape[mode]],
-                default_steps(n_rows),
-            )
-            solver.forget_rows()
-        is_solved = solver.run(progress[kernels.SMO_TOL], solver.n_steps + most_steps)
-        progress[kernels.STAGE] = kernels.SOLVED if is_solved else kernels.GIVEN_UP
+        progress, max_iter = self._progress, None
+        if progress["smo_tol"] == kernels.MAX_SMO_TOL:
+            size = self._shape[-1 - progress["n_solves"] % len(self._shape)]
+            self._solver.replace_gram(_linear_gram(self._workspace.Z[:size]))
+        else:
+            max_iter = kernels.MAX_REFINING_STEPS * len(self._problem.rows)
+        converged = self._solver.run(progress["smo_tol"], max_iter)
+        progress["stage"] = kernels.SOLVE_DONE if converged else kernels.SOLVE_FAILED
 
     @np.errstate(all="ignore")
     def _start_from_means(self) -> None:
         """Set the factors to leading singular vectors of the difference of the class means."""
-        rows, signs, costs = self._problem
-        shares = signs * costs / np.bincount(signs > 0, costs)[(signs > 0).astype(np.intp)]
+        rows, y, C = self._problem
+        shares = y * C / np.bincount(y > 0, C)[(y > 0).astype(np.intp)]
         rest = np.zeros(math.prod(self._shape))
-        rest[self._cells] = _weighted_sum(self._X, rows, shares)
+        rest[self._tensors.cells] = weighted_sum(self._X, rows, shares)
         if not rest.any():
             return
         for mode, size in enumerate(self._shape):
@@ -215,30 +234,22 @@ class Alternation:
     def run(self, tol: float, max_iter: int) -> STMSolution:
         """Sweep over the modes, from the last to the first, until the objective settles."""
         objectives: list[float] = []
-        progress, latest, status = self._progress, np.empty(SOLVES_AT_ONCE), kernels.PAUSED
-        while status not in (kernels.CONVERGED, kernels.UNCONVERGED):
-            self._budget.check()
-            status = kernels.advance(*self._state, latest, tol, max_iter, CALL_WORK)
-            objectives += latest[: int(progress[kernels.N_SOLVES]) - len(objectives)].tolist()
+        progress, latest, status = self._progress, np.empty(SOLVES_PER_CALL), kernels.STM_PAUSED
+        data = (self._tensors, readonly(self._problem.y))
+        state = (self._joined_factors, self._workspace, self._subproblem, progress, latest)
+        while status not in (kernels.STM_CONVERGED, kernels.STM_STOPPED):
+            check_cancelled()
+            status = kernels.advance(*data, *state, tol, max_iter, SMO_CALL_WORK)
+            objectives += latest[: progress["n_solves"] - len(objectives)].tolist()
             if status == kernels.NEEDS_SOLVER:
                 self._solve_mode()
             elif status == kernels.NEEDS_RESTART:
                 self._start_from_means()
-            elif status == kernels.OVERFLOWED:
+            elif status == kernels.STM_OVERFLOWED:
                 raise ValueError("the products of X's values overflow: scale X, or lower C")
         factors = [factor.copy() for factor in self._factors]
-        factors[0] *= progress[kernels.LENGTH]
-        bias, n_iter = float(progress[kernels.BIAS]), -(-len(objectives) // len(factors))
-        return STMSolution(factors, bias, np.array(objectives), n_iter, status == kernels.CONVERGED)
-
-
-def _dense_and_sparse(X: Any) -> tuple[Array, Compressed]:
-    """Return X in its own form and empty in the other, so that one kernel serves both."""
-    dense, parts = _empty_forms(X.dtype)
-    return (dense, csr_parts(X)) if is_sparse(X) else (X, parts)
-
-
-@functools.cache
-def _empty_forms(dtype: np.dtype) -> tuple[Array, Compressed]:
-    indices = readonly(np.empty(0, np.int32))
-    return readonly(np.empty((0, 0), dtype)), (readonly(np.empty(0, dtype)), indices, indices)
+        factors[0] *= progress["norm"]
+        n_iter, converged = ceil_div(len(objectives), len(factors)), status == kernels.STM_CONVERGED
+        return STMSolution(
+            factors, float(progress["bias"]), np.array(objectives), n_iter, converged
+        )

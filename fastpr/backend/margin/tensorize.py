@@ -6,34 +6,37 @@ from typing import Any, Literal
 import numpy as np
 
 from ..core.blocks import split_rows
-from ..core.checks import Array, check_choice, check_integer
-from ..core.threads import map_threads
+from ..core.checks import Array, check_choice, check_integer, is_sparse
+from ..core.layout import ceil_div
+from ..core.threads import map_threads, serial_blas
+from ..core.tuning import CACHE_VALUES
+from .multiclass import BinaryProblems
 
 Layout = Literal["vertical", "diagonal", "hilbert", "none"]
 
 MAX_MODES = 32
 # The features of several pairs are sorted at a time, within the second-level cache.
-BLOCK_FEATURES = 16_000
+SORTED_FEATURES = 16_000
 # Keeps a feature that is always 0 from having the relevance 0 / 0.
-TINY = 1e-300
+MIN_SMOOTHING = 1e-300
 # Relevances that agree in this many bits of the largest tie, so rounding ranks none.
 RELEVANCE_BITS = 30
 # A shape may have this many cells, or four for each feature if that is more.
-MAX_CELLS = 2**22
+MAX_TENSOR_CELLS = 2**22
 
 
 def check_shape(shape: Any, n_features: int) -> tuple[int, ...]:
     """Return a shape with room for the features: by default the squarest matrix."""
     if shape is None:
         n_columns = math.isqrt(n_features - 1) + 1
-        return -(-n_features // n_columns), n_columns
+        return ceil_div(n_features, n_columns), n_columns
     if not isinstance(shape, tuple | list | np.ndarray) or not 1 <= len(shape) <= MAX_MODES:
         raise TypeError(f"shape must be 1 to {MAX_MODES} integers such as (8, 8), not {shape!r}")
     sizes = tuple(check_integer("each size in shape", size, 1) for size in shape)
-    most = max(MAX_CELLS, 4 * n_features)
-    if not n_features <= math.prod(sizes) <= most:
+    limit = max(MAX_TENSOR_CELLS, 4 * n_features)
+    if not n_features <= math.prod(sizes) <= limit:
         raise ValueError(
-            f"shape must have from {n_features:,} to {most:,} cells for {n_features:,} features, "
+            f"shape must have from {n_features:,} to {limit:,} cells for {n_features:,} features, "
             f"but {sizes} has {math.prod(sizes):,}"
         )
     return sizes
@@ -81,19 +84,39 @@ def layout_path(shape: tuple[int, ...], layout: object) -> Array:
 @np.errstate(all="ignore")
 def _by_relevance(positive: Array, negative: Array, smoothing: float) -> Array:
     """Return the features by falling relevance, for rows of class means. Ties keep their order."""
-    relevance = (positive - negative) / (np.abs(positive) + np.abs(negative) + (smoothing or TINY))
-    relevance /= np.abs(relevance).max(axis=1, keepdims=True, initial=TINY)
+    relevance = (positive - negative) / (
+        np.abs(positive) + np.abs(negative) + (smoothing or MIN_SMOOTHING)
+    )
+    relevance /= np.abs(relevance).max(axis=1, keepdims=True, initial=MIN_SMOOTHING)
     levels = np.rint(relevance * -(2.0**RELEVANCE_BITS)).astype(np.int64)
     return np.sort(levels << 32 | np.arange(levels.shape[1])) & (2**32 - 1)
 
 
-def sorted_cells(path: Array, means: Array, pairs: Array, smoothing: float) -> Array:
+def weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
+    """Return ``weights @ X[rows]`` in float64, without a copy of X."""
+    if is_sparse(X):
+        return weights @ X[rows]
+    blocks = split_rows(len(rows), CACHE_VALUES // X.shape[1], 1)
+    return sum((weights[block] @ X[rows[block]] for block in blocks), np.zeros(X.shape[1]))
+
+
+def sorted_cells(
+    X: Any, problems: BinaryProblems, weights: Array, path: Array, smoothing: float
+) -> Array:
     """Return each feature's cell for each pair of classes, the most relevant first on `path`."""
+    with serial_blas():
+        means = np.array(
+            [
+                weighted_sum(X, rows, weights[rows] / weights[rows].sum())
+                for rows in problems.class_rows
+            ]
+        )
+    pairs = np.sort(problems.class_pairs)
     cells = np.empty((len(pairs), len(path)), np.int32)
 
     def fold(block: slice) -> None:
         order = _by_relevance(means[pairs[block, 0]], means[pairs[block, 1]], smoothing)
         np.put_along_axis(cells[block], order, path, axis=1)
 
-    map_threads(fold, split_rows(len(pairs), BLOCK_FEATURES // len(path), 1))
+    map_threads(fold, split_rows(len(pairs), SORTED_FEATURES // len(path), 1))
     return cells

@@ -1,4 +1,7 @@
 """Support vector and tensor machines."""
 
+from .multiclass import vote
+from .predict import decision_values
 from .smo import solve_svm
-from .stm import solve_stm
+from .stm import solve_stm, train_stm
+from .svc import train_svc

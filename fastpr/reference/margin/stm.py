@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.lists import Matrix, Vector, as_lists, dot, one_each
+from .multiclass import binary_problems
 from .smo import solve_svm
 
 
@@ -92,3 +93,26 @@ def solve_stm(
 
     factors[0] = [length * weight for weight in factors[0]]
     return STMSolution(list(map(np.array, factors)), bias, np.array(objectives), n_iter, converged)
+
+
+def train_stm(
+    X: Any, problems: Any, shape: tuple[int, ...], cells: Any, tol: float, max_iter: int
+) -> tuple[list[STMSolution], Any]:
+    """Fold the rows into each machine's cells and solve. Also return each feature's weight.
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> from fastpr.reference.margin import train_stm
+    >>> problems = SimpleNamespace(labels=[0, 1], n_classes=2, C=[9, 9])
+    >>> train_stm([[0, 0], [0, 2]], problems, (2, 2), [[0, 3]], 1e-6, 9)[1].round(3)
+    array([[0., 1.]])
+    """
+    X, solutions, coef = np.array(as_lists(X)), [], []
+    for (rows, y), own_cells in zip(binary_problems(problems), cells, strict=True):
+        places, tensors = np.unravel_index(own_cells, shape), np.zeros((len(rows), *shape))
+        tensors[:, *places] = X[rows]
+        C = [problems.C[row] for row in rows]
+        solutions.append(solve_stm(tensors, y, C, tol=tol, max_iter=max_iter))
+        coef.append(math.prod(u[i] for u, i in zip(solutions[-1].factors, places, strict=True)))
+    return solutions, np.array(coef)
