@@ -144,7 +144,7 @@ def _select_working_set(
 @jit
 def reserve_slots(cache: Cache, counters: Any, rows: Array) -> int:
     """Start a round, and give each of its rows a slot. List the cache's misses, and count them."""
-    _, slot_of, row_of, used_in, misses = cache
+    K, slot_of, row_of, used_in, misses = cache
     counters.round += 1
     hand, n_misses = counters.clock_hand, 0
     for row in rows:
@@ -158,6 +158,8 @@ def reserve_slots(cache: Cache, counters: Any, rows: Array) -> int:
         if row_of[hand] >= 0:
             slot_of[row_of[hand]] = -1
         slot_of[row], row_of[hand], used_in[hand] = hand, row, counters.round
+        for padding in range(len(slot_of), K.shape[1]):
+            K[hand, padding] = 0.0
         misses[n_misses] = row
         n_misses += 1
     counters.clock_hand = hand
@@ -175,7 +177,7 @@ def advance(
     max_iter: int,
     max_rounds: int,
 ) -> int:
-    """Run rounds, writing to all of the state but the cache's K.
+    """Run rounds, writing to all of the state.
 
     Return SMO_CONVERGED, SMO_PAUSED, or how many misses to compute before the next call.
     """

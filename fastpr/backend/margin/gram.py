@@ -88,6 +88,11 @@ def by_column(X: Any) -> kernels.SparseColumns:
     return kernels.SparseColumns(columns, readonly(squares, FLOAT64))
 
 
+def column_work(n_rows: int, n_features: int) -> int:
+    """Return the multiply-adds of a column of kernel values. Loading it counts as a group."""
+    return (n_rows + GROUP_SIZE) * (n_features + FUNCTION_WORK)
+
+
 class Packer:
     """Lays dense rows out for the register tile, as (x - centre) * scale.
 
@@ -106,11 +111,13 @@ class Packer:
 
     def panels(self, X: Array, rows: Array, out: Array | None = None) -> Array:
         """Return X[rows] across the lanes, with the last of them in any that are spare."""
-        panels, lanes = self.empty_panels(len(rows)) if out is None else out, self.lanes
-        rows = rows.take(np.arange(len(panels) * lanes), mode="clip")
-        for block in split_rows(len(panels), CACHE_VALUES // (lanes * X.shape[1]), 1):
-            values = X.take(rows[block.start * lanes : block.stop * lanes], axis=0)
-            kernels.pack_rows(values, self.centre, self.scale, panels[block])
+        lanes, n_panels = self.lanes, ceil_div(len(rows), self.lanes)
+        panels = self.empty_panels(len(rows)) if out is None else out[:n_panels]
+        rows = rows.take(np.arange(n_panels * lanes), mode="clip")
+        step = CACHE_VALUES // (lanes * X.shape[1]) + 1
+        for first in range(0, n_panels, step):
+            block = X.take(rows[first * lanes : (first + step) * lanes], axis=0)
+            kernels.pack_rows(block, self.centre, self.scale, panels[first : first + step])
         return panels
 
     def groups(self, X: Array, rows: Array) -> Array:
@@ -156,9 +163,8 @@ def _dense_gram(
             panels = kept_panels(block) if is_kept else packer.panels(X, subset[block])
             kernels.gram_rows(function, panels, groups, slots, out, block.start)
 
-        # Loading a column takes as long as one more group would.
-        column_work = (len(rows) + GROUP_SIZE) * (n_features + FUNCTION_WORK)
-        map_threads(fill_columns, split_rows(n_rows, min(BLOCK_WORK // column_work, max_rows)))
+        block_rows = min(BLOCK_WORK // column_work(len(rows), n_features), max_rows)
+        map_threads(fill_columns, split_rows(n_rows, block_rows))
 
     if is_kept:
         blocks = split_rows(n_rows, BLOCK_VALUES // n_features)

@@ -13,8 +13,8 @@ from ..core.blocks import map_blocks
 from ..core.checks import FLOAT32, FLOAT64, Array, all_below, check_finite, is_sparse, readonly
 from ..core.layout import WIDEST_PANEL, aligned_empty, round_up
 from ..core.matmul import linear_scores
-from ..core.tuning import CACHE_VALUES
-from .gram import TRANSPOSED_VALUES, Packer, by_column, shifted
+from ..core.tuning import BLOCK_WORK, CACHE_VALUES
+from .gram import TRANSPOSED_VALUES, Packer, by_column, column_work, shifted
 
 # Up to this many rows, packing the support vectors costs more than it saves.
 MAX_UNPACKED_ROWS = 6
@@ -123,17 +123,24 @@ def _score_tiles(
 ) -> Array:
     """Call `score` with each block's kernel values (n_vectors, whole panels), and its length."""
     (n_rows, n_features), slots = X.shape, np.arange(len(model.support))
+    widest = max(len(slots), n_features, len(model.dual_coef.indptr))
 
     def score_block(rows: slice) -> Array:
-        block = dense_rows(X, rows)
-        check_finite("X", block)
-        panels = packer.panels(block, np.arange(len(block)))
-        K = aligned_empty((len(slots), len(panels) * packer.lanes), packer.dtype)
-        gram.gram_rows(model.function, panels, groups, slots, K, 0)
-        return score(K, len(block))
+        # One set of buffers, which stays in the cache, serves all the steps of a block.
+        step = round_up(min(CACHE_VALUES // widest + 1, rows.stop - rows.start), WIDEST_PANEL)
+        K, buffer = aligned_empty((len(slots), step), packer.dtype), packer.empty_panels(step)
+        scores = []
+        for first in range(rows.start, rows.stop, step):
+            block = dense_rows(X, slice(first, min(first + step, rows.stop)))
+            check_finite("X", block)
+            panels = packer.panels(block, np.arange(len(block)), buffer)
+            gram.gram_rows(model.function, panels, groups, slots, K, 0)
+            scores.append(score(K, len(block)))
+        return np.concatenate(scores)
 
-    widest = max(len(slots), n_features, len(model.dual_coef.indptr))
-    return map_blocks(score_block, n_rows, round_up(CACHE_VALUES // widest + 1, WIDEST_PANEL))
+    # A block has its buffers to pay for.
+    block_rows = 4 * BLOCK_WORK // column_work(len(slots), n_features)
+    return map_blocks(score_block, n_rows, round_up(block_rows + 1, 2 * WIDEST_PANEL))
 
 
 def _score_stored(X: Any, model: SVMModel, score: Finish) -> Array:

@@ -243,8 +243,9 @@ class Solver:
             used_in=np.zeros(n_slots, np.int64),
             misses=np.empty(size, np.intp),
         )
+        rows, slots, previous = np.empty((3, size), np.intp)
         self._working_set = decomposition.WorkingSet(
-            *np.empty((3, size), np.intp), np.zeros(width, np.int64), *np.empty((2, 2, n_buckets))
+            rows, slots, previous, np.zeros(width, np.int64), *np.empty((2, 2, n_buckets))
         )
         self._subproblem = new_subproblem(size)
         self._counters = np.zeros(1, decomposition.COUNTERS)[0]
@@ -253,9 +254,7 @@ class Solver:
 
     def _compute_misses(self, n_misses: int) -> None:
         rows = self._cache.misses[:n_misses]
-        slots = self._cache.slot_of[rows]
-        self._cache.K[slots, len(self._y) :] = 0
-        self._gram.fill(rows, slots, self._cache.K)
+        self._gram.fill(rows, self._cache.slot_of[rows], self._cache.K)
 
     def replace_gram(self, gram: Gram) -> None:
         """Go on with another kernel matrix, whose gradient the dual already has."""

@@ -183,10 +183,9 @@ class STMSolver:
         dual, (places, start) = new_dual(problem, FLOAT64), _places_and_start(shape)
         n_rows, width, longest = len(problem.rows), len(dual.beta), max(shape)
         dense, sparse = _no_rows(X.dtype)
-        forms = (dense, csr_parts(X)) if is_sparse(X) else (X, sparse)
-        self._tensors = kernels.Tensors(
-            *forms, readonly(problem.rows), readonly(cells, np.int32), places
-        )
+        dense, sparse = (dense, csr_parts(X)) if is_sparse(X) else (X, sparse)
+        rows, cells = readonly(problem.rows), readonly(cells, np.int32)
+        self._tensors = kernels.Tensors(dense, sparse, rows, cells, places)
         self._joined_factors = start.copy()
         self._factors = [
             self._joined_factors[first:][:size]
@@ -235,11 +234,11 @@ class STMSolver:
         """Sweep over the modes, from the last to the first, until the objective settles."""
         objectives: list[float] = []
         progress, latest, status = self._progress, np.empty(SOLVES_PER_CALL), kernels.STM_PAUSED
-        data = (self._tensors, readonly(self._problem.y))
+        y = readonly(self._problem.y)
         state = (self._joined_factors, self._workspace, self._subproblem, progress, latest)
         while status not in (kernels.STM_CONVERGED, kernels.STM_STOPPED):
             check_cancelled()
-            status = kernels.advance(*data, *state, tol, max_iter, SMO_CALL_WORK)
+            status = kernels.advance(self._tensors, y, *state, tol, max_iter, SMO_CALL_WORK)
             objectives += latest[: progress["n_solves"] - len(objectives)].tolist()
             if status == kernels.NEEDS_SOLVER:
                 self._solve_mode()

@@ -65,7 +65,7 @@ def train_svc(
     matrix = KernelMatrix(X, check_kernel(kernel, gamma, coef0, degree), moments, problems.C, tol)
 
     (n_rows, n_features), size = X.shape, problems.max_rows
-    # Two threads' subproblems, in float64, may take a quarter of the cache.
+    # Subproblems are float64. Two at a time may take a quarter of the cache.
     is_small = size <= MAX_SMALL_PROBLEM and 2 * 8 * size**2 <= cache_bytes / 4
     is_worth_sharing = is_sparse(X) or n_features > n_rows or not problems.one_vs_one
     if is_small or (is_worth_sharing and len(problems) > 1):
@@ -84,8 +84,8 @@ def train_svc(
             solver = Solver(matrix.submatrix(problem.rows, budget.own_bytes), problem, budget)
             solution = solver.solution(solver.run(tol, max_iter))
         support = np.flatnonzero(solution.alpha)
-        beta, *report = (solution.alpha * problem.y)[support], len(support), *solution[1:]
-        return BinaryModels._make([problem.rows[support], beta, *([value] for value in report)])
+        rows, beta = problem.rows[support], (solution.alpha * problem.y)[support]
+        return BinaryModels._make([rows, beta, [len(rows)], *([value] for value in solution[1:])])
 
     # By the number of their first machine. What no batch has solved goes to a solver of its own.
     trained: dict[int, BinaryModels] = {}
@@ -124,20 +124,14 @@ def _solve_batch(
     classes = [problems.class_rows[k] for pair in problems.class_pairs[machines] for k in pair]
     sizes, rows = np.fromiter(map(len, classes), np.intp), np.concatenate(classes)
     n_machines, indptr = len(classes) // 2, np.concatenate(([0], np.cumsum(sizes)[1::2]))
-    batch = smo.Batch(
-        rows, np.tile([1.0, -1.0], n_machines).repeat(sizes), problems.C[rows], indptr
-    )
+    y = np.tile([1.0, -1.0], n_machines).repeat(sizes)
+    batch = smo.Batch(rows, y, problems.C[rows], indptr)
     subproblem = new_subproblem(round_up(problems.max_rows, DOUBLE_LANES) + DOUBLE_LANES)
     limit = MAX_BATCH_STEPS * problems.max_rows
     limit = limit if max_iter is None else min(limit, max_iter)
-    out = smo.BatchSolution(
-        np.empty(len(rows)), *np.empty((2, n_machines)), np.empty(n_machines, np.int64)
-    )
-    if not (
-        smo.solve_batch(K, batch, subproblem, tol, limit, out)
-        and all_finite(out.bias)
-        and all_finite(out.objective)
-    ):
+    bias, objective = values = np.empty((2, n_machines))
+    out = smo.BatchSolution(np.empty(len(rows)), bias, objective, np.empty(n_machines, np.int64))
+    if not (smo.solve_batch(K, batch, subproblem, tol, limit, out) and all_finite(values)):
         return None
     support = np.flatnonzero(out.beta)
     n_support, converged = np.diff(support.searchsorted(indptr)), np.ones(n_machines, bool)
