@@ -166,21 +166,27 @@ def reserve_slots(cache: Cache, counters: Any, rows: Array) -> int:
     return n_misses
 
 
+def plain_state(
+    dual: Dual, cache: Cache, working_set: WorkingSet, subproblem: Subproblem
+) -> tuple[Any, ...]:
+    """Return the state without its names, which `advance` puts back.
+
+    Numba reads the names on every call, holding the GIL. That would add a fifth to a fit
+    of many classes.
+    """
+    return tuple(map(tuple, (dual, cache, working_set, subproblem.dual, subproblem[1:])))
+
+
 @jit
 def advance(
-    dual: Dual,
-    cache: Cache,
-    working_set: WorkingSet,
-    subproblem: Subproblem,
-    counters: Any,
-    tol: float,
-    max_iter: int,
-    max_rounds: int,
+    state: tuple[Any, ...], counters: Any, tol: float, max_iter: int, max_rounds: int
 ) -> int:
-    """Run rounds, writing to all of the state.
+    """Run rounds, writing to `counters` and to all of what `plain_state` returned.
 
     Return SMO_CONVERGED, SMO_PAUSED, or how many misses to compute before the next call.
     """
+    dual, cache, working_set = Dual(*state[0]), Cache(*state[1]), WorkingSet(*state[2])
+    subproblem = Subproblem(Dual(*state[3]), *state[4])
     for _round in range(max_rounds):
         size = counters.size
         if counters.is_pending:

@@ -16,14 +16,6 @@ def decision_values(K: Array, dual_coef: CSR, bias: Array, out: Array) -> bool:
     beta, vectors, indptr = dual_coef
     like, size = simd.zeros(out, 2), out.shape[1]
     zero_or_nan = like
-    if size == 1:  # a masked load for each term would take most of a one-row call
-        for machine in range(len(bias)):
-            total = bias[machine]
-            for term in range(np.uintp(indptr[machine]), np.uintp(indptr[machine + 1])):
-                total += K[np.uintp(vectors[term]), 0] * beta[term]
-            out[machine, 0] = total
-            zero_or_nan += total * 0.0
-        return simd.total(zero_or_nan) == 0
     for at in range(0, size, simd.lanes(like)):
         for machine in range(len(bias)):
             sums = simd.splat(bias[machine], like)

@@ -123,14 +123,13 @@ class Packer:
     def groups(self, X: Array, rows: Array) -> Array:
         """Return X[rows] as the side of a tile that is broadcast."""
         groups = np.empty((ceil_div(len(rows), GROUP_SIZE), X.shape[1], GROUP_SIZE), self.dtype)
+        step = TRANSPOSED_VALUES // (GROUP_SIZE * X.shape[1]) + 1
 
-        def gather(block: slice) -> None:
-            members = rows[block.start * GROUP_SIZE : block.stop * GROUP_SIZE]
-            kernels.gather_groups(X, members, self.centre, self.scale, groups[block])
+        def gather(first: int) -> None:
+            members = rows[first * GROUP_SIZE : (first + step) * GROUP_SIZE]
+            kernels.gather_groups(X, members, self.centre, self.scale, groups[first : first + step])
 
-        map_threads(
-            gather, split_rows(len(groups), TRANSPOSED_VALUES // (GROUP_SIZE * X.shape[1]), 1)
-        )
+        map_threads(gather, range(0, len(groups), step))
         return groups
 
 

@@ -197,22 +197,20 @@ def new_dual(problem: Problem, dtype: np.dtype) -> smo.Dual:
     """Return a problem's variables with every alpha at 0, as wide as a cached row of `dtype`."""
     n_rows, bounds = len(problem.rows), problem.y * problem.C
     # An odd number of cache lines keeps the rows out of each other's cache sets.
-    dual = _zero_dual(round_up(n_rows, WIDEST_PANEL) + CACHE_LINE_BYTES // dtype.itemsize)
+    width = round_up(n_rows, WIDEST_PANEL) + CACHE_LINE_BYTES // dtype.itemsize
+    values = aligned_empty((4, width), FLOAT64)
+    values.fill(0)
+    dual = smo.Dual(*values)
     dual.gradient[:n_rows] = problem.y
     dual.lower[:n_rows], dual.upper[:n_rows] = np.minimum(bounds, 0), np.maximum(bounds, 0)
     return dual
 
 
-def _zero_dual(width: int) -> smo.Dual:
-    values = aligned_empty((len(smo.Dual._fields), width), FLOAT64)
-    values.fill(0)
-    return smo.Dual(*values)
-
-
 def new_subproblem(width: int) -> smo.Subproblem:
     """Return room for a working set of up to `width` rows, a whole number of vectors."""
-    K = np.zeros((width, width))
-    return smo.Subproblem(_zero_dual(width), np.zeros(width), K, np.empty(width, bool))
+    values = aligned_empty((5 + width, width), FLOAT64)
+    values.fill(0)
+    return smo.Subproblem(smo.Dual(*values[:4]), values[4], values[5:], np.empty(width, bool))
 
 
 class Solver:
@@ -247,7 +245,9 @@ class Solver:
         self._working_set = decomposition.WorkingSet(
             rows, slots, previous, np.zeros(width, np.int64), *np.empty((2, 2, n_buckets))
         )
-        self._subproblem = new_subproblem(size)
+        self._state = decomposition.plain_state(
+            self._dual, self._cache, self._working_set, new_subproblem(size)
+        )
         self._counters = np.zeros(1, decomposition.COUNTERS)[0]
         round_work = size * (n_rows + decomposition.MAX_STEPS_PER_ROW * size)
         self._max_rounds = SMO_CALL_WORK // round_work + 1
@@ -278,10 +278,11 @@ class Solver:
         """
         max_iter = max(100 * len(self._y), 5_000_000) if max_iter is None else max_iter
         limit = int(self._counters["n_iter"]) + max_iter
-        state = (self._dual, self._cache, self._working_set, self._subproblem, self._counters)
         while True:
             check_cancelled()
-            status = decomposition.advance(*state, tol, limit, self._max_rounds)
+            status = decomposition.advance(
+                self._state, self._counters, tol, limit, self._max_rounds
+            )
             if status == decomposition.SMO_CONVERGED:
                 return True
             if status != decomposition.SMO_PAUSED:
