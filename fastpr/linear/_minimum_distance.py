@@ -10,6 +10,7 @@ from ..backend.competitive import nearest
 from ..backend.core import (
     BLOCK_VALUES,
     FLOAT64,
+    MIN_SCALE,
     Array,
     ClassMoments,
     all_finite,
@@ -22,7 +23,11 @@ from ..core._validation import blockwise, validate_X
 from ._base import NEVER, LinearClassifier
 
 # Prototypes this many times their spread from the origin make |v|² lose eight digits.
-FAR = 1e4
+MAX_OFFSET_RATIO = 1e4
+# The search's results and scratch take as much room as so many values of a row.
+SEARCH_ROW_VALUES = 8
+# Each block of rows lays out the prototypes again, which so many rows repay.
+MIN_ROWS_PER_CLASS = 8
 
 
 class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
@@ -78,12 +83,11 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        table = validate_X(self, X, reset=False, convert=False)
+        X = validate_X(self, X, reset=False, convert=False)
         labels, prototypes = self.classes_[self._in_use], self.prototypes_[self._in_use]
-        block_rows = max(BLOCK_VALUES // (table.shape[1] + 8), 8 * len(labels))
-        return map_blocks(
-            lambda rows: labels[nearest(table[rows], prototypes)[0]], len(table), block_rows
-        )
+        block_rows = BLOCK_VALUES // (X.shape[1] + SEARCH_ROW_VALUES)
+        block_rows = max(block_rows, MIN_ROWS_PER_CLASS * len(labels))
+        return map_blocks(lambda rows: labels[nearest(X[rows], prototypes)[0]], len(X), block_rows)
 
     def _summariser(self) -> Summariser:
         return functools.partial(class_moments, n_classes=len(self.classes_))
@@ -103,10 +107,10 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
 
         first = self.prototypes_[in_use.argmax()]
         spread = np.abs(self.prototypes_[in_use] - first).max()
-        relative = len(in_use) == 2 or np.abs(first).max() > FAR * spread
+        relative = len(in_use) == 2 or np.abs(first).max() > MAX_OFFSET_RATIO * spread
         origin = first if relative else 0
         coef = np.where(in_use[:, None], self.prototypes_ - origin, 0)
         intercept = -np.einsum("kj,kj->k", coef, self.prototypes_ + origin) / 2
-        if not all_finite(intercept) or 0 < spread < 1e-150:
+        if not all_finite(intercept) or 0 < spread < MIN_SCALE:
             raise ValueError("the prototypes are too large or too small to square; rescale X")
         self._set_scores(coef, np.where(in_use, intercept, NEVER))

@@ -2,8 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +18,8 @@ from ..backend.core import (
     check_number,
     column_moments,
     dense_if_cheap,
-    readonly,
 )
-from ..backend.linear import IS_ONLINE, PerceptronTrainer, Rule, check_weights
+from ..backend.linear import EarlyStopping, PerceptronTrainer, Rule, Scaling, check_weights
 from ..core._estimator import (
     Seed,
     atomic,
@@ -33,9 +31,16 @@ from ..core._estimator import (
 )
 from ..core._validation import validate_X
 from ._base import LinearClassifier
-from ._margin import lacks_margin
-from ._trace import TraceStep, trace_pass
-from ._training import Progress, Scaling, bisector
+from ._trace import TraceStep, trace_epoch
+
+
+class Batch(NamedTuple):
+    """What one call of `fit` or `partial_fit` learns from."""
+
+    trainer: PerceptronTrainer
+    order: Array  # the rows whose weight is not 0, which are shuffled in place
+    weight: float  # their total
+    rng: np.random.Generator
 
 
 class Perceptron(LinearClassifier):
@@ -107,6 +112,7 @@ class Perceptron(LinearClassifier):
     (True, ['a', 'b'])
     """
 
+    n_features_in_: int
     n_iter_: int
     trace_: list[TraceStep]
     _weights: Array  # the latest, on the scaled features
@@ -162,12 +168,19 @@ class Perceptron(LinearClassifier):
         max_iter = check_integer("max_iter", self.max_iter, 1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, 1)
         tol = None if self.tol is None else check_number("tol", self.tol, 0)
-        make_pass, search = self._prepare(X, y, sample_weight, None, restart=True)
-        radius, least_gain = self._scaling.radius(self._moments), (tol or 0) * self._moments.weight
-        progress = Progress(self._weights, radius, self.learning_rate, least_gain, patience, search)
+        batch = self._prepare(X, y, sample_weight, None, restart=True)
+        trainer, averages = batch.trainer, self.average and not self._is_textbook()
+        stopping = EarlyStopping(trainer, self._weights, self._moments, tol or 0, patience)
+        pocket, min_errors = self._weights, math.inf
         for _ in iterations(max_iter, self.verbose, "Perceptron"):
-            errors = make_pass()
-            if errors == 0 or (tol is not None and progress.stalled(errors, self._weights)):
+            before = self._weights
+            errors = self._epoch(batch)
+            if errors < min_errors:
+                pocket, min_errors = before, errors
+            average = self._kept if averages and trainer.online else None
+            if errors == 0 or (
+                tol is not None and stopping.update(errors, self._weights, average, batch.order)
+            ):
                 break
         else:
             if tol is not None:
@@ -176,7 +189,9 @@ class Perceptron(LinearClassifier):
         self.converged_ = errors == 0
         if self.converged_:
             self._kept = self._weights
-        self.coef_, self.intercept_ = self._scaling.fold(self._kept)
+        elif averages and not trainer.online:
+            self._kept = pocket
+        self.coef_, self.intercept_ = trainer.scaling.unscale(self._kept)
         return self
 
     @atomic
@@ -208,99 +223,73 @@ class Perceptron(LinearClassifier):
             This estimator.
         """
         restart = not hasattr(self, "classes_")
-        known = known_classes(self, classes)
-        make_pass, _ = self._prepare(X, y, sample_weight, known, restart=restart, streaming=True)
-        clean = make_pass() == 0
-        self.coef_, self.intercept_ = self._scaling.fold(self._kept)
-        self.converged_ = clean and self._fits(X, y, sample_weight)
+        batch = self._prepare(X, y, sample_weight, known_classes(self, classes), restart=restart)
+        errors = self._epoch(batch)
+        self.coef_, self.intercept_ = batch.trainer.scaling.unscale(self._kept)
+        self.converged_ = errors == 0 and not (self.predict(X) != np.ravel(y))[batch.order].any()
         return self
 
-    def _fits(self, X: Any, y: ArrayLike, sample_weight: Any) -> bool:
-        wrong = self.predict(X) != np.ravel(y)
-        return not np.any(wrong * np.asarray(1 if sample_weight is None else sample_weight))
+    def _is_textbook(self) -> bool:
+        return self.trace or not isinstance(self.init, str)
 
     def _prepare(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: Any,
-        classes: Array | None,
-        *,
-        restart: bool,
-        streaming: bool = False,
-    ) -> tuple[Callable[[], float], Callable[[float], bool] | None]:
-        """Check everything. Return a function that makes a pass and counts its errors.
-
-        Where an average is kept, also return one that tries to rule out a margin.
-        """
-        rate = check_number("learning_rate", self.learning_rate, 0, strict=True)
-        online = check_choice("rule", self.rule, IS_ONLINE)
-        shuffle = check_flag("shuffle", self.shuffle) and online
-        textbook = check_flag("trace", self.trace) or not isinstance(self.init, str)
-        average = check_flag("average", self.average) and not textbook
-        standardize = check_flag("standardize", self.standardize) and not textbook
-
+        self, X: Any, y: ArrayLike, sample_weight: Any, classes: Array | None, *, restart: bool
+    ) -> Batch:
+        """Check everything, update the scaling, and on a `restart` set the first weights."""
+        for name in ("shuffle", "trace", "average", "standardize"):
+            check_flag(name, getattr(self, name))
         X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True))
         n_rows, n_features = X.shape
         self.classes_, labels = encode_labels(y, n_rows, classes, at_least=2)
         row_weights = validate_weights(sample_weight, n_rows)
-        rows = np.flatnonzero(row_weights) if len(row_weights) else np.arange(n_rows)
+        order = np.flatnonzero(row_weights) if len(row_weights) else np.arange(n_rows)
 
         moments = column_moments(X, row_weights)
-        if restart:
-            self.n_iter_, self._seed = 0, draw_seed(self.random_state)
-            self.__dict__.pop("trace_", None)
         self._moments: Moments = moments if restart else self._moments.merge(moments)
-        self._scaling = (
-            Scaling.standard(self._moments) if standardize else Scaling.identity(n_features)
-        )
+        standardize = self.standardize and not self._is_textbook()
+        scaling = Scaling.standard(self._moments) if standardize else Scaling.identity(n_features)
+        trainer = PerceptronTrainer(X, labels, row_weights, scaling, self.learning_rate, self.rule)
+        if restart:
+            self.n_iter_, self._weight_seen, self._seed = 0, 0.0, draw_seed(self.random_state)
+            self.__dict__.pop("trace_", None)
         rng = np.random.default_rng([self._seed, self.n_iter_])
         if restart:
-            start = self._start(X, labels, rows, rng)
-            self._weights = self._kept = start.astype(X.dtype if textbook else FLOAT64)
-            self._weight_seen = 0.0
+            start = self._initial_weights(trainer, order, rng)
+            self._weights = self._kept = start.astype(X.dtype if self._is_textbook() else FLOAT64)
         if self.trace:
             self.trace_ = list(getattr(self, "trace_", []))
-        trainer = PerceptronTrainer(X, labels, row_weights, *self._scaling)
-        fewest_errors, order = math.inf, readonly(rows)  # a view, which follows the shuffles
+        return Batch(trainer, order, moments.weight, rng)
 
-        def make_pass() -> float:
-            nonlocal fewest_errors
-            if shuffle:
-                rng.shuffle(rows)
-            before = self._weights
-            if self.trace:
-                trace_pass(
-                    self.trace_, trainer, X, self.classes_[labels], before, order, rate, online
-                )
-            self._weights, errors, mean = trainer.epoch(before, order, rate, online)
-            self.n_iter_ += 1
-            if not average:
-                self._kept = self._weights
-            elif online or streaming:
-                # Later steps count for more: in proportion to the weight seen by then.
-                fading = (self._weight_seen / (self._weight_seen + moments.weight)) ** 2
-                self._kept = mean + fading * (self._kept - mean)
-            elif errors < fewest_errors:
-                self._kept, fewest_errors = before, errors
-            self._weight_seen += moments.weight
-            return errors
-
-        def search(margin: float) -> bool:
-            return lacks_margin(X, labels, rows, self._scaling, self._kept, margin)
-
-        return make_pass, search if online and average else None
-
-    def _start(self, X: Any, labels: Array, rows: Array, rng: np.random.Generator) -> Array:
-        n_classes = len(self.classes_)
-        shape = (1 if n_classes == 2 else n_classes, X.shape[1] + 1)
+    def _initial_weights(
+        self, trainer: PerceptronTrainer, rows: Array, rng: np.random.Generator
+    ) -> Array:
+        n_classes, n_features = len(self.classes_), self.n_features_in_
+        shape = (1 if n_classes == 2 else n_classes, n_features + 1)
         if isinstance(self.init, str):
             if check_choice("init", self.init, {"zeros": False, "bisector": True}):
-                return bisector(X, labels, rows, n_classes, self._scaling, rng)
+                return trainer.bisector(rows, n_classes, rng)
             return np.zeros(shape)
-        start, _ = check_weights("init", self.init, X.shape[1])
+        start, _ = check_weights("init", self.init, n_features)
         if start.shape != shape:
             raise ValueError(
                 f"init must have {shape[0]} row(s) for {n_classes} classes, not {len(start)}"
             )
         return start
+
+    def _epoch(self, batch: Batch) -> float:
+        """Make one pass, update the average, and return the weight of the errors."""
+        trainer, order, weight, rng = batch
+        if self.shuffle and trainer.online:
+            rng.shuffle(order)
+        if self.trace:
+            trace_epoch(self.trace_, trainer, self.classes_, self._weights, order)
+        self._weights, errors, mean = trainer.epoch(self._weights, order)
+        if self.average and not self._is_textbook():
+            # Later steps count for more: in proportion to the weight seen by then.
+            decay = (self._weight_seen / (self._weight_seen + weight)) ** 2
+            self._kept = mean + decay * (self._kept - mean)
+        else:
+            self._kept = self._weights
+        self.n_iter_ += 1
+        self._weight_seen += weight
+        return errors

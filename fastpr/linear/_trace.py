@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.core import Array, dense_rows, linear_scores, readonly
+from ..backend.core import Array, dense_rows, linear_scores
 from ..backend.linear import PerceptronTrainer
 
-# About a gigabyte, counting each step's Python objects as 100 numbers.
-MAX_NUMBERS = 100_000_000
+# About a gigabyte, counting each step's Python objects as so many values.
+MAX_TRACE_VALUES, TRACE_STEP_OVERHEAD = 100_000_000, 100
 
 
 class TraceStep(NamedTuple):
@@ -23,30 +23,22 @@ class TraceStep(NamedTuple):
     corrected: bool
 
 
-def trace_pass(
-    trace: list[TraceStep],
-    trainer: PerceptronTrainer,
-    X: Any,
-    labels: Array,
-    weights: Array,
-    order: Array,
-    learning_rate: float,
-    online: bool,
+def trace_epoch(
+    trace: list[TraceStep], trainer: PerceptronTrainer, classes: Array, weights: Array, order: Array
 ) -> None:
-    """Append to `trace` the steps of the pass that starts from `weights`."""
-    most_steps = MAX_NUMBERS // (weights.size + X.shape[1] + 100)
-    if len(trace) + len(order) > most_steps:
+    """Append to `trace` the steps of the epoch that starts from `weights`."""
+    max_steps = MAX_TRACE_VALUES // (weights.size + trainer.X.shape[1] + TRACE_STEP_OVERHEAD)
+    if len(trace) + len(order) > max_steps:
         raise ValueError(
-            f"trace=True holds at most {most_steps:,} steps of this size; "
+            f"trace=True holds at most {max_steps:,} steps of this size; "
             "use fewer rows or a lower max_iter"
         )
     epoch = trace[-1].epoch + 1 if trace else 0
-    binary = len(weights) == 1
     for row in order.tolist():
-        x = dense_rows(X, [row])
+        x, label = dense_rows(trainer.X, [row]), classes[trainer.y[row]]
         scores = linear_scores(x, weights[:, :-1], weights[:, -1])[0]
-        after, errors, _ = trainer.epoch(weights, readonly(np.array([row])), learning_rate, True)
-        shown, score = (weights[0], float(scores[0])) if binary else (weights, scores)
-        trace.append(TraceStep(epoch, row, shown, x[0], score, labels[row], errors > 0))
-        if online and errors:
+        after, errors, _ = trainer.epoch(weights, np.array([row]))
+        shown, score = (weights[0], float(scores[0])) if len(weights) == 1 else (weights, scores)
+        trace.append(TraceStep(epoch, row, shown, x[0], score, label, errors > 0))
+        if trainer.online and errors:
             weights = after

@@ -9,10 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.core import Array, check_finite, check_integer, serial_blas
-from ..backend.linear import first_firing
+from ..backend.linear import HyperplaneSearch, first_firing
 from ..core._estimator import Classifier, Seed, atomic, draw_seed, encode_labels, iterations
 from ..core._validation import validate_X
-from ._cuts import Cutter, majority_rows
 
 
 class TwoLayerPerceptron(Classifier, BaseEstimator):
@@ -87,20 +86,17 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
         X = validate_X(self, X, reset=True)
         check_finite("X", X)
         self.classes_, labels = encode_labels(y, len(X), at_least=2)
-        rng = np.random.default_rng(draw_seed(self.random_state))
-        rows, n_outvoted = majority_rows(X, labels, rng)
-        cutter = Cutter(X, labels, rows, rng)
+        search = HyperplaneSearch(X, labels, np.random.default_rng(draw_seed(self.random_state)))
         with serial_blas(), np.errstate(over="ignore"):
-            turns = zip(iterations(max_hidden, self.verbose, "Hidden"), cutter.cuts(), strict=False)
-            units = [(cut.weights, cut.origin, cut.threshold, cut.label) for _, cut in turns]
+            turns = zip(iterations(max_hidden, self.verbose, "Hidden"), search.cuts(), strict=False)
+            units = [unit for _, unit in turns]
 
-        left = np.bincount(cutter.labels)
+        left, n_outvoted = np.bincount(search.labels), search.n_outvoted
         self.n_hidden_ = self.n_iter_ = len(units)
-        self.hidden_coef_, self.hidden_origins_ = (
-            np.reshape([unit[field] for unit in units], (-1, X.shape[1])) for field in (0, 1)
-        )
-        self.hidden_thresholds_ = np.array([unit[2] for unit in units])
-        self.output_classes_ = self.classes_[[unit[3] for unit in units] + [int(left.argmax())]]
+        self.hidden_coef_ = np.reshape([unit.weights for unit in units], (-1, X.shape[1]))
+        self.hidden_origins_ = np.reshape([unit.origin for unit in units], (-1, X.shape[1]))
+        self.hidden_thresholds_ = np.array([unit.threshold for unit in units])
+        self.output_classes_ = self.classes_[[unit.label for unit in units] + [int(left.argmax())]]
         n_wrong = int(left.sum() - left.max())
         self.converged_ = n_wrong == 0 and n_outvoted == 0
         if n_wrong:

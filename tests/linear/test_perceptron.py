@@ -14,10 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import Perceptron
-from fastpr.backend.linear.two_layer import shortest_mean
+from fastpr.backend.linear import PerceptronTrainer, Scaling
+from fastpr.backend.linear.stopping import lacks_margin, shortest_mean
 from fastpr.linear import _trace
-from fastpr.linear._margin import lacks_margin
-from fastpr.linear._training import Scaling
 
 from ..datasets import load_table
 from ..helpers import peak_bytes
@@ -91,7 +90,7 @@ def test_the_search_leaves_thin_margins_in_few_dimensions_to_the_rule(seed, n_co
     X = rng.normal(size=(2000, 2))
     X, y = np.tile(X, n_copies), X @ rng.normal(size=2) > 0.2
     model = Perceptron(max_iter=10**4).fit(X, y)
-    monkeypatch.setattr("fastpr.linear._margin.MAX_WEIGHTS", 0)
+    monkeypatch.setattr("fastpr.backend.linear.stopping.MAX_PROOF_WEIGHTS", 0)
     assert model.n_iter_ == Perceptron(max_iter=10**4).fit(X, y).n_iter_
 
 
@@ -103,22 +102,22 @@ def test_the_search_rules_out_a_margin_only_when_there_is_none(n_classes, as_inp
     scores = X @ truth.T / np.linalg.norm(truth)
     rows, y = np.flatnonzero(np.diff(np.sort(scores)[:, -2:]) > 0.01), scores.argmax(axis=1)
     start = rng.normal(size=(1 if n_classes == 2 else n_classes, 7))
-    problem = rows, Scaling.identity(6), start, 0.005
-    assert not lacks_margin(as_input(X), y, *problem)
+    trainer = PerceptronTrainer(as_input(X), y, np.empty(0), Scaling.identity(6), 1.0, "online")
+    assert not lacks_margin(trainer, rows, start, 0.005)
     y[rows[:5]] = (y[rows[:5]] + 1) % n_classes
-    assert lacks_margin(as_input(X), y, *problem)
+    assert lacks_margin(trainer, rows, start, 0.005)
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_shortest_mean_agrees_with_non_negative_least_squares(seed):
     rng = np.random.default_rng(seed)
     shape = rng.integers(1, 80), rng.integers(1, 40)
-    pool = rng.integers(-2, 4, shape) if seed % 2 else rng.normal(rng.random(), 1, shape)
-    pool = np.vstack([pool, np.ones(shape[1])])
-    theirs, _ = nnls(np.vstack([pool.T, np.ones(len(pool))]), np.eye(shape[1] + 1)[-1])
-    shortest, shares = np.linalg.norm(theirs @ pool) / theirs.sum(), shortest_mean(pool)
+    points = rng.integers(-2, 4, shape) if seed % 2 else rng.normal(rng.random(), 1, shape)
+    points = np.vstack([points, np.ones(shape[1])])
+    theirs, _ = nnls(np.vstack([points.T, np.ones(len(points))]), np.eye(shape[1] + 1)[-1])
+    shortest, shares = np.linalg.norm(theirs @ points) / theirs.sum(), shortest_mean(points)
     assert shares.min() >= 0
-    assert shortest - 1e-9 <= np.linalg.norm(shares @ pool) <= shortest / 0.95 + 1e-5
+    assert shortest - 1e-9 <= np.linalg.norm(shares @ points) <= shortest / 0.95 + 1e-5
 
 
 def test_separates_a_class_that_lies_between_two_others():
@@ -317,7 +316,7 @@ def test_trace_of_many_classes_and_its_limit(monkeypatch):
     assert [step.label for step in model.trace_[-3:]] == y
     np.testing.assert_array_equal(model.trace_[-1].weights[:, :1], model.coef_)
     assert not hasattr(model.set_params(trace=False).fit(X, y), "trace_")
-    monkeypatch.setattr(_trace, "MAX_NUMBERS", 100)
+    monkeypatch.setattr(_trace, "MAX_TRACE_VALUES", 100)
     with pytest.raises(ValueError, match="trace=True holds at most"):
         Perceptron(trace=True).fit(X, y)
 

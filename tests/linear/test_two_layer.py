@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_iris, make_circles, make_moons
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastpr import Perceptron, TwoLayerPerceptron, threads
-from fastpr.backend.core.checks import readonly
-from fastpr.backend.linear.two_layer import Separator
+from fastpr.backend.linear import dual_coordinate_descent
+from fastpr.backend.linear.working_set import hard_margin_svms
 
 XOR = [0, 1, 1, 0]
 
@@ -158,27 +158,36 @@ def test_bad_rows_leave_the_model_as_it_was(X, message):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_last_hard_machine_has_the_widest_margin(seed):
+def test_the_last_hard_margin_svm_has_the_widest_margin(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(400, rng.choice([1, 2, 9, 40])))
     own = X @ rng.normal(size=X.shape[1]) > 0
     X = (X - X.mean(axis=0)) / np.ptp(X, axis=0)
     sides = np.flatnonzero(own), np.flatnonzero(~own)
-    machines = Separator(readonly(X)).hard(np.arange(len(X)), *sides, np.zeros(len(X)), 0.0, 0)
-    *_, ((_, weights), scores, _, n_wanted) = itertools.islice(machines, 24)
+    svms = hard_margin_svms(X, np.arange(len(X)), *sides, np.zeros(len(X)), 0.0, 0)
+    *_, ((_, weights), scores, _, n_wanted) = itertools.islice(svms, 24)
     peer = SVC(kernel="linear", C=1e9).fit(X, own)
     gap = (scores[own].min() - scores[~own].max()) / np.linalg.norm(weights)
     assert n_wanted == own.sum()
     assert gap > 0.75 * 2 / np.linalg.norm(peer.coef_)
 
 
-def test_a_hard_machine_drops_the_rows_in_its_way_or_ends():
-    X = readonly(np.array([[0.0], [1], [2], [3], [7], [8], [9]]))
+def test_a_hard_margin_svm_drops_the_rows_in_its_way_or_ends():
+    X = np.array([[0.0], [1], [2], [3], [7], [8], [9]])
     problem = np.arange(7), np.array([1, 4, 5, 6]), np.array([0, 2, 3]), np.zeros(7)
-    _, scores, _, n_wanted = next(Separator(X).hard(*problem, 0.0, 1))
+    _, scores, _, n_wanted = next(hard_margin_svms(X, *problem, 0.0, 1))
     assert n_wanted == 3
     assert scores[4:].min() > scores[:4].max()
-    assert not list(Separator(X).hard(*problem, 0.0, 0))
+    assert not list(hard_margin_svms(X, *problem, 0.0, 0))
+
+
+def test_coordinate_descent_reaches_the_optimum_of_liblinear():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 5))
+    signs = np.sign(X[:, 0] + rng.normal(size=60))
+    peer = LinearSVC(loss="hinge", fit_intercept=False, tol=1e-8, max_iter=10**6, random_state=0)
+    _, w = dual_coordinate_descent(X * signs[:, None], 10**4)
+    np.testing.assert_allclose(w, peer.fit(X, signs).coef_[0], atol=1e-5)
 
 
 def test_rows_wider_than_one_product():

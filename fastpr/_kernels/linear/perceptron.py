@@ -1,35 +1,54 @@
-"""One pass of error correction.
+"""One epoch of the perceptron's error-correction rule.
 
-A row is seen as z = (x - offset) * scale, with a 1 appended for the bias. Rows of
-`weights` score it, and corrections go to `target`: the weights themselves for the
-online rule, a separate sum for the batch rule. `lag` collects each correction
-times its step number, from which the mean weights of the pass follow.
+A row is seen as z = (x - offset) * scale, with a 1 appended for the bias. There is one
+weight vector for two classes, and one for each class if there are more.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
+from ..core.sparse import CSR
 from ..simd.vector_math import rows_ahead
 
-# The labels, the rows' weights (empty for all ones) and the learning rate.
-Lesson = tuple[Array, Array, float]
-# `weights`, `target`, `lag`, and room for ROWS_AT_ONCE rows of scores, padded with -inf.
-Learner = tuple[Array, Array, Array, Array]
-
-NOBODY = -1
+NO_UNIT = -1
 # Dense rows are scored a few at a time, so that the weights are read less often.
 # A correction scores them again, against the weights that it changed.
-ROWS_AT_ONCE = 4
+ROWS_SCORED = 4
+
+
+class State(NamedTuple):
+    """The arrays of an epoch. `width` is n_features + 1, padded to whole vectors."""
+
+    weights: Array  # (n_units, width): they score the rows
+    target: Array  # likewise, takes the corrections: `weights`, or for the batch rule a sum
+    step_sum: Array  # likewise, takes each correction times its step, which gives the mean weights
+    scores: Array  # (ROWS_SCORED, n_units), padded with -inf
+    z: Array  # (ROWS_SCORED, width), with the bias's 1 in place; for sparse rows (n_features,)
+
+
+class LazyShift(NamedTuple):
+    """Centring that keeps rows sparse: z is scaled on its stored values, less `shift` everywhere.
+
+    The shift's share of a correction is counted, not applied, so the true weights are
+    weights - multiples * shift.
+    """
+
+    columns: Array  # (n_features, 3): offset, scale and shift, side by side for one cache miss
+    square_norm: float  # shift · shift
+    multiples: Array  # (n_units,)
+    products: Array  # (n_units,): the true weights · shift
 
 
 @inline
-def _judge(scores: Array, n_units: int, label: int) -> tuple[int, int, float]:
-    """Return the rows of weights to raise and to lower, and 0 if scores are finite."""
+def _units_to_correct(scores: Array, n_units: int, label: int) -> tuple[int, int, float]:
+    """Return the weight vectors to promote and to demote, and 0 if scores are finite."""
     if n_units == 1:
         score = scores[0]
         if (2 * label - 1) * score > 0:
-            return NOBODY, NOBODY, score - score
+            return NO_UNIT, NO_UNIT, score - score
         return label - 1, -label, score - score
     own, scores[label] = scores[label], -np.inf
     best = simd.splat(-np.inf, simd.zeros(scores, 1))
@@ -38,7 +57,7 @@ def _judge(scores: Array, n_units: int, label: int) -> tuple[int, int, float]:
     highest = simd.largest(best)
     fault = (own - own) + (highest - highest)
     if own > highest or fault != 0:
-        return NOBODY, NOBODY, fault
+        return NO_UNIT, NO_UNIT, fault
     rival = 0
     while scores[rival] != highest:
         rival += 1
@@ -46,8 +65,8 @@ def _judge(scores: Array, n_units: int, label: int) -> tuple[int, int, float]:
 
 
 @inline
-def _visits(order: Array, first: int) -> tuple[int, int, int, int]:
-    """Return ROWS_AT_ONCE rows from step `first` on, repeating the last if need be."""
+def _rows_from(order: Array, first: int) -> tuple[int, int, int, int]:
+    """Return ROWS_SCORED rows from step `first` on, repeating the last if need be."""
     last = len(order) - 1
     return (
         order[min(first, last)],
@@ -60,105 +79,107 @@ def _visits(order: Array, first: int) -> tuple[int, int, int, int]:
 @inline
 def _score_rows(weights: Array, z: Array, scores: Array, unit: int) -> None:
     zero = simd.zeros(np.float64, 1)
-    sums = simd.registers(ROWS_AT_ONCE, zero)
-    for slot in range(ROWS_AT_ONCE):
+    sums = simd.registers(ROWS_SCORED, zero)
+    for slot in range(ROWS_SCORED):
         sums[slot] = zero
     for at in range(0, z.shape[1], simd.lanes(zero)):
         w = simd.load(weights, (unit, at), zero)
-        for slot in range(ROWS_AT_ONCE):
+        for slot in range(ROWS_SCORED):
             sums[slot] = simd.fma(w, simd.load(z, (slot, at), zero), sums[slot])
-    for slot in range(ROWS_AT_ONCE):
+    for slot in range(ROWS_SCORED):
         scores[slot, np.uintp(unit)] = simd.total(sums[slot])
 
 
 @inline
-def _correct_dense(target: Array, lag: Array, z: Array, amount: float, step: int) -> None:
+def _correct(target: Array, step_sum: Array, z: Array, amount: float, step: int) -> None:
     like = simd.zeros(np.float64, 1)
     for at in range(0, len(z), simd.lanes(like)):
         change = simd.load(z, at, like) * amount
         rounded = simd.convert(change, target)
         simd.store(target, at, simd.load(target, at, rounded) + rounded)
-        simd.store(lag, at, simd.fma(change, step, simd.load(lag, at, like)))
+        simd.store(step_sum, at, simd.fma(change, step, simd.load(step_sum, at, like)))
 
 
 @jit
-def dense_pass(
-    X: Array, order: Array, lesson: Lesson, learner: Learner, offset: Array, scale: Array, z: Array
+def dense_epoch(
+    X: Array,
+    y: Array,
+    sample_weight: Array,
+    order: Array,
+    rate: float,
+    state: State,
+    offset: Array,
+    scale: Array,
 ) -> float:
     """Return the weight of the misclassified rows, or NaN if a score is not finite.
 
-    All but X are padded to whole vectors. The padding of `offset` and `scale`
-    gives z its 1, and each row of `z` starts out holding it.
+    X is (n_rows, n_features), `y` and `sample_weight` (n_rows,), the latter empty for all
+    ones, and `order` (n_steps,). `offset` and `scale` are (width,), and their padding
+    gives z its 1. Only `state` is written.
     """
-    y, sample_weight, rate = lesson
-    weights, target, lag, scores = learner
+    weights, target, step_sum, scores, z = state
     like = simd.zeros(np.float64, 1)
     n_units, n_features = len(weights), X.shape[1]
-    ahead = max(rows_ahead(X), 3 * ROWS_AT_ONCE)
-    # Requests for the coming rows are spread over the stages, to overlap with all.
+    ahead = max(rows_ahead(X), 3 * ROWS_SCORED)
+    # Requests for the next rows are spread over the stages, to overlap with all.
     share = n_features if n_units == 1 else max(32, n_features // (n_units + 1) + 1)
-    errors = check = 0.0
-    for first in range(0, len(order), ROWS_AT_ONCE):
-        rows, coming = _visits(order, first), _visits(order, first + ahead)
-        for slot in range(ROWS_AT_ONCE):
-            simd.prefetch(y, coming[slot])
-            simd.prefetch(X, (coming[slot], n_features - 1))
+    errors = faults = 0.0
+    for first in range(0, len(order), ROWS_SCORED):
+        rows, next_rows = _rows_from(order, first), _rows_from(order, first + ahead)
+        for slot in range(ROWS_SCORED):
+            simd.prefetch(y, next_rows[slot])
+            simd.prefetch(X, (next_rows[slot], n_features - 1))
         for at in range(0, n_features, simd.lanes(like)):
             centre, factor = simd.load(offset, at, like), simd.load(scale, at, like)
-            for slot in range(ROWS_AT_ONCE):
+            for slot in range(ROWS_SCORED):
                 if at < share:
-                    simd.prefetch(X, (coming[slot], at))
+                    simd.prefetch(X, (next_rows[slot], at))
                 x = simd.load(X, (rows[slot], at), like, n_features - at)
                 simd.store(z, (slot, at), (x - centre) * factor)
         for unit in range(n_units):
-            for slot in range(ROWS_AT_ONCE):
+            for slot in range(ROWS_SCORED):
                 for at in range((unit + 1) * share, min((unit + 2) * share, n_features), 8):
-                    simd.prefetch(X, (coming[slot], at))
+                    simd.prefetch(X, (next_rows[slot], at))
             _score_rows(weights, z, scores, unit)
-        for slot in range(min(ROWS_AT_ONCE, len(order) - first)):
+        for slot in range(min(ROWS_SCORED, len(order) - first)):
             row = order[first + slot]
-            raised, lowered, fault = _judge(scores[slot], n_units, y[row])
-            check += fault
-            if raised == lowered:
+            promoted, demoted, fault = _units_to_correct(scores[slot], n_units, y[row])
+            faults += fault
+            if promoted == demoted:
                 continue
             weight = sample_weight[row] if len(sample_weight) else 1.0
             errors += weight
-            for unit, amount in ((raised, rate * weight), (lowered, -rate * weight)):
-                if unit != NOBODY:
-                    _correct_dense(target[unit], lag[unit], z[slot], amount, first + slot)
+            for unit, amount in ((promoted, rate * weight), (demoted, -rate * weight)):
+                if unit != NO_UNIT:
+                    _correct(target[unit], step_sum[unit], z[slot], amount, first + slot)
                     _score_rows(weights, z, scores, unit)
-    return errors + check
+    return errors + faults
 
 
 @jit
-def sparse_pass(
-    X: tuple[Array, Array, Array],
+def sparse_epoch(
+    X: CSR,
+    y: Array,
+    sample_weight: Array,
     order: Array,
-    lesson: Lesson,
-    learner: Learner,
-    columns: Array,
-    z: Array,
-    drift: Array,
-    overlap: Array,
-    shift_square: float,
+    rate: float,
+    state: State,
+    shift: LazyShift,
     online: bool,
 ) -> float:
-    """Like `dense_pass`, in time proportional to the stored values.
+    """Like `dense_epoch`, in time proportional to the stored values.
 
-    `columns` holds (offset, scale, shift) for each column, and a row is
-    (x - offset) * scale on its stored values, less `shift` everywhere. The shift's
-    part of each correction is not applied but counted in `drift`: the true
-    weights are weights - drift * shift, and `overlap` is their product with `shift`.
+    It writes `state`, and if `online` the `multiples` and `products` of `shift`.
     """
     data, indices, indptr = X
-    y, sample_weight, rate = lesson
-    weights, target, lag, scores = learner
+    weights, target, step_sum, scores, z = state
+    columns, square_norm, multiples, products = shift
     bias = len(columns)
-    errors = check = 0.0
+    errors = faults = 0.0
     for step in range(len(order)):
         simd.prefetch(indptr, order[min(step + 8, len(order) - 1)])
-        coming = order[min(step + 3, len(order) - 1)]
-        for at in range(indptr[coming], min(indptr[coming + 1], indptr[coming] + 128), 8):
+        next_row = order[min(step + 3, len(order) - 1)]
+        for at in range(indptr[next_row], min(indptr[next_row + 1], indptr[next_row] + 128), 8):
             simd.prefetch(data, at)
             simd.prefetch(indices, at)
         row = order[step]
@@ -173,25 +194,24 @@ def sparse_pass(
             score = 0.0
             for at in range(len(values)):
                 score += weights[unit, np.uintp(features[at])] * z[at]
-            scores[0, unit] = (
-                score - drift[unit] * along_shift - overlap[unit] + weights[unit, bias]
-            )
-        raised, lowered, fault = _judge(scores[0], len(weights), y[row])
-        check += fault
-        if raised == lowered:
+            score = score - multiples[unit] * along_shift - products[unit]
+            scores[0, unit] = score + weights[unit, bias]
+        promoted, demoted, fault = _units_to_correct(scores[0], len(weights), y[row])
+        faults += fault
+        if promoted == demoted:
             continue
         weight = sample_weight[row] if len(sample_weight) else 1.0
         errors += weight
-        for unit, amount in ((raised, rate * weight), (lowered, -rate * weight)):
-            if unit == NOBODY:
+        for unit, amount in ((promoted, rate * weight), (demoted, -rate * weight)):
+            if unit == NO_UNIT:
                 continue
             for at in range(len(values)):
                 feature = np.uintp(features[at])
                 target[unit, feature] += target.dtype.type(amount * z[at])
-                lag[unit, feature] += amount * z[at] * step
+                step_sum[unit, feature] += amount * z[at] * step
             target[unit, bias] += target.dtype.type(amount)
-            lag[unit, bias] += amount * step
+            step_sum[unit, bias] += amount * step
             if online:
-                drift[unit] += amount
-                overlap[unit] += amount * (along_shift - shift_square)
-    return errors + check
+                multiples[unit] += amount
+                products[unit] += amount * (along_shift - square_norm)
+    return errors + faults

@@ -8,6 +8,7 @@ from .blocks import map_blocks, split_rows, split_steps
 from .checks import (
     FLOAT32,
     FLOAT64,
+    MIN_SCALE,
     REAL,
     Array,
     all_below,

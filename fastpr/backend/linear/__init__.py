@@ -3,13 +3,15 @@
 Estimators import these names, and no others.
 """
 
-from .perceptron import (
-    IS_ONLINE,
-    PerceptronEpoch,
-    PerceptronTrainer,
-    Rule,
-    check_weights,
-    perceptron_epoch,
-)
-from .threshold_units import first_firing, unit_scores
-from .two_layer import Separator, leading_group, shortest_mean
+from .perceptron import PerceptronEpoch, PerceptronTrainer, Rule, check_weights, perceptron_epoch
+from .scaling import Scaling
+from .sequential_learning import HyperplaneSearch
+from .stopping import EarlyStopping
+from .two_layer import first_firing
+
+# isort: split
+# The steps of `HyperplaneSearch`, listed only to be compared with their references.
+from .sequential_learning import best_cut
+from .two_layer import unit_scores
+from .wolfe import min_norm_point
+from .working_set import dual_coordinate_descent, select_working_set, signed_rows

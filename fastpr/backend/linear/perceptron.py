@@ -1,6 +1,5 @@
 """The perceptron's error-correction rule."""
 
-import functools
 import math
 from typing import Any, Literal, NamedTuple
 
@@ -8,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.linear import perceptron as kernels
-from ..core.arrays import check_array, csr_parts, stored_values
-from ..core.blocks import split_rows
+from ..core.arrays import check_array, csr_parts, sparse_centre, stored_values
+from ..core.blocks import fold_blocks, split_rows
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -23,17 +22,21 @@ from ..core.checks import (
     check_sample_weight,
     check_vector,
     is_sparse,
+    readonly,
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
-from ..core.threads import map_threads
+from ..core.tuning import BLOCK_WORK
+from .scaling import Scaling
 
 Rule = Literal["online", "batch"]
-IS_ONLINE = {"online": True, "batch": False}
 
-# Multiply-adds in a block of the batch rule, and a cap on the blocks' sums in memory.
-BLOCK_WORK = 2_000_000
-MAX_BLOCKS = 16
+# Multiply-adds that are worth a thread in float64 dot products, which are slower than a tile.
+DOT_BLOCK_WORK = BLOCK_WORK // 8
+# Adding up a dot product's lanes, and comparing it, take as long as so many multiply-adds.
+DOT_OVERHEAD = 16
+# Each block of the batch rule has a sum as large as the weights, to clear and to add.
+MAX_BATCH_RULE_BLOCKS = 16
 
 
 class PerceptronEpoch(NamedTuple):
@@ -116,24 +119,16 @@ def perceptron_epoch(
     rows = check_array("X", X, sparse=True)
     n_rows, n_features = rows.shape
     start, is_vector = check_weights("weights", weights, n_features)
-    trainer = PerceptronTrainer(
-        rows,
-        check_indices("y", y, max(len(start), 2), n_rows),
-        check_sample_weight(sample_weight, n_rows),
-        None if offset is None else check_vector("offset", offset, n_features),
-        None if scale is None else check_vector("scale", scale, n_features),
+    labels = check_indices("y", y, max(len(start), 2), n_rows)
+    row_weights = check_sample_weight(sample_weight, n_rows)
+    scaling = Scaling(
+        np.zeros(n_features) if offset is None else check_vector("offset", offset, n_features),
+        np.ones(n_features) if scale is None else check_vector("scale", scale, n_features),
     )
-    end, errors, mean = trainer.epoch(
-        start,
-        check_order(order, n_rows),
-        check_number("learning_rate", learning_rate, 0, strict=True),
-        check_choice("rule", rule, IS_ONLINE),
-    )
-    return (
-        PerceptronEpoch(end[0], errors, mean[0])
-        if is_vector
-        else PerceptronEpoch(end, errors, mean)
-    )
+    trainer = PerceptronTrainer(rows, labels, row_weights, scaling, learning_rate, rule)
+    result = trainer.epoch(start, check_order(order, n_rows))
+    end, errors, mean = result
+    return PerceptronEpoch(end[0], errors, mean[0]) if is_vector else result
 
 
 def check_weights(name: str, value: ArrayLike, n_features: int) -> tuple[Array, bool]:
@@ -148,110 +143,83 @@ def check_weights(name: str, value: ArrayLike, n_features: int) -> tuple[Array, 
     return check_parameters(name, array[None] if is_vector else array, n_features + 1), is_vector
 
 
-class Room(NamedTuple):
-    """The arrays that a kernel works in. Making them takes longer than a small pass."""
-
-    weights: Array
-    lag: Array
-    scores: Array
-    z: Array
-
-
 class PerceptronTrainer:
-    """Rows that have passed the checks of `perceptron_epoch`, ready for many passes."""
+    """Rows that have passed the checks of `perceptron_epoch`, ready for many epochs."""
 
     def __init__(
-        self, X: Any, y: Array, sample_weight: Array, offset: Array | None, scale: Array | None
+        self, X: Any, y: Array, sample_weight: Array, scaling: Scaling, rate: float, rule: Rule
     ) -> None:
-        self._X, self._y, self._sample_weight = X, y, sample_weight
-        n_rows, n_features = X.shape
-        offset = np.zeros(n_features) if offset is None else offset
-        scale = np.ones(n_features) if scale is None else scale
-        self._sparse = is_sparse(X)
-        if self._sparse:
-            # Only a column without zeros can lie far from the origin compared
-            # with its spread. Centring it in place avoids the cancellation.
-            full = np.bincount(X.indices, minlength=n_features) == n_rows
-            self._shift = np.where(full, 0, offset * scale)
-            self._columns = np.column_stack([np.where(full, offset, 0), scale, self._shift])
-            self._row_work = X.nnz // max(n_rows, 1) + 1
+        self.X, self.y, self._sample_weight, self.scaling = X, y, sample_weight, scaling
+        self.rate = check_number("learning_rate", rate, 0, strict=True)
+        self.online = check_choice("rule", rule, {"online": True, "batch": False})
+        offset, scale = scaling
+        if is_sparse(X):
+            centre = sparse_centre(X, offset)
+            self._shift = (offset - centre) * scale
+            self._columns = np.column_stack([centre, scale, self._shift])
+            self._row_work = X.nnz // max(X.shape[0], 1) + 1
         else:
             self._offset = padded(np.append(offset, -1), DOUBLE_LANES, FLOAT64)
             self._scale = padded(np.append(scale, 1), DOUBLE_LANES, FLOAT64)
-            self._row_work = n_features
-        self._room: Room | None = None
+            self._row_work = X.shape[1]
+
+    def bisector(self, rows: Array, n_classes: int, rng: np.random.Generator) -> Array:
+        """Draw one of `rows` for each class, and return weights that pick the nearest.
+
+        With two classes, that is the hyperplane halfway between the two. A class
+        without rows, as in a first small batch, starts at zero.
+        """
+        shuffled = rng.permutation(rows)
+        present, first = np.unique(self.y[shuffled], return_index=True)
+        patterns = np.zeros((n_classes, self.X.shape[1]))
+        patterns[present] = self.scaling.transform(self.X, shuffled[first])
+        weights = np.column_stack([patterns, -np.square(patterns).sum(axis=1) / 2])
+        return weights[1:] - weights[:1] if n_classes == 2 else weights
 
     @np.errstate(all="ignore")
-    def epoch(
-        self, weights: Array, order: Array, learning_rate: float, online: bool
-    ) -> PerceptronEpoch:
-        """Make one pass from finite weights of shape (n_vectors, n_features + 1).
-
-        Every pass of one trainer must have the same shape and dtype of weights.
-        """
-        width = weights.shape[1]
-        rate = float(weights.dtype.type(learning_rate))
-        room = self._room = self._room or self._make_room(weights)
-        working = room.weights
-        working[:, :width] = weights
-        if online:
-            errors = self._pass(order, rate, working, working, room)
+    def epoch(self, weights: Array, order: Array) -> PerceptronEpoch:
+        """Make one pass from finite weights of shape (n_units, n_features + 1)."""
+        width, working = weights.shape[1], padded(weights, DOUBLE_LANES, weights.dtype)
+        if self.online:
+            errors, step_sum = self._correct(order, working, working)
             end = working[:, :width].copy()
-            mean = end - room.lag[:, :width] / max(len(order), 1)
+            mean = end - step_sum[:, :width] / max(len(order), 1)
         else:
 
             def add_up(block: slice) -> tuple[float, Array]:
                 change = np.zeros(working.shape)
-                own_room = self._make_room(weights)
-                return self._pass(order[block], rate, working, change, own_room), change
+                return self._correct(order[block], working, change)[0], change
 
-            block_rows = BLOCK_WORK // (len(weights) * (self._row_work + 16))
-            parts = map_threads(
-                add_up, split_rows(len(order), max(block_rows, len(order) // MAX_BLOCKS))
-            )
-            errors = sum(part[0] for part in parts)
-            change = functools.reduce(np.add, (part[1] for part in parts))
+            block_rows = DOT_BLOCK_WORK // (len(weights) * (self._row_work + DOT_OVERHEAD))
+            blocks = split_rows(len(order), max(block_rows, len(order) // MAX_BATCH_RULE_BLOCKS))
+            errors, change = fold_blocks(add_up, blocks, lambda a, b: (a[0] + b[0], a[1] + b[1]))
             end = weights + change[:, :width].astype(weights.dtype)
             mean = end.astype(FLOAT64)
         if not (math.isfinite(errors) and all_finite(mean)):
             refuse_non_finite(
-                stored_values(self._X), "the weights overflowed: X or learning_rate is too large"
+                stored_values(self.X), "the weights overflowed: X or learning_rate is too large"
             )
         return PerceptronEpoch(end, errors, mean)
 
-    def _make_room(self, weights: Array) -> Room:
-        working = padded(weights, DOUBLE_LANES, weights.dtype)
-        scores = np.full((kernels.ROWS_AT_ONCE, round_up(len(weights), DOUBLE_LANES)), -np.inf)
-        if self._sparse:
-            z = np.empty(self._X.shape[1])
-        else:
-            z = aligned_empty((kernels.ROWS_AT_ONCE, len(self._offset)), FLOAT64)
+    def _correct(self, order: Array, weights: Array, target: Array) -> tuple[float, Array]:
+        """Add the corrections of `weights` to `target`. Return the errors and the `step_sum`."""
+        n_units, n_features = len(weights), self.X.shape[1]
+        steps = self.y, self._sample_weight, readonly(order), float(weights.dtype.type(self.rate))
+        scores = np.full((kernels.ROWS_SCORED, round_up(n_units, DOUBLE_LANES)), -np.inf)
+        step_sum = aligned_empty(weights.shape, FLOAT64)
+        step_sum.fill(0)
+        if not is_sparse(self.X):
+            z = aligned_empty((kernels.ROWS_SCORED, len(self._offset)), FLOAT64)
             z[:] = -self._offset
-        return Room(working, aligned_empty(working.shape, FLOAT64), scores, z)
+            state = kernels.State(weights, target, step_sum, scores, z)
+            return kernels.dense_epoch(self.X, *steps, state, self._offset, self._scale), step_sum
 
-    def _pass(self, order: Array, rate: float, weights: Array, target: Array, room: Room) -> float:
-        _, lag, scores, z = room
-        lag.fill(0)
-        lesson, learner = (self._y, self._sample_weight, rate), (weights, target, lag, scores)
-        if not self._sparse:
-            return kernels.dense_pass(self._X, order, lesson, learner, self._offset, self._scale, z)
-
-        bias = self._X.shape[1]
-        shift, online = self._shift, target is weights
-        drift = np.zeros(len(weights))
-        overlap = weights[:, :bias] @ shift
-        errors = kernels.sparse_pass(
-            csr_parts(self._X),
-            order,
-            lesson,
-            learner,
-            self._columns,
-            z,
-            drift,
-            overlap,
-            float(shift @ shift),
-            online,
-        )
-        target[:, :bias] -= np.outer(drift if online else target[:, bias], shift)
-        lag[:, :bias] -= np.outer(lag[:, bias], shift)
-        return errors
+        state = kernels.State(weights, target, step_sum, scores, np.empty(n_features))
+        shift, products = self._shift, weights[:, :n_features] @ self._shift
+        lazy = kernels.LazyShift(self._columns, float(shift @ shift), np.zeros(n_units), products)
+        errors = kernels.sparse_epoch(csr_parts(self.X), *steps, state, lazy, self.online)
+        # In a sum that began at 0, the bias has counted the corrections.
+        multiples = lazy.multiples if self.online else target[:, n_features]
+        target[:, :n_features] -= np.outer(multiples, shift)
+        step_sum[:, :n_features] -= np.outer(step_sum[:, n_features], shift)
+        return errors, step_sum

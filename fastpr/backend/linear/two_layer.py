@@ -1,135 +1,74 @@
-"""Linear machines on a few of many rows, as candidates for a threshold unit."""
-
-import math
-from collections.abc import Iterator
+"""The two-layer perceptron's hidden units, of which the first to fire decides."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._kernels.linear import two_layer as kernels
-from ..core.checks import FLOAT64, Array
+from ..core.arrays import check_array
+from ..core.blocks import split_rows
+from ..core.checks import FLOAT64, Array, check_finite, check_parameters, check_vector, readonly
 from ..core.layout import DOUBLE_LANES, round_up
-from .threshold_units import unit_scores
+from ..core.threads import map_threads
+from .perceptron import DOT_BLOCK_WORK
 
-# Rows of each side that a machine is trained on: more where there are more features.
-ROWS_PER_FEATURE, MIN_ROWS, MAX_ROWS = 4, 16, 256
-SOFT_SWEEPS = 8
-# Ctrl-C waits for one product of the pool with itself.
-PRODUCT_COLUMNS = 8192
-
-# A training row from which to measure, and weights.
-Unit = tuple[Array, Array]
+# A batch of rows, which meets one unit after another, stays in the first-level cache.
+FIRING_BATCH_VALUES = 4_000
 
 
-def leading_group(scores: Array, labels: Array) -> tuple[int, int, float, float]:
-    """Return the number and class of the rows that outscore all others, and the gap's ends."""
-    return kernels.leading_group(scores, labels)
+def first_firing(
+    X: ArrayLike, weights: ArrayLike, origins: ArrayLike, thresholds: ArrayLike
+) -> Array:
+    """Find each row's first unit j with ``weights[j] @ (x - origins[j]) > thresholds[j]``.
 
+    Subtracting first keeps apart rows near a unit's origin that differ only in their
+    last bits. The arithmetic is float64.
 
-def _gram(pool: Array) -> Array:
-    part = pool[:, :PRODUCT_COLUMNS]
-    gram = part.dot(part.T)
-    for first in range(PRODUCT_COLUMNS, pool.shape[1], PRODUCT_COLUMNS):
-        part = pool[:, first : first + PRODUCT_COLUMNS]
-        gram += part @ part.T
-    return gram
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows.
+    weights, origins : array_like of shape (n_units, n_features)
+        Each unit's weights, and the point from which it measures.
+    thresholds : array_like of shape (n_units,)
+        The scores above which they fire.
 
+    Returns
+    -------
+    ndarray of int, shape (n_rows,)
+        The unit's index, or `n_units` if none fires.
 
-def _scratch(n_support: int, size: int) -> tuple[Array, Array, Array]:
-    return np.empty(n_support, np.intp), np.empty((n_support, n_support)), np.empty(size)
-
-
-def shortest_mean(pool: Array) -> Array:
-    """Return each row's share in their shortest weighted mean, or as near as rounding allows."""
-    size, gram = len(pool), _gram(pool)
-    gram *= size / gram.trace()
-    # As rivals, all rows must stay.
-    sides = np.full(size, -1.0), np.arange(size), np.zeros(size, bool)
-    alpha, scratch = np.zeros(size), _scratch(min(pool.shape) + 2, size)
-    kernels.separate(gram, *sides, 0, 0.0, 0, *scratch, alpha)
-    shares = np.maximum(alpha, 0)
-    return shares / shares.sum()
-
-
-class Separator:
-    """Room to train machines on checked X.
-
-    In each method `rows` are the rows of X in question, and `group` and `rivals` are
-    positions among those. `is_own` marks the group's.
+    Examples
+    --------
+    >>> from fastpr.backend import first_firing
+    >>> first_firing([[0.0], [1.0], [2.0]], [[1.0], [1.0]], [[0.0], [0.0]], [1.5, 0.5])
+    array([2, 1, 0])
     """
+    rows = check_array("X", X)
+    check_finite("X", rows)
+    units = check_parameters("weights", weights, rows.shape[1], FLOAT64)
+    points = check_parameters("origins", origins, rows.shape[1], FLOAT64)
+    if len(points) != len(units):
+        raise ValueError(f"origins must have {len(units)} row(s) like weights, not {len(points)}")
+    limits = check_vector("thresholds", thresholds, len(units))
+    first = np.empty(len(rows), np.intp)
+    batch_rows = round_up(FIRING_BATCH_VALUES // (rows.shape[1] + DOUBLE_LANES) + 1, DOUBLE_LANES)
 
-    def __init__(self, X: Array) -> None:
-        self._X, n_features = X, X.shape[1]
-        side = min(max(ROWS_PER_FEATURE * n_features, MIN_ROWS), MAX_ROWS, 2 * len(X))
-        n_support = min(n_features + 2, 2 * side) + 1
-        size, width = 2 * side + n_support, round_up(n_features + 1, DOUBLE_LANES)
-        self._n_buckets, self._members = side // 2, np.empty(size, np.intp)
-        self._pool, self._factors = np.zeros((size, width)), np.empty(width)
-        self._scratch = _scratch(n_support, size)
+    def decide(block: slice) -> None:
+        waiting = np.empty(batch_rows, np.intp)
+        kernels.first_firing(rows[block], units, points, limits, waiting, first[block])
 
-    def corner(self, rows: Array) -> Unit:
-        """Return the line from the middle of the rows to a far one."""
-        size = min(len(rows), len(self._pool))
-        members = np.arange(size) * len(rows) // size
-        pool = self._fill(rows, members, np.ones(len(rows), bool), by_mean=False)
-        far = np.einsum("ij,ij->i", pool, pool).argmax()
-        return self._unit(rows[members[far]], pool[far])
+    map_threads(decide, split_rows(len(rows), DOT_BLOCK_WORK // units.size))
+    if len(first) and first.min() < 0:
+        raise ValueError("X has values too large to score in float64")
+    return first
 
-    def soft(self, rows: Array, group: Array, rivals: Array, is_own: Array) -> Unit:
-        """Return a rough soft-margin machine for a sample of the rows."""
-        members = self._choose(group, rivals, np.zeros(len(rows)), 0)
-        pool = self._fill(rows, members, is_own)
-        alpha, direction = np.zeros(len(pool)), np.zeros(pool.shape[1])
-        kernels.descend(pool, SOFT_SWEEPS, alpha, direction)
-        return self._unit(rows[members[alpha.argmax()]], direction)
 
-    def hard(
-        self,
-        rows: Array,
-        group: Array,
-        rivals: Array,
-        scores: Array,
-        least_margin: float,
-        most_dropped: int,
-    ) -> Iterator[tuple[Unit, Array, Array, int]]:
-        """Yield hard-margin machines, each for the last one's support and hardest rows.
-
-        Each comes with its scores, its support, and the size of the group, which drops rows
-        that narrow the margin below `least_margin` of the diagonal. If that is not enough,
-        the machines end.
-        """
-        n_features, held, fewest = self._X.shape[1], np.empty(0), max(len(group) - most_dropped, 1)
-        is_own, margin = np.zeros(len(rows), bool), least_margin * math.sqrt(n_features)
-        is_own[group] = True
-        while True:
-            members = self._choose(group, rivals, scores, len(held))
-            pool = self._fill(rows, members, is_own)
-            alpha, signs = np.zeros(len(pool)), pool[:, n_features].copy()
-            alpha[: len(held)] = held
-            limits = len(held), margin, len(group) - fewest
-            n_dropped = kernels.separate(
-                _gram(pool), signs, members, is_own, *limits, *self._scratch, alpha
-            )
-            if n_dropped < 0:
-                return
-            unit = self._unit(rows[members[alpha.argmax()]], alpha.dot(pool))
-            scores, kept = unit_scores(self._X, rows, *unit), alpha.nonzero()
-            support, held = members[kept], alpha[kept]
-            group = group[is_own[group]] if n_dropped else group
-            yield unit, scores, support, len(group)
-            members[: len(support)] = support
-
-    def _choose(self, group: Array, rivals: Array, scores: Array, n_held: int) -> Array:
-        members = self._members
-        return members[
-            : kernels.choose_members(group, rivals, scores, self._n_buckets, members, n_held)
-        ]
-
-    def _fill(self, rows: Array, members: Array, is_own: Array, by_mean: bool = True) -> Array:
-        pool = self._pool[: len(members)]
-        kernels.fill_pool(self._X, rows, members, is_own, by_mean, pool, self._factors)
-        return pool
-
-    def _unit(self, row: int, direction: Array) -> Unit:
-        weights = np.empty(self._X.shape[1])
-        kernels.unscale(direction, self._factors, weights)
-        return self._X[row].astype(FLOAT64), weights
+def unit_scores(X: Array, rows: Array, origin: Array, weights: Array) -> Array:
+    """Return one unit's scores, as `first_firing` computes them, for some checked rows."""
+    X, rows, origin, weights = readonly(X), readonly(rows), readonly(origin), readonly(weights)
+    scores = np.empty(len(rows))
+    map_threads(
+        lambda block: kernels.unit_scores(X, rows[block], origin, weights, scores[block]),
+        split_rows(len(rows), DOT_BLOCK_WORK // X.shape[1]),
+    )
+    return scores
