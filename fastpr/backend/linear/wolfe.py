@@ -1,7 +1,5 @@
 """Wolfe's algorithm for the point of least norm in a convex hull."""
 
-import functools
-
 import numpy as np
 
 from ..._kernels.linear import wolfe as kernels
@@ -13,8 +11,12 @@ MAX_GRAM_COLUMNS = 8192
 
 def gram_matrix(Z: Array) -> Array:
     """Return ``Z @ Z.T``."""
-    blocks = (Z[:, at : at + MAX_GRAM_COLUMNS] for at in range(0, Z.shape[1], MAX_GRAM_COLUMNS))
-    return functools.reduce(np.add, (block @ block.T for block in blocks))
+    block = Z[:, :MAX_GRAM_COLUMNS]
+    gram = block.dot(block.T)
+    for first in range(MAX_GRAM_COLUMNS, Z.shape[1], MAX_GRAM_COLUMNS):
+        block = Z[:, first : first + MAX_GRAM_COLUMNS]
+        gram += block @ block.T
+    return gram
 
 
 def min_norm_point(

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._kernels.linear import working_set as kernels
-from ..core.checks import FLOAT64, Array, readonly
+from ..core.checks import FLOAT64, Array, extremes, readonly
 from ..core.layout import DOUBLE_LANES, round_up
 from .two_layer import unit_scores
 from .wolfe import gram_matrix, min_norm_point
@@ -69,8 +69,9 @@ def hard_margin_svms(
     while True:
         violators = select_working_set(positives, negatives, scores, side_rows // 2)
         chosen = np.concatenate([support, violators])
-        Z, scale = signed_rows(X, rows[chosen], is_positive[chosen])
-        ids = np.where(is_positive[chosen], chosen, -1)
+        signs = is_positive[chosen]
+        Z, scale = signed_rows(X, rows[chosen], signs)
+        ids = np.where(signs, chosen, -1)
         alpha, dropped, separated = min_norm_point(
             gram_matrix(Z), ids, start, max_support, min_norm, len(positives) - n_required
         )
@@ -126,5 +127,7 @@ def _sizes(X: Array) -> tuple[int, int]:
 def _unscale(origin: Array, w: Array, scale: Array) -> Hyperplane:
     """Return weights of at most 1 that rank the rows of X as w does those of Z."""
     w = w[: len(scale)]
-    weights = w / max(np.abs(w).max(), kernels.MIN_RANGE)
-    return origin.astype(FLOAT64), weights * (scale / max(scale.max(), kernels.MIN_RANGE))
+    lowest, highest = extremes(w)
+    weights = w / max(-lowest, highest, kernels.MIN_RANGE)
+    weights *= scale / max(extremes(scale)[1], kernels.MIN_RANGE)
+    return origin.astype(FLOAT64), weights
