@@ -156,6 +156,12 @@ def test_batch_rule_adds_all_errors_at_once():
     assert (model.coef_.item(), model.intercept_.item()) == (2, -0.5)
 
 
+def test_batch_rule_adds_the_errors_of_every_block():
+    X, y = noisy(50_000, 100, 2)
+    model = Perceptron(rule="batch", init=np.zeros(101), max_iter=1, tol=None).fit(X, y)
+    np.testing.assert_allclose(model.coef_[0], (2 * y - 1) @ X)
+
+
 def test_batch_rule_keeps_the_best_weights():
     X, y = noisy()
     scores = [
