@@ -1,33 +1,28 @@
-"""Naive Bayes for categories and numbers in one table."""
+"""Naive Bayes for categories and numbers side by side."""
 
 import functools
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import logsumexp
 from sklearn.utils.validation import check_is_fitted
 
 from ..backend.bayes import (
+    BayesScorer,
     BayesStatistics,
     Columns,
-    Lookup,
     bayes_statistics,
-    block_rows,
-    make_bells,
-    score_bells,
+    class_gaussians,
+    m_estimate,
 )
 from ..backend.core import (
-    BLOCK_VALUES,
     Array,
-    ClassMoments,
     best_columns,
     check_choice,
     check_integer,
     check_number,
     log_softmax,
-    map_blocks,
     softmax,
 )
 from ..core._streaming import BlockClassifier, Summariser
@@ -113,17 +108,20 @@ class NaiveBayes(BlockClassifier):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        return self._map(X, lambda scores: self.classes_[best_columns(self._possible(scores))])
+        columns = self._validate_X(X, reset=False)
+        return self._scorer.map(columns, lambda scores: self.classes_[best_columns(scores)])
 
     @blockwise
     def predict_proba(self, X: Any) -> Array:
         """Return `class_scores` scaled to sum to one, or the priors where all are 0."""
-        return self._map(X, lambda scores: softmax(self._possible(scores)))
+        columns = self._validate_X(X, reset=False)
+        return self._scorer.map(columns, softmax)
 
     @blockwise
     def predict_log_proba(self, X: Any) -> Array:
         """Return the logarithms of `predict_proba`, without its underflow."""
-        return self._map(X, lambda scores: log_softmax(self._possible(scores)))
+        columns = self._validate_X(X, reset=False)
+        return self._scorer.map(columns, log_softmax)
 
     @blockwise
     def class_scores(self, X: Any) -> Array:
@@ -141,7 +139,8 @@ class NaiveBayes(BlockClassifier):
         ndarray of shape (n_rows, n_classes)
             In the order of `classes_`.
         """
-        return self._map(X, np.errstate(over="ignore")(np.exp), by_evidence=True)
+        columns = self._validate_X(X, reset=False)
+        return self._scorer.map(columns, np.errstate(over="ignore")(np.exp), by_evidence=True)
 
     def table(self, column: int | str) -> dict[Any, dict[Any, float]]:
         """Return what was learned about one column.
@@ -159,12 +158,12 @@ class NaiveBayes(BlockClassifier):
         """
         check_is_fitted(self)
         index = self._position("column", column)
+        at = np.count_nonzero(self.is_categorical_[:index] == self.is_categorical_[index])
         keys: list[Any]
         if self.is_categorical_[index]:
-            at = self._named.index(index)
-            keys, rows = self.categories_[at], self._posteriors(self.category_count_[at].T)
+            keys = self.categories_[at]
+            rows = m_estimate(self.category_count_[at].T, self.class_prior_, self._m)
         else:
-            at = self._measured.index(index)
             keys, rows = ["mean", "variance"], np.array([self.theta_[:, at], self.var_[:, at]])
         labels = self.classes_.tolist()
         return {
@@ -182,25 +181,23 @@ class NaiveBayes(BlockClassifier):
         return names.index(column)
 
     def _validate_X(self, X: Any, *, reset: bool) -> Columns:
-        table = Columns.of(X)
-        check_columns(self, X, table.shape[1], reset=reset)
-        if table.shape[0] == 0:
+        columns = Columns.of(X)
+        check_columns(self, X, columns.shape[1], reset=reset)
+        if columns.shape[0] == 0:
             raise ValueError("X has 0 rows, but at least one is required")
         if reset:
-            self.is_categorical_ = self._find_categories(table)
-            self._named: list[int] = np.flatnonzero(self.is_categorical_).tolist()
-            self._measured: list[int] = np.flatnonzero(~self.is_categorical_).tolist()
-        return table
+            self.is_categorical_ = self._find_categories(columns)
+        return columns
 
-    def _find_categories(self, table: Columns) -> Array:
+    def _find_categories(self, columns: Columns) -> Array:
         chosen: Any = self.categorical
         if isinstance(chosen, str):
             if check_choice("categorical", chosen, {"auto": False, "all": True}):
-                return np.ones(table.shape[1], bool)
+                return np.ones(columns.shape[1], bool)
             chosen = []
         if isinstance(chosen, numbers.Number) or not np.iterable(chosen):
             raise TypeError(f"categorical must be 'auto', 'all' or a list, not {chosen!r}")
-        mask, chosen = table.hold_categories(), list(chosen)
+        mask, chosen = columns.hold_categories(), list(chosen)
         if chosen and all(isinstance(entry, bool | np.bool_) for entry in chosen):
             if len(chosen) != len(mask):
                 raise ValueError(f"categorical, as a mask, must have length {len(mask)}")
@@ -218,7 +215,7 @@ class NaiveBayes(BlockClassifier):
         return functools.partial(
             summarise,
             n_classes=len(self.classes_),
-            columns=(self._named, self._measured),
+            is_categorical=self.is_categorical_,
             forgetting=float(kept),
         )
 
@@ -230,67 +227,16 @@ class NaiveBayes(BlockClassifier):
         self._m = float(self.m)
         smoothed = weight + (self._m > 0)
         self.class_count_, self.class_prior_ = weight, smoothed / smoothed.sum()
-        # A class without rows has no Gaussians to score with.
-        possible = (weight if moments else smoothed) > 0
-        self._log_prior = np.log(np.where(possible, self.class_prior_, 0))
-
         self.categories_, self.category_count_ = categories, [table.T for table in counts]
-        self._lookup = None
-        if counts:
-            factors = np.log(self._posteriors(np.concatenate(counts))) - np.log(self.class_prior_)
-            self._lookup = Lookup.build(categories, np.where(self.class_prior_ > 0, factors, 0))
         self.theta_ = self.var_ = np.empty((len(weight), 0))
-        self._bells = self._fit_gaussians(moments) if moments else None
+        if moments:
+            self.theta_, self.var_ = class_gaussians(moments, self.var_smoothing)
+        self._build_scorer(statistics)
 
-    def _posteriors(self, counts: Array) -> Array:
-        """Return P(i|v) for counts of shape (n_categories, n_classes)."""
-        totals = counts.sum(axis=1, keepdims=True) + self._m
-        estimates = (counts + self._m * self.class_prior_) / np.where(totals > 0, totals, 1)
-        return np.where(totals > 0, estimates, self.class_prior_)
-
-    def _fit_gaussians(self, moments: ClassMoments) -> Array:
-        moments.check_squares()
-        mean, variance = moments.overall()
-        self.theta_, own = moments.mean.copy(), moments.variance
-        if own.min() == 0:
-            # A class with no values in a column borrows those of all classes. One that has
-            # shown a single value has not shown that there are no others: it is given the
-            # variance that one more row, as scattered as the whole column, would bring.
-            self.theta_ = np.where(moments.present > 0, moments.mean, mean)
-            own = np.where(moments.scatter > 0, own, variance / (moments.present + 1))
-        self.var_ = own + self.var_smoothing * variance
-        bells = make_bells(self.theta_, np.maximum(self.var_, np.finfo(float).tiny))
-        # A constant column says nothing of the class.
-        bells[variance == 0] = 0
-        return bells
-
-    def _possible(self, scores: Array) -> Array:
-        """Fall back on the priors where plain frequencies have ruled out every class."""
-        if scores.min() == -np.inf:
-            scores[np.isneginf(scores).all(axis=1)] = self._log_prior
-        return scores
-
-    def _map(self, X: Any, finish: Callable[[Array], Array], by_evidence: bool = False) -> Array:
-        """Apply `finish` to the log-scores of each block of rows."""
-        table = self._validate_X(X, reset=False)
-        n_rows, n_columns = table.shape
-        measured, bells = table.select(self._measured), self._bells
-        named = table.select(self._named)
-        look_up = self._lookup and self._lookup.scorer(named, self.categories_, are_sorted=True)
-
-        def score(rows: slice) -> Array:
-            scores = self._log_prior
-            if bells is not None:
-                block = measured.numbers(rows)
-                scores = score_bells(block, bells, self._log_prior)
-                # P(i|x) / P(i) is p(x|i) / p(x), and p(x) is the same for every class.
-                for at in range(len(bells) if by_evidence else 0):
-                    joint = score_bells(block[:, [at]], bells[[at]], self._log_prior)
-                    scores -= logsumexp(joint, axis=1, keepdims=True)
-            return finish(look_up(rows) + scores if look_up else scores)
-
-        most_rows = block_rows(n_columns) if look_up else BLOCK_VALUES // n_columns
-        return map_blocks(score, n_rows, min(most_rows, BLOCK_VALUES // 8 // len(self.classes_)))
+    def _build_scorer(self, statistics: BayesStatistics) -> None:
+        self._scorer = BayesScorer(
+            statistics, self.is_categorical_, self.class_prior_, self._m, self.theta_, self.var_
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,19 +7,19 @@ from numpy.typing import ArrayLike
 
 from ..backend.core import FLOAT64, Array, as_array, check_integer
 from ..backend.markov import (
-    SymbolEmissions,
+    CategoricalEmissions,
     check_distributions,
-    draw_outcomes,
-    labelled_statistics,
-    normalized,
+    dirichlet_mode,
+    initial_emissionprob,
+    sample_outcomes,
+    symbol_counts,
     symbol_range,
 )
 from ..core._estimator import Seed
 from ._sequences import one_column
 from ._training import TrainableHMM
-from ._transitions import reestimate
 
-# States times symbols. The table of emissions is dense, and then takes 512 MB.
+# States times symbols. The emission matrix is dense, and then takes 512 MB.
 MAX_EMISSIONS = 2**26
 
 
@@ -141,19 +141,19 @@ class CategoricalHMM(TrainableHMM):
         model = cls._with_chain(startprob, transmat, **settings)
         model.emissionprob_ = as_array("emissionprob", emissionprob, 2).astype(FLOAT64)
         model._chain()
-        model._table()
+        model._emissionprob()
         return model
 
-    def _table(self) -> Array:
+    def _emissionprob(self) -> Array:
         shape = (self.n_components, self._alphabet())
         return check_distributions("emissionprob", self.emissionprob_, shape)
 
     def _alphabet(self) -> int | None:
         if self.n_features is None:
             return None
-        return check_integer("n_features", self.n_features, 1, self._most_symbols())
+        return check_integer("n_features", self.n_features, 1, self._max_symbols())
 
-    def _most_symbols(self) -> int:
+    def _max_symbols(self) -> int:
         # Fewer states are padded to four.
         return MAX_EMISSIONS // max(self._n_states(), 4)
 
@@ -167,52 +167,45 @@ class CategoricalHMM(TrainableHMM):
             symbols = symbols.astype(FLOAT64)
         return one_column("symbols", symbols)
 
-    def _emissions(self, X: Array) -> SymbolEmissions:
-        return SymbolEmissions(X, self._table())
+    def _emissions(self, X: Array) -> CategoricalEmissions:
+        return CategoricalEmissions(X, self._emissionprob())
 
     def _emit(self, states: Array, rng: np.random.Generator) -> Array:
-        return draw_outcomes(self._table(), states, rng)[:, None]
+        return sample_outcomes(self._emissionprob(), states, rng.random(len(states)))[:, None]
 
     def _count_emission_parameters(self) -> dict[str, int]:
-        return {"e": self._table().size - self.n_components}
+        return {"e": self._emissionprob().size - self.n_components}
 
-    def _survey(self, X: Array, fresh: set[str], whole: int | None = None) -> int:
+    def _summarise(self, X: Array, fresh: set[str], pooled: int | None = None) -> int:
         """Return the size of the alphabet."""
-        if whole is not None:
-            return whole
+        if pooled is not None:
+            return pooled
         if "e" not in fresh:
-            return self._table().shape[1]
+            return self._emissionprob().shape[1]
         highest, _ = symbol_range(X)
         if highest < 0:
             raise ValueError("X has no symbol that is not missing")
-        if highest >= self._most_symbols():
+        if highest >= self._max_symbols():
             raise ValueError(
-                f"X holds the symbol {highest:,}, but the limit is {self._most_symbols() - 1:,}; "
+                f"X holds the symbol {highest:,}, but the limit is {self._max_symbols() - 1:,}; "
                 "number the symbols from 0, as np.unique(X, return_inverse=True) does"
             )
         return self._alphabet() or highest + 1
 
     def _start_emissions(
-        self, X: Array, survey: int, fresh: set[str], states: Array | None, rng: np.random.Generator
+        self,
+        X: Array,
+        summary: int,
+        fresh: set[str],
+        states: Array | None,
+        rng: np.random.Generator,
     ) -> None:
-        if "e" not in fresh:
-            return
-        self.emissionprob_ = np.full((self.n_components, survey), 1 / survey)
-        guess = np.zeros(len(X), np.intp) if states is None else states
-        counts = self._counts(labelled_statistics(self._emissions(X), guess))
-        overall = normalized(counts.sum(axis=0), 0)
-        # Every state may at first emit every symbol that occurs.
-        counts = (
-            overall * rng.exponential(size=counts.shape) if states is None else counts + overall
-        )
-        self.emissionprob_ = normalized(counts, overall)
+        if "e" in fresh:
+            self.emissionprob_ = initial_emissionprob(X, self.n_components, summary, states, rng)
 
-    def _counts(self, statistics: tuple[Array, ...]) -> Array:
-        return statistics[0][:-1, : self.n_components].T
-
-    def _update_emissions(self, statistics: tuple[Array, ...], survey: int, letters: str) -> None:
+    def _update_emissions(self, statistics: tuple[Array, ...], summary: int, letters: str) -> None:
         if "e" in letters:
-            counts, prior = self._counts(statistics), self.emissionprob_prior
-            self.emissionprob_ = reestimate(
+            counts, prior = symbol_counts(statistics, self.n_components), self.emissionprob_prior
+            self.emissionprob_ = dirichlet_mode(
                 "emissionprob_prior", prior, counts, self.emissionprob_, keep_zeros=False
             )

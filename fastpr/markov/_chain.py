@@ -1,7 +1,5 @@
 """The Markov chain, whose states are seen."""
 
-import itertools
-from collections import defaultdict
 from typing import Any, Self
 
 import numpy as np
@@ -9,21 +7,22 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import FLOAT64, Array, as_array, check_number, split_steps
+from ..backend.core import FLOAT64, Array, as_array, check_number
 from ..backend.markov import (
+    chain_scores,
     check_chain,
-    count_moves,
-    draw_walk,
-    normalized,
-    score_walks,
-    sequence_edges,
+    check_steps,
+    fit_chain,
+    propagate,
+    sample_chain,
+    sequence_offsets,
+    stationary_distribution,
 )
-from ..core._estimator import Seed, atomic, class_numbers, classes_in
+from ..core._estimator import Seed, atomic, class_numbers, classes_in, draw_seed
 from ._sequences import join_sequences, one_column, refuse_lengths_as_y
-from ._transitions import MAX_ADDED, check_steps, long_run, propagate, sample_generator
 
 # The transition matrix is dense, and then takes 512 MB.
-MAX_STATES = 8192
+MAX_CHAIN_STATES = 8192
 
 
 def _types(labels: Any) -> set[type]:
@@ -38,8 +37,8 @@ def _labels(X: Any, sequences: Any = None) -> Array:
     # NumPy would turn a number among strings into a string.
     if labels.dtype.kind in "OU":
         kinds = set[type]().union(*map(_types, [X] if sequences is None else sequences))
-        has_gaps = any(kind.__name__ in ("NoneType", "NAType") for kind in kinds)
-        if has_gaps or len({issubclass(kind, str) for kind in kinds}) > 1:
+        has_missing = any(kind.__name__ in ("NoneType", "NAType") for kind in kinds)
+        if has_missing or len({issubclass(kind, str) for kind in kinds}) > 1:
             raise ValueError("X mixes its labels with missing values or labels of another type")
         if kinds and issubclass(kinds.pop(), str):
             labels = labels.astype(str, copy=False)
@@ -48,27 +47,13 @@ def _labels(X: Any, sequences: Any = None) -> Array:
     return labels
 
 
-def _encode(labels: Array) -> tuple[Array, Array]:
-    """Return the distinct labels, sorted, and each step's place among them."""
-    if labels.dtype.kind not in "US":
-        distinct = classes_in(labels)
-        return distinct, class_numbers(labels, distinct)
-    # Strings are slow to sort, so they are first numbered in the order in which they appear.
-    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
-    codes = np.empty(len(labels), np.intp)
-    for part in split_steps(len(labels), labels.itemsize):
-        codes[part] = np.fromiter(map(numbers.__getitem__, labels[part].tolist()), np.intp)
-    distinct, places = np.unique(np.array(list(numbers), labels.dtype), return_inverse=True)
-    return distinct, places[codes]
-
-
 class MarkovChain(BaseEstimator):
     """A first-order Markov chain over any labels.
 
     Parameters
     ----------
     smoothing : float, default=0.0
-        Added to the count of every start and every move. Without it, a move that
+        Added to the count of every start and every transition. Without it, one that
         was never seen is impossible.
     random_state : int, Generator, RandomState or None, default=None
         Seeds `sample`.
@@ -144,24 +129,25 @@ class MarkovChain(BaseEstimator):
         return check_chain(self.startprob_, self.transmat_, len(self.states_))
 
     def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array, Array]:
-        """Return the distinct labels, each step's place among them, and the sequences' edges."""
+        """Return the distinct labels, each step's place among them, and the sequences' offsets."""
         steps, found = join_sequences(list(X) if isinstance(X, str) else X, lengths, 1)
         labels = _labels(steps, None if found is lengths else X)
-        edges = sequence_edges(found, len(labels))
+        offsets = sequence_offsets(found, len(labels))
         refuse_lengths_as_y(y, len(labels))
-        return *_encode(labels), edges
+        distinct = classes_in(labels)
+        return distinct, class_numbers(labels, distinct), offsets
 
-    def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array, Array]:
-        """Do as `_read`, but give the state of each distinct label first."""
-        labels, places, edges = self._read(X, y, lengths)
+    def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
+        """Return each step's place in `states_`, and the sequences' offsets."""
+        labels, places, offsets = self._read(X, y, lengths)
         numbers = {label: state for state, label in enumerate(np.asarray(self.states_).tolist())}
         if unknown := [label for label in labels.tolist() if label not in numbers]:
             raise ValueError(f"X has labels that are not among states_: {unknown[:5]}")
-        return np.array([numbers[label] for label in labels.tolist()], np.intp), places, edges
+        return np.array([numbers[label] for label in labels.tolist()], np.intp)[places], offsets
 
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
-        """Count the starts and the moves.
+        """Count the starts and the transitions.
 
         Parameters
         ----------
@@ -177,15 +163,13 @@ class MarkovChain(BaseEstimator):
         MarkovChain
             This estimator.
         """
-        smoothing = min(check_number("smoothing", self.smoothing, 0), MAX_ADDED)
-        self.states_, states, edges = self._read(X, y, lengths)
-        if (n_states := len(self.states_)) > MAX_STATES:
-            raise ValueError(f"X has {n_states:,} distinct labels; the limit is {MAX_STATES:,}")
-        starts, moves = count_moves(states, edges, n_states)
-        if smoothing:
-            starts += smoothing
-            moves += smoothing
-        self.startprob_, self.transmat_ = normalized(starts, 0), normalized(moves, 1 / n_states)
+        smoothing = check_number("smoothing", self.smoothing, 0)
+        self.states_, states, offsets = self._read(X, y, lengths)
+        if (n_states := len(self.states_)) > MAX_CHAIN_STATES:
+            raise ValueError(
+                f"X has {n_states:,} distinct labels; the limit is {MAX_CHAIN_STATES:,}"
+            )
+        self.startprob_, self.transmat_ = fit_chain(states, offsets, n_states, smoothing)
         return self
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
@@ -198,8 +182,8 @@ class MarkovChain(BaseEstimator):
 
     def _score(self, X: Any, y: Any, lengths: ArrayLike | None) -> Array:
         startprob, transmat = self._chain()
-        states, places, edges = self._states(X, y, lengths)
-        return score_walks(places, states, edges, startprob, transmat)
+        states, offsets = self._states(X, y, lengths)
+        return chain_scores(states, offsets, startprob, transmat)
 
     def forecast(self, X: Any, n_steps: int = 1) -> Array:
         """Return the probabilities of `states_` in each of the steps after one sequence.
@@ -217,22 +201,21 @@ class MarkovChain(BaseEstimator):
             Rows that sum to one.
         """
         _, transmat = self._chain()
-        states, places, edges = self._states(X, None, None)
-        if len(edges) > 2:
-            raise ValueError(f"a forecast takes one sequence, not {len(edges) - 1}")
-        return propagate(transmat[states[places[-1]]], transmat, n_steps)
+        states, offsets = self._states(X, None, None)
+        if len(offsets) > 2:
+            raise ValueError(f"a forecast takes one sequence, not {len(offsets) - 1}")
+        return propagate(transmat[states[-1]], transmat, n_steps)
 
     def get_stationary_distribution(self) -> Array:
         """Return the share of time spent in each state in the long run.
 
         If the chain has several stationary distributions, `startprob_` decides.
         """
-        return long_run(*self._chain())
+        return stationary_distribution(*self._chain())
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Array:
         """Draw a sequence of `n_samples` labels. `random_state` overrides the chain's own."""
         startprob, transmat = self._chain()
-        rng = sample_generator(random_state, self.random_state)
-        n_samples = check_steps("n_samples", n_samples, 1)
-        walk = draw_walk(startprob, transmat, n_samples, rng)
-        return np.asarray(self.states_)[walk]
+        seed = draw_seed(self.random_state if random_state is None else random_state)
+        uniforms = np.random.default_rng(seed).random(check_steps("n_samples", n_samples, 1))
+        return np.asarray(self.states_)[sample_chain(startprob, transmat, uniforms)]

@@ -1,4 +1,4 @@
-"""Recognising whole sequences."""
+"""Recognising pooled sequences."""
 
 import copy
 from typing import Any, Self
@@ -19,7 +19,7 @@ DEFAULT_STATES = 3
 
 
 def _as_sequences(X: Any, lengths: ArrayLike | None) -> Any:
-    """Without lengths, read each row of a table as a sequence of one feature."""
+    """Without lengths, read each row of a matrix as a sequence of one feature."""
     if lengths is not None:
         return X
     if getattr(X, "ndim", 0) == 2:
@@ -35,7 +35,7 @@ def _members(labels: Array) -> list[Array]:
 
 
 class HMMClassifier(ClassifierMixin, BaseEstimator):
-    """Classify whole sequences, with a hidden Markov model for each class.
+    """Classify pooled sequences, with a hidden Markov model for each class.
 
     Parameters
     ----------
@@ -110,8 +110,8 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         # scikit-learn's clone would drop an assigned start.
         template = copy.deepcopy(given)
         fresh = template._fresh()
-        steps, edges = template._read(_as_sequences(X, lengths), lengths, reset=True)
-        lengths = np.diff(edges)
+        steps, offsets = template._read(_as_sequences(X, lengths), lengths, reset=True)
+        lengths = np.diff(offsets)
         if y is not None and np.ndim(y) and len(y) != len(lengths):
             raise ValueError(
                 f"y must have a label for each of the {len(lengths)} sequences, not {len(y)}; "
@@ -121,11 +121,11 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         priors = np.bincount(labels) / len(labels) if self.priors is None else self.priors
         self.class_prior_ = check_distributions("priors", priors, self.classes_.shape).copy()
         seed = draw_seed(self.random_state if given.random_state is None else given.random_state)
-        template.random_state, whole = seed, template._survey(steps, fresh)
+        template.random_state, template._pooled = seed, template._summarise(steps, fresh)
         names = template.__dict__.pop("feature_names_in_", None)
 
         self.estimators_ = [
-            copy.deepcopy(template)._fit(steps[own_steps], None, lengths[own_sequences], whole)
+            copy.deepcopy(template).fit(steps[own_steps], lengths=lengths[own_sequences])
             for own_steps, own_sequences in zip(
                 _members(np.repeat(labels, lengths)), _members(labels), strict=True
             )
@@ -141,8 +141,10 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         """Return the log-likelihood of each sequence (rows) under each class (columns)."""
         if "estimators_" not in self.__dict__:
             check_is_fitted(self)
-        steps, edges = self.estimators_[0]._read(_as_sequences(X, lengths), lengths)
-        return np.column_stack([model._trellis(steps, edges).score() for model in self.estimators_])
+        steps, offsets = self.estimators_[0]._read(_as_sequences(X, lengths), lengths)
+        return np.column_stack(
+            [model._trellis(steps, offsets).score() for model in self.estimators_]
+        )
 
     def _joint(self, X: Any, lengths: ArrayLike | None) -> Array:
         joint = self.log_likelihoods(X, lengths) + log_of(self.class_prior_)

@@ -1,20 +1,25 @@
 """The hidden Markov model of real vectors."""
 
-import math
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core import FLOAT64, Array, as_array, check_finite, check_number
-from ..backend.markov import GaussianEmissions, labelled_statistics
+from ..backend.competitive import kmeans_plus_plus
+from ..backend.core import FLOAT64, Array, as_array, check_number
+from ..backend.markov import (
+    CovarianceType,
+    FeatureStats,
+    GaussianEmissions,
+    MeanUpdate,
+    feature_stats,
+    kmeans_start,
+    labelled_statistics,
+)
 from ..core._estimator import Seed
 from ..core._validation import validate_X
-from . import _covariance as covariance
-from ._gaussian_start import Survey, cluster_rows, survey_rows
 from ._training import TrainableHMM
-from ._transitions import check_prior
 
 # States times squared features. Full covariances then take 512 MB.
 MAX_COVARIANCES = 2**26
@@ -163,23 +168,23 @@ class GaussianHMM(TrainableHMM):
         """A copy of each state's matrix. Assign these, or the shape of `from_parameters`."""
         if "_covars" not in self.__dict__ or "means_" not in self.__dict__:
             raise AttributeError("covars_ needs a fit, or both means_ and covars_ assigned")
-        return covariance.as_matrices(self._gaussians()[1])
+        return self._gaussians()[1].matrices(self._covars)
 
     @covars_.setter
     def covars_(self, value: ArrayLike) -> None:
         self._covars = as_array("covars", value, None).astype(FLOAT64)
 
-    def _gaussians(self) -> tuple[Array, Array]:
+    def _gaussians(self) -> tuple[Array, CovarianceType]:
+        """Return the means, and the type that the covariances must have."""
         means = as_array("means", self.means_, 2)
         if len(means) != self.n_components or means.size == 0:
             raise ValueError(
                 f"means must have shape ({self.n_components}, n_features), not {means.shape}"
             )
-        return means, covariance.expand(self.covariance_type, self._covars, *means.shape)
+        return means, CovarianceType(self.covariance_type, *means.shape)
 
     def _checked_gaussians(self) -> GaussianEmissions:
-        means, covars = self._gaussians()
-        return GaussianEmissions(np.empty((0, means.shape[1])), means, covars)
+        return self._emissions(np.empty((0, self._gaussians()[0].shape[1])))
 
     def _n_columns(self, reset: bool) -> int | None:
         if reset and ("m" in self.init_params or "means_" not in self.__dict__):
@@ -196,7 +201,8 @@ class GaussianHMM(TrainableHMM):
         return validate_X(self, X, reset=reset)
 
     def _emissions(self, X: Array) -> GaussianEmissions:
-        means, covars = self._gaussians()
+        means, kind = self._gaussians()
+        covars = kind.expand(self._covars)
         if X.shape[1] != means.shape[1]:
             raise ValueError(f"X has {X.shape[1]} column(s), but means has {means.shape[1]}")
         return GaussianEmissions(X, means, covars)
@@ -205,76 +211,55 @@ class GaussianHMM(TrainableHMM):
         return self._checked_gaussians().draw(states, rng)
 
     def _count_emission_parameters(self) -> dict[str, int]:
-        means = self._gaussians()[0]
-        return {"m": means.size, "c": covariance.count_values(self.covariance_type, *means.shape)}
+        means, kind = self._gaussians()
+        return {"m": means.size, "c": kind.n_parameters()}
 
-    def _survey(self, X: Array, fresh: set[str], whole: Survey | None = None) -> Survey:
-        kind, (n_states, n_features) = self.covariance_type, (self._n_states(), X.shape[1])
-        covariance.compact_shape(kind, n_states, n_features)
-        if (size := n_states * n_features ** (1 + covariance.is_matrix(kind))) > MAX_COVARIANCES:
+    def _summarise(
+        self, X: Array, fresh: set[str], pooled: FeatureStats | None = None
+    ) -> FeatureStats:
+        n_states, n_features = self._n_states(), X.shape[1]
+        kind = CovarianceType(self.covariance_type, n_states, n_features)
+        if (size := n_states * n_features ** (1 + kind.is_matrix)) > MAX_COVARIANCES:
             raise ValueError(
                 f"{n_states} states of {n_features} features need {size:,} covariances, above "
                 f"the limit of {MAX_COVARIANCES:,}; use fewer, or covariance_type='diag'"
             )
         floor = None if self.min_covar is None else check_number("min_covar", self.min_covar, 0)
-        return survey_rows(X, floor, whole)
+        return feature_stats(X, floor, pooled)
 
     def _start_emissions(
         self,
         X: Array,
-        survey: Survey,
+        summary: FeatureStats,
         fresh: set[str],
         states: Array | None,
         rng: np.random.Generator,
     ) -> None:
-        kind, n_states, variances = self.covariance_type, self.n_components, survey.variance
+        n_states, variances = self.n_components, summary.variance
+        kind = CovarianceType(self.covariance_type, n_states, X.shape[1])
         if "m" in fresh and states is None:
-            self.means_, variances = cluster_rows(X, survey, n_states, rng)
+            self.means_, variances = kmeans_start(X, summary, n_states, rng, kmeans_plus_plus)
         elif "m" in fresh:
-            self.means_ = np.tile(survey.mean, (n_states, 1))
+            self.means_ = np.tile(summary.mean, (n_states, 1))
         if "c" in fresh:
-            variances = np.maximum(variances, survey.floor)
-            each = np.tile(variances.mean() if kind == "spherical" else variances, (n_states, 1))
-            matrices = covariance.is_matrix(kind)
-            self._covars = covariance.compact(
-                kind, covariance.as_matrices(each) if matrices else each
-            )
+            self._covars = kind.from_variances(np.maximum(variances, summary.floor))
         emissions = self._emissions(X)
-        means, covars = self._gaussians()
-        self.means_, self._covars = means.astype(FLOAT64), covariance.compact(kind, covars)
+        self.means_ = np.array(self.means_, FLOAT64)
+        self._covars = kind.compact(kind.expand(self._covars))
         if "c" in self.params:
             # A start below the floor could be likelier than any update.
-            self._covars = covariance.floored(kind, self._covars, survey.floor)
+            self._covars = kind.floored(self._covars, summary.floor)
         if states is not None and "m" in fresh:
-            self._update_emissions(labelled_statistics(emissions, states), survey, "m")
+            self._update_emissions(labelled_statistics(emissions, states), summary, "m")
 
     def _update_emissions(
-        self, statistics: tuple[Array, ...], survey: Survey, letters: str
+        self, statistics: tuple[Array, ...], summary: FeatureStats, letters: str
     ) -> None:
-        kind, old = self.covariance_type, self.means_
-        weights, sums, squares = statistics
-        pull = check_prior("means_weight", self.means_weight, old.shape)
-        target = check_prior("means_prior", self.means_prior, old.shape, -math.inf) - old
-        shift = np.zeros(old.shape)
-        if "m" in letters:
-            np.divide(sums + pull * target, weights + pull, out=shift, where=weights + pull > 0)
-            self.means_ = old + shift
-        if "c" not in letters:
-            return
-        # The statistics are about the old means, and the scatter is about the new.
-        gap, rest = np.sqrt(pull) * (shift - target), sums - weights * shift
-        if covariance.is_matrix(kind):
-            scatter = np.tril(squares) + np.tril(squares, -1).mT + _outer(gap, gap)
-            scatter -= _outer(sums, shift) + _outer(shift, rest)
-        else:
-            scatter = squares[:, :, 0] + gap * gap - shift * (sums + rest)
-        check_finite("the scatter of X around means_", scatter)
-        lowest = -math.inf if covariance.is_matrix(kind) else 0
-        prior = check_prior("covars_prior", self.covars_prior, self._covars.shape, lowest)
-        prior_weight = check_number("covars_weight", self.covars_weight, 0)
-        covars = covariance.estimate(kind, scatter, weights, prior, prior_weight, self._covars)
-        self._covars = covariance.floored(kind, covars, survey.floor)
-
-
-def _outer(left: Array, right: Array) -> Array:
-    return left[:, :, None] * right[:, None, :]
+        means, kind = self._gaussians()
+        update = MeanUpdate(
+            statistics, means, self.means_prior, self.means_weight, frozen="m" not in letters
+        )
+        self.means_ = means + update.shift
+        if "c" in letters:
+            covars = kind.estimate(update, self.covars_prior, self.covars_weight, self._covars)
+            self._covars = kind.floored(covars, summary.floor)

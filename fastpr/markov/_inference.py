@@ -19,17 +19,19 @@ from ..backend.core import (
     readonly,
 )
 from ..backend.markov import (
-    MAX_STATES,
     Emissions,
     Trellis,
     check_chain,
-    draw_walk,
+    check_n_states,
+    check_steps,
+    propagate,
     refuse_impossible,
-    sequence_edges,
+    sample_chain,
+    sequence_offsets,
+    stationary_distribution,
 )
-from ..core._estimator import Seed
+from ..core._estimator import Seed, draw_seed
 from ._sequences import is_joined, join_sequences, refuse_lengths_as_y
-from ._transitions import check_steps, long_run, propagate, sample_generator
 
 IS_VITERBI = {"viterbi": True, "map": False}
 
@@ -86,23 +88,23 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
             )
 
     def _n_states(self) -> int:
-        return check_integer("n_components", self.n_components, 1, MAX_STATES)
+        return check_n_states("n_components", self.n_components)
 
     def _chain(self) -> tuple[Array, Array]:
         return check_chain(self.startprob_, self.transmat_, self._n_states())
 
     def _read(self, X: Any, lengths: ArrayLike | None, reset: bool = False) -> tuple[Array, Array]:
-        """Return the steps of all sequences, and the edges between them."""
+        """Return the steps of all sequences, and where each starts."""
         if not reset:
             self._require_parameters()
         if not is_joined(X):
             X, lengths = join_sequences(X, lengths, self._n_columns(reset))
         X = self._observations(X, reset)
-        return X, sequence_edges(lengths, len(X))
+        return X, sequence_offsets(lengths, len(X))
 
-    def _trellis(self, X: Array, edges: Array) -> Trellis:
+    def _trellis(self, X: Array, offsets: Array) -> Trellis:
         startprob, transmat = self._chain()
-        return Trellis(self._emissions(X), startprob, transmat, edges)
+        return Trellis(self._emissions(X), startprob, transmat, offsets)
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """Return the log-likelihood of all the sequences: -inf if one is impossible.
@@ -116,9 +118,9 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         lengths : array_like of shape (n_sequences,), optional
             The lengths of sequences laid end to end in X. By default there is one.
         """
-        X, edges = self._read(X, lengths)
+        X, offsets = self._read(X, lengths)
         refuse_lengths_as_y(y, len(X))
-        return float(self._trellis(X, edges).score().sum())
+        return float(self._trellis(X, offsets).score().sum())
 
     def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> Array:
         """Return the log-likelihood of each sequence. The arguments are those of `score`."""
@@ -126,10 +128,10 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
 
     def score_samples(self, X: Any, lengths: ArrayLike | None = None) -> tuple[float, Array]:
         """Return `score` and `predict_proba`, from one pass."""
-        X, edges = self._read(X, lengths)
-        trellis = self._trellis(X, edges)
+        X, offsets = self._read(X, lengths)
+        trellis = self._trellis(X, offsets)
         posteriors = np.empty((len(X), self.n_components))
-        return float(trellis.expect(posteriors, count=False).scores.sum()), posteriors
+        return float(trellis.expect(posteriors)[0].sum()), posteriors
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Array:
         """Return each step's state probabilities, given the whole of its sequence."""
@@ -163,17 +165,17 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         refuse_impossible(scores)
         return states
 
-    def _stream(self, X: Array, edges: Array, state: ArrayLike | None) -> Trellis:
+    def _stream(self, X: Array, offsets: Array, state: ArrayLike | None) -> Trellis:
         """Return the trellis of one sequence, which goes on from a `state` of `filter`."""
-        if len(edges) > 2:
-            raise ValueError(f"a stream or forecast takes one sequence, not {len(edges) - 1}")
+        if len(offsets) > 2:
+            raise ValueError(f"a stream or forecast takes one sequence, not {len(offsets) - 1}")
         if state is None:
-            return self._trellis(X, edges)
+            return self._trellis(X, offsets)
         transmat, logs = self._chain()[1], readonly(as_array("state", state, 1), FLOAT64)
         with np.errstate(invalid="ignore"):
             if len(logs) != len(transmat) or not abs(np.logaddexp.reduce(logs)) < 1e-3:
                 raise ValueError("state must be one that this model's filter returned")
-        return Trellis(self._emissions(X), logs, transmat, edges, is_log=True)
+        return Trellis(self._emissions(X), logs, transmat, offsets, is_log=True)
 
     def filter(
         self,
@@ -201,11 +203,11 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         state : ndarray of shape (n_components,)
             With `return_state`: the log-probabilities of the next step's state.
         """
-        X, edges = self._read(X, lengths)
+        X, offsets = self._read(X, lengths)
         streaming = check_flag("return_state", return_state) or state is not None
-        trellis = self._stream(X, edges, state) if streaming else self._trellis(X, edges)
+        trellis = self._stream(X, offsets, state) if streaming else self._trellis(X, offsets)
         filtered = np.empty((len(X), self.n_components))
-        _, log_next = trellis.filter(filtered, predict=return_state)
+        _, log_next = trellis.filter(filtered)
         return (filtered, log_next) if return_state else filtered
 
     def forecast(self, X: Any, n_steps: int = 1, *, state: ArrayLike | None = None) -> Array:
@@ -249,14 +251,15 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         if currstate is not None:
             first = check_integer("currstate", currstate, 0, len(startprob) - 1)
             startprob = np.eye(1, len(startprob), first)[0]
-        rng = sample_generator(random_state, self.random_state)
-        states = draw_walk(startprob, transmat, n_samples, rng)
+        seed = self.random_state if random_state is None else random_state
+        rng = np.random.default_rng(draw_seed(seed))
+        states = sample_chain(startprob, transmat, rng.random(n_samples))
         return self._emit(states, rng), states
 
     def get_stationary_distribution(self) -> Array:
         """Return the share of time that the chain spends in each state in the long run."""
         self._require_parameters()
-        return long_run(*self._chain())
+        return stationary_distribution(*self._chain())
 
     def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:
         """Return Akaike's information criterion. Lower is better."""
@@ -264,7 +267,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
 
     def bic(self, X: Any, lengths: ArrayLike | None = None) -> float:
         """Return the Bayesian information criterion. Lower is better."""
-        X, edges = self._read(X, lengths)
-        score = float(self._trellis(X, edges).score().sum())
+        X, offsets = self._read(X, lengths)
+        score = float(self._trellis(X, offsets).score().sum())
         n_observed = len(X) - np.count_nonzero(np.isnan(X).reshape(len(X), -1).all(axis=1))
         return -2 * score + self._count_parameters() * math.log(int(n_observed) or 1)

@@ -1,4 +1,4 @@
-"""The forms in which users give sequences, brought to one array and its edges."""
+"""The forms in which users give sequences, brought to one array and its offsets."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..backend.core import Array, as_array, check_indices
-from ..backend.markov import sequence_edges
+from ..backend.markov import sequence_offsets
 
 
 def _is_list(X: Any, n_features: int | None) -> bool:
@@ -82,12 +82,12 @@ def refuse_lengths_as_y(y: Any, n_steps: int) -> None:
         )
 
 
-def read_states(y: Any, edges: Array, n_states: int) -> Array:
+def read_states(y: Any, offsets: Array, n_states: int) -> Array:
     """Return the known state of every step."""
-    n_steps = int(edges[-1])
+    n_steps = int(offsets[-1])
     refuse_lengths_as_y(y, n_steps)
     y, lengths = join_sequences(y, None, 1)
     states = as_array("y", y, None, "iub").reshape(-1)
-    if lengths is not None and not np.array_equal(sequence_edges(lengths, len(states)), edges):
+    if lengths is not None and not np.array_equal(sequence_offsets(lengths, len(states)), offsets):
         raise ValueError("the sequences in y must have the lengths of those in X")
     return check_indices(f"y, with n_components={n_states},", states, n_states, n_steps)

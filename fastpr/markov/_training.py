@@ -8,15 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..backend.core import FLOAT64, Array, as_array, check_choice, check_integer, check_number
-from ..backend.markov import count_moves, labelled_statistics, normalized
+from ..backend.markov import (
+    count_transitions,
+    dirichlet_mode,
+    initial_transmat,
+    labelled_statistics,
+    left_right_transmat,
+    segment_states,
+)
 from ..core._estimator import atomic, draw_seed, iterations
 from ._inference import IS_VITERBI, HiddenMarkovModel
 from ._sequences import read_states
-from ._transitions import reestimate
 
 IS_LEFT_RIGHT = {"ergodic": False, "left-right": True}
 # A fall of the log-likelihood by this share is only rounding in its sum.
-ROUNDING = 1e-10
+SCORE_ROUNDING = 1e-10
 
 
 class Monitor(NamedTuple):
@@ -25,16 +31,6 @@ class Monitor(NamedTuple):
     history: list[float]
     iter: int
     converged: bool
-
-
-def segment(edges: Array, n_states: int, rng: np.random.Generator | None) -> Array:
-    """Give each state in turn a stretch of every sequence: an equal one, or a random one."""
-    lengths = np.diff(edges)
-    steps = np.arange(edges[-1]) - np.repeat(edges[:-1], lengths)
-    shares = np.ones(n_states) if rng is None else rng.uniform(0.2, 1, n_states)
-    ends = np.cumsum(shares / shares.sum())[:-1]
-    # A path cannot skip a state, however short its sequence.
-    return np.minimum(np.searchsorted(ends, (steps + 0.5) / np.repeat(lengths, lengths)), steps)
 
 
 class TrainableHMM(HiddenMarkovModel):
@@ -50,22 +46,29 @@ class TrainableHMM(HiddenMarkovModel):
     init_params: str
     implementation: str
     verbose: bool
+    # `HMMClassifier` leaves the summary of all classes here, for the next fit only.
+    _pooled: Any
 
     @abc.abstractmethod
-    def _survey(self, X: Array, fresh: set[str], whole: Any = None) -> Any:
+    def _summarise(self, X: Array, fresh: set[str], pooled: Any = None) -> Any:
         """Check the training steps, and return what starts and updates need to know of them.
 
-        If X is one class of a classifier's steps, `whole` is the survey of them all.
+        If X is one class of a classifier's steps, `pooled` is the summary of them all.
         """
 
     @abc.abstractmethod
     def _start_emissions(
-        self, X: Array, survey: Any, fresh: set[str], states: Array | None, rng: np.random.Generator
+        self,
+        X: Array,
+        summary: Any,
+        fresh: set[str],
+        states: Array | None,
+        rng: np.random.Generator,
     ) -> None:
         """Set the `fresh` parameters, from a guess at the `states` if there is one."""
 
     @abc.abstractmethod
-    def _update_emissions(self, statistics: tuple[Array, ...], survey: Any, letters: str) -> None:
+    def _update_emissions(self, statistics: tuple[Array, ...], summary: Any, letters: str) -> None:
         """Replace the parameters named by `letters` with those that fit the statistics best."""
 
     @classmethod
@@ -107,10 +110,44 @@ class TrainableHMM(HiddenMarkovModel):
         self
             This estimator.
         """
-        return self._fit(X, y, lengths)
+        n_iter, n_init, tol = self._check_settings()
+        fresh = self._fresh()
+        X, offsets = self._read(X, lengths, reset=True)
+        states = None if y is None else read_states(y, offsets, self.n_components)
+        summary = self._summarise(X, fresh, self.__dict__.pop("_pooled", None))
+        seed = draw_seed(self.random_state)
+        if states is not None:
+            self._start(X, offsets, summary, fresh, states, 0, seed)
+            self._count(X, offsets, summary, states)
+            return self
 
-    def _fit(self, X: Any, y: Any, lengths: ArrayLike | None, whole: Any = None) -> Self:
-        n_states = self._n_states()
+        n_starts = n_init if fresh else 1
+        given, best, best_score = self.__dict__.copy(), None, -math.inf
+        for attempt in range(n_starts):
+            self.__dict__.update(given)
+            self._start(X, offsets, summary, fresh, None, attempt, seed)
+            history: list[float] = []
+            previous, converged = self.__dict__.copy(), False
+            for _ in iterations(n_iter, self.verbose, type(self).__name__):
+                scores, found = self._trellis(X, offsets).expect()
+                if converged := self._has_fallen(history, float(scores.sum()), len(X)):
+                    self.__dict__.update(previous)
+                    break
+                previous = self.__dict__.copy()
+                self._update(found.start_counts, found.transition_counts, found.statistics, summary)
+                history.append(float(scores.sum()))
+                if converged := len(history) > 1 and history[-1] - history[-2] < tol:
+                    break
+            self._record(history, converged)
+            score = self._trellis(X, offsets).score().sum() if n_starts > 1 else 0
+            if best is None or score > best_score:
+                best, best_score = self.__dict__.copy(), score
+        self.__dict__.update(best or {})
+        return self
+
+    def _check_settings(self) -> tuple[int, int, float]:
+        """Return `n_iter`, `n_init` and `tol`, having checked the other settings too."""
+        self._n_states()
         n_iter = check_integer("n_iter", self.n_iter, 0)
         n_init = check_integer("n_init", self.n_init, 1)
         never_stop = self.tol is None or self.tol == -math.inf
@@ -118,29 +155,13 @@ class TrainableHMM(HiddenMarkovModel):
         check_choice("algorithm", self.algorithm, IS_VITERBI)
         check_choice("implementation", self.implementation, {"log": None, "scaling": None})
         self._letters("params")
-        fresh = self._fresh()
-        X, edges = self._read(X, lengths, reset=True)
-        states = None if y is None else read_states(y, edges, n_states)
-        survey = self._survey(X, fresh, whole)
-        seed = draw_seed(self.random_state)
-
-        n_starts = n_init if fresh and states is None else 1
-        given, best, best_score = self.__dict__.copy(), None, -math.inf
-        for attempt in range(n_starts):
-            self.__dict__.update(given)
-            self._start(X, edges, survey, fresh, states, attempt, seed)
-            self._iterate(X, edges, survey, states, n_iter, tol)
-            score = self._trellis(X, edges).score().sum() if n_starts > 1 else 0
-            if best is None or score > best_score:
-                best, best_score = self.__dict__.copy(), score
-        self.__dict__.update(best or {})
-        return self
+        return n_iter, n_init, tol
 
     def _start(
         self,
         X: Array,
-        edges: Array,
-        survey: Any,
+        offsets: Array,
+        summary: Any,
         fresh: set[str],
         states: Array | None,
         attempt: int,
@@ -151,52 +172,34 @@ class TrainableHMM(HiddenMarkovModel):
         if "s" in fresh:
             self.startprob_ = np.eye(1, n_states)[0] if left_right else np.ones(n_states) / n_states
         if "t" in fresh and left_right:
-            onward = min(n_states * (len(edges) - 1) / edges[-1], 0.5)
-            moves = (1 - onward) * np.eye(n_states) + onward * np.eye(n_states, k=1)
-            # Labels may skip states, and then the model may too.
-            self.transmat_ = normalized(moves if states is None else np.triu(moves + 1), 0)
+            self.transmat_ = left_right_transmat(n_states, offsets, labelled=states is not None)
         elif "t" in fresh:
-            # States usually persist, and a start that says so leaves the plateau sooner.
-            staying = rng.random() if attempt else 0.5
-            moves = rng.dirichlet(np.ones(n_states), n_states) if states is None else 1 / n_states
-            self.transmat_ = staying * np.eye(n_states) + (1 - staying) * moves
+            self.transmat_ = initial_transmat(n_states, attempt, rng, labelled=states is not None)
         if left_right and states is None:
-            states = segment(edges, n_states, rng if attempt else None)
-        self._start_emissions(X, survey, fresh, states, rng)
+            states = segment_states(offsets, n_states, rng if attempt else None)
+        self._start_emissions(X, summary, fresh, states, rng)
         self.startprob_, self.transmat_ = map(np.array, self._chain())
         if left_right and np.tril(self.transmat_, -1).any():
             raise ValueError("topology='left-right', but transmat_ leads back to an earlier state")
 
-    def _iterate(
-        self, X: Array, edges: Array, survey: Any, states: Array | None, n_iter: int, tol: float
-    ) -> None:
-        history: list[float] = []
-        converged = states is not None
-        if states is not None:
-            starts, moves = count_moves(states, edges, self.n_components)
-            if starts[self.startprob_ == 0].any() or moves[self.transmat_ == 0].any():
-                raise ValueError(
-                    "y has a start or a move that the topology or a given zero forbids"
-                )
-            statistics = labelled_statistics(self._emissions(X), states)
-            self._update(starts, moves, statistics, survey)
-        else:
-            previous: dict[str, Any] = {}
-            for _ in iterations(n_iter, self.verbose, type(self).__name__):
-                found = self._trellis(X, edges).expect()
-                score = float(found.scores.sum())
-                # A covariance too ill-conditioned for float64 can make an update worse.
-                fell = bool(history) and history[-1] - score > ROUNDING * (abs(score) + len(X))
-                if converged := fell and not self._has_priors():
-                    self.__dict__.update(previous)
-                    break
-                previous = self.__dict__.copy()
-                self._update(found.starts, found.transitions, found.statistics, survey)
-                history.append(score)
-                if converged := len(history) > 1 and history[-1] - history[-2] < tol:
-                    break
+    def _count(self, X: Array, offsets: Array, summary: Any, states: Array) -> None:
+        """Estimate the parameters from known states."""
+        starts, transitions = count_transitions(states, offsets, self.n_components)
+        if starts[self.startprob_ == 0].any() or transitions[self.transmat_ == 0].any():
+            raise ValueError(
+                "y has a start or a transition that the topology or a given zero forbids"
+            )
+        self._update(starts, transitions, labelled_statistics(self._emissions(X), states), summary)
+        self._record([], True)
+
+    def _record(self, history: list[float], converged: bool) -> None:
         self.n_iter_, self.converged_ = len(history), converged
         self.monitor_ = Monitor(history, len(history), converged)
+
+    def _has_fallen(self, history: list[float], score: float, n_steps: int) -> bool:
+        """Tell whether an update did harm, as it can with an ill-conditioned covariance."""
+        fell = bool(history) and history[-1] - score > SCORE_ROUNDING * (abs(score) + n_steps)
+        return fell and not self._has_priors()
 
     def _has_priors(self) -> bool:
         """Tell whether updates raise a posterior, which the likelihood need not follow."""
@@ -205,17 +208,17 @@ class TrainableHMM(HiddenMarkovModel):
         return any(np.any(np.asarray(getattr(self, name)) != defaults[name]) for name in names)
 
     def _update(
-        self, starts: Array, moves: Array, statistics: tuple[Array, ...], survey: Any
+        self, starts: Array, transitions: Array, statistics: tuple[Array, ...], summary: Any
     ) -> None:
         if "s" in self.params:
-            self.startprob_ = reestimate(
+            self.startprob_ = dirichlet_mode(
                 "startprob_prior", self.startprob_prior, starts, self.startprob_, keep_zeros=True
             )
         if "t" in self.params:
-            self.transmat_ = reestimate(
-                "transmat_prior", self.transmat_prior, moves, self.transmat_, keep_zeros=True
+            self.transmat_ = dirichlet_mode(
+                "transmat_prior", self.transmat_prior, transitions, self.transmat_, keep_zeros=True
             )
-        self._update_emissions(statistics, survey, self.params)
+        self._update_emissions(statistics, summary, self.params)
 
     @abc.abstractmethod
     def _count_emission_parameters(self) -> dict[str, int]:

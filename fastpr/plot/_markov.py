@@ -46,7 +46,7 @@ def decoded_states(
     >>> ax = plot.decoded_states(GaussianHMM(2).fit(X), X, state_names=["one", "other"])
     """
     states = model.predict(X, lengths)
-    steps, edges = model._read(X, lengths)
+    steps, offsets = model._read(X, lengths)
     n_states = model.n_components
     names = [f"state {state}" for state in range(n_states)] if state_names is None else state_names
     if len(names) != n_states:
@@ -62,7 +62,7 @@ def decoded_states(
         own = spans[states[changes[:-1]] == state]
         style = {"facecolor": colours(state), "alpha": SHADE, "linewidth": 0}
         entries[ax.broken_barh(own, (0, 1), **style, **whole_height)] = names[state]
-    ax.vlines(edges[1:-1] - 0.5, 0, 1, colors="0.3", linestyles="dotted", **whole_height)
+    ax.vlines(offsets[1:-1] - 0.5, 0, 1, colors="0.3", linestyles="dotted", **whole_height)
 
     if steps.ndim == 1:
         ax.plot(steps, ".", color="0.15")
@@ -70,8 +70,8 @@ def decoded_states(
         ax.set_ylabel("symbol")
     else:
         # NaN between sequences breaks the lines there.
-        times = np.insert(np.arange(len(steps)), edges[1:-1], edges[1:-1])
-        values = np.insert(steps, edges[1:-1], np.nan, axis=0)
+        times = np.insert(np.arange(len(steps)), offsets[1:-1], offsets[1:-1])
+        values = np.insert(steps, offsets[1:-1], np.nan, axis=0)
         features = getattr(model, "feature_names_in_", None)
         for feature, line in enumerate(ax.plot(times, values, linewidth=1)):
             line.set_color(str(0.1 + 0.55 * feature / steps.shape[1]))

@@ -1,5 +1,54 @@
 """What a file holds of naive Bayes."""
 
-from .core import Layout
+from typing import Any
 
-LAYOUTS: dict[str, Layout] = {}
+from ..backend.bayes import BayesStatistics, CategoryCounts
+from ._forms import FLAG, NUMBER, array, each, floats, listed, maybe, of_type, such_that
+from .core import CLASSIFIER, Layout, State, class_moments, dump_moments, restore_moments
+
+
+def _restore(model: Any, state: State) -> None:
+    counts = CategoryCounts(model.categories_, [table.T for table in model.category_count_])
+    if [len(table) for table in counts.counts] != list(map(len, counts.categories)):
+        raise ValueError("the NaiveBayes's counts and its categories do not fit together")
+    moments = state["moments"] and restore_moments(state["moments"])
+    model._statistics = BayesStatistics(model.class_count_, counts, moments, 1.0)
+    model._build_scorer(model._statistics)
+
+
+def _dump(model: Any) -> State:
+    moments = model._statistics.moments
+    return {"moments": moments and dump_moments(moments)}
+
+
+LAYOUTS = {
+    "NaiveBayes": Layout(
+        CLASSIFIER
+        | {
+            **each(floats("k"), "class_count_", "class_prior_"),
+            **each(floats("k", "numeric"), "theta_", "var_"),
+            "categories_": listed(listed(of_type(str, int, float)), "categorical"),
+            "category_count_": listed(floats("k", None), "categorical"),
+            "is_categorical_": such_that(
+                array("d", kinds="b"),
+                lambda mask, n: (mask.sum(), (~mask).sum()) == (n["categorical"], n["numeric"]),
+                "does not match the categories and the Gaussians",
+            ),
+            "moments": such_that(
+                maybe(class_moments("k", "numeric")),
+                lambda moments, sizes: (moments is None) == (sizes["numeric"] == 0),
+                "do not match the Gaussians",
+            ),
+            "m": NUMBER,  # as it was at the last fit
+            "more_classes": FLAG,
+        },
+        private={"m": "_m", "more_classes": "_more_classes"},
+        dump=_dump,
+        restore=_restore,
+        migrate=lambda old: {
+            "moments": old["_statistics"]["moments"],
+            "m": old["_m"],
+            "more_classes": old["_more_classes"],
+        },
+    )
+}

@@ -142,9 +142,9 @@ def test_mixed_table():
     assert NaiveBayes().fit(frame, y).is_categorical_.tolist() == [True, False, True, False]
     model = NaiveBayes(categorical=["code"]).fit(frame, y)
     named = frame.drop(columns="size")
-    bell = pd.DataFrame(model.table("size"))
-    assert_allclose(bell["mean"], frame.groupby(y)["size"].mean())
-    density = norm.pdf(size[:, None], bell["mean"], np.sqrt(bell["variance"]))
+    gaussian = pd.DataFrame(model.table("size"))
+    assert_allclose(gaussian["mean"], frame.groupby(y)["size"].mean())
+    density = norm.pdf(size[:, None], gaussian["mean"], np.sqrt(gaussian["variance"]))
     factor = density / (density @ model.class_prior_)[:, None]
     expected = NaiveBayes(categorical="all").fit(named, y).class_scores(named) * factor
     assert_allclose(model.class_scores(frame), expected)
@@ -234,6 +234,6 @@ def test_bad_values():
             model.predict([row])
     with pytest.raises(TypeError, match="column 0 of X holds datetime"):
         NaiveBayes().fit(pd.DataFrame({"day": pd.date_range("2020", periods=2)}), [0, 1])
-    model._lookup.sizes[0] += 1
+    model._scorer.lookup.ranges.sizes[0] += 1
     with pytest.raises(ValueError, match="do not fit"):
         model.predict([[1, 1.0]])

@@ -39,15 +39,6 @@ def draw_category_scores(rng, dtype):
     }
 
 
-def draw_gaussian_scores(rng, dtype):
-    shape, offset = (size(rng), size(rng)), pick(rng, 0, 1000)
-    return {
-        "X": with_missing(rng, values(rng, (pick(rng, 0, 1, 7), shape[1]), dtype) + offset),
-        "means": values(rng, shape, pick(rng, dtype, float)) + offset,
-        "variances": rng.uniform(0.01, 4, shape).astype(dtype),
-    }
-
-
 def compare_scores(ours, theirs, _):
     assert_close(ours, theirs)
 
@@ -55,5 +46,4 @@ def compare_scores(ours, theirs, _):
 TWINS = {
     "count_categories": (draw_counts, compare_counts),
     "category_scores": (draw_category_scores, compare_scores),
-    "gaussian_scores": (draw_gaussian_scores, compare_scores),
 }

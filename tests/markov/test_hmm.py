@@ -12,8 +12,7 @@ from sklearn.base import clone
 
 import fastpr
 from fastpr import CategoricalHMM, GaussianHMM
-from fastpr.backend.markov import emissions as _emissions
-from fastpr.backend.markov import forward_backward as _recursions
+from fastpr.backend.markov import emissions, forward_backward
 
 KINDS = ["categorical", "diag", "full", "spherical", "tied"]
 ATTRIBUTES = ["startprob_", "transmat_", "emissionprob_", "means_", "covars_"]
@@ -67,8 +66,8 @@ def assert_same_parameters(model, other, rtol=1e-8):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(_emissions, "BLOCK_NUMBERS", 128)
-    monkeypatch.setattr(_recursions, "KEPT_NUMBERS", 1200)
+    monkeypatch.setattr(emissions, "LATTICE_VALUES", 128)
+    monkeypatch.setattr(forward_backward, "MAX_KEPT_VALUES", 1200)
 
 
 @pytest.mark.usefixtures("small_blocks")

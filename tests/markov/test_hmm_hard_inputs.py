@@ -12,8 +12,8 @@ from sklearn.exceptions import NotFittedError
 
 import fastpr
 from fastpr import CategoricalHMM, GaussianHMM
-from fastpr.backend.markov.emissions import SymbolEmissions
-from fastpr.backend.markov.forward_backward import KEPT_NUMBERS
+from fastpr.backend.markov.emissions import CategoricalEmissions
+from fastpr.backend.markov.forward_backward import MAX_KEPT_VALUES
 from fastpr.backend.markov.hmm import hmm_score
 
 from ..helpers import peak_bytes
@@ -120,7 +120,7 @@ def test_ten_million_steps_in_little_memory(transmat):
     assert score == pytest.approx(len(X) * np.log(0.5 if transmat is UNIFORM else 0.4), rel=1e-11)
     assert peak < len(X) / 2
     # A float for each step and state would take 160 MB.
-    assert peak_bytes(lambda: model.fit(X))[1] < 8 * KEPT_NUMBERS + len(X) / 2
+    assert peak_bytes(lambda: model.fit(X))[1] < 8 * MAX_KEPT_VALUES + len(X) / 2
     assert_allclose(model.emissionprob_.mean(axis=0), EVEN)
 
 
@@ -135,7 +135,7 @@ def test_long_float32_sums():
 
 def test_interrupt_stops_every_thread_and_keeps_the_model(monkeypatch):
     model, X = ours("categorical"), np.zeros(4_000_000, np.uint8)
-    blocks, block, first = [], SymbolEmissions.block, threading.Event()
+    blocks, block, first = [], CategoricalEmissions.block, threading.Event()
 
     def interrupting(self, steps):
         blocks.append(steps)
@@ -145,7 +145,7 @@ def test_interrupt_stops_every_thread_and_keeps_the_model(monkeypatch):
         first.wait(10)
         return block(self, steps)
 
-    monkeypatch.setattr(SymbolEmissions, "block", interrupting)
+    monkeypatch.setattr(CategoricalEmissions, "block", interrupting)
     with fastpr.threads(2), pytest.raises(KeyboardInterrupt):
         model.fit(X, lengths=[1_000_000] * 4)
     assert len(blocks) < 100

@@ -7,9 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastpr
 from fastpr import CategoricalHMM, reference
 from fastpr.backend import hmm_posteriors, hmm_score, hmm_viterbi
-from fastpr.backend.markov import emissions as _emissions
-from fastpr.backend.markov import forward_backward as _recursions
-from fastpr.backend.markov import trellis as _trellis
+from fastpr.backend.markov import emissions, forward_backward, trellis
 
 from .test_hmm import KINDS, assert_same_parameters, draw, ours
 from .twins import compare, distributions
@@ -18,8 +16,8 @@ from .twins import compare, distributions
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a few dozen steps long, with more blocks than are kept."""
-    monkeypatch.setattr(_emissions, "BLOCK_NUMBERS", 32)
-    monkeypatch.setattr(_recursions, "KEPT_NUMBERS", 500)
+    monkeypatch.setattr(emissions, "LATTICE_VALUES", 32)
+    monkeypatch.setattr(forward_backward, "MAX_KEPT_VALUES", 500)
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -64,7 +62,7 @@ def test_halves_train_as_the_whole_does_on_any_threads(kind, monkeypatch):
 
     halved = fitted(2)
     assert_same_parameters(halved, fitted(1), rtol=0)
-    monkeypatch.setattr(_trellis, "MIN_HALVED", np.inf)
+    monkeypatch.setattr(trellis, "MIN_TWO_ENDED_BLOCKS", np.inf)
     assert_same_parameters(halved, fitted(1), rtol=1e-9)
 
 

@@ -1,11 +1,11 @@
-"""Gaussian log-densities and weighted moments, with a row of X in each lane.
+"""Log-densities under full covariances, and weighted moments, with a row of X in each lane.
 
-Both work on differences from each state's own mean, so nothing cancels far from
-the origin. The last axis of `factors` and `squares` has length 1 for diagonal
-covariances; otherwise they hold lower triangles.
+Both work on differences from each state's own mean, so nothing cancels far from the origin.
+X is (n_steps, n_features), and `means` is (n_states, n_features).
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,16 @@ from ..compiler.jit import Array, inline, jit
 from .state_vector import element
 
 # Independent sums, each in a register, that hide the latency of a multiply-add.
-REGISTERS = 4
+GAUSSIAN_REGISTERS = 4
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
+
+
+class GaussianMoments(NamedTuple):
+    """Sums over the steps of X - means, weighted by each state's posteriors."""
+
+    weights: Array  # (n_states, n_features), since each feature may be missing
+    sums: Array  # (n_states, n_features)
+    squares: Array  # (n_states, n_features, 1), or lower triangles for full covariances
 
 
 @inline
@@ -29,16 +37,16 @@ def _transpose(rows: Array, first: int, count: int, panel: Array) -> None:
 
 
 @jit
-def log_densities(
-    X: Array, means: Array, factors: Array, log_roots: Array, panels: Array, logs: Array
+def full_log_densities(
+    X: Array, means: Array, factors: Array, log_diagonals: Array, panels: Array, logs: Array
 ) -> bool:
-    """Set logs[t, state], and return whether X is finite.
+    """Set `logs` (n_steps, n_lanes), and return whether X is finite.
 
-    Rows are whitened by forward substitution in the Cholesky `factors`, whose diagonals
-    have the logarithms `log_roots`. With diagonal covariances a NaN feature adds nothing.
-    `panels` is scratch.
+    Rows are whitened by forward substitution in the Cholesky `factors`, of shape (n_states,
+    n_features, n_features), whose diagonals have the logarithms `log_diagonals`.
+    `panels` (2, n_features, lanes of GAUSSIAN_REGISTERS) is scratch.
     """
-    zero = simd.zeros(np.float64, REGISTERS)
+    zero = simd.zeros(np.float64, GAUSSIAN_REGISTERS)
     n_lanes, n_features = simd.lanes(zero), X.shape[1]
     panel, whitened, probe = panels[0], panels[1], zero
     for first in range(0, len(X), n_lanes):
@@ -49,18 +57,13 @@ def log_densities(
         for state in range(len(means)):
             total = zero
             for f in range(n_features):
-                x = simd.load(panel, (f, 0), zero)
-                z = means[state, f] - x
-                if factors.shape[2] == 1:
-                    z *= 1 / element(factors, (state, f, 0))
-                else:
-                    for g in range(f):
-                        earlier = simd.load(whitened, (g, 0), zero)
-                        z = simd.fma(earlier, element(factors, (state, f, g)), z)
-                    z *= -1 / element(factors, (state, f, f))
-                    simd.store(whitened, (f, 0), z)
-                log_norm = -LOG_ROOT_2PI - element(log_roots, (state, f))
-                total += simd.where(x == x, simd.fma(z, z * -0.5, log_norm), 0.0)
+                z = means[state, f] - simd.load(panel, (f, 0), zero)
+                for g in range(f):
+                    earlier = simd.load(whitened, (g, 0), zero)
+                    z = simd.fma(earlier, element(factors, (state, f, g)), z)
+                z *= -1 / element(factors, (state, f, f))
+                simd.store(whitened, (f, 0), z)
+                total += simd.fma(z, z * -0.5, -LOG_ROOT_2PI - element(log_diagonals, (state, f)))
             # Overflow may have left inf - inf.
             simd.store(whitened, (0, 0), simd.maximum(total, -np.inf))
             for lane in range(count):
@@ -70,35 +73,30 @@ def log_densities(
 
 @jit
 def add_moments(
-    X: Array,
-    posteriors: Array,
-    means: Array,
-    panels: Array,
-    shares: Array,
-    weights: Array,
-    sums: Array,
-    squares: Array,
+    X: Array, posteriors: Array, means: Array, panels: Array, gamma: Array, moments: GaussianMoments
 ) -> None:
-    """Add each state's weighted count, sum and products of X - mean, leaving out NaN.
+    """Add to `moments`, given `posteriors` (n_steps, n_lanes), leaving out NaN.
 
-    `panels` and `shares` are scratch for a tile of X and of the posteriors.
+    `panels` (3, n_features, tile_rows) and `gamma` (n_states, tile_rows) are scratch for a
+    tile of X and of the posteriors.
     """
-    zero = simd.zeros(np.float64, REGISTERS)
-    n_lanes, tile_rows = simd.lanes(zero), shares.shape[1]
+    weights, sums, squares = moments
+    zero = simd.zeros(np.float64, GAUSSIAN_REGISTERS)
+    n_lanes, tile_rows = simd.lanes(zero), gamma.shape[1]
     panel, deviations, weighted = panels[0], panels[1], panels[2]
     for first in range(0, len(X), tile_rows):
         count = min(tile_rows, len(X) - first)
         _transpose(X, first, count, panel)
-        _transpose(posteriors, first, count, shares)
+        _transpose(posteriors, first, count, gamma)
         for state in range(len(means)):
             for f in range(X.shape[1]):
                 weight = total = square = zero
                 for at in range(0, count, n_lanes):
                     x = simd.load(panel, (f, at), zero)
-                    share = simd.where(x == x, simd.load(shares, (state, at), zero), 0.0)
+                    posterior = simd.where(x == x, simd.load(gamma, (state, at), zero), 0.0)
                     deviation = simd.where(x == x, x - means[state, f], 0.0)
-                    product = share * deviation
-                    weight, total = weight + share, total + product
+                    product = posterior * deviation
+                    weight, total = weight + posterior, total + product
                     square = simd.fma(product, deviation, square)
                     if squares.shape[2] > 1:
                         simd.store(deviations, (f, at), deviation)

@@ -1,11 +1,12 @@
-"""Vector primitives that only the hidden Markov kernels need."""
+"""Vectors with a hidden state in each lane, and the padding of arrays to whole vectors."""
 
+import math
 from typing import Any
 
 from llvmlite import ir
 from numba.core import types
 
-from ..compiler.jit import Array, inline
+from ..compiler.jit import Array, inline, jit
 from ..simd import Vector, intrinsic
 from ..simd.vector_memory import address
 from ..simd.vector_type import REGISTER_BYTES, REGISTER_COUNT, VectorType
@@ -16,7 +17,7 @@ EXPONENT_BIAS = 1023
 # A tuple's length is part of its type, so each length compiles a kernel of that many lanes.
 Width = tuple[int, ...]
 # Four sums of this many lanes fill half of the registers. Any narrower width holds all states.
-WIDEST = max(REGISTER_BYTES // 8 * REGISTER_COUNT // 8, 8)
+MAX_STATE_LANES = max(REGISTER_BYTES // 8 * REGISTER_COUNT // 8, 8)
 
 
 @intrinsic
@@ -46,7 +47,7 @@ def lane(_typing: Any, vector: Any, index: Any) -> Any:
 @inline
 def known(width: Width, count: int) -> int:
     """Return a padded count of states, as a constant if one vector holds them all."""
-    return len(width) if len(width) < WIDEST else count
+    return len(width) if len(width) < MAX_STATE_LANES else count
 
 
 @inline
@@ -55,7 +56,7 @@ def state_value(width: Width, rows: Array, row: int, held: Vector, state: int) -
 
     A trip through memory would lengthen the chain of dependent steps by half.
     """
-    return lane(held, state) if len(width) < WIDEST else element(rows, (row, state))
+    return lane(held, state) if len(width) < MAX_STATE_LANES else element(rows, (row, state))
 
 
 @intrinsic
@@ -74,7 +75,21 @@ def split_exponent(_typing: Any, vector: Any) -> Any:
         exponent = builder.sub(builder.lshr(bits, each(MANTISSA_BITS)), each(EXPONENT_BIAS))
         # Before AVX-512 only 32-bit integers convert in one instruction.
         narrow = builder.trunc(exponent, ir.VectorType(ir.IntType(32), vector.lanes))
-        parts = [builder.bitcast(mantissa, floats), builder.sitofp(narrow, floats)]
-        return context.make_tuple(builder, pair, parts)
+        halves = [builder.bitcast(mantissa, floats), builder.sitofp(narrow, floats)]
+        return context.make_tuple(builder, pair, halves)
 
     return pair(vector), emit
+
+
+@jit
+def pad(values: Array, transposed: bool, logs: bool, fill: float, out: Array) -> None:
+    """Set the top left of `out` to a matrix, or its transpose or `logs`, and `fill` the rest."""
+    n_rows = values.shape[1] if transposed else len(values)
+    n_columns = len(values) if transposed else values.shape[1]
+    for row in range(len(out)):
+        for column in range(out.shape[1]):
+            value = fill
+            if row < n_rows and column < n_columns:
+                value = element(values, (column, row) if transposed else (row, column))
+                value = math.log(value) if logs else value
+            out[row, column] = value

@@ -3,7 +3,7 @@
 Estimators import these names, and no others.
 """
 
-from .categories import CategoryCounts, Lookup, block_rows, category_scores, count_categories
+from ..core import gaussian_scores
+from .categories import CategoryCounts, category_scores, count_categories
 from .columns import Columns
-from .gaussian import gaussian_scores, make_bells, score_bells
-from .naive_bayes import BayesStatistics, bayes_statistics
+from .naive_bayes import BayesScorer, BayesStatistics, bayes_statistics, class_gaussians, m_estimate

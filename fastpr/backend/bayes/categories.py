@@ -1,18 +1,18 @@
 """Categorical columns: counts that add up over blocks of rows, and scores by look-up."""
 
-import bisect
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._kernels.bayes import naive_bayes as kernels
+from ..._kernels.bayes.categories import CodeRanges, code_scores, count_codes
 from ..core.blocks import fold_blocks, map_blocks, split_rows
 from ..core.checks import (
     FLOAT64,
+    MAX_SCALE,
     Array,
     as_array,
     check_cells,
@@ -23,14 +23,16 @@ from ..core.checks import (
 from ..core.tuning import BLOCK_VALUES
 from .columns import Category, Columns
 
-# Whole numbers up to here index a table directly, if they lie close together.
-LARGEST_CODE = 2**31
+# Whole numbers up to here are their own codes, if they lie close together.
+MAX_CODE = 2**31
+# Close enough: a column may always have this many slots, or this many for each category.
+FREE_SLOTS, MAX_SLOTS_PER_CATEGORY = 256, 4
 # Enough rows to pay for the Python that each column of a block costs.
-MIN_BLOCK_ROWS = 4096
+MIN_CATEGORY_ROWS = 4096
+# A row's label, weight and scores cost as much as this many more columns.
+ROW_OVERHEAD_COLUMNS = 8
 # Each merge reads every category again, so blocks' counts wait until there are so many.
-PILE_TABLES, PILE_CELLS = 16, 4_000_000
-# A search of sorted categories costs as much as putting so many in a dictionary.
-SEARCH_COST = 30
+MAX_PENDING_BLOCKS, MAX_PENDING_COUNTS = 16, 4_000_000
 
 
 class CategoryCounts(NamedTuple):
@@ -63,21 +65,23 @@ class CategoryCounts(NamedTuple):
         return _merge([self, other])
 
 
-def _merge(parts: list[CategoryCounts]) -> CategoryCounts:
+def _merge(blocks: list[CategoryCounts]) -> CategoryCounts:
     merged = CategoryCounts([], [])
-    for column in zip(*(zip(*part, strict=True) for part in parts), strict=True):
+    for column in zip(*(zip(*block, strict=True) for block in blocks), strict=True):
         lists, tables = zip(*column, strict=True)
         if all(values == lists[0] for values in lists[1:]):
             categories, counts = lists[0], functools.reduce(np.add, tables)
         else:
-            categories, counts = _tidy(list(itertools.chain(*lists)), np.concatenate(tables))
+            categories, counts = _sort_categories(
+                list(itertools.chain(*lists)), np.concatenate(tables)
+            )
         merged.categories.append(categories)
         merged.counts.append(counts)
     check_cells("the categories and classes", merged.size)
     return merged
 
 
-def _tidy(values: list[Any], counts: Array) -> tuple[list[Category], Array]:
+def _sort_categories(values: list[Any], counts: Array) -> tuple[list[Category], Array]:
     """Sort values, add up equal ones, and drop those that are missing or weightless."""
     numbers: list[int] = []
     texts: list[int] = []
@@ -92,8 +96,8 @@ def _tidy(values: list[Any], counts: Array) -> tuple[list[Category], Array]:
 
 
 def block_rows(n_columns: int) -> int:
-    """Return how many rows of a table with categories to take at once."""
-    return max(BLOCK_VALUES // (n_columns + 8), MIN_BLOCK_ROWS)
+    """Return how many rows with categorical columns to take at once."""
+    return max(BLOCK_VALUES // (n_columns + ROW_OVERHEAD_COLUMNS), MIN_CATEGORY_ROWS)
 
 
 def _as_codes(block: Array) -> Array:
@@ -138,50 +142,43 @@ def count_categories(
     labels, n_groups = check_class_numbers(y, n_rows, n_classes, n_columns)
     weights = check_sample_weight(sample_weight, n_rows)
 
-    def summarise(rows: slice) -> CategoryCounts:
-        def count(codes: Array, lowest: int, sizes: list[int]) -> tuple[Array, bool]:
-            check_cells("the categories and classes", sum(sizes) * n_groups)
-            counts = np.zeros((sum(sizes), n_groups))
-            ranges = (
-                readonly(np.full(n_columns, lowest), np.intp),
-                readonly(np.array(sizes), np.intp),
-            )
-            return counts, kernels.count_codes(codes, *ranges, labels[rows], weights[rows], counts)
+    def summarise(rows: slice) -> list[CategoryCounts]:
+        block = columns[rows], labels[rows], weights[rows], n_groups
+        return [_count_whole_numbers(*block) or _count_any_values(*block)]
 
-        if columns.is_numeric and n_rows:
-            direct = _count_directly(_as_codes(columns.numbers(rows)), n_groups, count)
-            if direct is not None:
-                return direct
-        codes, values = zip(*(columns.factorize(j, rows) for j in columns.which), strict=True)
-        sizes = list(map(len, values))
-        counts, _ = count(readonly(np.array(codes, np.int32).T), 0, sizes)
-        tidied = list(map(_tidy, values, np.split(counts, np.cumsum(sizes[:-1], dtype=np.intp))))
-        return CategoryCounts([pair[0] for pair in tidied], [pair[1] for pair in tidied])
-
-    blocks = split_rows(n_rows, block_rows(n_columns))
-    return _merge(fold_blocks(lambda rows: [summarise(rows)], blocks, _pile_up))
+    return _merge(fold_blocks(summarise, split_rows(n_rows, block_rows(n_columns)), _merge_lazily))
 
 
-def _pile_up(pile: list[CategoryCounts], new: list[CategoryCounts]) -> list[CategoryCounts]:
-    """Merge once the later tables outweigh the first, lest ever new values take quadratic time."""
-    pile += new
-    size = sum(part.size for part in pile)
-    is_high = len(pile) >= PILE_TABLES or size >= PILE_CELLS
-    return [_merge(pile)] if is_high and size >= 2 * pile[0].size else pile
+def _merge_lazily(pending: list[CategoryCounts], new: list[CategoryCounts]) -> list[CategoryCounts]:
+    """Merge once the later counts outweigh the first, lest ever new values take quadratic time."""
+    pending += new
+    size = sum(block.size for block in pending)
+    is_due = len(pending) >= MAX_PENDING_BLOCKS or size >= MAX_PENDING_COUNTS
+    return [_merge(pending)] if is_due and size >= 2 * pending[0].size else pending
 
 
-def _count_directly(
-    block: Array, n_classes: int, count: Callable[[Array, int, list[int]], tuple[Array, bool]]
+def _zero_counts(sizes: Array, n_classes: int) -> Array:
+    check_cells("the categories and classes", int(sizes.sum()) * n_classes)
+    return np.zeros((sizes.sum(), n_classes))
+
+
+def _count_whole_numbers(
+    columns: Columns, labels: Array, weights: Array, n_classes: int
 ) -> CategoryCounts | None:
     """Count a block that holds only whole numbers of a narrow range, or return None."""
+    n_rows, n_columns = columns.shape
+    if not (columns.is_numeric and n_rows):
+        return None
+    block = _as_codes(columns.numbers(slice(None)))
     lowest, highest = float(np.fmin.reduce(block, None)), float(np.fmax.reduce(block, None))
-    if not -LARGEST_CODE <= lowest <= highest <= LARGEST_CODE:
+    if not -MAX_CODE <= lowest <= highest <= MAX_CODE:
         return None
-    size, n_columns = int(highest - lowest) + 1, block.shape[1]
-    if size * n_classes > max(len(block), 256):
+    size = int(highest - lowest) + 1
+    if size * n_classes > max(n_rows, FREE_SLOTS):
         return None
-    counts, complete = count(block, int(lowest), [size] * n_columns)
-    if not complete:
+    ranges = CodeRanges(np.full(n_columns, int(lowest)), np.full(n_columns, size))
+    counts = _zero_counts(ranges.sizes, n_classes)
+    if not count_codes(block, ranges, labels, weights, counts):
         return None
     counts = counts.reshape(n_columns, size, n_classes)
     values, seen = np.arange(size) + int(lowest), np.asarray(counts.any(axis=2))
@@ -191,93 +188,67 @@ def _count_directly(
     )
 
 
-class Lookup(NamedTuple):
-    """The score tables of several columns, end to end, with sizes[j] rows for column j.
+def _count_any_values(
+    columns: Columns, labels: Array, weights: Array, n_classes: int
+) -> CategoryCounts:
+    codes, values = zip(*(columns.factorize(j, slice(None)) for j in columns.which), strict=True)
+    sizes = np.array(list(map(len, values)))
+    counts, ranges = _zero_counts(sizes, n_classes), CodeRanges(np.zeros_like(sizes), sizes)
+    count_codes(readonly(np.array(codes, np.int32).T), ranges, labels, weights, counts)
+    pairs = list(map(_sort_categories, values, np.split(counts, sizes.cumsum()[:-1])))
+    return CategoryCounts([pair[0] for pair in pairs], [pair[1] for pair in pairs])
 
-    Those rows stand for its categories or, if `lowest` is not empty, for the whole
-    numbers from lowest[j] on.
+
+class CategoryLookup:
+    """The scores of several columns' categories, laid out for the kernel.
+
+    `scores` has a row for each category of each column in turn.
     """
 
-    table: Array
-    sizes: Array
-    lowest: Array
-
-    @classmethod
-    def build(cls, categories: Sequence[Sequence[Any]], table: Array) -> "Lookup":
-        """Lay out `table`, which has a row for each category of each column in turn."""
+    def __init__(self, categories: Sequence[Sequence[Any]], scores: Array) -> None:
         lengths = np.array([len(values) for values in categories], np.intp)
         values = list(itertools.chain.from_iterable(categories))
+        self.ranges, self._slot_scores = CodeRanges(np.zeros_like(lengths), lengths), scores
         if lengths.all() and all(map(_is_code, values)):
             codes, starts = np.array(values, np.intp), np.cumsum(lengths) - lengths
             lowest = np.minimum.reduceat(codes, starts)
             sizes = np.maximum.reduceat(codes, starts) - lowest + 1
-            if sizes.sum() <= 4 * len(values) + 256 * len(lengths):
-                spaced = np.zeros((sizes.sum(), table.shape[1]))
-                spaced[codes + np.repeat(np.cumsum(sizes) - sizes - lowest, lengths)] = table
-                return cls(spaced, sizes, lowest)
-        return cls(table, lengths, np.empty(0, np.intp))
+            if sizes.sum() <= MAX_SLOTS_PER_CATEGORY * len(values) + FREE_SLOTS * len(lengths):
+                slots = codes + np.repeat(np.cumsum(sizes) - sizes - lowest, lengths)
+                self.ranges = CodeRanges(lowest, sizes)
+                self._slot_scores = np.zeros((sizes.sum(), scores.shape[1]))
+                self._slot_scores[slots] = scores
+                categories = [range(a, a + n) for a, n in zip(lowest, sizes, strict=True)]
+        self._values_are_codes = self._slot_scores is not scores
+        self._places = [dict(zip(values, itertools.count())) for values in categories]
 
-    def scorer(
-        self, columns: Columns, categories: Sequence[Sequence[Any]], *, are_sorted: bool
-    ) -> Callable[[slice], Array]:
-        """Return a function that sums the table's rows for the values in a block of rows."""
-        table = readonly(self.table, FLOAT64)
-        sizes, lowest = readonly(self.sizes, np.intp), readonly(self.lowest, np.intp)
-        lengths, firsts = sizes.tolist(), lowest.tolist()
-        if not (
-            table.ndim == 2
-            and sizes.shape == (columns.shape[1],)
-            and lowest.shape in ((0,), sizes.shape)
-            and min(lengths) >= 0
-            and sum(lengths) == len(table)
-            and max(map(abs, firsts), default=0) <= LARGEST_CODE
-        ):
+    def scores(self, columns: Columns, rows: slice) -> Array:
+        """Return the sum of the scores of each row's values."""
+        ranges, slot_scores = self.ranges, readonly(self._slot_scores, FLOAT64)
+        sizes = ranges.sizes.tolist()
+        if len(sizes) != columns.shape[1] or min(sizes) < 0 or sum(sizes) != len(slot_scores):
             raise ValueError("the tables of categories do not fit together")
-
-        def add_up(codes: Array, origin: Array) -> Array:
-            scores = np.empty((len(codes), table.shape[1]))
-            kernels.code_scores(codes, origin, sizes, table, scores)
-            return scores
-
-        def by_number(rows: slice) -> Array:
+        if self._values_are_codes and columns.is_numeric:
             block = _as_codes(columns.numbers(rows))
             if block.dtype.kind == "f" and np.isinf(block).any():
                 raise ValueError("X contains infinity")
-            return add_up(block, lowest)
-
-        if firsts and columns.is_numeric:
-            return by_number
-        if firsts:
-            categories = [range(a, a + n) for a, n in zip(firsts, lengths, strict=True)]
-        finders = [
-            functools.partial(_search, values)
-            if are_sorted and SEARCH_COST * columns.shape[0] < len(values)
-            else dict(zip(values, itertools.count())).get
-            for values in categories
-        ]
-
-        def by_name(rows: slice) -> Array:
+        else:
             found = []
-            for index, find in zip(columns.which, finders, strict=True):
+            for index, places in zip(columns.which, self._places, strict=True):
                 codes, values = columns.factorize(index, rows)
                 # The last entry serves the code -1.
-                found.append(np.array([find(v, -1) for v in [*values, None]], np.int32)[codes])
-            return add_up(readonly(np.array(found).T), readonly(np.zeros_like(sizes)))
-
-        return by_name
-
-
-def _search(categories: Sequence[Any], value: Category | None, absent: int) -> int:
-    """Return a value's place among categories in the order of `_tidy`."""
-    if value is None:
-        return absent
-    wanted = isinstance(value, str), value
-    at = bisect.bisect_left(categories, wanted, key=lambda other: (isinstance(other, str), other))
-    return at if at < len(categories) and categories[at] == value else absent
+                found.append(
+                    np.array([places.get(v, -1) for v in [*values, None]], np.int32)[codes]
+                )
+            block = readonly(np.array(found).T)
+            ranges = CodeRanges(np.zeros_like(ranges.sizes), ranges.sizes)
+        scores = np.empty((len(block), slot_scores.shape[1]))
+        code_scores(block, ranges, slot_scores, scores)
+        return scores
 
 
 def _is_code(value: Any) -> bool:
-    return isinstance(value, int | float) and abs(value) <= LARGEST_CODE and value == int(value)
+    return isinstance(value, int | float) and abs(value) <= MAX_CODE and value == int(value)
 
 
 def category_scores(
@@ -307,14 +278,14 @@ def category_scores(
            [10., 20.]])
     """
     columns = Columns.of(X)
-    parts = [as_array("tables", table, 2) for table in tables]
-    if not len(categories) == len(parts) == columns.shape[1]:
+    arrays = [as_array("tables", table, 2) for table in tables]
+    if not len(categories) == len(arrays) == columns.shape[1]:
         raise ValueError("categories and tables must have an entry for each column of X")
-    for values, part in zip(categories, parts, strict=True):
-        if part.shape != (len(set(values)), parts[0].shape[1]) or len(values) != len(part):
+    for values, array in zip(categories, arrays, strict=True):
+        if array.shape != (len(set(values)), arrays[0].shape[1]) or len(values) != len(array):
             raise ValueError("tables must have a row for each of the distinct categories")
-    table = np.concatenate(parts, dtype=FLOAT64)
-    if not (table < 1e300 / len(parts)).all():
+    scores = np.concatenate(arrays, dtype=FLOAT64)
+    if not (scores < MAX_SCALE**2 / len(arrays)).all():
         raise ValueError("tables contains NaN, infinity or values too large to add up")
-    score = Lookup.build(categories, table).scorer(columns, categories, are_sorted=False)
+    score = functools.partial(CategoryLookup(categories, scores).scores, columns)
     return map_blocks(score, columns.shape[0], block_rows(columns.shape[1]))

@@ -1,4 +1,4 @@
-"""Tables whose columns differ in type, read a block of rows at a time."""
+"""Data whose columns differ in type, read a block of rows at a time."""
 
 import contextlib
 import numbers
@@ -8,9 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.checks import FLOAT64, Array, is_sparse
+from ..core.checks import FLOAT64, Array, as_array
 
 Category = str | bool | int | float
+
+ANY_DTYPE_KIND = "biufcmMOSUVT"
+# Fewer values are numbered sooner by a dictionary than by sorting.
+MIN_SORTED_VALUES = 100
 
 
 class Columns:
@@ -24,20 +28,17 @@ class Columns:
         """Check the form of X. Its values keep their types."""
         if isinstance(X, Columns):
             return X
-        if is_sparse(X):
-            raise TypeError("X must be a dense array, not a sparse one")
-        if np.ma.is_masked(X):
-            raise ValueError("X has masked entries; fill them, with NaN or None if missing")
         source: Any
         if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc"):
             source, shape = _frame_columns(X), X.shape
         else:
             # NumPy would turn the numbers in a list into strings, if there were any.
-            source = np.asarray(X, object if isinstance(X, list | tuple) else None)
+            values = np.asarray(X, object) if isinstance(X, list | tuple) else X
+            source = as_array("X", values, None, ANY_DTYPE_KIND)
             shape = source.shape
         if len(shape) != 2:
             raise ValueError(
-                f"X must be a rectangular table of 2 dimensions, but has shape {shape}. "
+                f"X must be a rectangular array of 2 dimensions, but has shape {shape}. "
                 "Reshape your data into rows"
             )
         if shape[1] == 0:
@@ -51,11 +52,11 @@ class Columns:
 
     def __getitem__(self, rows: slice) -> "Columns":
         source = self._source
-        part = [column[rows] for column in source] if isinstance(source, list) else source[rows]
-        return Columns(part, self.which, len(range(self.shape[0])[rows]))
+        block = [column[rows] for column in source] if isinstance(source, list) else source[rows]
+        return Columns(block, self.which, len(range(self.shape[0])[rows]))
 
     def select(self, which: Sequence[int]) -> "Columns":
-        """Return the columns of the whole table that have these rising numbers."""
+        """Return the columns of the whole of X that have these rising numbers."""
         return Columns(self._source, which, self.shape[0])
 
     def _column(self, index: int) -> Any:
@@ -104,7 +105,7 @@ class Columns:
             raise kind(f"column {index} of X must hold numbers: {error}") from None
 
     def factorize(self, index: int, rows: slice) -> tuple[Array, list[Category | None]]:
-        """Return codes for part of a column, and the category of each code.
+        """Return codes for some rows of a column, and the category of each code.
 
         A missing value has the category None, or the code -1.
         """
@@ -114,7 +115,7 @@ class Columns:
                 codes, distinct = values.codes, values.categories.tolist()
             elif not isinstance(values, np.ndarray):
                 codes, distinct = values.factorize()
-            elif _is_plain(values.dtype) and len(values) > 100:
+            elif _is_plain(values.dtype) and len(values) > MIN_SORTED_VALUES:
                 distinct, codes = np.unique(values, return_inverse=True)
                 distinct = distinct.tolist()
             else:

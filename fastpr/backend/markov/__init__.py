@@ -4,17 +4,48 @@ Estimators import these names, and no others.
 """
 
 from .chain import (
+    chain_scores,
     check_chain,
     check_distributions,
-    count_moves,
-    draw_outcomes,
-    draw_walk,
+    check_steps,
+    count_transitions,
+    dirichlet_mode,
+    fit_chain,
     log_of,
-    normalized,
-    score_walks,
-    sequence_edges,
+    propagate,
+    sample_chain,
+    sample_outcomes,
+    sequence_offsets,
 )
-from .emissions import MAX_STATES, STATE_WIDTHS, Emissions, SymbolEmissions, symbol_range
-from .gaussian import GaussianEmissions, cholesky_factors, gaussian_log_density, serial_lapack
-from .hmm import HMMPosteriors, hmm_filter, hmm_posteriors, hmm_score, hmm_viterbi
-from .trellis import Trellis, labelled_statistics, refuse_impossible
+from .covariance import CovarianceType, MeanUpdate
+from .emissions import (
+    STATE_WIDTHS,
+    CategoricalEmissions,
+    Emissions,
+    check_n_states,
+    labelled_statistics,
+    symbol_counts,
+    symbol_range,
+)
+from .forward_backward import refuse_impossible
+from .gaussian import GaussianEmissions, gaussian_log_density
+from .hmm import (
+    HMMPosteriors,
+    expected_moments,
+    expected_symbol_counts,
+    hmm_filter,
+    hmm_posteriors,
+    hmm_score,
+    hmm_viterbi,
+)
+from .initialization import (
+    FeatureStats,
+    feature_stats,
+    initial_emissionprob,
+    initial_transmat,
+    kmeans_start,
+    left_right_transmat,
+    segment_states,
+)
+from .stationary import stationary_distribution
+from .trellis import Trellis

@@ -1,16 +1,18 @@
-"""Checks, counts and random draws for Markov chains, hidden or not."""
+"""Checks, counts, estimates and random draws for Markov chains, hidden or not."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._kernels.markov import chain as walks
-from ..._kernels.markov.tables import add_up_lengths, first_improper, normalize_rows
+from ..._kernels.markov import chain as kernels
 from ..core.blocks import split_steps
-from ..core.checks import FLOAT64, Array, as_array, check_finite, readonly
+from ..core.checks import FLOAT64, Array, as_array, check_finite, check_integer, extremes, readonly
 
-FEW_NUMBERS = 1024
+# Numbers in a sample or a forecast: 8 GB.
+MAX_SAMPLE_VALUES = 10**9
+# This much, added to each count, drowns them all. More could overflow a row's sum.
+MAX_PSEUDOCOUNT = 1e300
 
 
 def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> Array:
@@ -23,7 +25,7 @@ def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ..
     wanted = shape if shape[-1] else (*shape[:-1], found[-1] or 1)
     if found != wanted:
         raise ValueError(f"{name} must have shape {wanted}, not {found}")
-    if (row := first_improper(array if len(found) == 2 else array[None])) < 0:
+    if (row := kernels.first_improper(array if len(found) == 2 else array[None])) < 0:
         return array
     which, values = (name, array) if array.ndim == 1 else (f"row {row} of {name}", array[row])
     check_finite(which, values)
@@ -38,16 +40,20 @@ def check_chain(startprob: ArrayLike, transmat: ArrayLike, n_states: int) -> tup
     return startprob, check_distributions("transmat", transmat, (len(startprob),) * 2)
 
 
-def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
+def sequence_offsets(lengths: ArrayLike | None, n_steps: int) -> Array:
     """Return where each sequence starts, and then where the last one ends."""
     if n_steps == 0:
         raise ValueError("X must hold at least one step")
     if lengths is None:
         return np.array([0, n_steps], np.intp)
     lengths = as_array("lengths", lengths, 1, "iu")
-    edges = np.empty(len(lengths) + 1, np.intp)
-    if add_up_lengths(lengths.astype(np.intp), n_steps, edges):
-        return edges
+    shortest, longest = extremes(lengths) if len(lengths) else (0, 0)
+    # The bound on each length keeps their sum from overflowing.
+    if shortest > 0 and longest <= n_steps:
+        offsets = np.zeros(len(lengths) + 1, np.intp)
+        offsets[1:] = lengths
+        if np.add.accumulate(offsets, out=offsets)[-1] == n_steps:
+            return offsets
     if lengths.min(initial=1) < 1:
         raise ValueError(
             f"lengths must be at least 1, but sequence {lengths.argmin()} has {lengths.min()} steps"
@@ -55,55 +61,106 @@ def sequence_edges(lengths: ArrayLike | None, n_steps: int) -> Array:
     raise ValueError(f"lengths add up to {sum(lengths.tolist())}, but X has {n_steps} steps")
 
 
+def check_steps(name: str, value: object, values_each: int) -> int:
+    """Return a number of steps whose result has a bounded size."""
+    return check_integer(name, value, 1, MAX_SAMPLE_VALUES // values_each)
+
+
+def check_prior(name: str, value: Any, shape: tuple[int, ...], lowest: float = 0) -> Array:
+    """Return a prior: a number, or an array that broadcasts to `shape`."""
+    prior = np.asarray(as_array(name, value, None), FLOAT64)
+    check_finite(name, prior)
+    if (prior < lowest).any():
+        raise ValueError(f"{name} must be at least {lowest:g}, but holds {prior.min():g}")
+    if prior.ndim > len(shape) or any(
+        given not in (1, size) for given, size in zip(prior.shape[::-1], shape[::-1], strict=False)
+    ):
+        raise ValueError(f"{name} must be a number or have shape {shape}, not {prior.shape}")
+    return prior
+
+
+@np.errstate(divide="ignore")
 def log_of(probabilities: Array) -> Array:
     """Return logarithms, with -inf for zero."""
-    # Counting floats is slow, but starts sooner than `errstate` does.
-    if probabilities.size <= FEW_NUMBERS and np.count_nonzero(probabilities) == probabilities.size:
-        return np.log(probabilities)
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities)
+    return np.log(probabilities)
 
 
+@np.errstate(under="ignore")
 def normalized(counts: Array, otherwise: Any) -> Array:
     """Scale each row to sum to one, in place if it can. One of zeros is taken from `otherwise`."""
     rows = np.ascontiguousarray(counts, FLOAT64)
-    if normalize_rows(rows.ravel(), rows.shape[-1]):
-        np.copyto(rows, otherwise, where=~rows.any(axis=-1, keepdims=True))
+    totals = rows.sum(axis=-1, keepdims=True)
+    rows /= np.where(totals > 0, totals, 1)
+    np.copyto(rows, otherwise, where=totals == 0)
     return rows
 
 
+def dirichlet_mode(name: str, prior: Any, counts: Array, old: Array, *, keep_zeros: bool) -> Array:
+    """Return the mode of each row's Dirichlet posterior. A row without counts stays `old`.
+
+    With `keep_zeros`, the prior adds nothing to a probability that is zero in `old`.
+    """
+    extra = check_prior(name, prior, counts.shape) - 1
+    if extra.max() > MAX_PSEUDOCOUNT:
+        raise ValueError(f"{name} must be at most {MAX_PSEUDOCOUNT:g}, but holds {extra.max():g}")
+    counts = np.maximum(counts + extra, 0)
+    return normalized(counts * (old > 0) if keep_zeros else counts, old)
+
+
+def count_transitions(states: Array, offsets: Array, n_states: int) -> tuple[Array, Array]:
+    """Return how often sequences of checked states start in each, and go from each to each."""
+    counts = np.zeros(n_states), np.zeros((n_states, n_states))
+    kernels.count_transitions(readonly(states), readonly(offsets), *counts)
+    return counts
+
+
+def fit_chain(
+    states: Array, offsets: Array, n_states: int, smoothing: float
+) -> tuple[Array, Array]:
+    """Return start and transition probabilities, with `smoothing` added to every count."""
+    start_counts, transition_counts = count_transitions(states, offsets, n_states)
+    start_counts += min(smoothing, MAX_PSEUDOCOUNT)
+    transition_counts += min(smoothing, MAX_PSEUDOCOUNT)
+    return normalized(start_counts, 0), normalized(transition_counts, 1 / n_states)
+
+
+def chain_scores(states: Array, offsets: Array, startprob: Array, transmat: Array) -> Array:
+    """Return the log-probability of each sequence of checked states."""
+    scores = np.empty(len(offsets) - 1)
+    chain = readonly(startprob), readonly(transmat)
+    kernels.chain_scores(readonly(states), readonly(offsets), *chain, scores)
+    return scores
+
+
+def propagate(first: Array, transmat: Array, n_steps: int) -> Array:
+    """Return the state probabilities of `n_steps` steps, of which the first is given."""
+    forecast = np.empty((check_steps("n_steps", n_steps, len(first)), len(first)))
+    forecast[0] = first / first.sum()
+    for step in range(1, len(forecast)):
+        following = forecast[step - 1] @ transmat
+        forecast[step] = following / following.sum()
+    return forecast
+
+
+@np.errstate(under="ignore")
 def _draw(distributions: Array, rows: Array, uniforms: Array, out: Array) -> None:
-    cumulative = np.zeros(distributions.shape)
-    for part in split_steps(len(uniforms), 1):
-        walks.draw_columns(distributions, cumulative, rows[part], uniforms[part], out[part])
+    cdf = np.ascontiguousarray(distributions.cumsum(axis=1))
+    # A row then ends at exactly 1, so no draw reaches an outcome of probability zero.
+    cdf /= cdf[:, -1:].copy()
+    for steps in split_steps(len(uniforms), 1):
+        kernels.invert_cdf(cdf, readonly(rows[steps]), readonly(uniforms[steps]), out[steps])
 
 
-def draw_outcomes(distributions: Array, rows: Array, rng: np.random.Generator) -> Array:
+def sample_outcomes(distributions: Array, rows: Array, uniforms: Array) -> Array:
     """Return a draw from each of the given `rows` of checked distributions."""
-    out = np.empty_like(rows)
-    _draw(distributions, rows, rng.random(len(rows)), out)
-    return out
+    outcomes = np.empty(len(rows), np.intp)
+    _draw(distributions, rows, uniforms, outcomes)
+    return outcomes
 
 
-def draw_walk(startprob: Array, transmat: Array, n_steps: int, rng: np.random.Generator) -> Array:
-    """Return the states of a random walk on a checked chain."""
-    states, uniforms = np.zeros(n_steps, np.intp), rng.random(n_steps)
+def sample_chain(startprob: Array, transmat: Array, uniforms: Array) -> Array:
+    """Return the states of a random walk on a checked chain, a step for each of `uniforms`."""
+    states = np.zeros(len(uniforms), np.intp)
     _draw(startprob[None], states[:1], uniforms[:1], states[:1])
     _draw(transmat, states[:-1], uniforms[1:], states[1:])
     return states
-
-
-def count_moves(states: Array, edges: Array, n_states: int) -> tuple[Array, Array]:
-    """Return how often sequences of checked states start in each, and move between each pair."""
-    starts, moves = np.zeros(n_states), np.zeros((n_states, n_states))
-    walks.add_moves(readonly(states), edges, starts, moves)
-    return starts, moves
-
-
-def score_walks(
-    codes: Array, states: Array, edges: Array, startprob: Array, transmat: Array
-) -> Array:
-    """Return the log-probability of each sequence of checked ``states[codes]``."""
-    scores = np.empty(len(edges) - 1)
-    walks.score_walks(readonly(codes), states, edges, startprob, transmat, scores)
-    return scores

@@ -8,54 +8,59 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..._kernels.markov.forward_backward import UNROLL, add_rows
-from ..._kernels.markov.state_vector import WIDEST, Width
-from ..._kernels.markov.tables import all_below, pad
-from ..core.checks import FLOAT64, Array, as_array, check_integer, readonly
+from ..._kernels.markov.forward_backward import STATE_UNROLL, count_symbols
+from ..._kernels.markov.state_vector import MAX_STATE_LANES, Width, pad
+from ..core.checks import FLOAT64, Array, all_below, as_array, check_integer, readonly
 from ..core.layout import aligned_empty, round_up
+from ..core.tuning import CALL_WORK
 from .chain import log_of
 
 # The transition matrix is dense: this many states take 128 MB for each copy.
-MAX_STATES = 4096
+MAX_HIDDEN_STATES = 4096
 # The HMM kernels compile once for each of these numbers of states. Others are padded.
-STATE_WIDTHS = [UNROLL << k for k in range((WIDEST // UNROLL).bit_length())]
+STATE_WIDTHS = [STATE_UNROLL << k for k in range((MAX_STATE_LANES // STATE_UNROLL).bit_length())]
 # Keeps a block's arrays, of this many numbers each, near the second-level cache.
-BLOCK_NUMBERS = 2**16
-# Multiply-adds in a block: a few hundredths of a second.
-BLOCK_WORK = 2**26
-# A table of this many symbols costs no more than picking some out.
-SMALL_ALPHABET = 64
+LATTICE_VALUES = 2**16
+# Multiply-adds of one pass over a block, which has three: forward, backward and the counts.
+MAX_LATTICE_WORK = CALL_WORK // 3
+# However costly a step is, these few share the Python around a block.
+MIN_LATTICE_STEPS = 8
 # Fewer multiply-adds than this do not win back the time that aligning an array takes.
-ALIGNED_WORK = 2**14
+MIN_ALIGNED_WORK = 2**14
 
-# The index of a block that has a row of its table for each step.
-OWN_ROWS = readonly(np.arange(BLOCK_NUMBERS // UNROLL))
+# The index of a block that has a row of log-likelihoods for each step.
+OWN_ROWS = readonly(np.arange(LATTICE_VALUES // STATE_UNROLL))
+
+
+def check_n_states(name: str, value: object) -> int:
+    """Return a number of hidden states."""
+    return check_integer(name, value, 1, MAX_HIDDEN_STATES)
 
 
 @functools.cache
 def _padding(n_states: int) -> tuple[Width, int, int]:
     """Return the kernels' width, and the columns and rows of a padded transition matrix."""
-    check_integer("the number of states", n_states, 1, MAX_STATES)
-    lanes = min(max(1 << (n_states - 1).bit_length(), UNROLL), WIDEST)
+    check_n_states("the number of states", n_states)
+    lanes = min(max(1 << (n_states - 1).bit_length(), STATE_UNROLL), MAX_STATE_LANES)
     # Kernels unroll over all lanes of a narrow width.
-    n_rows = lanes if lanes < WIDEST else round_up(n_states, UNROLL)
+    n_rows = lanes if lanes < MAX_STATE_LANES else round_up(n_states, STATE_UNROLL)
     return (0,) * lanes, round_up(n_states, lanes), n_rows
 
 
 class Emissions(abc.ABC):
     """The observations of `n_steps` steps, and each state's likelihood of them."""
 
-    # Whether `block` always gives the same table. If not, a table has a row for each step.
-    shares_table = False
+    # Whether `block` always gives the same log-likelihoods. If not, they have a row for each step.
+    shares_rows = False
 
     def __init__(self, n_steps: int, n_states: int, step_work: int = 0) -> None:
         self.n_steps, self.n_states = n_steps, n_states
         self.width, self.n_lanes, self.n_rows = _padding(n_states)
         step_work += n_states * self.n_lanes
-        affordable = max(BLOCK_WORK // step_work, 8)
-        self.block_steps = min(BLOCK_NUMBERS // self.n_lanes, affordable, n_steps)
+        affordable = max(MAX_LATTICE_WORK // step_work, MIN_LATTICE_STEPS)
+        self.block_steps = min(LATTICE_VALUES // self.n_lanes, affordable, n_steps)
         self.allocate: Callable[[tuple[int, ...], DTypeLike], Array] = (
-            np.empty if n_steps * step_work < ALIGNED_WORK else aligned_empty
+            np.empty if n_steps * step_work < MIN_ALIGNED_WORK else aligned_empty
         )
 
     def padded(
@@ -67,14 +72,14 @@ class Emissions(abc.ABC):
         transposed: bool = False,
         logs: bool = False,
     ) -> Array:
-        """Pad a float64 table, or its transpose or logarithms, to a lane for each state."""
+        """Pad a float64 matrix, or its transpose or logarithms, to a lane for each state."""
         rows = self.allocate((n_rows, self.n_lanes), FLOAT64)
         pad(values, transposed, logs, fill, rows)
         return rows
 
     @abc.abstractmethod
     def block(self, steps: slice) -> tuple[Array, Array]:
-        """Return a table of log-likelihoods, padded with -inf, and each step's row in it.
+        """Return log-likelihoods, padded with -inf, and each step's row of them.
 
         The steps may run backward.
         """
@@ -120,31 +125,27 @@ def symbol_range(symbols: Array) -> tuple[int, bool]:
     return int(np.maximum.reduce(known)), len(known) < len(symbols)
 
 
-class SymbolEmissions(Emissions):
+class CategoricalEmissions(Emissions):
     """Symbols, of which NaN is a missing one, under checked emission probabilities."""
+
+    shares_rows = True
 
     def __init__(self, symbols: Array, emissionprob: Array) -> None:
         super().__init__(len(symbols), len(emissionprob))
         self._symbols, self.n_symbols = symbols, emissionprob.shape[1]
-        self._emissionprob = emissionprob
-        # A few steps of a large alphabet are not worth a table of every symbol.
-        self.shares_table = self.n_symbols <= SMALL_ALPHABET or self.n_symbols <= len(symbols)
-        if self.shares_table:
-            # The last row serves missing symbols, which every state explains alike.
-            self._logs = self._log_table(emissionprob, self.n_symbols + 1)
-            self._logs[-1, : self.n_states] = 0
-
-    def _log_table(self, columns: Array, n_rows: int) -> Array:
         # NumPy's logarithm is several times as fast as the kernel's on a large alphabet.
-        return self.padded(readonly(log_of(columns)), n_rows, -np.inf, transposed=True)
+        logs = readonly(log_of(emissionprob))
+        self._logs = self.padded(logs, self.n_symbols + 1, -np.inf, transposed=True)
+        # The last row serves missing symbols, which every state explains alike.
+        self._logs[-1, : self.n_states] = 0
 
-    def _checked(self, steps: slice) -> Array:
-        """Return some steps' symbols, with `n_symbols` for a missing one."""
+    def block(self, steps: slice) -> tuple[Array, Array]:
+        """Return a row for each symbol, and the steps' symbols: `n_symbols` for a missing one."""
         symbols = self._symbols[steps]
         if symbols.dtype.kind != "f":
             index = readonly(symbols, np.intp)
             if all_below(index, self.n_symbols):
-                return index
+                return self._logs, index
         highest, any_missing = symbol_range(symbols)
         if highest >= self.n_symbols:
             raise ValueError(
@@ -153,29 +154,31 @@ class SymbolEmissions(Emissions):
             )
         if any_missing:
             symbols = np.where(symbols == symbols, symbols, np.intp(self.n_symbols))
-        return readonly(symbols, np.intp)
-
-    def block(self, steps: slice) -> tuple[Array, Array]:
-        """Return the one table of all symbols, or else the block's own rows."""
-        symbols = self._checked(steps)
-        if self.shares_table:
-            return self._logs, symbols
-        chances = self._emissionprob.take(symbols, 1, mode="clip")
-        if self._symbols.dtype.kind == "f":
-            chances[:, symbols == self.n_symbols] = 1
-        return self._log_table(chances, len(symbols)), OWN_ROWS[: len(symbols)]
+        return self._logs, readonly(symbols, np.intp)
 
     def empty_statistics(self) -> tuple[Array, ...]:
-        """Return room for counts by symbol and state, padded as the table is."""
+        """Return room for counts by symbol and state, padded as the log-likelihoods are."""
         return (np.zeros((self.n_symbols + 1, self.n_lanes)),)
 
     def add_statistics(
         self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
     ) -> None:
         """Count the block's symbols."""
-        add_rows(
-            self.width,
-            posteriors,
-            index if self.shares_table else self._checked(steps),
-            statistics[0],
-        )
+        count_symbols(self.width, posteriors, index, statistics[0])
+
+
+def symbol_counts(statistics: tuple[Array, ...], n_states: int) -> Array:
+    """Return the counts (n_states, n_symbols) in the statistics of `CategoricalEmissions`."""
+    return statistics[0][:-1, :n_states].T
+
+
+def labelled_statistics(emissions: Emissions, states: Array) -> tuple[Array, ...]:
+    """Return the emissions' statistics when each step's state is known, and checked."""
+    statistics = emissions.empty_statistics()
+    for first in range(0, len(states), emissions.block_steps):
+        steps = slice(first, first + emissions.block_steps)
+        index = emissions.block(steps)[1]
+        posteriors = np.zeros((len(index), emissions.n_lanes))
+        posteriors[np.arange(len(index)), states[steps]] = 1
+        emissions.add_statistics(statistics, steps, index, posteriors)
+    return statistics

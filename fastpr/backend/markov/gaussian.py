@@ -9,71 +9,81 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._kernels.core.gaussian import diagonal_log_densities
 from ..._kernels.markov import gaussian as kernels
-from ..._kernels.markov.tables import all_finite_above
 from ..core.arrays import check_array
-from ..core.checks import FLOAT64, Array, as_array, check_finite, check_parameters, readonly
+from ..core.checks import (
+    FLOAT64,
+    Array,
+    all_finite,
+    as_array,
+    check_finite,
+    check_parameters,
+    extremes,
+    readonly,
+)
+from ..core.gaussian import diagonal_gaussians
 from ..core.layout import DOUBLE_LANES
 from ..core.threads import map_threads, serial_blas
+from ..core.tuning import BLOCK_VALUES
 from .emissions import OWN_ROWS, Emissions
 
-PANEL_ROWS = kernels.REGISTERS * DOUBLE_LANES
+WHITENED_ROWS = kernels.GAUSSIAN_REGISTERS * DOUBLE_LANES
 # Rows that share one sum across the lanes.
-TILE_ROWS = 256
-# Numbers in each temporary array for rows with missing features.
-GAP_NUMBERS = 2**20
+POSTERIOR_TILE_ROWS = 256
 # Correlations rounded to float32 pass.
-SYMMETRY_TOLERANCE = 1e-6
+COVARIANCE_ASYMMETRY = 1e-6
 # LAPACK keeps smaller matrices on one thread by itself.
-THREADED_FEATURES = 32
+MIN_THREADED_FEATURES = 32
 
 
 def serial_lapack(matrices: Array) -> contextlib.AbstractContextManager[None]:
     """Return `serial_blas`, unless that would take longer than work on such matrices does."""
-    return serial_blas() if matrices.shape[-1] >= THREADED_FEATURES else contextlib.nullcontext()
+    return (
+        serial_blas() if matrices.shape[-1] >= MIN_THREADED_FEATURES else contextlib.nullcontext()
+    )
 
 
-def cholesky_factors(matrices: Array) -> Array | None:
+def _try_cholesky(matrices: Array) -> Array | None:
     """Return the lower factors, or None if a matrix is not positive definite."""
     with serial_lapack(matrices), contextlib.suppress(np.linalg.LinAlgError):
         return np.linalg.cholesky(matrices)
     return None
 
 
-def _factorise(covars: Array) -> tuple[Array, Array]:
-    """Return the matrices that turn standard normals into deviations, and their diagonals."""
-    if covars.ndim == 2:
-        roots = covars.copy()
-        if not all_finite_above(roots, 0.0):
-            check_finite("covars", covars)
-            raise ValueError(f"covars must be positive, but holds {covars.min():g}")
-        np.sqrt(roots, roots)
-        return roots[:, :, None], roots
-    if (factors := cholesky_factors(covars)) is None:
+def _cholesky(covars: Array) -> Array:
+    """Check covariance matrices, and return their lower factors."""
+    if (factors := _try_cholesky(covars)) is None:
         check_finite("covars", covars)
-        state = [cholesky_factors(matrix) is None for matrix in covars].index(True)
+        state = [_try_cholesky(matrix) is None for matrix in covars].index(True)
         raise ValueError(f"covars must be positive definite, but state {state}'s is not")
-    diagonals = factors.diagonal(0, 1, 2)
-    if np.count_nonzero(covars != covars.mT) or not diagonals.max() < np.inf:
+    if np.count_nonzero(covars != covars.mT) or not all_finite(factors):
         check_finite("covars", covars)
         scale = np.sqrt(covars.diagonal(0, 1, 2))[:, None]
-        if np.any(np.abs(covars - covars.mT) > SYMMETRY_TOLERANCE * scale * scale.mT):
+        if np.any(np.abs(covars - covars.mT) > COVARIANCE_ASYMMETRY * scale * scale.mT):
             raise ValueError("covars must be symmetric")
-    return np.ascontiguousarray(factors), diagonals.copy()
+    return np.ascontiguousarray(factors)
 
 
 class GaussianEmissions(Emissions):
-    """Frozen rows, under means and float64 variances or matrices of shapes that match them."""
+    """Read-only rows, under means and float64 variances or matrices of shapes that match them."""
 
     def __init__(self, X: Array, means: Array, covars: Array) -> None:
         super().__init__(len(X), len(means), covars.size)
         # A copy has one type too, and of a few numbers it is quicker than `readonly`.
         self._X, self._means = X, means.astype(FLOAT64, "C")
-        if not all_finite_above(self._means, -np.inf):
-            check_finite("means", means)
-        self._factors, diagonals = _factorise(covars)
-        self._log_roots = np.log(diagonals)
-        self._correlated = self._factors.shape[2] > 1
+        check_finite("means", self._means)
+        self._correlated = covars.ndim == 3 and X.shape[1] > 1
+        if covars.ndim == 3:
+            self._factors = _cholesky(covars)
+            self._log_diagonals = np.log(self._factors.diagonal(0, 1, 2).copy())
+        if not self._correlated:
+            self._variances = covars if covars.ndim == 2 else covars[:, 0]
+            lowest, highest = extremes(self._variances)
+            if not 0 < lowest <= highest < np.inf:
+                check_finite("covars", covars)
+                raise ValueError(f"covars must be positive, but holds {lowest:g}")
+            self._diagonal = diagonal_gaussians(self._means, self._variances)
 
     @functools.cached_property
     def _whitening(self) -> Array:
@@ -87,7 +97,7 @@ class GaussianEmissions(Emissions):
         """Return a random row from each of the given states."""
         noise = rng.standard_normal((len(states), self._means.shape[1]))
         if not self._correlated:
-            return self._means[states] + noise * self._factors[states, :, 0]
+            return self._means[states] + noise * np.sqrt(self._variances)[states]
         for state in np.flatnonzero(np.bincount(states)):
             rows = states == state
             noise[rows] = np.einsum("tg,fg->tf", noise[rows], self._factors[state])
@@ -102,30 +112,35 @@ class GaussianEmissions(Emissions):
         logs = np.empty((len(X), self.n_lanes))
         if self.n_lanes > self.n_states:
             logs.fill(-np.inf)
-        panels = self.allocate((2, X.shape[1], PANEL_ROWS), FLOAT64)
-        if not kernels.log_densities(X, self._means, self._factors, self._log_roots, panels, logs):
-            if np.isinf(X).any():
-                raise ValueError("X contains infinity; mark a missing value with NaN")
-            if self._correlated:
-                self._mend_densities(X, logs[:, : self.n_states])
+        if self._correlated:
+            panels = self.allocate((2, X.shape[1], WHITENED_ROWS), FLOAT64)
+            parameters = self._means, self._factors, self._log_diagonals
+            finite = kernels.full_log_densities(X, *parameters, panels, logs)
+        else:
+            finite = diagonal_log_densities(X, self._diagonal, logs)
+        if not finite and np.isinf(X).any():
+            raise ValueError("X contains infinity; mark a missing value with NaN")
+        if not finite and self._correlated:
+            self._marginalise(X, logs[:, : self.n_states])
         return logs, OWN_ROWS[: len(X)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
         """Return room for the weights, sums and lower triangle of products of X - means."""
         shape = self._means.shape
-        return np.zeros(shape), np.zeros(shape), np.zeros(self._factors.shape)
+        squares = np.zeros((*shape, shape[1] if self._correlated else 1))
+        return kernels.GaussianMoments(np.zeros(shape), np.zeros(shape), squares)
 
     def add_statistics(
-        self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
+        self, statistics: Any, steps: slice, index: Array, posteriors: Array
     ) -> None:
         """Add the block's moments about each state's mean."""
         X = self._rows(steps)
         if self._correlated and math.isnan(X.min()):
             self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
             posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)
-        panels = self.allocate((3, X.shape[1], TILE_ROWS), FLOAT64)
-        shares = self.allocate((self.n_states, TILE_ROWS), FLOAT64)
-        kernels.add_moments(X, posteriors, self._means, panels, shares, *statistics)
+        panels = self.allocate((3, X.shape[1], POSTERIOR_TILE_ROWS), FLOAT64)
+        gamma = self.allocate((self.n_states, POSTERIOR_TILE_ROWS), FLOAT64)
+        kernels.add_moments(X, posteriors, self._means, panels, gamma, statistics)
 
     def _completions(self, X: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
         """Yield batches of rows that lack equally many features, but not all.
@@ -139,39 +154,38 @@ class GaussianEmissions(Emissions):
         for count in np.unique(n_missing[(n_missing > 0) & (n_missing < n_features)]):
             alike = np.flatnonzero(n_missing == count)
             numbers = len(alike) * self.n_states * (n_features + count**2)
-            for rows in np.array_split(alike, min(numbers // GAP_NUMBERS + 1, len(alike))):
-                gaps = np.nonzero(missing[rows])[1].reshape(len(rows), count)
+            for rows in np.array_split(alike, min(numbers // BLOCK_VALUES + 1, len(alike))):
+                absent = np.nonzero(missing[rows])[1].reshape(len(rows), count)
                 deviations = np.where(missing[rows], 0, X[rows] - self._means[:, None])
-                among = precisions[:, gaps[:, :, None], gaps[:, None, :]]
-                # One gap is the usual case, and threads would queue for LAPACK's lock.
-                spread = 1 / among if count == 1 else np.linalg.inv(among)
-                pull = np.take_along_axis(deviations @ precisions, gaps[None], 2)
-                np.put_along_axis(deviations, gaps[None], -(spread @ pull[..., None])[..., 0], 2)
-                yield rows, gaps, deviations, spread
+                among = precisions[:, absent[:, :, None], absent[:, None, :]]
+                covariance = np.linalg.inv(among)
+                gradient = np.take_along_axis(deviations @ precisions, absent[None], 2)
+                expected = -(covariance @ gradient[..., None])[..., 0]
+                np.put_along_axis(deviations, absent[None], expected, 2)
+                yield rows, absent, deviations, covariance
 
     @np.errstate(all="ignore")
-    def _mend_densities(self, X: Array, logs: Array) -> None:
+    def _marginalise(self, X: Array, logs: Array) -> None:
         """Use p(observed) = p(observed, filled in) / p(filled in | observed)."""
         logs[np.isnan(X).all(axis=1)] = 0
-        for rows, gaps, deviations, spread in self._completions(X):
+        for rows, absent, deviations, covariance in self._completions(X):
             squares = np.square(deviations @ self._whitening.mT).sum(axis=2)
-            n_observed = X.shape[1] - gaps.shape[1]
-            norms = -self._log_roots.sum(axis=1, keepdims=True) - n_observed * kernels.LOG_ROOT_2PI
-            single = gaps.shape[1] == 1
-            volumes = np.log(spread[:, :, 0, 0]) if single else np.linalg.slogdet(spread)[1]
+            n_observed = X.shape[1] - absent.shape[1]
+            norms = -self._log_diagonals.sum(axis=1)[:, None] - n_observed * kernels.LOG_ROOT_2PI
+            volumes = np.linalg.slogdet(covariance)[1]
             logs[rows] = np.fmax(norms + (volumes - squares) / 2, -np.inf).T
 
     @np.errstate(all="ignore")
     def _add_expected_moments(
         self, X: Array, posteriors: Array, weights: Array, sums: Array, squares: Array
     ) -> None:
-        for rows, gaps, deviations, spread in self._completions(X):
-            shares = posteriors[rows].T[:, :, None]
-            weights += shares.sum(axis=1)
-            sums += (shares * deviations).sum(axis=1)
-            squares += np.einsum("srf,srg->sfg", shares * deviations, deviations)
-            cells: Any = (slice(None), gaps[:, :, None], gaps[:, None, :])
-            np.add.at(squares, cells, shares[..., None] * spread)
+        for rows, absent, deviations, covariance in self._completions(X):
+            gamma = posteriors[rows].T[:, :, None]
+            weights += gamma.sum(axis=1)
+            sums += (gamma * deviations).sum(axis=1)
+            squares += np.einsum("srf,srg->sfg", gamma * deviations, deviations)
+            cells: Any = (slice(None), absent[:, :, None], absent[:, None, :])
+            np.add.at(squares, cells, gamma[..., None] * covariance)
 
 
 def gaussian_log_density(X: ArrayLike, means: ArrayLike, covars: ArrayLike) -> Array:
@@ -199,11 +213,13 @@ def gaussian_log_density(X: ArrayLike, means: ArrayLike, covars: ArrayLike) -> A
     """
     rows = check_array("X", X)
     centres = check_parameters("means", means, rows.shape[1])
-    spreads = np.asarray(as_array("covars", covars, None), FLOAT64)
+    covariances = np.asarray(as_array("covars", covars, None), FLOAT64)
     shapes = centres.shape, (*centres.shape, rows.shape[1])
-    if spreads.shape not in shapes:
-        raise ValueError(f"covars must have shape {shapes[0]} or {shapes[1]}, not {spreads.shape}")
-    emissions = GaussianEmissions(rows, centres, spreads)
+    if covariances.shape not in shapes:
+        raise ValueError(
+            f"covars must have shape {shapes[0]} or {shapes[1]}, not {covariances.shape}"
+        )
+    emissions = GaussianEmissions(rows, centres, covariances)
     out = np.empty((emissions.n_steps, emissions.n_states))
 
     def fill(first: int) -> None:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.checks import Array
-from .chain import check_chain, sequence_edges
-from .emissions import GivenEmissions
+from ..core.checks import Array, readonly
+from .chain import check_chain, sequence_offsets
+from .emissions import CategoricalEmissions, Emissions, GivenEmissions, symbol_counts
+from .gaussian import GaussianEmissions
 from .trellis import Trellis
 
 
@@ -27,12 +28,11 @@ class HMMPosteriors(NamedTuple):
 
 
 def _trellis(
-    log_emissions: ArrayLike, startprob: ArrayLike, transmat: ArrayLike, lengths: ArrayLike | None
+    emissions: Emissions, startprob: ArrayLike, transmat: ArrayLike, lengths: ArrayLike | None
 ) -> Trellis:
-    emissions = GivenEmissions(log_emissions)
     startprob, transmat = check_chain(startprob, transmat, emissions.n_states)
-    edges = sequence_edges(lengths, emissions.n_steps)
-    return Trellis(emissions, startprob, transmat, edges)
+    offsets = sequence_offsets(lengths, emissions.n_steps)
+    return Trellis(emissions, startprob, transmat, offsets)
 
 
 def hmm_score(
@@ -67,7 +67,7 @@ def hmm_score(
     >>> hmm_score([[-1, -5], [-2, -2]], [1, 0], [[0.5, 0.5], [0, 1]]).round(6)
     array([-3.])
     """
-    return _trellis(log_emissions, startprob, transmat, lengths).score()
+    return _trellis(GivenEmissions(log_emissions), startprob, transmat, lengths).score()
 
 
 def hmm_filter(
@@ -96,7 +96,7 @@ def hmm_filter(
     array([[1. , 0. ],
            [0.5, 0.5]])
     """
-    trellis = _trellis(log_emissions, startprob, transmat, lengths)
+    trellis = _trellis(GivenEmissions(log_emissions), startprob, transmat, lengths)
     filtered = np.empty((trellis.emissions.n_steps, trellis.emissions.n_states))
     trellis.filter(filtered)
     return filtered
@@ -123,7 +123,7 @@ def hmm_posteriors(
     posteriors : ndarray of shape (n_steps, n_states)
         Each step's state probabilities, given its whole sequence.
     transitions : ndarray of shape (n_states, n_states)
-        The expected number of moves from each state to each, over all sequences.
+        The expected number of transitions from each state to each, over all sequences.
 
     Examples
     --------
@@ -132,10 +132,10 @@ def hmm_posteriors(
     array([[0.5, 0.5],
            [0. , 0. ]])
     """
-    trellis = _trellis(log_emissions, startprob, transmat, lengths)
+    trellis = _trellis(GivenEmissions(log_emissions), startprob, transmat, lengths)
     posteriors = np.empty((trellis.emissions.n_steps, trellis.emissions.n_states))
-    found = trellis.expect(posteriors)
-    return HMMPosteriors(found.scores, posteriors, np.ascontiguousarray(found.transitions))
+    scores, expectations = trellis.expect(posteriors)
+    return HMMPosteriors(scores, posteriors, expectations.transition_counts)
 
 
 def hmm_viterbi(
@@ -166,4 +166,20 @@ def hmm_viterbi(
     >>> hmm_viterbi([[-1, -5], [-3, -2]], [1, 0], [[0.5, 0.5], [0, 1]])[1]
     array([0, 1])
     """
-    return _trellis(log_emissions, startprob, transmat, lengths).decode()
+    return _trellis(GivenEmissions(log_emissions), startprob, transmat, lengths).decode()
+
+
+def expected_symbol_counts(
+    symbols: Array, startprob: Array, transmat: Array, emissionprob: Array
+) -> Array:
+    """Return what an iteration of `CategoricalHMM` counts of one sequence's emissions."""
+    trellis = _trellis(CategoricalEmissions(symbols, emissionprob), startprob, transmat, None)
+    return symbol_counts(trellis.expect()[1].statistics, len(emissionprob))
+
+
+def expected_moments(
+    X: Array, startprob: Array, transmat: Array, means: Array, covars: Array
+) -> tuple[Array, ...]:
+    """Return the `GaussianMoments` that an iteration of `GaussianHMM` finds in one sequence."""
+    trellis = _trellis(GaussianEmissions(readonly(X), means, covars), startprob, transmat, None)
+    return trellis.expect()[1].statistics

@@ -1,3 +1,4 @@
 """Naive Bayes."""
 
-from .naive_bayes import category_scores, count_categories, gaussian_scores
+from ..core import gaussian_scores
+from .categories import category_scores, count_categories

@@ -1,3 +1,5 @@
 """Markov chains and hidden Markov models."""
 
-from .hmm import gaussian_log_density, hmm_filter, hmm_posteriors, hmm_score, hmm_viterbi
+from .chain import chain_scores, count_transitions, sample_chain, sample_outcomes
+from .emissions import expected_moments, expected_symbol_counts, gaussian_log_density
+from .hmm import hmm_filter, hmm_posteriors, hmm_score, hmm_viterbi

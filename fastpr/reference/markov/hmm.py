@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.lists import Matrix, Vector, add_up, as_lists
-
-
-def _log(probability: float) -> float:
-    return math.log(probability) if probability > 0 else -math.inf
+from .chain import log_of
 
 
 def _log_sum(logs: Vector) -> float:
@@ -18,8 +15,8 @@ def _log_sum(logs: Vector) -> float:
 
 
 def _model(startprob: Any, transmat: Any) -> tuple[Vector, Matrix]:
-    log_A = [[_log(p) for p in row] for row in as_lists(transmat)]
-    return [_log(p) for p in as_lists(startprob)], log_A
+    log_A = [[log_of(p) for p in row] for row in as_lists(transmat)]
+    return [log_of(p) for p in as_lists(startprob)], log_A
 
 
 def _sequences(log_emissions: Any, lengths: Any) -> list[Matrix]:
@@ -100,7 +97,7 @@ def hmm_posteriors(
     """
     log_pi, log_A = _model(startprob, transmat)
     states = range(len(log_pi))
-    scores, gamma, moves = [], [], [[0.0 for _ in states] for _ in states]
+    scores, gamma, xi = [], [], [[0.0 for _ in states] for _ in states]
     for log_b in _sequences(log_emissions, lengths):
         alpha, beta = _forward(log_b, log_pi, log_A), _backward(log_b, log_A)
         scores.append(_log_sum(alpha[-1]))
@@ -110,8 +107,8 @@ def hmm_posteriors(
             for i in states:
                 for j in states:
                     log_xi = alpha[t][i] + log_A[i][j] + log_b[t + 1][j] + beta[t + 1][j]
-                    moves[i][j] += math.exp(log_xi - scores[-1])
-    return np.array(scores), np.array(gamma), np.array(moves)
+                    xi[i][j] += math.exp(log_xi - scores[-1])
+    return np.array(scores), np.array(gamma), np.array(xi)
 
 
 def hmm_viterbi(log_emissions: Any, startprob: Any, transmat: Any, *, lengths: Any = None) -> Any:
@@ -134,34 +131,3 @@ def hmm_viterbi(log_emissions: Any, startprob: Any, transmat: Any, *, lengths: A
             path.append(before)
         paths += path[::-1] if scores[-1] > -math.inf else [-1] * len(path)
     return np.array(scores), np.array(paths, np.intp)
-
-
-def _log_density(x: Vector, mean: Vector, covariance: Matrix) -> float:
-    """Multiply the densities of the features, each given the observed ones before it."""
-    mean, covariance, total = list(mean), [list(row) for row in covariance], 0.0
-    for f, value in enumerate(x):
-        if math.isnan(value):
-            continue
-        variance, deviation = covariance[f][f], value - mean[f]
-        total -= (math.log(2 * math.pi * variance) + deviation * deviation / variance) / 2
-        for g in range(f + 1, len(x)):
-            slope = covariance[g][f] / variance
-            mean[g] += slope * deviation
-            for h in range(f + 1, len(x)):
-                covariance[g][h] -= slope * covariance[f][h]
-    return total
-
-
-def gaussian_log_density(X: Any, means: Any, covars: Any) -> Any:
-    """Return log N(x; μ, Σ) of each row's observed features, for each μ and Σ.
-
-    Examples
-    --------
-    >>> from fastpr.reference import gaussian_log_density
-    >>> gaussian_log_density([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
-    array([[-0.919, -2.919]])
-    """
-    matrices = [as_lists(np.diag(c) if np.ndim(c) == 1 else c) for c in covars]
-    gaussians = list(zip(as_lists(means), matrices, strict=True))
-    logs = [[_log_density(x, *gaussian) for gaussian in gaussians] for x in as_lists(X)]
-    return np.array(logs).reshape(len(logs), len(gaussians))

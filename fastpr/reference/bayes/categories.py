@@ -1,6 +1,5 @@
-"""The counts and scores of naive Bayes."""
+"""The counts and scores of categorical columns."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,10 +26,10 @@ def count_categories(
     >>> count_categories([["x"], ["y"], ["y"]], [0, 0, 1]).counts[0].tolist()
     [[1.0, 0.0], [1.0, 1.0]]
     """
-    table = np.asarray(X, dtype=object)
-    classes = class_members(y, sample_weight, len(table), n_classes)
+    rows = np.asarray(X, dtype=object)
+    classes = class_members(y, sample_weight, len(rows), n_classes)
     result = CategoryCounts([], [])
-    for column in table.T.tolist():
+    for column in rows.T.tolist():
         counts: dict[Any, list[float]] = {}
         for i, members in enumerate(classes):
             for row, weight in members:
@@ -63,25 +62,3 @@ def category_scores(X: Any, categories: Any, tables: Any) -> Any:
         ]
         scores.append([add_up(entry[i] for entry in found) for i in range(n_classes)])
     return np.array(scores).reshape(-1, n_classes)
-
-
-def gaussian_scores(X: Any, means: Any, variances: Any) -> Any:
-    """Add up -(x - μ)² / 2σ² - ln(2πσ²) / 2 over the values that are not missing.
-
-    Examples
-    --------
-    >>> from fastpr.reference import gaussian_scores
-    >>> gaussian_scores([[0.0]], [[0.0], [2.0]], [[1.0], [1.0]]).round(3)
-    array([[-0.919, -2.919]])
-    """
-    classes = list(zip(as_lists(means), as_lists(variances), strict=True))
-    scores = [
-        add_up(
-            -((x - mu) ** 2) / (2 * var) - math.log(2 * math.pi * var) / 2
-            for x, mu, var in zip(row, mean, variance, strict=True)
-            if not math.isnan(x)
-        )
-        for row in as_lists(X)
-        for mean, variance in classes
-    ]
-    return np.array(scores).reshape(-1, len(classes))

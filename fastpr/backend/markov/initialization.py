@@ -1,0 +1,151 @@
+"""Where Baum-Welch starts: the chain, and the emissions of either kind."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.checks import FLOAT64, MAX_SCALE, MIN_SCALE, Array, readonly
+from ..core.threads import serial_blas
+from .chain import normalized
+from .emissions import CategoricalEmissions, labelled_statistics, symbol_counts
+from .gaussian import GaussianEmissions
+
+# Rows that stand for all: in the clustering, for each state at least, and in the floor.
+CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE, FLOOR_ROWS = 2048, 4, 256
+# With few states, k-means is cheap enough to keep the best of several.
+CLUSTERING_TRIALS, MAX_RETRIED_STATES = 3, 64
+# The default floor on a variance, as a share of its feature's own.
+RELATIVE_VARIANCE_FLOOR = 1e-6
+
+
+def initial_transmat(
+    n_states: int, attempt: int, rng: np.random.Generator, *, labelled: bool
+) -> Array:
+    """Return the transition probabilities that an ergodic model starts from."""
+    # States usually persist, and a start that says so leaves the plateau sooner.
+    staying = rng.random() if attempt else 0.5
+    others = 1 / n_states if labelled else rng.dirichlet(np.ones(n_states), n_states)
+    return staying * np.eye(n_states) + (1 - staying) * others
+
+
+def left_right_transmat(n_states: int, offsets: Array, *, labelled: bool) -> Array:
+    """Return transition probabilities that pass through all states in a typical sequence."""
+    onward = min(n_states * (len(offsets) - 1) / offsets[-1], 0.5)
+    weights = (1 - onward) * np.eye(n_states) + onward * np.eye(n_states, k=1)
+    # Labels may skip states, and then the model may too.
+    return normalized(np.triu(weights + 1) if labelled else weights, 0)
+
+
+def segment_states(offsets: Array, n_states: int, rng: np.random.Generator | None) -> Array:
+    """Give each state in turn a stretch of every sequence: an equal one, or a random one."""
+    lengths = np.diff(offsets)
+    steps = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+    shares = np.ones(n_states) if rng is None else rng.uniform(0.2, 1, n_states)
+    ends = np.cumsum(shares / shares.sum())[:-1]
+    # A path cannot skip a state, however short its sequence.
+    return np.minimum(np.searchsorted(ends, (steps + 0.5) / np.repeat(lengths, lengths)), steps)
+
+
+def initial_emissionprob(
+    symbols: Array, n_states: int, n_symbols: int, states: Array | None, rng: np.random.Generator
+) -> Array:
+    """Return symbol probabilities from a guess at the `states`, or else random ones."""
+    emissions = CategoricalEmissions(symbols, np.full((n_states, n_symbols), 1 / n_symbols))
+    guess = np.zeros(len(symbols), np.intp) if states is None else states
+    counts = symbol_counts(labelled_statistics(emissions, guess), n_states)
+    overall = normalized(counts.sum(axis=0), 0)
+    # Every state may at first emit every symbol that occurs.
+    counts = overall * rng.exponential(size=counts.shape) if states is None else counts + overall
+    return normalized(counts, overall)
+
+
+class FeatureStats(NamedTuple):
+    """Each feature's mean, variance and least variance in a state."""
+
+    mean: Array
+    variance: Array
+    floor: Array
+
+
+def _default_floor(sample: Array, variances: Array) -> Array:
+    """Return each feature's least variance, given its variance and some of the rows.
+
+    One outlier, or states far apart, inflate a variance. They hardly change the spread
+    that the distinct values would have if all neighbours differed by the median.
+    """
+    ordered = np.sort(sample, axis=0)
+    diffs = np.full(sample.shape, np.inf)
+    np.subtract(ordered[1:], ordered[:-1], out=diffs[1:], where=ordered[1:] > ordered[:-1])
+    diffs.sort(axis=0)
+    n_diffs = np.isfinite(diffs).sum(axis=0)
+    spread = diffs[n_diffs // 2, np.arange(len(n_diffs))] * (n_diffs + 1)
+    scale = np.where(variances > 0, np.minimum(spread * spread, variances), 1)
+    return np.maximum(RELATIVE_VARIANCE_FLOOR * scale, np.finfo(float).tiny)
+
+
+@np.errstate(all="ignore")
+def feature_stats(X: Array, min_covar: float | None, pooled: FeatureStats | None) -> FeatureStats:
+    """Summarise the values that are not missing.
+
+    A feature that is constant or missing throughout shows no scale, and takes that of the
+    `pooled` rows of all classes: those are compared by density, so units must agree.
+    """
+    n_features = X.shape[1]
+    origin = X[0].astype(FLOAT64)
+    for feature in np.flatnonzero(np.isnan(origin)):
+        origin[feature] = np.fmax.reduce(X[:, feature])
+    origin[~np.isfinite(origin)] = 0
+    one_state = GaussianEmissions(X, origin[None], np.ones((1, n_features)))
+    states = np.broadcast_to(np.intp(0), len(X))
+    counts, sums, squares = (moment.ravel() for moment in labelled_statistics(one_state, states))
+    if not counts.any():
+        raise ValueError("X has no value that is not missing")
+    shift = sums / np.maximum(counts, 1)
+    variance = np.maximum(squares / np.maximum(counts, 1) - shift * shift, 0)
+    if not variance.max() < MAX_SCALE**2:
+        raise ValueError("X has values too large to square in float64; scale it")
+    if np.any((variance < MIN_SCALE**2) & (shift != 0)):
+        raise ValueError("X has values too small to square in float64; scale it")
+    mean, sample = origin + shift, X[:: len(X) // FLOOR_ROWS + 1].astype(FLOAT64)
+    floor = np.full(n_features, min_covar) if min_covar else _default_floor(sample, variance)
+    if pooled is not None:
+        floor = np.where(variance > 0, floor, pooled.floor)
+        mean, variance = np.where(counts > 0, (mean, variance), (pooled.mean, pooled.variance))
+    return FeatureStats(mean, variance, floor)
+
+
+def kmeans_start(
+    X: Array,
+    stats: FeatureStats,
+    n_states: int,
+    rng: np.random.Generator,
+    seeding: Callable[..., Array],
+) -> tuple[Array, Array]:
+    """Return k-means centres of some standardised rows, and the variances around them.
+
+    `seeding` is `kmeans_plus_plus`, which belongs to another family.
+    """
+    if n_states == 1:
+        return stats.mean[None], stats.variance
+    from scipy.cluster.vq import kmeans, vq
+
+    n_rows = max(CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE * n_states)
+    rows = X[rng.choice(len(X), n_rows, replace=False)] if len(X) > n_rows else X
+    scale = np.sqrt(np.where(stats.variance > 0, stats.variance, 1))
+    unseen = np.isnan(rows).all(axis=0)
+    rows = np.nan_to_num((rows - stats.mean) / scale)
+    rows = readonly(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
+    trials = []
+    n_trials = CLUSTERING_TRIALS if n_states <= MAX_RETRIED_STATES else 1
+    with serial_blas():
+        for seed in rng.integers(2**31 - 1, size=n_trials):
+            seeds = rows[seeding(rows, n_states, seed=seed)]
+            centres, distortion = kmeans(rows, seeds, thresh=1e-3, check_finite=False)
+            # SciPy drops a centre that wins no row.
+            trials.append((distortion, np.concatenate([centres, seeds[len(centres) :]])))
+        centres = min(trials, key=lambda trial: trial[0])[1]
+        residuals = rows - centres[vq(rows, centres, check_finite=False)[0]]
+    # Some of the whole variance keeps the first posteriors soft.
+    within = 0.9 * np.mean(residuals**2, axis=0) + 0.1 / n_states**2
+    return stats.mean + centres * scale, np.where(unseen, 1, within) * stats.variance
