@@ -18,7 +18,6 @@ from ..backend.bayes import (
 )
 from ..backend.core import (
     Array,
-    best_columns,
     check_choice,
     check_integer,
     check_number,
@@ -109,7 +108,7 @@ class NaiveBayes(BlockClassifier):
             Labels from `classes_`.
         """
         columns = self._validate_X(X, reset=False)
-        return self._scorer.map(columns, lambda scores: self.classes_[best_columns(scores)])
+        return self._scorer.map(columns, lambda scores: self.classes_[scores.argmax(axis=1)])
 
     @blockwise
     def predict_proba(self, X: Any) -> Array:

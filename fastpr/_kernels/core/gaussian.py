@@ -9,14 +9,13 @@ from ..compiler.jit import Array, jit
 
 # Rows that share each load of a feature's parameters, and whose sums need not wait for each other.
 DENSITY_ROWS = 4
+FEATURE_MEAN, INV_SCALE, LOG_NORM = range(3)
 
 
 class DiagonalGaussians(NamedTuple):
-    """Each feature x adds log_norm - ((x - mean) * inv_scale)² to a Gaussian's log_weight."""
+    """Each feature x adds LOG_NORM - ((x - FEATURE_MEAN) * INV_SCALE)² to a log-weight."""
 
-    means: Array  # (n_features, n_gaussians)
-    inv_scales: Array  # (n_features, n_gaussians)
-    log_norms: Array  # (n_features, n_gaussians)
+    params: Array  # (n_features, 3, n_gaussians), since one stream is read faster than three
     log_weights: Array  # (n_gaussians,)
 
 
@@ -26,7 +25,7 @@ def diagonal_log_densities(X: Array, gaussians: DiagonalGaussians, scores: Array
 
     NaN adds nothing. Tells whether all the sums over the features are finite.
     """
-    means, inv_scales, log_norms, log_weights = gaussians
+    params, log_weights = gaussians
     faults = like = simd.zeros(np.float64, 1)
     last, totals = len(X) - 1, simd.registers(DENSITY_ROWS, like)
     for first in range(0, len(X), DENSITY_ROWS):
@@ -35,9 +34,9 @@ def diagonal_log_densities(X: Array, gaussians: DiagonalGaussians, scores: Array
             for k in range(DENSITY_ROWS):
                 totals[k] = like
             for feature in range(X.shape[1]):
-                mean = simd.load(means, (feature, at), like, left)
-                inv_scale = simd.load(inv_scales, (feature, at), like, left)
-                log_norm = simd.load(log_norms, (feature, at), like, left)
+                mean = simd.load(params, (feature, FEATURE_MEAN, at), like, left)
+                inv_scale = simd.load(params, (feature, INV_SCALE, at), like, left)
+                log_norm = simd.load(params, (feature, LOG_NORM, at), like, left)
                 for k in range(DENSITY_ROWS):
                     x = simd.splat(X[np.uintp(min(first + k, last)), feature], like)
                     z = (x - mean) * inv_scale

@@ -130,9 +130,7 @@ class BayesScorer:
             variances = np.maximum(variances, np.finfo(float).tiny)
             self._gaussians = diagonal_gaussians(means, variances, self._log_prior)
             # A constant column says nothing of the class.
-            constant = moments.overall()[1] == 0
-            for parameter in self._gaussians[:-1]:
-                parameter[constant] = 0
+            self._gaussians.params[moments.overall()[1] == 0] = 0
 
     def map(
         self, X: Columns, finish: Callable[[Array], Array], *, by_evidence: bool = False
@@ -166,7 +164,6 @@ def _divide_by_evidence(scores: Array, block: Array, gaussians: DiagonalGaussian
     """Subtract each column's log p(x), since P(i|x) / P(i) is p(x|i) / p(x)."""
     from scipy.special import logsumexp
 
-    means, inv_scales, log_norms, log_prior = gaussians
     for j in range(block.shape[1]):
-        column = DiagonalGaussians(means[[j]], inv_scales[[j]], log_norms[[j]], log_prior)
+        column = gaussians._replace(params=gaussians.params[[j]])
         scores -= logsumexp(weighted_log_densities(block[:, [j]], column), axis=1, keepdims=True)

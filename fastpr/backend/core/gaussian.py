@@ -5,7 +5,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._kernels.core.gaussian import DiagonalGaussians, diagonal_log_densities
+from ..._kernels.core.gaussian import (
+    FEATURE_MEAN,
+    INV_SCALE,
+    LOG_NORM,
+    DiagonalGaussians,
+    diagonal_log_densities,
+)
 from .arrays import check_array, float_block
 from .blocks import map_blocks
 from .checks import FLOAT64, Array, check_parameters
@@ -16,19 +22,18 @@ def diagonal_gaussians(
     means: Array, variances: Array, log_weights: Array | None = None
 ) -> DiagonalGaussians:
     """Return the kernel's form of checked arrays of shape (n_gaussians, n_features)."""
-    inv_scales = math.sqrt(0.5) / np.sqrt(variances.T.astype(FLOAT64, "C"))
-    return DiagonalGaussians(
-        means.T.astype(FLOAT64, "C"),
-        inv_scales,
-        np.log(inv_scales * (1 / math.sqrt(math.pi))),
-        np.zeros(len(means)) if log_weights is None else log_weights,
-    )
+    inv_scales = math.sqrt(0.5) / np.sqrt(variances, dtype=FLOAT64)
+    params = np.empty((means.shape[1], 3, len(means)))
+    by_gaussian = params.T
+    by_gaussian[:, FEATURE_MEAN], by_gaussian[:, INV_SCALE] = means, inv_scales
+    by_gaussian[:, LOG_NORM] = np.log(inv_scales * (1 / math.sqrt(math.pi)))
+    return DiagonalGaussians(params, np.zeros(len(means)) if log_weights is None else log_weights)
 
 
 def weighted_log_densities(block: Array, gaussians: DiagonalGaussians) -> Array:
     """Return the log-density of each row of a block under each Gaussian, plus its log-weight."""
-    means, inv_scales, log_norms, log_weights = gaussians
-    if not means.shape == inv_scales.shape == log_norms.shape == (block.shape[1], len(log_weights)):
+    params, log_weights = gaussians
+    if log_weights.ndim != 1 or params.shape != (block.shape[1], 3, len(log_weights)):
         raise ValueError("the Gaussians do not fit the columns of X")
     scores = np.empty((len(block), len(log_weights)))
     if not diagonal_log_densities(float_block(block), gaussians, scores):

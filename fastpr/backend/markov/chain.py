@@ -100,6 +100,8 @@ def dirichlet_mode(name: str, prior: Any, counts: Array, old: Array, *, keep_zer
 
     With `keep_zeros`, the prior adds nothing to a probability that is zero in `old`.
     """
+    if type(prior) is float and prior == 1:
+        return normalized(counts, old)
     extra = check_prior(name, prior, counts.shape) - 1
     if extra.max() > MAX_PSEUDOCOUNT:
         raise ValueError(f"{name} must be at most {MAX_PSEUDOCOUNT:g}, but holds {extra.max():g}")
