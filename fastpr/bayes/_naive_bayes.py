@@ -13,6 +13,7 @@ from ..backend.bayes import (
     BayesStatistics,
     Columns,
     bayes_statistics,
+    best_classes,
     class_gaussians,
     m_estimate,
 )
@@ -108,7 +109,7 @@ class NaiveBayes(BlockClassifier):
             Labels from `classes_`.
         """
         columns = self._validate_X(X, reset=False)
-        return self._scorer.map(columns, lambda scores: self.classes_[scores.argmax(axis=1)])
+        return self._scorer.map(columns, lambda scores: self.classes_[best_classes(scores)])
 
     @blockwise
     def predict_proba(self, X: Any) -> Array:

@@ -39,11 +39,18 @@ def draw_category_scores(rng, dtype):
     }
 
 
+def draw_scores(rng, dtype):
+    scores = values(rng, (size(rng, 0), size(rng)), dtype, ties=pick(rng, False, True))
+    scores[rng.random(scores.shape) < pick(rng, 0, 0.8)] = -np.inf
+    return {"scores": scores}
+
+
 def compare_scores(ours, theirs, _):
     assert_close(ours, theirs)
 
 
 TWINS = {
+    "best_classes": (draw_scores, compare_scores),
     "count_categories": (draw_counts, compare_counts),
     "category_scores": (draw_category_scores, compare_scores),
 }

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._kernels.bayes import naive_bayes as kernels
 from ..core.blocks import fold_blocks, map_blocks, split_rows
-from ..core.checks import FLOAT64, Array
+from ..core.checks import FLOAT64, Array, readonly
 from ..core.gaussian import DiagonalGaussians, diagonal_gaussians, weighted_log_densities
 from ..core.moments import ClassMoments, class_moments, moment_rows, spread_out
 from ..core.tuning import BLOCK_VALUES
@@ -103,6 +104,13 @@ def class_gaussians(moments: ClassMoments, var_smoothing: float) -> tuple[Array,
     means = np.where(moments.present > 0, moments.mean, mean)
     own = np.where(moments.scatter > 0, moments.variance, variance / (moments.present + 1))
     return means, own + var_smoothing * variance
+
+
+def best_classes(scores: Array) -> Array:
+    """Return ``scores.argmax(axis=1)``, which on short rows takes as long as scoring them."""
+    best = np.empty(len(scores), np.intp)
+    kernels.best_classes(readonly(scores, FLOAT64), best)
+    return best
 
 
 class BayesScorer:

@@ -17,16 +17,19 @@ from .blocks import map_blocks
 from .checks import FLOAT64, Array, check_parameters
 from .tuning import BLOCK_VALUES
 
+# As arrays, since NumPy would spend much of a one-row prediction converting floats.
+ROOT_HALF, INV_ROOT_PI = np.array(math.sqrt(0.5)), np.array(1 / math.sqrt(math.pi))
+
 
 def diagonal_gaussians(
     means: Array, variances: Array, log_weights: Array | None = None
 ) -> DiagonalGaussians:
     """Return the kernel's form of checked arrays of shape (n_gaussians, n_features)."""
-    inv_scales = math.sqrt(0.5) / np.sqrt(variances, dtype=FLOAT64)
+    inv_scales = ROOT_HALF / np.sqrt(variances, dtype=FLOAT64)
     params = np.empty((means.shape[1], 3, len(means)))
-    by_gaussian = params.T
-    by_gaussian[:, FEATURE_MEAN], by_gaussian[:, INV_SCALE] = means, inv_scales
-    by_gaussian[:, LOG_NORM] = np.log(inv_scales * (1 / math.sqrt(math.pi)))
+    by_field = params.transpose(1, 2, 0)
+    by_field[FEATURE_MEAN], by_field[INV_SCALE] = means, inv_scales
+    by_field[LOG_NORM] = np.log(inv_scales * INV_ROOT_PI)
     return DiagonalGaussians(params, np.zeros(len(means)) if log_weights is None else log_weights)
 
 

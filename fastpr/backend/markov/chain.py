@@ -51,8 +51,8 @@ def sequence_offsets(lengths: ArrayLike | None, n_steps: int) -> Array:
     # The bound on each length keeps their sum from overflowing.
     if shortest > 0 and longest <= n_steps:
         offsets = np.zeros(len(lengths) + 1, np.intp)
-        offsets[1:] = lengths
-        if np.add.accumulate(offsets, out=offsets)[-1] == n_steps:
+        np.add.accumulate(lengths, 0, np.intp, offsets[1:])
+        if offsets.item(-1) == n_steps:
             return offsets
     if lengths.min(initial=1) < 1:
         raise ValueError(
