@@ -39,13 +39,10 @@ def draw_category_scores(rng, dtype):
     }
 
 
-def draw_gaussian_scores(rng, dtype):
-    shape, offset = (size(rng), size(rng)), pick(rng, 0, 1000)
-    return {
-        "X": with_missing(rng, values(rng, (pick(rng, 0, 1, 7), shape[1]), dtype) + offset),
-        "means": values(rng, shape, pick(rng, dtype, float)) + offset,
-        "variances": rng.uniform(0.01, 4, shape).astype(dtype),
-    }
+def draw_scores(rng, dtype):
+    scores = values(rng, (size(rng, 0), size(rng)), dtype, ties=pick(rng, False, True))
+    scores[rng.random(scores.shape) < pick(rng, 0, 0.8)] = -np.inf
+    return {"scores": scores}
 
 
 def compare_scores(ours, theirs, _):
@@ -53,7 +50,7 @@ def compare_scores(ours, theirs, _):
 
 
 TWINS = {
+    "best_classes": (draw_scores, compare_scores),
     "count_categories": (draw_counts, compare_counts),
     "category_scores": (draw_category_scores, compare_scores),
-    "gaussian_scores": (draw_gaussian_scores, compare_scores),
 }
