@@ -12,15 +12,8 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from ..backend.competitive import (
-    CLUSTER_METRICS,
-    all_distances,
-    find_winners,
-    kmeans_plus_plus,
-    winners_of,
-)
+from ..backend.competitive import distance_matrix, find_winners, kmeans_plus_plus, winner_indices
 from ..backend.core import (
-    FLOAT64,
     Array,
     Chunk,
     Chunks,
@@ -28,18 +21,19 @@ from ..backend.core import (
     check_integer,
     check_number,
     check_parameters,
+    check_size,
     chunk_moments,
+    chunk_slices,
     dense_rows,
     float_type,
-    readonly,
+    is_sparse,
 )
 from ..core._estimator import draw_seed
 from ..core._validation import blockwise, validate_chunks, validate_X
-from ._scale import mean_variance
 
 # k-means++ looks at a random sample of larger data, which bounds its memory.
-SEEDING_ROWS = 1_000_000
-SEEDING_VALUES = 2**25
+MAX_SEEDING_ROWS = 1_000_000
+MAX_SEEDING_VALUES = 2**25
 
 
 class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -65,7 +59,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             Indices into `cluster_centers_`.
         """
         X = validate_X(self, X, reset=False, sparse=True, convert=False)
-        return winners_of(self._metric(), X, self.cluster_centers_, dtype=np.int32)
+        return winner_indices(X, self.cluster_centers_, self._metric(), dtype=np.int32)
 
     @blockwise
     def transform(self, X: Any) -> Array:
@@ -83,7 +77,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         X = validate_X(self, X, reset=False, sparse=True, convert=False)
         centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
-        return all_distances(self._metric(), X, readonly(centres, FLOAT64), float_type(X.dtype))
+        return distance_matrix(X, centres, self._metric(), float_type(X.dtype))
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the inertia of some rows, so that higher is better.
@@ -105,12 +99,12 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         chunks = validate_chunks(self, X, sample_weight, reset=False, sparse=True)
         return -chunks.reduce(_chunk_inertia, operator.add, self._metric(), self.cluster_centers_)
 
-    def _metric(self) -> int:
-        return check_choice("metric", self.metric, CLUSTER_METRICS)
+    def _metric(self) -> str:
+        return check_choice("metric", self.metric, {"euclidean": "euclidean", "cosine": "cosine"})
 
     def _tolerance(self, tol: object, chunks: Chunks) -> float:
         """Return the sum of squared moves that counts as still. This also checks X's values."""
-        variance = mean_variance(chunk_moments(chunks))
+        variance = mean_variance(chunks)
         # Directions may all lie within a few degrees, so their spread is taken as small.
         return check_number("tol", tol, 0) * (
             variance if self.metric == "euclidean" else 0.01 / chunks.shape[1]
@@ -143,30 +137,37 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return tags
 
 
-def label_rows(metric: int, X: Any, weights: Array, centres: Array) -> tuple[Array, float]:
+def mean_variance(chunks: Chunks) -> float:
+    """Return the features' mean variance, which sets tolerances. This also checks X's values."""
+    moments = chunk_moments(chunks)
+    check_size(max(np.abs(moments.lowest).max(), np.abs(moments.highest).max()))
+    return float(moments.scatter.mean() / moments.weight)
+
+
+def label_rows(metric: str, X: Any, weights: Array, centres: Array) -> tuple[Array, float]:
     """Return the labels and the inertia of checked rows."""
     labels, inertia = np.empty(X.shape[0], np.int32), 0.0
-    for rows, winner, distance, _ in find_winners(metric, X, centres):
-        labels[rows] = winner
-        costs = np.square(distance) if metric == CLUSTER_METRICS["euclidean"] else distance
+    for rows in chunk_slices(X):
+        labels[rows], distance, _ = find_winners(X if is_sparse(X) else X[rows], centres, metric)
+        costs = np.square(distance) if metric == "euclidean" else distance
         inertia += float((costs * weights[rows] if len(weights) else costs).sum())
     return labels, inertia
 
 
-def _chunk_inertia(chunk: Chunk, metric: int, centres: Array) -> float:
+def _chunk_inertia(chunk: Chunk, metric: str, centres: Array) -> float:
     return label_rows(metric, chunk.X, chunk.weights, centres)[1]
 
 
 def seed_centres(metric: str, chunks: Chunks, n_clusters: int, rng: np.random.Generator) -> Array:
     """Return the centres that k-means++ picks."""
     n_rows = chunks.shape[0]
-    most_rows = max(
-        min(SEEDING_ROWS, SEEDING_VALUES * n_rows // max(chunks.X.size, 1)), 20 * n_clusters
+    max_rows = max(
+        min(MAX_SEEDING_ROWS, MAX_SEEDING_VALUES * n_rows // max(chunks.X.size, 1)), 20 * n_clusters
     )
-    if n_rows > most_rows:
+    if n_rows > max_rows:
         all_weights = chunks.weights()
         eligible = np.flatnonzero(all_weights) if len(all_weights) else n_rows
-        X, weights = chunks.take(np.unique(rng.choice(eligible, most_rows)))
+        X, weights = chunks.take(np.unique(rng.choice(eligible, max_rows)))
     else:
         X, weights = chunks.take()
     seed, given = draw_seed(rng), weights if len(weights) else None

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.competitive import are_adjacent
 from ..backend.core import Array, check_choice, check_flag, check_integer
 
-MAX_UNITS = 2**22
-MAX_WEIGHTS = 2**28
+# Beyond these, a map or an LVQ codebook would take gigabytes.
+MAX_MAP_UNITS = 2**22
+MAX_PROTOTYPE_VALUES = 2**28
 # An automatic map has about 5 √rows units, and no more than this.
 MAX_AUTOMATIC_UNITS = 2500
-MAX_ELONGATED = 3
+MAX_ASPECT_RATIO = 3
 
 
 class Grid(NamedTuple):
@@ -32,10 +32,10 @@ class Grid(NamedTuple):
         if not isinstance(sides, tuple | list | np.ndarray) or len(sides) not in (1, 2):
             raise ValueError(f"shape must be a length or (rows, columns), not {shape!r}")
         sides = tuple(check_integer("shape", side, 1) for side in sides)
-        if math.prod(sides) > min(MAX_UNITS, MAX_WEIGHTS // n_features):
+        if math.prod(sides) > min(MAX_MAP_UNITS, MAX_PROTOTYPE_VALUES // n_features):
             raise ValueError(
                 f"shape={sides} is too large: "
-                f"the limit is {MAX_UNITS:,} units and {MAX_WEIGHTS:,} weights"
+                f"the limit is {MAX_MAP_UNITS:,} units and {MAX_PROTOTYPE_VALUES:,} weights"
             )
         grid = cls(sides, hexagonal and len(sides) == 2, check_flag("toroidal", toroidal))
         if grid.hexagonal and grid.toroidal and sides[0] % 2 and sides[0] > 1:
@@ -65,8 +65,15 @@ class Grid(NamedTuple):
         return np.array([math.inf] * len(self.shape))
 
     def adjacent(self, first: Array, second: Array) -> Array:
-        """Tell which pairs of units touch."""
-        return are_adjacent(*self, first, second)
+        """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
+        n_rows, n_columns = (1, *self.shape)[-2:]
+        (row, other_row), (column, other_column) = np.divmod([first, second], n_columns)
+        shift = row % 2 - other_row % 2 if self.hexagonal else 0
+        down, halves_across = abs(row - other_row), abs(2 * (column - other_column) + shift)
+        if self.toroidal:
+            down = np.minimum(down, n_rows - down)
+            halves_across = np.minimum(halves_across, 2 * n_columns - halves_across)
+        return (down <= 1) & (halves_across <= 2) & (first != second)
 
     def neighbours(self) -> tuple[Array, Array]:
         """Return the units round each unit, which has a column, and which of them touch it."""
@@ -93,7 +100,9 @@ def automatic_shape(n_rows: int, deviations: Array) -> tuple[int, int]:
     """Return sides in the ratio of the two principal deviations, with an even number of rows."""
     n_units = min(5 * math.sqrt(n_rows), MAX_AUTOMATIC_UNITS)
     ratio = (
-        min(deviations[0] / deviations[1], MAX_ELONGATED) if deviations[1] > 0 else MAX_ELONGATED
+        min(deviations[0] / deviations[1], MAX_ASPECT_RATIO)
+        if deviations[1] > 0
+        else MAX_ASPECT_RATIO
     )
     rows = 2 * max(round(math.sqrt(n_units / ratio) / 2), 1)
     return rows, max(round(n_units / rows), 2)

@@ -1,6 +1,5 @@
 """Vector quantisation of images."""
 
-import itertools
 import math
 import numbers
 from typing import Any, Self
@@ -10,24 +9,22 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.competitive import METRICS, lloyd, winners_of
+from ..backend.competitive import lloyd, winner_indices
 from ..backend.core import (
     FLOAT64,
     Array,
     Chunks,
     as_array,
+    ceil_div,
     check_finite,
     check_indices,
     check_integer,
-    chunk_moments,
     float_block,
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations
-from ._centres import seed_centres
-from ._scale import mean_variance
+from ._centres import mean_variance, seed_centres
 
-EUCLIDEAN = METRICS["euclidean"]
-LONGEST_BLOCK_SIDE = 256
+MAX_IMAGE_BLOCK_SIDE = 256
 
 
 class BlockCodes(np.ndarray):
@@ -106,18 +103,18 @@ class ImageQuantizer(BaseEstimator):
         sides: Any = (self.block,) * 2 if isinstance(self.block, numbers.Number) else self.block
         if np.shape(sides) != (2,):
             raise ValueError(f"block must be a side or (height, width), not {self.block!r}")
-        height, width = (check_integer("block", side, 1, LONGEST_BLOCK_SIDE) for side in sides)
+        height, width = (check_integer("block", side, 1, MAX_IMAGE_BLOCK_SIDE) for side in sides)
         rounds = iterations(
             check_integer("max_iter", self.max_iter, 1), self.verbose, "ImageQuantizer"
         )
         pixels = _check_image(image)
         blocks = Chunks(float_block(_cut(pixels, height, width)))
         n_codes = min(check_integer("n_codes", self.n_codes, 1), blocks.shape[0])
-        tol = 1e-4 * mean_variance(chunk_moments(blocks))
+        tol = 1e-4 * mean_variance(blocks)
         start = seed_centres(
             "euclidean", blocks, n_codes, np.random.default_rng(draw_seed(self.random_state))
         )
-        centres, _, _, self.n_iter_, _ = lloyd(EUCLIDEAN, blocks, start, tol, rounds)
+        centres, _, _, self.n_iter_, _ = lloyd(blocks, start, "euclidean", tol, rounds)
         book = centres if pixels.dtype.kind == "f" else np.rint(centres)
         self.codebook_ = book.astype(pixels.dtype).reshape(-1, height, width, *pixels.shape[2:])
         self._fitted_size = pixels.shape[:2]
@@ -145,10 +142,10 @@ class ImageQuantizer(BaseEstimator):
                 f"{('height', 'width', *channels)}"
             )
         book = self.codebook_.reshape(n_codes, -1)
-        found = winners_of(
-            EUCLIDEAN, _cut(pixels, height, width), book, dtype=np.min_scalar_type(n_codes - 1)
+        found = winner_indices(
+            _cut(pixels, height, width), book, "euclidean", dtype=np.min_scalar_type(n_codes - 1)
         )
-        codes = found.reshape(-(-len(pixels) // height), -1).view(BlockCodes)
+        codes = found.reshape(_block_grid(pixels.shape, height, width)).view(BlockCodes)
         codes.image_size = pixels.shape[:2]
         return codes
 
@@ -176,7 +173,7 @@ class ImageQuantizer(BaseEstimator):
         whole = whole.reshape(len(grid) * height, grid.shape[1] * width, *channels)
 
         def fits(size: tuple[int, ...]) -> bool:
-            return len(size) > 1 and (-(-size[0] // height), -(-size[1] // width)) == grid.shape
+            return len(size) > 1 and _block_grid(size, height, width) == grid.shape
 
         size = getattr(codes, "image_size", None) if shape is None else shape
         if size is None:
@@ -229,7 +226,7 @@ class ImageQuantizer(BaseEstimator):
         """
         check_is_fitted(self)
         pixels, (n_codes, height, width, *_) = _check_image(image), self.codebook_.shape
-        n_blocks = -(-len(pixels) // height) * -(-pixels.shape[1] // width)
+        n_blocks = math.prod(_block_grid(pixels.shape, height, width))
         bits = (
             n_blocks * max((n_codes - 1).bit_length(), 1)
             + 8 * self.codebook_.nbytes * with_codebook
@@ -245,24 +242,16 @@ def _check_image(image: ArrayLike) -> Array:
     return pixels
 
 
+def _block_grid(size: tuple[int, ...], height: int, width: int) -> tuple[int, int]:
+    """Return the number of blocks down and across an image."""
+    return ceil_div(size[0], height), ceil_div(size[1], width)
+
+
 def _cut(pixels: Array, height: int, width: int) -> Array:
-    """Return one row for each block, copying all but the edges only once."""
+    """Return one row for each block, repeating the last row and column to fill the edges."""
     image = np.atleast_3d(pixels)
-    n_rows, n_columns, n_channels = image.shape
-    n_down, n_across = -(-n_rows // height), -(-n_columns // width)
-    blocks = np.empty((n_down, n_across, height, width, n_channels), image.dtype)
-    for top, bottom in _whole_and_rest(n_rows, height):
-        for left, right in _whole_and_rest(n_columns, width):
-            part = image[top * height : bottom * height, left * width : right * width]
-            for axis, side in enumerate((height, width)):
-                if part.shape[axis] < side:
-                    part = part.take(np.arange(side), axis, mode="clip")
-            grid = part.reshape(bottom - top, height, right - left, width, n_channels)
-            blocks[top:bottom, left:right] = grid.swapaxes(1, 2)
+    n_down, n_across = _block_grid(image.shape, height, width)
+    if any(margins := (-image.shape[0] % height, -image.shape[1] % width, 0)):
+        image = np.pad(image, [(0, margin) for margin in margins], mode="edge")
+    blocks = image.reshape(n_down, height, n_across, width, -1).swapaxes(1, 2)
     return blocks.reshape(n_down * n_across, -1)
-
-
-def _whole_and_rest(length: int, side: int) -> list[tuple[int, int]]:
-    """Return the ranges of the whole blocks along an axis, and of a last, partial one."""
-    ends = sorted({0, length // side, -(-length // side)})
-    return list(itertools.pairwise(ends))

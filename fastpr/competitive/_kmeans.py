@@ -122,14 +122,14 @@ class KMeans(CentreModel):
         rng = np.random.default_rng(draw_seed(self.random_state))
         starts = (self._start(chunks, rng) for _ in range(n_runs))
         runs = (
-            lloyd(metric, chunks, start, tol, iterations(max_iter, self.verbose, "KMeans"))
+            lloyd(chunks, start, metric, tol, iterations(max_iter, self.verbose, "KMeans"))
             for start in starts
         )
         best = min(runs, key=lambda run: run.inertia)
         self.cluster_centers_, self.inertia_, n_found, self.n_iter_, self.converged_ = best
         many = chunks.shape[0] > MAX_WIDE_LABELS
         label_type = np.min_scalar_type(self.n_clusters - 1) if many else np.int32
-        self.labels_ = lloyd_labels(metric, chunks, best.centres, label_type)
+        self.labels_ = lloyd_labels(chunks, best.centres, metric, label_type)
         if n_found < self.n_clusters:
             message = f"Only {n_found} of {self.n_clusters} clusters have rows; has X duplicates?"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

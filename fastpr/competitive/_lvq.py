@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from ..backend.competitive import (
-    METRICS,
-    RULES,
     LVQRule,
     class_margins,
+    find_winners,
+    first_omega,
     lvq_epoch,
     shuffled_rows,
-    winners_of,
+    typical_distance,
 )
 from ..backend.core import (
     Array,
@@ -35,15 +35,14 @@ from ..core._estimator import (
     known_classes,
 )
 from ..core._validation import validate_X
-from ._lvq_start import first_omega, first_prototypes, typical_distance
+from ._lvq_start import missing_prototypes
 from ._schedule import Schedule
 
-EUCLIDEAN = METRICS["euclidean"]
 DEFAULT_RATES = {"glvq": (0.3, 0.01), "gmlvq": (0.3, 0.01), "lvq1": (0.03, 0.001), "olvq1": 0.1}
 # `partial_fit` gives its schedule at least this many rows an epoch.
-SHORTEST_EPOCH = 100
+MIN_LVQ_EPOCH_ROWS = 100
 # Rows that show the scale of the distances.
-SCALE_ROWS = 64
+DISTANCE_SCALE_ROWS = 64
 
 
 class LVQ(Classifier, BaseEstimator):
@@ -178,7 +177,7 @@ class LVQ(Classifier, BaseEstimator):
     def _train(
         self, X: Any, y: ArrayLike, classes: Array | None, *, restart: bool, whole: bool
     ) -> Self:
-        check_choice("rule", self.rule, RULES)
+        check_choice("rule", self.rule, DEFAULT_RATES)
         n_epochs = check_integer("n_epochs", self.n_epochs, 0)
         ends = DEFAULT_RATES[self.rule] if self.learning_rate is None else self.learning_rate
         rates = Schedule.checked("learning_rate", ends, "exponential")
@@ -188,14 +187,14 @@ class LVQ(Classifier, BaseEstimator):
         check_values(X)
         if restart:
             self._seed, self.n_iter_, self._rows_seen = draw_seed(self.random_state), 0, 0
-            self._epoch_rows = len(X) if whole else max(len(X), SHORTEST_EPOCH)
-            self.prototypes_, self._owners = np.empty((0, X.shape[1])), np.empty(0, np.intp)
-            self._state, self._typical = None, 0.0
+            self._epoch_rows = len(X) if whole else max(len(X), MIN_LVQ_EPOCH_ROWS)
+            self.prototypes_, self._class_indices = np.empty((0, X.shape[1])), np.empty(0, np.intp)
+            self._state, self._distance_scale = None, 0.0
             if self.rule == "gmlvq":
                 self._state = first_omega(X, labels, self.n_components)
-        if not np.bincount(self._owners, minlength=len(self.classes_)).all():
+        if not np.bincount(self._class_indices, minlength=len(self.classes_)).all():
             self._add_prototypes(X, labels, whole)
-            if self._owners.min() == self._owners.max():
+            if self._class_indices.min() == self._class_indices.max():
                 return self
 
         for epoch in iterations(n_epochs if whole else 1, self.verbose, "LVQ"):
@@ -207,7 +206,7 @@ class LVQ(Classifier, BaseEstimator):
                 X,
                 labels,
                 self.prototypes_,
-                self._owners,
+                self._class_indices,
                 rule=self.rule,
                 order=order,
                 learning_rate=rate * self._rate_unit(X, order, epoch == 0),
@@ -221,27 +220,27 @@ class LVQ(Classifier, BaseEstimator):
     def _add_prototypes(self, X: Array, labels: Array, whole: bool) -> None:
         """Give prototypes to the classes that have rows but none yet."""
         rng = np.random.default_rng([self._seed, self.n_iter_, 1])
-        added, owners = first_prototypes(self, X, labels, self._owners, whole, rng)
+        added, indices = missing_prototypes(self, X, labels, self._class_indices, whole, rng)
         if self.rule == "olvq1" and self._state is not None:
             self._state = np.append(self._state, np.full(len(added), self._state.max()))
         self.prototypes_ = np.concatenate([self.prototypes_, added])
-        self._owners = np.concatenate([self._owners, owners])
-        self.prototype_labels_ = self.classes_[self._owners]
+        self._class_indices = np.concatenate([self._class_indices, indices])
+        self.prototype_labels_ = self.classes_[self._class_indices]
 
     def _rate_unit(self, X: Array, order: Array, first_pass: bool) -> float:
         """Return what makes GLVQ's rate about the share of the way that a step goes."""
         if self.rule not in ("glvq", "gmlvq"):
             return 1.0
         if first_pass or self.rule == "gmlvq":
-            sample = X[order[:SCALE_ROWS]]
+            sample = X[order[:DISTANCE_SCALE_ROWS]]
             found = typical_distance(self._embed(sample), self._embed(self.prototypes_))
             if self.rule == "gmlvq":
                 # ΩᵀΩ shortens a step by at most its own norm.
                 found /= np.linalg.norm(self.omega_ @ self.omega_.T)
-            self._typical += (found - self._typical) * (
-                len(sample) / SCALE_ROWS if self._typical else 1
+            self._distance_scale += (found - self._distance_scale) * (
+                len(sample) / DISTANCE_SCALE_ROWS if self._distance_scale else 1
             )
-        return self._typical / 4
+        return self._distance_scale / 4
 
     @property
     def omega_(self) -> Array:
@@ -274,10 +273,11 @@ class LVQ(Classifier, BaseEstimator):
             Labels from `classes_`.
         """
         X = validate_X(self, X, reset=False, convert=False)
-        by_class = np.argsort(self._owners, kind="stable")
+        by_class = np.argsort(self._class_indices, kind="stable")
         prototypes = self._embed(self.prototypes_[by_class])
         winners = [
-            winners_of(EUCLIDEAN, self._embed(X[rows]), prototypes) for rows in chunk_slices(X)
+            find_winners(self._embed(X[rows]), prototypes, "euclidean").winner
+            for rows in chunk_slices(X)
         ]
         return self.prototype_labels_[by_class][np.concatenate(winners)]
 
@@ -297,7 +297,9 @@ class LVQ(Classifier, BaseEstimator):
             With two classes, the score of the second.
         """
         X = self._embed(validate_X(self, X, reset=False, convert=False))
-        scores = class_margins(X, self._embed(self.prototypes_), self._owners, len(self.classes_))
+        scores = class_margins(
+            X, self._embed(self.prototypes_), self._class_indices, len(self.classes_)
+        )
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def project(self, X: Any, n_components: int | None = None) -> Array:

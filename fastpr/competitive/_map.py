@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.competitive import Winners, distances_among, find_winners, rows_with_gaps, winners_of
-from ..backend.core import FLOAT64, Array, Chunk, chunk_slices, float_type
+from ..backend.competitive import Winners, distances_among, find_winners, winner_indices
+from ..backend.core import FLOAT64, Array, Chunks, chunk_slices, float_type
 from ..core._validation import blockwise, is_dask, validate_chunks, validate_X
 from ._grid import Grid
 from ._map_training import MapTraining
@@ -19,15 +19,17 @@ class Map(MapTraining):
     """The measures of `SOM` and `SOMClassifier`. All use the metric that trained the map."""
 
     def _total(
-        self, X: Any, summarise: Callable[[Winners], Array], *, runner_up: bool = False
+        self, X: Any, summarise: Callable[[Array, Winners], Array], *, runner_up: bool = False
     ) -> Array:
-        """Add up what `summarise` makes of the winners of each piece of X."""
+        """Add up what `summarise` makes of each chunk of X and its winners."""
         if is_dask(X):
             chunks = validate_chunks(self, X, reset=False)
-            question = summarise, self._metric(), self.prototypes_, runner_up
-            return chunks.reduce(_chunk_total, operator.add, *question)
-        table = validate_X(self, X, reset=False, convert=False)
-        return _table_total(table, summarise, self._metric(), self.prototypes_, runner_up)
+        else:
+            chunks = Chunks(validate_X(self, X, reset=False, convert=False))
+        search = functools.partial(
+            find_winners, ignore_nan=True, runner_up=runner_up, summarise=summarise
+        )
+        return chunks.reduce(search, operator.add, self.prototypes_, self._metric())
 
     def _fitted_grid(self) -> Grid:
         if not hasattr(self, "_grid"):
@@ -49,7 +51,7 @@ class Map(MapTraining):
             Indices into `prototypes_` and `positions_`.
         """
         rows = validate_X(self, X, reset=False, convert=False)
-        return winners_of(self._metric(), rows, self.prototypes_, ignore_nan=True)
+        return winner_indices(rows, self.prototypes_, self._metric(), ignore_nan=True)
 
     def hits(self, X: Any) -> Array:
         """Count the rows that each unit wins.
@@ -104,7 +106,7 @@ class Map(MapTraining):
         return _mean(self._total(X, functools.partial(_rows_apart, grid), runner_up=True))
 
     def u_matrix(self) -> Array:
-        """Return each unit's mean distance from the adjacent ones. Ridges chunk clusters.
+        """Return each unit's mean distance from the adjacent ones. Ridges separate clusters.
 
         Returns
         -------
@@ -112,7 +114,7 @@ class Map(MapTraining):
             The distances.
         """
         around, touching = self._fitted_grid().neighbours()
-        lengths = distances_among(self._metric(), self.prototypes_, around)
+        lengths = distances_among(self.prototypes_, around, self._metric())
         means = lengths.sum(axis=0, where=touching) / np.maximum(touching.sum(axis=0), 1)
         return means.reshape(self.shape_)
 
@@ -128,19 +130,19 @@ class Map(MapTraining):
         Returns
         -------
         ndarray of shape (n_rows, n_features)
-            A copy without gaps.
+            A copy without NaN.
         """
-        table = validate_X(self, X, reset=False, convert=False)
-        filled = np.array(table, float_type(table.dtype), order="C")
+        X = validate_X(self, X, reset=False, convert=False)
+        filled = np.array(X, float_type(X.dtype), order="C")
         metric = self._metric()
         for rows in chunk_slices(filled):
-            piece = filled[rows]
-            if np.count_nonzero(np.isinf(piece)):
+            chunk = filled[rows]
+            if np.count_nonzero(np.isinf(chunk)):
                 raise ValueError("X contains infinity")
-            if not len(gappy := rows_with_gaps(piece)):
+            if not len(incomplete := np.flatnonzero(np.isnan(chunk).any(axis=1))):
                 continue
-            values = piece[gappy]
-            winners = winners_of(metric, values, self.prototypes_, ignore_nan=True)
+            values = chunk[incomplete]
+            winners = winner_indices(values, self.prototypes_, metric, ignore_nan=True)
             guesses = self.prototypes_[winners].astype(FLOAT64)
             missing = np.isnan(values)
             if self.metric == "cosine":
@@ -148,22 +150,11 @@ class Map(MapTraining):
                     np.where(missing, 0, guesses * side).sum(axis=1) for side in (values, guesses)
                 )
                 guesses *= np.divide(fit, size, out=np.ones(len(fit)), where=size > 0)[:, None]
-            piece[gappy] = np.where(missing, guesses, values)
+            chunk[incomplete] = np.where(missing, guesses, values)
         return filled
 
 
-def _table_total(
-    X: Array, summarise: Callable[[Winners], Array], metric: int, prototypes: Array, runner_up: bool
-) -> Array:
-    found = find_winners(metric, X, prototypes, ignore_nan=True, runner_up=runner_up)
-    return functools.reduce(operator.add, map(summarise, found))
-
-
-def _chunk_total(chunk: Chunk, *question: Any) -> Array:
-    return _table_total(chunk.X, *question)
-
-
-def _hits(n_units: int, found: Winners) -> Array:
+def _hits(n_units: int, _X: Array, found: Winners) -> Array:
     return np.bincount(found.winner, minlength=n_units)
 
 
@@ -173,11 +164,11 @@ def _sum_of_known(values: Array, found: Winners) -> Array:
     return np.array([np.add.reduce(known), len(known)], FLOAT64)
 
 
-def _distances(found: Winners) -> Array:
+def _distances(_X: Array, found: Winners) -> Array:
     return _sum_of_known(found.distance, found)
 
 
-def _rows_apart(grid: Grid, found: Winners) -> Array:
+def _rows_apart(grid: Grid, _X: Array, found: Winners) -> Array:
     return _sum_of_known(~grid.adjacent(found.winner, found.runner_up), found)
 
 

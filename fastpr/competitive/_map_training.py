@@ -1,26 +1,27 @@
 """The parameters and the training of a self-organising map."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from ..backend.competitive import (
-    METRICS,
-    NEIGHBORHOODS,
+    MapSample,
     Metric,
     Neighborhood,
-    UnitSums,
+    WinnerSums,
     competitive_epoch,
+    has_missing_values,
+    neighbourhood_means,
     shuffled_rows,
-    smoothed_means,
     unit_sums,
 )
 from ..backend.core import (
     Array,
     Chunks,
     as_array,
+    ceil_div,
     check_array,
     check_choice,
     check_integer,
@@ -30,17 +31,18 @@ from ..backend.core import (
 from ..core._estimator import Seed, draw_seed, iterations
 from ..core._validation import is_dask
 from ._grid import Grid, automatic_shape
-from ._map_start import Sample, has_gaps
 from ._schedule import Schedule
 
 Ends = float | tuple[float, float]
 
-BATCH_EPOCHS = 30
+_METRICS = {name: name for name in get_args(Metric)}
+
+BATCH_MAP_EPOCHS = 30
 # Kohonen's rule of thumb is 500 steps a unit; a start on the principal plane needs fewer.
 ONLINE_STEPS_PER_UNIT = 200
 
 
-class Clock(NamedTuple):
+class Progress(NamedTuple):
     """How far training has come."""
 
     seed: int
@@ -54,8 +56,8 @@ class MapTraining(BaseEstimator):
 
     prototypes_: Array
     _grid: Grid
-    _clock: Clock
-    _recent: UnitSums | None  # the batch rule's sums, for `partial_fit` to fade
+    _progress: Progress
+    _recent: WinnerSums | None  # the batch rule's sums, for `partial_fit` to fade
     _last_radius = 1.0
 
     def __init__(
@@ -89,8 +91,8 @@ class MapTraining(BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _metric(self) -> int:
-        return check_choice("metric", self.metric, METRICS)
+    def _metric(self) -> str:
+        return check_choice("metric", self.metric, _METRICS)
 
     def _is_online(self) -> bool:
         return check_choice("algorithm", self.algorithm, {"batch": False, "online": True})
@@ -98,29 +100,31 @@ class MapTraining(BaseEstimator):
     def _train(self, chunks: Chunks, *, restart: bool, whole: bool) -> None:
         """Run the `whole` schedule, or one more pass of it."""
         metric, online = self._metric(), self._is_online()
-        neighborhood = check_choice("neighborhood", self.neighborhood, NEIGHBORHOODS)
+        check_choice("neighborhood", self.neighborhood, dict.fromkeys(get_args(Neighborhood)))
         rates = Schedule.checked("learning_rate", self.learning_rate, self.decay)
         if online and is_dask(chunks.X):
             raise ValueError(
                 "a Dask array needs algorithm='batch'; or pass its blocks to partial_fit"
             )
-        gaps = has_gaps(chunks)
+        has_missing = has_missing_values(chunks)
         if restart:
-            self._start(chunks, gaps, whole)
+            self._start(chunks, has_missing, whole)
         widest = max(max(self._grid.shape) / 2, self._last_radius)
         ends = (widest, self._last_radius) if self.radius is None else self.radius
         radii = Schedule.checked("radius", ends, self.decay)
         for _ in iterations(
-            self._clock.n_epochs if whole else 1, self.verbose, type(self).__name__
+            self._progress.n_epochs if whole else 1, self.verbose, type(self).__name__
         ):
             if online:
-                self._online_pass(check_array("X", chunks.X), gaps, rates, radii)
+                self._online_pass(check_array("X", chunks.X), has_missing, rates, radii)
             else:
-                totals = chunks.reduce(unit_sums, UnitSums.merge, metric, self.prototypes_, gaps)
-                self._batch_pass(totals, chunks.shape[0], neighborhood, radii)
+                totals = chunks.reduce(
+                    unit_sums(self.prototypes_, metric, has_missing), WinnerSums.merge
+                )
+                self._batch_pass(totals, chunks.shape[0], radii)
             self.n_iter_ += 1
 
-    def _start(self, chunks: Chunks, gaps: bool, whole: bool) -> None:
+    def _start(self, chunks: Chunks, has_missing: bool, whole: bool) -> None:
         n_rows, n_features = chunks.shape
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
@@ -133,7 +137,7 @@ class MapTraining(BaseEstimator):
                 )
             shape = given.shape[:2]
         on_plane = given is None and check_choice("init", self.init, {"pca": True, "random": False})
-        sample = Sample.draw(chunks, 0, gaps, rng)
+        sample = MapSample.draw(chunks, 0, has_missing, rng)
         if on_plane or shape is None:
             plane = sample.principal_plane()
             shape = automatic_shape(n_rows, plane[0]) if shape is None else shape
@@ -146,10 +150,11 @@ class MapTraining(BaseEstimator):
                 )
             start = check_parameters("init", given.reshape(-1, n_features), n_features)
         elif on_plane:
-            start = sample.sheet(grid, plane)
+            start = sample.sheet(grid.positions(), plane)
         else:
             start = np.resize(
-                Sample.draw(chunks, grid.n_units, gaps, rng).rows, (grid.n_units, n_features)
+                MapSample.draw(chunks, grid.n_units, has_missing, rng).rows,
+                (grid.n_units, n_features),
             )
         self.prototypes_ = start.astype(sample.precision(chunks.dtype))
         self.shape_, self.positions_ = grid.shape, grid.positions()
@@ -157,17 +162,21 @@ class MapTraining(BaseEstimator):
         # A stream of tiny batches must not use up the schedule before the map is ordered.
         epoch_rows = n_rows if whole else max(n_rows, grid.n_units)
         automatic = (
-            -(-ONLINE_STEPS_PER_UNIT * grid.n_units // epoch_rows)
+            ceil_div(ONLINE_STEPS_PER_UNIT * grid.n_units, epoch_rows)
             if self._is_online()
-            else BATCH_EPOCHS
+            else BATCH_MAP_EPOCHS
         )
         n_epochs = (
             automatic if self.n_epochs is None else check_integer("n_epochs", self.n_epochs, 0)
         )
-        self._clock, self._recent, self.n_iter_ = Clock(seed, n_epochs, epoch_rows, 0), None, 0
+        self._progress, self._recent, self.n_iter_ = (
+            Progress(seed, n_epochs, epoch_rows, 0),
+            None,
+            0,
+        )
 
-    def _online_pass(self, X: Array, gaps: bool, rates: Schedule, radii: Schedule) -> None:
-        seed, n_epochs, epoch_rows, rows_seen = self._clock
+    def _online_pass(self, X: Array, has_missing: bool, rates: Schedule, radii: Schedule) -> None:
+        seed, n_epochs, epoch_rows, rows_seen = self._progress
         order = shuffled_rows(len(X), seed, self.n_iter_)
         for steps in chunk_slices(X):
             progress = np.arange(rows_seen + steps.start, rows_seen + steps.stop) / max(
@@ -183,25 +192,26 @@ class MapTraining(BaseEstimator):
                 period=self._grid.period(),
                 neighborhood=self.neighborhood,
                 metric=self.metric,
-                ignore_nan=gaps,
+                ignore_nan=has_missing,
             )
-        self._clock = self._clock._replace(rows_seen=rows_seen + len(X))
+        self._progress = self._progress._replace(rows_seen=rows_seen + len(X))
 
-    def _batch_pass(
-        self, totals: UnitSums, n_rows: int, neighborhood: int, radii: Schedule
-    ) -> None:
-        seed, n_epochs, epoch_rows, rows_seen = self._clock
+    def _batch_pass(self, totals: WinnerSums, n_rows: int, radii: Schedule) -> None:
+        seed, n_epochs, epoch_rows, rows_seen = self._progress
         # The sums remember about one epoch, and ever more once the schedule has ended.
         memory = epoch_rows + max(rows_seen - n_epochs * epoch_rows, 0) / 2
         if self._recent is not None and n_rows < memory:
             kept = 1 - n_rows / memory
-            totals = totals.merge(UnitSums(self._recent.sums * kept, self._recent.counts * kept))
+            totals = totals.merge(WinnerSums(self._recent.sums * kept, self._recent.weights * kept))
         progress = rows_seen / ((n_epochs - 1) * epoch_rows) if n_epochs > 1 else 1
-        grid = self.positions_, self._grid.period(), neighborhood
-        self.prototypes_ = smoothed_means(
+        grid = self.positions_, self._grid.period(), self.neighborhood
+        self.prototypes_ = neighbourhood_means(
             totals, self.prototypes_, *grid, float(radii.at(progress))
         )
-        self._recent, self._clock = totals, Clock(seed, n_epochs, epoch_rows, rows_seen + n_rows)
+        self._recent, self._progress = (
+            totals,
+            Progress(seed, n_epochs, epoch_rows, rows_seen + n_rows),
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

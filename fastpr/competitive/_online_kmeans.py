@@ -4,9 +4,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.preprocessing import normalize
 
-from ..backend.competitive import move_centres, shuffled_rows, unit_rows
+from ..backend.competitive import online_kmeans_epoch, shuffled_rows, unit_rows
 from ..backend.core import (
     FLOAT64,
     Array,
@@ -19,17 +18,11 @@ from ..backend.core import (
     check_values,
     check_vector,
     dense_if_cheap,
-    is_sparse,
-    readonly,
-    split_rows,
     stored_values,
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
 from ..core._validation import validate_X
 from ._centres import CentreModel, label_rows
-
-# Values in a run of rows that are scaled to unit length at once.
-RUN_VALUES = 1_000_000
 
 
 class OnlineKMeans(CentreModel):
@@ -197,23 +190,12 @@ class OnlineKMeans(CentreModel):
             if shuffle
             else check_order(None, n_rows)
         )
-        if self.metric == "euclidean":
-            self._learn(X, weights, order)
-        elif is_sparse(X):
-            self._learn(normalize(X.astype(FLOAT64)), weights, order)
-        else:
-            for steps in split_rows(n_rows, RUN_VALUES // n_features):
-                rows = readonly(unit_rows(X[order[steps]]))
-                own_weights = readonly(weights[order[steps]]) if len(weights) else weights
-                self._learn(rows, own_weights, check_order(None, len(rows)))
-        self.n_iter_ += 1
-
-    def _learn(self, X: Any, weights: Array, order: Array) -> None:
-        centres = check_parameters("cluster_centers_", self.cluster_centers_, X.shape[1])
+        centres = check_parameters("cluster_centers_", self.cluster_centers_, n_features)
         counts = check_vector("counts_", self.counts_, len(centres))
-        self.cluster_centers_, self.counts_ = move_centres(
-            X, order, weights, self._rate(), self.metric == "cosine", centres, counts
+        self.cluster_centers_, self.counts_ = online_kmeans_epoch(
+            X, centres, counts, order, weights, self._rate(), self.metric
         )
+        self.n_iter_ += 1
 
     def _rate(self) -> float | None:
         if isinstance(self.learning_rate, str) and self.learning_rate == "auto":

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import find_winners, winners_of
-from ..backend.core import Array, Chunks
+from ..backend.competitive import find_winners, winner_indices
+from ..backend.core import Array, Chunks, chunk_slices
 from ..core._estimator import Classifier, atomic, encode_labels
 from ..core._validation import blockwise, validate_X
 from ._map import Map
@@ -60,11 +60,12 @@ class SOMClassifier(Classifier, Map):
         self._train(Chunks(X), restart=True, whole=True)
         units, n_classes = self.prototypes_, len(self.classes_)
         votes = np.zeros((len(units), n_classes))
-        for rows, winner, distance, _ in find_winners(self._metric(), X, units, ignore_nan=True):
+        for rows in chunk_slices(X):
+            winner, distance, _ = find_winners(X[rows], units, self._metric(), ignore_nan=True)
             cells = (winner * n_classes + labels[rows])[~np.isnan(distance)]
             votes += np.bincount(cells, minlength=votes.size).reshape(votes.shape)
         hit = votes.any(axis=1)
-        votes[~hit] = votes[hit][winners_of(self._metric(), units[~hit], units[hit])]
+        votes[~hit] = votes[hit][winner_indices(units[~hit], units[hit], self._metric())]
         self.unit_shares_ = votes / votes.sum(axis=1, keepdims=True)
         self.unit_labels_ = self.classes_[votes.argmax(axis=1)]
         return self

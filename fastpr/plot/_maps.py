@@ -53,7 +53,7 @@ def _heat(som: Any, values: Array, title: str, cmap: str, ax: Any) -> Any:
 
 
 def u_matrix(som: Any, *, cmap: str = "bone_r", ax: Any = None) -> Any:
-    """Shade each unit by its distance from its neighbours. Dark ridges part clusters.
+    """Shade each unit by its distance from its neighbours. Dark ridges separate clusters.
 
     Parameters
     ----------

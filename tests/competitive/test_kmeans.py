@@ -15,10 +15,12 @@ from sklearn.utils.estimator_checks import (
 
 import fastpr
 from fastpr import KMeans, OnlineKMeans, backend
-from fastpr.backend.competitive.kmeans import Assignment
-from fastpr.backend.competitive.nearest import METRICS
-from fastpr.backend.core.checks import readonly
+from fastpr._kernels.competitive.kmeans import assign_bounded
+from fastpr.backend.competitive import lloyd_labels
+from fastpr.backend.core import Chunks
 from fastpr.competitive import _centres
+
+from ..kernel_calls import calls_to
 
 
 def blobs(n_rows=3000, n_features=6, dtype=float):
@@ -90,19 +92,19 @@ def test_bounds_never_change_lloyds_answer(seed):
 @pytest.mark.parametrize(("offset", "scale"), [(0, 1), (3e4, 1), (0, 1e-20), (5, 1e15)])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_long_rows_follow_drifting_prototypes(metric, offset, scale, dtype):
-    """Such rows keep bounds on their nearest rivals. Two prototypes always tie."""
+    """Such rows keep bounds on their nearest other centres. Two prototypes always tie."""
     rng = np.random.default_rng(0)
     directions = rng.normal(size=(4, 130))
     X = ((rng.normal(size=(1500, 4)) @ directions + offset) * scale).astype(dtype)
     X[0] *= 1000
     prototypes = X[1:44].astype(float)
-    assignment = Assignment(METRICS[metric], len(X), prototypes.shape, bounded=True)
+    chunks = Chunks(X)
     for step in rng.choice([0.1, 0.01, 0.001], 25):
         prototypes = prototypes + rng.normal(0, step, (43, 4)) @ directions * scale
         prototypes[30] = prototypes[7]
-        assignment.relabel(readonly(X), prototypes)
+        labels = lloyd_labels(chunks, prototypes, metric, np.int32)
         expected, _ = fastpr.backend.nearest(X, prototypes, metric=metric)
-        np.testing.assert_array_equal(assignment.labels, expected)
+        np.testing.assert_array_equal(labels, expected)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -148,7 +150,7 @@ def test_more_clusters_than_distinct_rows(init):
     assert model.inertia_ == pytest.approx(0, abs=1e-20)
 
 
-def test_empty_clusters_are_refilled_as_scikit_learn_does():
+def test_empty_clusters_are_relocated_as_scikit_learn_does():
     X, start = blobs(), np.vstack([blobs()[:4], np.full((1, 6), 1e3)])
     ours, theirs = (kind(5, init=start, n_init=1).fit(X) for kind in (KMeans, cluster.KMeans))
     np.testing.assert_array_equal(ours.labels_, theirs.labels_)
@@ -174,7 +176,7 @@ def test_seeding_is_as_good_as_scikit_learns():
 
 
 def test_seeding_from_a_sample_and_restarts(monkeypatch):
-    monkeypatch.setattr(_centres, "SEEDING_ROWS", 500)
+    monkeypatch.setattr(_centres, "MAX_SEEDING_ROWS", 500)
     X, weights = blobs(), np.arange(3000) % 2
     one, many = (KMeans(12, n_init=n, random_state=0).fit(X, sample_weight=weights) for n in (1, 8))
     assert many.inertia_ <= one.inertia_
@@ -235,3 +237,10 @@ def test_bad_input_is_named_and_changes_nothing(kind, settings, factor, message)
     with pytest.raises(ValueError, match=message):
         model.fit(blobs(50) * factor)
     assert pickle.dumps(model) == before
+
+
+def test_fit_reaches_its_kernel_in_five_calls():
+    X = blobs(60_000, 20)
+    calls = calls_to(assign_bounded, lambda: KMeans(30, max_iter=3, random_state=0).fit(X))
+    assert "map_threads" in calls
+    assert len(calls) <= 5, calls

@@ -62,7 +62,7 @@ def test_divergence_is_an_error():
         hebbian_epoch(load_digits().data, np.full((2, 64), 0.1), learning_rate=1)
 
 
-def test_cutting_a_pass_into_parts_changes_no_bit(monkeypatch):
+def test_cutting_a_pass_into_calls_changes_no_bit(monkeypatch):
     X = np.random.default_rng(0).normal(size=(100, 5))
     rates, grid = np.linspace(0.05, 0.01, 100), np.arange(7)[:, None]
 

@@ -8,13 +8,17 @@ from sklearn.datasets import load_digits, load_iris
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.extmath import randomized_svd
 
 import fastpr
 from fastpr import SOM, SOMClassifier
-from fastpr.backend.core import chunks as _parts
+from fastpr._kernels.competitive.nearest import search_prefiltered
+from fastpr.backend.competitive import MapSample
+from fastpr.backend.core import chunks
 from fastpr.reference.competitive.som import influence
 
 from ..helpers import peak_bytes
+from ..kernel_calls import calls_to
 
 ALGORITHMS = ["batch", "online"]
 METRICS = {"euclidean": "euclidean", "cosine": "cosine", "manhattan": "cityblock"}
@@ -25,7 +29,7 @@ def untrained(prototypes, shape, **settings):
     return SOM(shape, init=prototypes, n_epochs=0, **settings).fit(prototypes)
 
 
-def with_gaps(X, share=0.2):
+def with_missing(X, share=0.2):
     return np.where(np.random.default_rng(0).random(X.shape) < share, np.nan, X)
 
 
@@ -120,20 +124,20 @@ def test_every_unit_of_a_torus_has_all_its_neighbours(topology, count):
 def test_units_touch_if_their_positions_do(shape, topology, toroidal):
     W = np.random.default_rng(0).normal(size=(np.prod(shape), 9))
     som = untrained(W, shape, topology=topology, toroidal=toroidal)
-    gaps = np.abs(som.positions_[:, None] - som.positions_)
-    squares = np.square(np.minimum(gaps, som._grid.period() - gaps)).sum(axis=2)
+    diffs = np.abs(som.positions_[:, None] - som.positions_)
+    squares = np.square(np.minimum(diffs, som._grid.period() - diffs)).sum(axis=2)
     touching = (squares > 0) & (squares < 2.5)
     assert sorted(zip(*som._grid.edges(), strict=True)) == list(map(tuple, np.argwhere(touching)))
     np.testing.assert_allclose(som.u_matrix().ravel(), cdist(W, W).mean(axis=1, where=touching))
 
 
 @pytest.mark.parametrize("n_features", [1, 2, 16, 37, 600])
-@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("missing", [0, 0.1])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_batch_epoch_of_many_units_and_features(n_features, gaps, dtype):
+def test_a_batch_epoch_of_many_units_and_features(n_features, missing, dtype):
     rng = np.random.default_rng(0)
     start = rng.normal(size=(273, n_features)).astype(dtype)
-    X = with_gaps(rng.normal(size=(900, n_features)), gaps).astype(dtype)
+    X = with_missing(rng.normal(size=(900, n_features)), missing).astype(dtype)
     before = SOM((13, 21), init=start, n_epochs=0).fit(X)
     h = np.exp(-cdist(before.positions_, before.transform(X), "sqeuclidean") / 50)
     after = SOM((13, 21), init=start, n_epochs=1, radius=5).fit(X).prototypes_
@@ -191,30 +195,30 @@ def test_one_metric_in_every_method():
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("gaps", [0, 0.02])
-def test_measures_agree_with_a_table_of_distances(metric, gaps, monkeypatch):
-    monkeypatch.setattr(_parts, "CHUNK_ROWS", 500)
-    X = with_gaps(DIGITS, gaps)
+@pytest.mark.parametrize("missing", [0, 0.02])
+def test_measures_agree_with_a_matrix_of_distances(metric, missing, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_ROWS", 500)
+    X = with_missing(DIGITS, missing)
     som = SOM((6, 7), metric=metric, n_epochs=5, random_state=0).fit(X)
-    table = np.vstack([cdist([x[x == x]], som.prototypes_[:, x == x], METRICS[metric]) for x in X])
-    first, second = table.argsort(axis=1)[:, :2].T
+    matrix = np.vstack([cdist([x[x == x]], som.prototypes_[:, x == x], METRICS[metric]) for x in X])
+    first, second = matrix.argsort(axis=1)[:, :2].T
     apart = np.linalg.norm(som.positions_[first] - som.positions_[second], axis=1) > 1.01
     np.testing.assert_array_equal(som.predict(X), first)
-    assert som.quantization_error(X) == pytest.approx(table.min(axis=1).mean())
+    assert som.quantization_error(X) == pytest.approx(matrix.min(axis=1).mean())
     assert som.topographic_error(X) == apart.mean()
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_imputation_beats_the_mean(algorithm):
-    X = with_gaps(DIGITS)
+    X = with_missing(DIGITS)
     X[0] = np.nan
-    gaps, som = np.isnan(X), SOM(algorithm=algorithm, random_state=0).fit(X)
+    missing, som = np.isnan(X), SOM(algorithm=algorithm, random_state=0).fit(X)
     filled = som.impute(X)
-    np.testing.assert_array_equal(np.isnan(X), gaps)
-    np.testing.assert_array_equal(filled[~gaps], X[~gaps])
+    np.testing.assert_array_equal(np.isnan(X), missing)
+    np.testing.assert_array_equal(filled[~missing], X[~missing])
     assert (
-        np.square(filled - DIGITS)[gaps].mean()
-        < 0.5 * np.square(np.nanmean(X, axis=0) - DIGITS)[gaps].mean()
+        np.square(filled - DIGITS)[missing].mean()
+        < 0.5 * np.square(np.nanmean(X, axis=0) - DIGITS)[missing].mean()
     )
     assert som.quantization_error(X) == pytest.approx(som.quantization_error(X[1:]))
 
@@ -253,7 +257,7 @@ def test_float32_far_from_the_origin(algorithm):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_memory_stays_well_under_the_inputs(algorithm, monkeypatch):
-    monkeypatch.setattr(_parts, "CHUNK_ROWS", 20_000)
+    monkeypatch.setattr(chunks, "CHUNK_ROWS", 20_000)
     X, som = (
         np.random.default_rng(0).random((400_000, 16), np.float32),
         SOM((8, 8), algorithm=algorithm, n_epochs=1),
@@ -302,7 +306,7 @@ def test_classifier_in_a_grid_search_on_a_data_frame():
         ({"algorithm": "online", "learning_rate": 3}, IRIS, "learning_rate"),
         ({"topology": "triangular"}, IRIS, "topology"),
         ({}, IRIS * [1, 1, np.nan, 1], "only NaN in column 2"),
-        ({}, with_gaps(IRIS) * [1, np.inf, 1, 1], "infinity"),
+        ({}, with_missing(IRIS) * [1, np.inf, 1, 1], "infinity"),
         ({}, IRIS * 1e300, "rescale"),
     ],
 )
@@ -312,3 +316,19 @@ def test_bad_input_is_named_and_changes_nothing(settings, X, message):
     with pytest.raises(ValueError, match=message):
         som.fit(X)
     assert pickle.dumps(som) == before
+
+
+@pytest.mark.parametrize("shape", [(300, 100), (70, 100), (3, 100)])
+def test_the_estimated_plane_is_scikit_learns(shape):
+    X = np.random.default_rng(0).normal(size=shape)
+    deviations, axes = MapSample(X, np.zeros(100)).principal_plane()
+    _, singular, expected = randomized_svd(X, 2, n_oversamples=6, n_iter=4, random_state=0)
+    np.testing.assert_allclose(deviations, singular / len(X) ** 0.5)
+    np.testing.assert_allclose(np.abs(axes), np.abs(expected), atol=1e-10)
+
+
+def test_a_batch_fit_reaches_its_kernel_in_five_calls():
+    X = np.tile(DIGITS, (10, 1))
+    calls = calls_to(search_prefiltered, lambda: SOM((10, 10), n_epochs=2).fit(X))
+    assert "map_threads" in calls
+    assert len(calls) <= 5, calls

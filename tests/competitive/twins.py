@@ -1,4 +1,8 @@
 import numpy as np
+from scipy import sparse
+
+from fastpr.backend import WinnerSums
+from fastpr.backend.core import Chunks
 
 from ..draws import assert_close, pick, schedule, size, some_order, values
 
@@ -7,7 +11,7 @@ METRICS = ("euclidean", "cosine", "manhattan")
 
 def draw_nearest(rng, dtype):
     n_features, ties = size(rng, 4), pick(rng, False, True)
-    # The largest sizes go through the screen, and the others straight to float64.
+    # The largest sizes go through the prefilter, and the others straight to float64.
     n_rows, n_prototypes = pick(rng, (size(rng, 0), size(rng)), (257, 37), (1201, 9), (33, 290))
     offset, scale = pick(rng, (0, 1), (0, 1), (30000, 1), (0, 1e-20), (1e20, 1e16), (0, 0.1))
     X, prototypes = (
@@ -21,6 +25,74 @@ def compare_nearest(ours, theirs, arguments):
     np.testing.assert_array_equal(ours[0], theirs[0], strict=True)
     rounding = 1e-14 if arguments["metric"] == "cosine" else 0
     np.testing.assert_allclose(ours[1], theirs[1], rtol=1e-13, atol=rounding, strict=True)
+
+
+def draw_search(rng, dtype):
+    n_features, metric = size(rng), pick(rng, *METRICS)
+    n_rows, n_prototypes = pick(rng, (size(rng), 1 + size(rng)), (150, 37))
+    X = values(rng, (n_rows, n_features), dtype)
+    # With one known feature, every cosine ties.
+    kind = pick(rng, "plain", "integers", "missing", "sparse") if n_features > 8 else "plain"
+    if kind == "integers":
+        X = (X * 9).astype(np.int16 if dtype == np.float32 else np.int64)
+    elif kind == "missing":
+        X[rng.random(X.shape) < 0.05] = X[n_rows // 2] = np.nan
+    elif kind == "sparse" and metric != "manhattan":
+        X[:, 2:] *= rng.random(X[:, 2:].shape) < 0.4
+        X = sparse.csr_array(X)
+    return {
+        "X": X,
+        "prototypes": values(rng, (n_prototypes, n_features), dtype),
+        "metric": metric,
+        "ignore_nan": kind == "missing",
+        "runner_up": pick(rng, False, True),
+    }
+
+
+def draw_unit_sums(rng, dtype):
+    n_features, has_missing = size(rng), pick(rng, False, True)
+    return {
+        "prototypes": values(rng, (size(rng), n_features), dtype),
+        "metric": pick(rng, *(METRICS if n_features > 8 else METRICS[::2])),
+        "has_missing": has_missing,
+    }
+
+
+def compare_unit_sums(ours, theirs, arguments):
+    prototypes = arguments["prototypes"]
+    rng = np.random.default_rng(prototypes.size)
+    X = values(rng, (size(rng, 200), prototypes.shape[1]), prototypes.dtype)
+    X[rng.random(X.shape) < 0.1 * arguments["has_missing"]] = np.nan
+    compare_each(Chunks(X).reduce(ours, None), theirs(X), arguments)
+
+
+def draw_means(rng, dtype):
+    n_units, n_features, n_axes = size(rng), size(rng), pick(rng, 1, 2)
+    counts = rng.integers(3, size=(n_units, pick(rng, 1, n_features))).astype(float)
+    return {
+        "totals": WinnerSums(values(rng, (n_units, n_features), float) * counts, counts),
+        "prototypes": values(rng, (n_units, n_features), dtype),
+        "positions": rng.integers(9, size=(n_units, n_axes)),
+        "period": rng.choice([9, 10, np.inf], n_axes),
+        "neighborhood": pick(rng, "gaussian", "bubble", "square"),
+        "radius": pick(rng, 0.0, 1.0, rng.uniform(0.1, 4)),
+    }
+
+
+def draw_shuffle(rng, _dtype):
+    return {"n_rows": size(rng, 0, 999), "seed": size(rng), "n_passes": size(rng, 0)}
+
+
+def compare_each(ours, theirs, _):
+    for our_array, their_array in zip(ours, theirs, strict=True):
+        if their_array is None:
+            assert our_array is None
+        else:
+            assert_close(our_array, their_array)
+
+
+def compare_exactly(ours, theirs, _):
+    np.testing.assert_array_equal(ours, theirs)
 
 
 def draw_epoch(rng, dtype):
@@ -51,5 +123,9 @@ def draw_epoch(rng, dtype):
 
 TWINS = {
     "nearest": (draw_nearest, compare_nearest),
+    "find_winners": (draw_search, compare_each),
+    "unit_sums": (draw_unit_sums, compare_unit_sums),
+    "neighbourhood_means": (draw_means, lambda ours, theirs, _: assert_close(ours, theirs)),
+    "shuffled_rows": (draw_shuffle, compare_exactly),
     "competitive_epoch": (draw_epoch, lambda ours, theirs, _: assert_close(ours, theirs)),
 }

@@ -1,8 +1,10 @@
 import numpy as np
 from scipy import sparse
 
+from fastpr.backend.core import Chunks, check_array, readonly
+
 from ..draws import assert_close, pick, schedule, size, some_order, values
-from .twins import METRICS
+from .twins import METRICS, compare_each, compare_exactly
 
 
 def rows_and_prototypes(rng, dtype, *more_rows):
@@ -14,8 +16,8 @@ def rows_and_prototypes(rng, dtype, *more_rows):
 def draw_distances(rng, dtype):
     X, prototypes, _ = rows_and_prototypes(rng, dtype, 0, 100)
     arguments = {"X": X, "prototypes": prototypes, "metric": pick(rng, *METRICS)}
-    kind = pick(rng, "plain", "gaps", "sparse")
-    if kind == "gaps":
+    kind = pick(rng, "plain", "missing", "sparse")
+    if kind == "missing":
         X[rng.random(X.shape) < 0.3] = np.nan
         arguments["ignore_nan"] = True
     elif kind == "sparse" and arguments["metric"] != "manhattan":
@@ -50,6 +52,46 @@ def draw_running_means(rng, dtype):
         "order": some_order(rng, n_rows),
         "sample_weight": pick(rng, None, rng.integers(3, size=n_rows)),
     }
+
+
+def draw_online_kmeans(rng, dtype):
+    n_rows, n_features, n_centres = size(rng), 2 + size(rng), size(rng)
+    metric, rate = pick(rng, *METRICS[:2]), pick(rng, None, 0.3, 0.999)
+    X = values(rng, (n_rows, n_features), dtype)
+    X[:, 2:] *= rng.random(X[:, 2:].shape) < 0.4
+    return {
+        "X": pick(rng, np.asarray, sparse.csr_array, sparse.csr_array)(X),
+        "centres": values(rng, (n_centres, n_features), float),
+        "counts": rng.integers(3, size=n_centres),
+        "order": rng.permutation(n_rows),
+        "weights": pick(rng, np.empty(0), rng.integers(3, size=n_rows).astype(float)),
+        "rate": rate,
+        "metric": metric,
+    }
+
+
+def draw_lloyd(rng, dtype):
+    # No bounds; one group of them; several; and several with near centres.
+    shapes = [(20, 5, 3)] * 4 + [(170, 3, 19)] * 4 + [(130, 17, 19)] * 3 + [(110, 125, 41)]
+    n_rows, n_features, n_centres = pick(rng, *shapes)
+    # Rows of low rank keep changing their centres, and leave wide gaps to the far ones.
+    X = (rng.normal(size=(n_rows, 3)) @ rng.normal(size=(3, n_features))).astype(dtype)
+    metric, start = pick(rng, *METRICS[:2]), X[:n_centres]
+    rows = check_array("X", pick(rng, *[np.asarray] * 5, sparse.csr_array)(X), sparse=True)
+    weights = readonly(pick(rng, np.empty(0), rng.uniform(0.5, 2, n_rows)))
+    return {
+        "chunks": Chunks(rows, weights),
+        "start": start,
+        "metric": metric,
+        "tol": pick(rng, 1e-20, 1e-20, 0.1),
+        "rounds": range(5),
+    }
+
+
+def compare_lloyd(ours, theirs, _):
+    assert_close(ours.centres, theirs[0])
+    np.testing.assert_allclose(ours.inertia, theirs[1], rtol=1e-7)
+    assert ours[2:] == theirs[2:]
 
 
 def draw_seeds(rng, dtype):
@@ -90,14 +132,6 @@ def draw_lvq(rng, dtype):
     }
 
 
-def compare_each(ours, theirs, _):
-    for our_part, their_part in zip(ours, theirs, strict=True):
-        if their_part is None:
-            assert our_part is None
-        else:
-            assert_close(our_part, their_part)
-
-
 def compare_distances(ours, theirs, arguments):
     # Sparse rows go through squares, whose root near zero has half the digits.
     power = 2 if sparse.issparse(arguments["X"]) else 1
@@ -108,9 +142,8 @@ TWINS = {
     "distances": (draw_distances, compare_distances),
     "winner_sums": (draw_sums, compare_each),
     "running_means_epoch": (draw_running_means, compare_each),
-    "kmeans_plus_plus": (
-        draw_seeds,
-        lambda ours, theirs, _: np.testing.assert_array_equal(ours, theirs),
-    ),
+    "online_kmeans_epoch": (draw_online_kmeans, compare_each),
+    "lloyd": (draw_lloyd, compare_lloyd),
+    "kmeans_plus_plus": (draw_seeds, compare_exactly),
     "lvq_epoch": (draw_lvq, compare_each),
 }

@@ -77,7 +77,7 @@ def test_a_memory_map_is_never_loaded(model, tmp_path, monkeypatch):
     for module, name in [
         (chunks, "CHUNK_ROWS"),
         (chunks, "MAX_CACHED_ROWS"),
-        (_centres, "SEEDING_ROWS"),
+        (_centres, "MAX_SEEDING_ROWS"),
         (_kmeans, "MAX_WIDE_LABELS"),
     ]:
         monkeypatch.setattr(module, name, 10_000)

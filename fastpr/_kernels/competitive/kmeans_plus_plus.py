@@ -4,18 +4,32 @@ A row's *cost* is its weight times its distance, squared if Euclidean, from the
 nearest seed so far. Arrays over rows are padded with zeros to whole runs.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 
-RUN_ROWS = 256
+# A draw finds its run by bisection, and then its row by a scan.
+COST_RUN_ROWS = 256
+
+
+class Seeding(NamedTuple):
+    """The state of k-means++."""
+
+    costs: Array  # (padded rows,)
+    weights: Array  # (padded rows,), or empty for all ones
+    run_ends: Array  # (n_runs,): the running total of the costs after each run
+    distances: Array  # (n_candidates, padded rows)
+    trial_costs: Array  # (n_runs, n_trials): each run's cost if that trial were a seed
 
 
 @inline
-def _run_cost(costs: Array, weights: Array, distances: Array, first: int, keep: bool) -> float:
+def _run_cost(state: Seeding, candidate: int, first: int, keep: bool) -> float:
+    costs, weights, distances = state.costs, state.weights, state.distances[candidate]
     total = like = simd.zeros(costs, 2)
-    for at in range(first, first + RUN_ROWS, simd.lanes(like)):
+    for at in range(first, first + COST_RUN_ROWS, simd.lanes(like)):
         offer = simd.load(distances, at, like)
         if len(weights):
             offer *= simd.load(weights, at, like)
@@ -28,7 +42,7 @@ def _run_cost(costs: Array, weights: Array, distances: Array, first: int, keep: 
 
 @jit
 def draw_rows(costs: Array, run_ends: Array, uniforms: Array, drawn: Array) -> None:
-    """Draw rows in proportion to their cost, given the running total after each run."""
+    """Draw rows into `drawn` in proportion to their cost, one for each of `uniforms`."""
     for draw in range(len(drawn)):
         left = uniforms[draw] * run_ends[-1]
         low, high = 0, len(run_ends) - 1
@@ -36,8 +50,8 @@ def draw_rows(costs: Array, run_ends: Array, uniforms: Array, drawn: Array) -> N
             middle = (low + high) // 2
             low, high = (middle + 1, high) if run_ends[middle] <= left else (low, middle)
         left -= run_ends[low - 1] if low else 0.0
-        drawn[draw] = low * RUN_ROWS
-        for row in range(low * RUN_ROWS, (low + 1) * RUN_ROWS):
+        drawn[draw] = low * COST_RUN_ROWS
+        for row in range(low * COST_RUN_ROWS, (low + 1) * COST_RUN_ROWS):
             if costs[row] > 0:
                 drawn[draw] = row
                 left -= costs[row]
@@ -46,33 +60,29 @@ def draw_rows(costs: Array, run_ends: Array, uniforms: Array, drawn: Array) -> N
 
 
 @jit
-def try_seeds(
-    costs: Array, weights: Array, table: Array, trials: Array, first: int, stop: int, totals: Array
-) -> None:
-    """Give totals[run, trial] the cost of some runs if that row of `table` were a seed."""
-    for run in range(first, stop):
+def try_seeds(runs: tuple[int, int], state: Seeding, trials: Array) -> None:
+    """Write the `trial_costs` of a span of runs. `trials` (n_trials,) numbers some candidates."""
+    for run in range(runs[0], runs[1]):
         for trial in range(len(trials)):
-            totals[run, trial] = _run_cost(
-                costs, weights, table[trials[trial]], run * RUN_ROWS, False
+            state.trial_costs[run, trial] = _run_cost(
+                state, trials[trial], run * COST_RUN_ROWS, False
             )
 
 
 @jit
-def adopt_best(
-    costs: Array, weights: Array, table: Array, trials: Array, totals: Array, run_ends: Array
-) -> int:
-    """Adopt as a seed the row of `table`, among `trials`, that leaves the least cost."""
+def adopt_best(state: Seeding, trials: Array) -> int:
+    """Return the one of `trials` that leaves the least cost, and write `costs` and `run_ends`."""
     best, least = trials[0], np.inf
     for trial in range(len(trials)):
         total = 0.0
-        for run in range(len(totals)):
-            total += totals[run, trial]
+        for run in range(len(state.run_ends)):
+            total += state.trial_costs[run, trial]
         if total < least:
             best, least = trials[trial], total
     total = 0.0
-    for run in range(len(run_ends)):
-        total += _run_cost(costs, weights, table[best], run * RUN_ROWS, True)
-        run_ends[run] = total
+    for run in range(len(state.run_ends)):
+        total += _run_cost(state, best, run * COST_RUN_ROWS, True)
+        state.run_ends[run] = total
     return best
 
 

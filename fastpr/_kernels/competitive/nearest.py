@@ -1,12 +1,12 @@
 """The exact winner search.
 
-Rows are screened in float32 against centred prototypes. The screen keeps each
-row's two lowest scores, and when rounding could have swapped them, the few
-prototypes in doubt are compared by direct float64 differences.
+A float32 prefilter scores rows against centred prototypes, and keeps each row's two
+lowest scores. Where rounding could have swapped them, the few prototypes within the
+error bound are compared by direct float64 differences.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,9 +22,10 @@ from ..simd.tiles import (
     accumulate_tile,
     pack_panel,
 )
-from .distances import (
+from ..simd.vector_math import ceil_div
+from .metrics import (
     COSINE,
-    EPSILON,
+    DISTANCE_EPS,
     EUCLIDEAN,
     MANHATTAN,
     order_matters,
@@ -33,29 +34,54 @@ from .distances import (
 )
 
 # Covers what underflow takes from scores, which are scaled to be about 1.
-UNDERFLOW = 1e-18
-RUN_ELEMENTS = 2048
+SCORE_UNDERFLOW = 1e-18
+# Values of X that stay in the first-level cache between the prefilter and their distances.
+SEARCH_RUN_VALUES = 2048
 
 # For each lane: the winner, its score, and the next lowest score.
 Ranking = tuple[Vector, Vector, Vector]
-# The weights in groups and their biases; the centre and scale that apply to rows;
-# the longest weight vector; the relative rounding error of a difference of scores.
-Screen = tuple[Array, Array, Array, float, float, float]
+
+
+class Prefilter(NamedTuple):
+    """Prototypes as float32 weights, whose lowest score for a row marks its winner."""
+
+    groups: Array  # (n_groups, n_features, GROUP_SIZE)
+    bias: Array  # (n_groups, GROUP_SIZE)
+    centre: Array  # (padded features,): rows are taken as (x - centre) * scale
+    scale: float
+    radius: float  # the length of the longest weight vector
+    rounding: float  # the relative error of a difference of scores
+
+
+class SearchBlock(NamedTuple):
+    """Some rows, and the results that a search writes for them."""
+
+    X: Array  # (n_rows, n_features)
+    winner: Array  # (n_rows,)
+    distance: Array  # (n_rows,)
+    runner_up: Array  # (n_rows,), or empty if not wanted
+
+
+class SearchWorkspace(NamedTuple):
+    """One thread's scratch space."""
+
+    panel: Array  # (padded features, lanes)
+    minima: Array  # (GROUP_SIZE + n_groups + 3, lanes): by member, by group, and three to spare
 
 
 @jit
-def settle(
+def exact_argmin(
     metric: int, x: Array, prototypes: Array, minima: Array, lane: int, limit: float, excluded: int
 ) -> int:
-    """Return the winner but for one, among those not screened above a finite `limit`."""
+    """Return the nearest but `excluded`, among those that the prefilter scored within `limit`."""
     winner, least = -1, np.inf
-    screened = limit < np.inf
-    for group in range(-(-len(prototypes) // GROUP_SIZE)):
-        if screened and minima[GROUP_SIZE + group, lane] > limit:
+    filtered = limit < np.inf
+    for group in range(ceil_div(len(prototypes), GROUP_SIZE)):
+        if filtered and minima[GROUP_SIZE + group, lane] > limit:
             continue
         for member in range(min(GROUP_SIZE, len(prototypes) - group * GROUP_SIZE)):
             candidate = group * GROUP_SIZE + member
-            if candidate == excluded or (screened and minima[member, lane] > limit):
+            if candidate == excluded or (filtered and minima[member, lane] > limit):
                 continue
             distance = quick_distance(metric, x, prototypes[candidate])
             if winner < 0 or distance != distance:
@@ -81,12 +107,12 @@ def _rank(ranking: Ranking, score: Vector, position: int) -> Ranking:
 
 
 @inline
-def _screen(
+def _score_panel(
     term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array, scores: Array
 ) -> Ranking:
     """Score the panel of the first rows of X against every prototype.
 
-    Think of the scores as a table of groups by members. The winner lies where the
+    Think of the scores as a matrix of groups by members. The winner lies where the
     least row minimum crosses the least column minimum, and the runner-up in
     another row or column. So two comparisons for each score find both.
     """
@@ -126,8 +152,13 @@ def _screen(
 
 
 @jit
-def measure(metric: int, X: Array, prototypes: Array, index: Array, distance: Array) -> float:
-    """Give each row its distance from its winner. Return 0 if all are finite."""
+def paired_distances(
+    metric: int, X: Array, prototypes: Array, index: Array, distance: Array
+) -> bool:
+    """Write each row's `distance` from the prototype in `index`. Tell whether all are finite.
+
+    X is (n_rows, n_features), `prototypes` (n_prototypes, n_features), the others (n_rows,).
+    """
     if metric == EUCLIDEAN and X.shape[1] <= FEW_FEATURES:
         # Scalars beat a vector that is mostly empty.
         for row in range(len(X)):
@@ -146,7 +177,7 @@ def measure(metric: int, X: Array, prototypes: Array, index: Array, distance: Ar
         check += found - found
         found = simd.sqrt(found) if metric == EUCLIDEAN else simd.maximum(0.0, found)
         simd.store(distance, first, found, len(X) - first)
-    return simd.total(check)
+    return simd.total(check) == 0
 
 
 @inline
@@ -159,19 +190,23 @@ def _lengths(metric: int, panel: Array, n_features: int) -> Vector:
 
 
 @inline
-def doubt(metric: int, length: Any, reach: Any, rounding: float, n_features: int) -> Any:
+def error_bound(metric: int, length: Any, reach: Any, rounding: float, n_features: int) -> Any:
     """Bound what rounding adds to the difference of two scores.
 
     `length` is the row's and `reach` the prototypes', both from the centre. The
-    terms in EPSILON are the rounding of the float64 distances that define the winner.
+    terms in DISTANCE_EPS are the rounding of the float64 distances that define the winner.
     """
-    direct_rounding = 4 * (n_features + 4) * EPSILON
+    direct_rounding = 4 * (n_features + 4) * DISTANCE_EPS
     span = length + reach
     if metric == EUCLIDEAN:
-        return rounding * reach * (0.5 * reach + length) + direct_rounding * span * span + UNDERFLOW
+        return (
+            rounding * reach * (0.5 * reach + length)
+            + direct_rounding * span * span
+            + SCORE_UNDERFLOW
+        )
     if metric == COSINE:
-        return (rounding * reach + direct_rounding) * length + UNDERFLOW
-    return rounding * span + UNDERFLOW
+        return (rounding * reach + direct_rounding) * length + SCORE_UNDERFLOW
+    return rounding * span + SCORE_UNDERFLOW
 
 
 @inline
@@ -179,9 +214,8 @@ def search_panel(
     metric: int,
     X: Array,
     prototypes: Array,
-    screen: Screen,
-    panel: Array,
-    minima: Array,
+    prefilter: Prefilter,
+    workspace: SearchWorkspace,
     index: Array,
     runner_up: Array,
     scores: Array,
@@ -191,16 +225,18 @@ def search_panel(
     Fill `runner_up` too, and `scores` with a row for each prototype, unless they are empty.
     Return the rows' lengths from the centre, and their lowest and next lowest scores.
     """
-    groups, bias, centre, scale, radius, rounding = screen
-    n_features = X.shape[1]
+    groups, bias, centre, scale, radius, rounding = prefilter
+    (panel, minima), n_features = workspace, X.shape[1]
     pack_panel(X, 0, centre, scale, panel)
     length = _lengths(metric, panel, n_features)
     if metric == MANHATTAN:
-        winner, best, second = _screen(ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima, scores)
+        winner, best, second = _score_panel(
+            ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima, scores
+        )
     else:
-        winner, best, second = _screen(PRODUCT, X, panel, groups, bias, minima, scores)
+        winner, best, second = _score_panel(PRODUCT, X, panel, groups, bias, minima, scores)
     simd.store(index, 0, winner)
-    limit = best + doubt(metric, length, radius, rounding, n_features)
+    limit = best + error_bound(metric, length, radius, rounding, n_features)
     if simd.count_true(second > limit) == simd.lanes(best) and len(runner_up) == 0:
         return length, best, second
 
@@ -209,80 +245,65 @@ def search_panel(
     simd.store(bests, 0, best)
     simd.store(seconds, 0, second)
     for lane in range(simd.lanes(best)):
-        widest = margin = doubt(metric, lengths[lane], radius, rounding, n_features)
+        widest = margin = error_bound(metric, lengths[lane], radius, rounding, n_features)
         if not seconds[lane] > bests[lane] + widest:
             if metric != COSINE:
-                # Whatever beats the screen's winner lies no farther from the row,
-                # so one stray prototype need not widen the doubt.
+                # Whatever beats the prefilter's winner lies no farther from the row,
+                # so one outlying prototype need not widen the bound.
                 found = quick_distance(metric, X[lane], prototypes[index[lane]])
                 reach = lengths[lane] + scale * (math.sqrt(found) if metric == EUCLIDEAN else found)
                 if reach < radius:
-                    margin = doubt(metric, lengths[lane], reach, rounding, n_features)
-            index[lane] = settle(
+                    margin = error_bound(metric, lengths[lane], reach, rounding, n_features)
+            index[lane] = exact_argmin(
                 metric, X[lane], prototypes, minima, lane, bests[lane] + margin, len(prototypes)
             )
         if len(runner_up):
-            runner_up[lane] = settle(
+            runner_up[lane] = exact_argmin(
                 metric, X[lane], prototypes, minima, lane, seconds[lane] + widest, index[lane]
             )
     return length, best, second
 
 
 @jit
-def search_screened(
+def search_prefiltered(
+    block: SearchBlock,
     metric: int,
-    X: Array,
     prototypes: Array,
-    screen: Screen,
-    panel: Array,
-    minima: Array,
-    index: Array,
-    distance: Array,
-    runner_up: Array,
+    prefilter: Prefilter,
+    workspace: SearchWorkspace,
 ) -> bool:
-    """Fill `index`, `distance` and, unless it is empty, `runner_up`.
+    """Write the results of a block of at least one panel. Tell whether all are finite.
 
-    Tell whether all distances are finite.
-    X fills at least one panel. `minima` has a row for each member of a group, one
-    for each group, and three to spare.
+    `prototypes` is (n_prototypes, n_features), in float64.
     """
-    width = panel.shape[1]
-    # Measuring a run of panels apart from screening them keeps each loop short
+    X, index, distance, runner_up = block
+    width, no_scores = workspace.panel.shape[1], workspace.minima[:0]
+    # Measuring a run of panels apart from scoring them keeps each loop short
     # enough for the CPU to overlap, while the rows are still in the cache.
-    run = width * max(1, RUN_ELEMENTS // (width * X.shape[1]))
-    check = 0.0
+    run = width * max(1, SEARCH_RUN_VALUES // (width * X.shape[1]))
+    finite = True
     for start in range(0, len(X), run):
         stop = min(start + run, len(X))
         for row in range(start, stop, width):
             first = min(row, len(X) - width)  # the last panel overlaps the one before
-            search_panel(
-                metric,
-                X[first:],
-                prototypes,
-                screen,
-                panel,
-                minima,
-                index[first:],
-                runner_up[first:],
-                minima[:0],
-            )
-        check += measure(metric, X[start:stop], prototypes, index[start:stop], distance[start:stop])
-    return check == 0
+            results = index[first:], runner_up[first:], no_scores
+            search_panel(metric, X[first:], prototypes, prefilter, workspace, *results)
+        finite &= paired_distances(
+            metric, X[start:stop], prototypes, index[start:stop], distance[start:stop]
+        )
+    return finite
 
 
 @jit
-def search_directly(
-    metric: int,
-    X: Array,
-    prototypes: Array,
-    no_minima: Array,
-    index: Array,
-    distance: Array,
-    runner_up: Array,
-) -> bool:
-    """Like `search_screened`, for jobs too small to repay a screen."""
+def search_directly(block: SearchBlock, metric: int, prototypes: Array, no_minima: Array) -> bool:
+    """Like `search_prefiltered`, for jobs too small to repay a prefilter."""
+    X, index, distance, runner_up = block
     for row in range(len(X)):
-        index[row] = settle(metric, X[row], prototypes, no_minima, row, np.inf, len(prototypes))
+        index[row] = exact_argmin(
+            metric, X[row], prototypes, no_minima, row, np.inf, len(prototypes)
+        )
         if len(runner_up):
-            runner_up[row] = settle(metric, X[row], prototypes, no_minima, row, np.inf, index[row])
-    return measure(metric, X, prototypes, index, distance) == 0
+            runner_up[row] = exact_argmin(
+                metric, X[row], prototypes, no_minima, row, np.inf, index[row]
+            )
+    return paired_distances(metric, X, prototypes, index, distance)

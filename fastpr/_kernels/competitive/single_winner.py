@@ -6,32 +6,42 @@ to change a winner. The winners seldom do change, so the CPU goes on to the next
 without waiting, and the result is still that of taking the rows one by one.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
 from ..simd.tiles import MAX_LANES, SQUARED_DIFFERENCE
-from ..simd.vector_math import scheduled
-from .lvq import MEMBERS, TURNS, Codebook, compare_columns
+from ..simd.vector_math import ceil_div, scheduled
+from .lvq import PARTIAL_SUMS, ROWS_IN_REGISTERS, Codebook, compare_columns
 
-MEANS, LVQ1, OLVQ1 = range(3)
+RUNNING_MEANS, LVQ1, OLVQ1 = range(3)
 
-ROWS_AHEAD = 16
+# Rows are fetched two panels before their turn.
+PANEL_PREFETCH_ROWS = 16
 # Far more than rounding can add to a distance.
-GROW = 1 + 2.0**-24
+DISTANCE_SAFETY = 1 + 2.0**-24
+
+
+class LookAhead(NamedTuple):
+    """Scratch space for the next few rows, a row to a lane."""
+
+    panel: Array  # (padded features, lanes): starts as zeros
+    distances: Array  # (padded prototypes + 1, lanes): the last row holds the winners
 
 
 @inline
-def _stage(X: Array, order: Array, panel: Array) -> None:
+def _gather_panel(X: Array, order: Array, panel: Array) -> None:
     """Put the first rows of `order` across the lanes. The last fills any spare ones."""
     like = simd.zeros(panel, 1)
     square, last = simd.registers(MAX_LANES, like), len(order) - 1
     for lane in range(simd.lanes(like)):
-        simd.prefetch(X, (order[np.uintp(min(lane + ROWS_AHEAD, last))], X.shape[1] - 1))
+        simd.prefetch(X, (order[np.uintp(min(lane + PANEL_PREFETCH_ROWS, last))], X.shape[1] - 1))
     for at in range(0, X.shape[1], simd.lanes(like)):
         for lane in range(simd.lanes(like)):
-            simd.prefetch(X, (order[np.uintp(min(lane + ROWS_AHEAD, last))], at))
+            simd.prefetch(X, (order[np.uintp(min(lane + PANEL_PREFETCH_ROWS, last))], at))
             row = order[np.uintp(min(lane, last))]
             square[lane] = simd.load(X, (row, at), like, X.shape[1] - at)
         simd.transpose(square)
@@ -40,12 +50,12 @@ def _stage(X: Array, order: Array, panel: Array) -> None:
 
 
 @inline
-def _rank(table: Array, count: int) -> tuple[Vector, Vector, Vector]:
+def _rank(distances: Array, count: int) -> tuple[Vector, Vector, Vector]:
     """Return each lane's winner, its distance, and the next lowest distance."""
-    winners = simd.zeros(table, 1)
+    winners = simd.zeros(distances, 1)
     best = second = simd.splat(np.inf, winners)
     for prototype in range(count):
-        offer = simd.load(table, (prototype, 0), best)
+        offer = simd.load(distances, (prototype, 0), best)
         winners = simd.where(offer < best, prototype, winners)
         second = simd.minimum(second, simd.maximum(best, offer))
         best = simd.minimum(offer, best)
@@ -53,9 +63,9 @@ def _rank(table: Array, count: int) -> tuple[Vector, Vector, Vector]:
 
 
 @inline
-def _room(best: Vector, second: Vector) -> float:
+def _safe_movement(best: Vector, second: Vector) -> float:
     """Return a total of shares that the winners can move by, and all stay winners."""
-    near = simd.sqrt(best) * GROW
+    near = simd.sqrt(best) * DISTANCE_SAFETY
     gap = simd.smallest(simd.sqrt(second) - near)
     # No row gets farther from its winner than this, and rounding at most doubles a move.
     return gap / (2 * (simd.largest(near) + gap))
@@ -69,52 +79,53 @@ def winner_pass(
     order: Array,
     rates: Array,
     codebook: Codebook,
-    figures: Array,
-    panel: Array,
-    table: Array,
+    state: Array,
+    workspace: LookAhead,
 ) -> bool:
     """Train the codebook. Tell whether all distances were finite.
 
-    `y` holds one class for all rows or one for each; for MEANS, their weights. `figures`
-    has each prototype's weight or own rate. `panel` has a row of zeros for each column
-    of the prototypes, and `table` one for each of their rows and one to spare.
+    X is (n_rows, n_features), `order` (n_steps,), and `rates` that or (1,). `y` is (n_rows,)
+    or (1,): the rows' classes or, for RUNNING_MEANS, their weights. `state` (n_prototypes,)
+    is written too: each prototype's weight, or OLVQ1's own rate.
     """
-    prototypes, classes = codebook
+    (prototypes, classes), (panel, distances) = codebook, workspace
     n_features = X.shape[1]
-    used = panel[: -(-n_features // TURNS) * TURNS]
+    used = panel[: ceil_div(n_features, PARTIAL_SUMS) * PARTIAL_SUMS]
     like = winners = best = second = simd.zeros(panel, 1)
     for first in range(0, len(order), simd.lanes(like)):
-        _stage(X, order[first:], panel)
-        for group in range(0, len(figures), MEMBERS):
-            compare_columns(SQUARED_DIFFERENCE, MEMBERS, prototypes, group, used, 0, table)
-        count, n_measured, room = min(simd.lanes(like), len(order) - first), 0, 0.0
+        _gather_panel(X, order[first:], panel)
+        for group in range(0, len(state), ROWS_IN_REGISTERS):
+            compare_columns(
+                SQUARED_DIFFERENCE, ROWS_IN_REGISTERS, prototypes, group, used, 0, distances
+            )
+        count, n_measured, budget = min(simd.lanes(like), len(order) - first), 0, 0.0
         for lane in range(count):
             if lane == 0 or not simd.bits(best < second) >> lane & 1:
-                winners, best, second = _rank(table, len(figures))
-                simd.store(table, (len(table) - 1, 0), winners)
+                winners, best, second = _rank(distances, len(state))
+                simd.store(distances, (len(distances) - 1, 0), winners)
                 if not simd.bits(best < np.inf) >> lane & 1:
                     return False
-                room = _room(best, second)
-            winner, row = np.uintp(int(table[-1, lane])), order[np.uintp(first + lane)]
+                budget = _safe_movement(best, second)
+            winner, row = np.uintp(int(distances[-1, lane])), order[np.uintp(first + lane)]
             label = scheduled(y, row)
-            if rule == MEANS:
-                figures[winner] += label
-                share = label / figures[winner] if label > 0 else 0.0
+            if rule == RUNNING_MEANS:
+                state[winner] += label
+                share = label / state[winner] if label > 0 else 0.0
             else:
                 rate = scheduled(rates, first + lane)
-                share = figures[winner] if rule == OLVQ1 else rate
+                share = state[winner] if rule == OLVQ1 else rate
                 share *= 1.0 if classes[winner] == label else -1.0
                 if rule == OLVQ1:
-                    figures[winner] = min(figures[winner] / (1 + share), rate)
+                    state[winner] = min(state[winner] / (1 + share), rate)
             for at in range(0, n_features, simd.lanes(like)):
                 w = simd.load(prototypes, (winner, at), like)
                 x = simd.load(X, (row, at), like, n_features - at)
                 simd.store(prototypes, (winner, at), simd.fma(x - w, share, w))
-            room -= abs(share)
-            while n_measured <= lane < count - 1 and not room > 0:
-                mover = int(table[-1, n_measured])
-                compare_columns(SQUARED_DIFFERENCE, 1, prototypes, mover, used, 0, table)
-                moved, own = simd.load(table, (mover, 0), like), winners == mover
+            budget -= abs(share)
+            while n_measured <= lane < count - 1 and not budget > 0:
+                mover = int(distances[-1, n_measured])
+                compare_columns(SQUARED_DIFFERENCE, 1, prototypes, mover, used, 0, distances)
+                moved, own = simd.load(distances, (mover, 0), like), winners == mover
                 best = simd.where(own, moved, best)
                 second = simd.where(own, second, simd.minimum(moved, second))
                 n_measured += 1

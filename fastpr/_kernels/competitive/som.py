@@ -1,10 +1,11 @@
-"""Online competitive learning.
+"""The online self-organising map: the winner and its neighbours move toward each row.
 
 Prototypes lie across the lanes, in tiles of shape (n_features, lanes). The update
 for one row and the search for the next share one pass over them.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,33 +14,48 @@ from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
 from ..simd.tiles import PANEL_REGISTERS, add_term
 from ..simd.vector_math import exp, prefetch_row, rows_ahead, scheduled
-from .distances import COSINE, EUCLIDEAN, MANHATTAN, TERMS
+from .metrics import COSINE, EUCLIDEAN, MANHATTAN, METRIC_TERMS
 
-GAUSSIAN, BUBBLE, SQUARE = range(3)
+# The neighbourhood functions.
+GAUSSIAN_H, BUBBLE_H, SQUARE_H = range(3)
 
 # A Gaussian ends this many radii out, at 1.5e-8, before it makes denormal numbers.
 GAUSSIAN_REACH = 6.0
 # Lets a unit at exactly the radius count, although sqrt(3) / 2 is rounded.
-SLACK = 1 + 1e-5
+RADIUS_TOLERANCE = 1 + 1e-5
 
-# The neighbourhood, the positions as (n_axes, padded units), and each axis's period.
-Grid = tuple[int, Array, Array]
+
+class Grid(NamedTuple):
+    """Where a map's units lie, and how they share an update."""
+
+    neighborhood: int
+    positions: Array  # (n_axes, padded units): NaN for the padding
+    period: Array  # (n_axes,)
+
+
+class TiledMap(NamedTuple):
+    """A map in training."""
+
+    tiles: Array  # (n_tiles, n_features, lanes): the prototypes
+    padding: Array  # (padded units,): 0 for real units, and infinite for the rest
+    unit_rates: Array  # (padded units,): rate times h, for the last row; zeros at the start
+    rows: Array  # (2, padded features): room for the last row and the next
 
 
 @inline
 def _with_axis(grid: Grid, axis: int, unit: int, place: Array, square: Vector) -> Vector:
     """Take one more axis into the squared distances from `place` to some units."""
     shape, positions, period = grid
-    gap = simd.absolute(simd.load(positions, (axis, unit), square) - place[axis])
-    gap = simd.minimum(period[axis] - gap, gap)
-    return simd.maximum(square, gap * gap) if shape == SQUARE else simd.fma(gap, gap, square)
+    diff = simd.absolute(simd.load(positions, (axis, unit), square) - place[axis])
+    diff = simd.minimum(period[axis] - diff, diff)
+    return simd.maximum(square, diff * diff) if shape == SQUARE_H else simd.fma(diff, diff, square)
 
 
 @inline
 def neighbourhood(grid: Grid, place: Array, radius: float, factor: float, out: Array) -> None:
     """Set `out` to `factor` times each unit's share of an update won at `place`."""
-    shape, zero = grid[0], simd.zeros(np.float64, PANEL_REGISTERS)
-    reach = (GAUSSIAN_REACH * radius if shape == GAUSSIAN else radius) ** 2 * SLACK
+    shape, zero = grid.neighborhood, simd.zeros(np.float64, PANEL_REGISTERS)
+    reach = (GAUSSIAN_REACH * radius if shape == GAUSSIAN_H else radius) ** 2 * RADIUS_TOLERANCE
     falloff = -0.5 / max(radius * radius, 1e-300)
     for unit in range(0, len(out), simd.lanes(zero)):
         # A loop over the usual one or two axes would cost more than they do.
@@ -50,30 +66,17 @@ def neighbourhood(grid: Grid, place: Array, radius: float, factor: float, out: A
             square = _with_axis(grid, axis, unit, place, square)
         inside = square <= reach
         share = simd.splat(factor, zero)
-        if shape == GAUSSIAN and simd.count_true(inside):
+        if shape == GAUSSIAN_H and simd.count_true(inside):
             share *= exp(square * falloff)
         simd.store(out, unit, simd.where(inside, share, 0.0))
 
 
 @jit
-def mark_adjacent(
-    sides: tuple[int, ...], hexagonal: bool, toroidal: bool, first: Array, second: Array, out: Array
-) -> None:
-    """Tell which pairs of units touch, on a lattice that is numbered row by row."""
-    for pair in range(len(out)):
-        row, column = divmod(first[pair], sides[1])
-        other_row, other_column = divmod(second[pair], sides[1])
-        down = abs(row - other_row)
-        halves_across = abs(2 * (column - other_column) + hexagonal * (row % 2 - other_row % 2))
-        if toroidal:
-            down = min(down, sides[0] - down)
-            halves_across = min(halves_across, 2 * sides[1] - halves_across)
-        out[pair] = (down <= 1) & (halves_across <= 2) & (first[pair] != second[pair])
-
-
-@jit
 def shuffle(uniforms: Array, order: Array) -> None:
-    """Make a permutation by the inside-out Fisher-Yates method. The arrays may share memory."""
+    """Make a permutation by the inside-out Fisher-Yates method. Both arrays are (n_rows,).
+
+    `order` is written, and may share the memory of `uniforms`.
+    """
     for row in range(len(order)):
         place = np.uintp(int(uniforms[row] * (row + 1)))
         order[row] = order[place]
@@ -84,24 +87,24 @@ def shuffle(uniforms: Array, order: Array) -> None:
 def _sweep(
     metric: int,
     moves: bool,
-    has_gaps: bool,
+    has_missing: bool,
     tile: Array,
-    pull: Vector,
-    taught: Array,
-    coming: Array,
+    rate: Vector,
+    x_prev: Array,
+    x_next: Array,
 ) -> Vector:
-    """Pull a tile toward one row, and return scores that rank it for the next."""
-    term = TERMS[metric]
+    """Move a tile toward one row, and return scores that rank it for the next."""
+    term = METRIC_TERMS[metric]
     # Two sums take turns, so that neither waits for its own last addition.
     sums = other_sums = squares = simd.zeros(tile, PANEL_REGISTERS)
     for feature in range(len(tile)):
-        w = simd.load(tile, (feature, 0), pull)
-        if moves and not (has_gaps and math.isnan(taught[feature])):
-            w = simd.fma(pull, taught[feature] - w, w)
+        w = simd.load(tile, (feature, 0), rate)
+        if moves and not (has_missing and math.isnan(x_prev[feature])):
+            w = simd.fma(rate, x_prev[feature] - w, w)
             simd.store(tile, (feature, 0), w)
-        if has_gaps and math.isnan(coming[feature]):
+        if has_missing and math.isnan(x_next[feature]):
             continue
-        sums, other_sums = other_sums, add_term(term, w, coming[feature], sums)
+        sums, other_sums = other_sums, add_term(term, w, x_next[feature], sums)
         if metric == COSINE:
             squares = simd.fma(w, w, squares)
     sums += other_sums
@@ -112,36 +115,30 @@ def _sweep(
 
 @inline
 def _sweep_map(
-    metric: int,
-    has_gaps: bool,
-    tiles: Array,
-    pulls: Array,
-    padding: Array,
-    taught: Array,
-    coming: Array,
-    backward: bool,
+    metric: int, has_missing: bool, som: TiledMap, x_prev: Array, x_next: Array, backward: bool
 ) -> int:
     """Update every tile. Return the next row's winner, or -1 if any score is not finite.
 
-    The scores take the place of the `pulls`.
+    The scores take the place of the units' rates.
     """
+    tiles, padding, unit_rates, _ = som
     check = zero = simd.zeros(tiles, PANEL_REGISTERS)
     best = simd.splat(np.inf, zero)
     for turn in range(len(tiles)):
         tile = len(tiles) - 1 - turn if backward else turn
         unit = tile * simd.lanes(zero)
-        pull = simd.load(pulls, unit, zero)
-        if simd.count_true(pull > 0):
-            score = _sweep(metric, True, has_gaps, tiles[np.uintp(tile)], pull, taught, coming)
+        rate = simd.load(unit_rates, unit, zero)
+        if simd.count_true(rate > 0):
+            score = _sweep(metric, True, has_missing, tiles[np.uintp(tile)], rate, x_prev, x_next)
         else:
-            score = _sweep(metric, False, has_gaps, tiles[np.uintp(tile)], pull, taught, coming)
+            score = _sweep(metric, False, has_missing, tiles[np.uintp(tile)], rate, x_prev, x_next)
         check = simd.fma(score, 0.0, check)
         score += simd.load(padding, unit, zero)
-        simd.store(pulls, unit, score)
+        simd.store(unit_rates, unit, score)
         best = simd.minimum(score, best)
     least = simd.smallest(best) + simd.total(check)
-    for unit in range(0, len(pulls), simd.lanes(zero)):
-        winners = simd.bits(simd.load(pulls, unit, zero) == least)
+    for unit in range(0, len(unit_rates), simd.lanes(zero)):
+        winners = simd.bits(simd.load(unit_rates, unit, zero) == least)
         if winners:
             return unit + simd.lowest_bit(winners)
     return -1
@@ -156,32 +153,28 @@ def competitive_pass(
     rates: Array,
     radii: Array,
     grid: Grid,
-    tiles: Array,
-    padding: Array,
-    scratch: tuple[Array, Array],
+    som: TiledMap,
     ignore_nan: bool,
 ) -> bool:
-    """Train `tiles` on the rows times `scale`. Tell whether all distances were finite.
+    """Train `som` on the rows times `scale`. Tell whether all distances were finite.
 
-    `padding` is 0 for real units and infinite for the rest. `scratch` has room for
-    two rows, and zeros for each unit's pull.
+    X is (n_rows, n_features) and `order` (n_steps,). `rates` and `radii` are that or (1,).
     """
-    staged, pulls = scratch
     like = simd.zeros(np.float64, 1)
     n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
     n_known = n_known_before = n_features
     for step in range(len(order) + 1):
         prefetch_row(X, order[min(step + ahead, last)])
-        taught, coming = staged[1 - step % 2], staged[step % 2]
+        x_prev, x_next = som.rows[1 - step % 2], som.rows[step % 2]
         row = order[min(step, last)]
         for at in range(0, n_features, simd.lanes(like)):
-            simd.store(coming, at, simd.load(X, (row, at), like, n_features - at) * scale)
+            simd.store(x_next, at, simd.load(X, (row, at), like, n_features - at) * scale)
         if ignore_nan:
             n_known_before, n_known = n_known, 0
             for feature in range(n_features):
-                n_known += not math.isnan(coming[feature])
+                n_known += not math.isnan(x_next[feature])
         # Going to and fro starts each sweep on the tiles that are still in the cache.
-        operands = tiles, pulls, padding, taught, coming, step % 2 == 1
+        operands = som, x_prev, x_next, step % 2 == 1
         if min(n_known, n_known_before) < n_features:
             winner = _sweep_map(metric, True, *operands)
         elif metric == EUCLIDEAN:
@@ -193,5 +186,5 @@ def competitive_pass(
         if winner < 0:
             return False
         radius, rate = scheduled(radii, step), scheduled(rates, step)
-        neighbourhood(grid, grid[1][:, winner], radius, rate, pulls)
+        neighbourhood(grid, grid.positions[:, winner], radius, rate, som.unit_rates)
     return True

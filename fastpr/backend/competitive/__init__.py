@@ -3,20 +3,15 @@
 Estimators import these names, and no others.
 """
 
-from .assign import Winners, find_winners, rows_with_gaps, winners_of
-from .batch_som import UnitSums, smoothed_means, unit_sums
-from .kmeans import WinnerSums, winner_sums
+from .batch_som import neighbourhood_means, unit_sums
+from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
-from .lloyd import lloyd, lloyd_labels
-from .lvq import RULES, LVQEpoch, LVQRule, class_margins, lvq_epoch, running_means_epoch
-from .nearest import CLUSTER_METRICS, METRICS, Metric, nearest, unit_rows
-from .online_kmeans import move_centres
-from .pairwise import all_distances, distances
-from .som import (
-    NEIGHBORHOODS,
-    Neighborhood,
-    are_adjacent,
-    competitive_epoch,
-    distances_among,
-    shuffled_rows,
-)
+from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch
+from .lvq_start import first_omega, first_prototypes, typical_distance
+from .metrics import Metric, unit_rows
+from .nearest import Winners, distances_among, find_winners, nearest, winner_indices
+from .online_kmeans import online_kmeans_epoch, running_means_epoch
+from .pairwise import distance_matrix, distances
+from .som import Neighborhood, competitive_epoch, shuffled_rows
+from .som_start import MapSample, has_missing_values
+from .sums import WinnerSums, winner_sums

@@ -1,62 +1,58 @@
-"""The batch form of the self-organising map."""
+"""The batch map: add up each unit's rows, and then take neighbourhood-weighted means."""
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
 
 import numpy as np
 
 from ..._kernels.competitive import batch_som as kernels
+from ..._kernels.competitive.som import Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
+from ..core.arrays import float_block
 from ..core.blocks import split_rows
-from ..core.checks import FLOAT64, Array, float_type, readonly
+from ..core.checks import FLOAT64, Array, check_choice, float_type, readonly
 from ..core.chunks import Chunk
 from ..core.layout import round_up
-from ..core.threads import map_threads, thread_count
-from .assign import winners_of
+from ..core.threads import map_threads
+from ..core.tuning import BLOCK_WORK, CACHE_VALUES
+from .nearest import Winners, find_winners
+from .som import NEIGHBORHOODS
+from .sums import RunningSums, WinnerSums
 
-# Multiply-adds worth a thread, and the most neighbourhood weights that one block holds.
-BLOCK_WORK = 20_000_000
-TABLE_ENTRIES = 50_000
-# Values that are worth a second thread to add up.
-SHARED_VALUES = 500_000
-LANES = PANEL_BYTES // FLOAT64.itemsize
-
-
-class UnitSums(NamedTuple):
-    """The sum of each unit's rows, and their count: for each feature, if any row has gaps."""
-
-    sums: Array
-    counts: Array
-
-    def merge(self, other: "UnitSums") -> "UnitSums":
-        """Return the sums of both sets of rows."""
-        return UnitSums(self.sums + other.sums, self.counts + other.counts)
+# A value of the neighbourhood function costs as much as this many more features.
+NEIGHBOURHOOD_FEATURES = 64
 
 
-def unit_sums(part: Chunk, metric: int, prototypes: Array, has_gaps: bool) -> UnitSums:
-    """Add up the rows that each unit wins. They are finite, but for NaN if `has_gaps`."""
-    X, n_units = part.floats(), len(prototypes)
-    totals = UnitSums(
-        np.zeros(prototypes.shape), np.zeros((n_units, X.shape[1] if has_gaps else 1))
+def unit_sums(prototypes: Array, metric: str, has_missing: bool) -> Callable[[Chunk], WinnerSums]:
+    """Return the function that adds up the rows of a chunk that each unit wins.
+
+    Its weights are counts, as (n_units, 1) or, if `has_missing`, as (n_units, n_features).
+    """
+    add_up = functools.partial(_add_up, len(prototypes), has_missing)
+    return functools.partial(
+        find_winners, prototypes=prototypes, metric=metric, ignore_nan=has_missing, summarise=add_up
     )
-    winners = winners_of(metric, X, prototypes, ignore_nan=has_gaps)
-    # Each unit's rows are added in order by one thread, whichever that is.
-    span = -(-n_units // thread_count()) if X.size > SHARED_VALUES else n_units
-    map_threads(
-        lambda first: kernels.add_rows(X, winners, first, first + span, *totals),
-        range(0, n_units, span),
-    )
-    return totals
 
 
-def smoothed_means(
-    totals: UnitSums,
+def _add_up(n_units: int, has_missing: bool, X: Array, found: Winners) -> WinnerSums:
+    X, labels = float_block(X), found.winner.astype(np.int32)
+    sums, counts = RunningSums(X.shape, n_units).update(X, labels)
+    if not has_missing:
+        return WinnerSums(sums, counts[:, None])
+    known = readonly(~np.isnan(X), X.dtype)
+    return WinnerSums(sums, RunningSums(X.shape, n_units).update(known, labels).sums)
+
+
+def neighbourhood_means(
+    totals: WinnerSums,
     prototypes: Array,
     positions: Array,
     period: Array,
-    neighborhood: int,
+    neighborhood: str,
     radius: float,
 ) -> Array:
     """Return each unit's neighbourhood-weighted mean of the rows. Units that none reaches stay."""
+    code = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
     (n_units, n_features), (sums, counts) = prototypes.shape, totals
     if (
         positions.shape != (n_units, len(period))
@@ -67,17 +63,19 @@ def smoothed_means(
     # Units without rows add nothing, so the cost is never more than that of a search.
     sources = np.logical_or.reduce(counts, axis=1).nonzero()[0]
     result = np.array(prototypes, float_type(prototypes.dtype), order="C")
-    places, n_columns = readonly(positions, FLOAT64), round_up(len(sources), LANES)
+    places, sums, counts, period = (readonly(a, FLOAT64) for a in (positions, sums, counts, period))
+    lanes = PANEL_BYTES // FLOAT64.itemsize
+    n_columns = round_up(len(sources), lanes)
 
-    def smooth(units: slice) -> None:
+    def fill(units: slice) -> None:
         n_rows = round_up(units.stop - units.start, GROUP_SIZE)
-        grid = neighborhood, np.empty((len(period), n_columns)), period
-        scratch = np.empty((n_rows, n_columns)), np.empty((n_rows, LANES))
-        kernels.smooth(
-            grid, places, units.start, radius, sources, sums, counts, *scratch, result[units]
+        grid = Grid(code, np.empty((len(period), n_columns)), period)
+        workspace = kernels.MeansWorkspace(np.empty((n_rows, n_columns)), np.empty((n_rows, lanes)))
+        kernels.neighbourhood_means(
+            grid, places, units.start, radius, sources, sums, counts, workspace, result[units]
         )
 
-    unit_work = (n_columns + 1) * (n_features + 64)
-    most_units = min(BLOCK_WORK // unit_work, TABLE_ENTRIES // (n_columns + LANES))
-    map_threads(smooth, split_rows(n_units, most_units))
+    unit_work = (n_columns + 1) * (n_features + NEIGHBOURHOOD_FEATURES)
+    max_units = min(BLOCK_WORK // unit_work, CACHE_VALUES // (n_columns + lanes))
+    map_threads(fill, split_rows(n_units, max_units))
     return result

@@ -1,251 +1,238 @@
-"""Rows assigned to their winners, and summed: the statistics of k-means and batch maps."""
+"""Lloyd's iteration for k-means, with bounds that skip most of its searches."""
 
-import itertools
+import functools
+import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import kmeans as kernels
-from ..._kernels.competitive.distances import COSINE, EUCLIDEAN, MANHATTAN
-from ..._kernels.competitive.nearest import measure
-from ..._kernels.competitive.sparse_rows import sparse_sums
+from ..._kernels.competitive.nearest import Prefilter, paired_distances
 from ..._kernels.simd.tiles import GROUP_SIZE
-from ..core.arrays import check_array, csr_parts
+from ..core.arrays import dense_rows
 from ..core.blocks import split_rows
-from ..core.checks import (
-    FLOAT32,
-    FLOAT64,
-    Array,
-    check_choice,
-    check_parameters,
-    check_sample_weight,
-    is_sparse,
-    readonly,
-)
-from ..core.layout import DOUBLE_LANES, aligned_empty, round_up
-from ..core.moments import column_moments
-from ..core.threads import map_threads, thread_count
+from ..core.checks import FLOAT32, FLOAT64, Array, is_sparse, readonly
+from ..core.chunks import Chunk, Chunks
+from ..core.layout import aligned_empty, ceil_div
+from ..core.threads import Result, map_threads
+from ..core.tuning import BLOCK_VALUES
+from .metrics import CLUSTER_METRICS, DISTANCES_OUT_OF_RANGE, unit_rows
 from .nearest import (
-    METRICS,
-    Metric,
+    RANKING_FEATURES,
+    find_winners,
     is_small_search,
-    prepare_screen,
-    screen_scratch,
-    search,
+    prepare_prefilter,
     search_blocks,
-    unit_rows,
+    search_workspace,
 )
-from .pairwise import search_tables
-from .som import MAX_PROTOTYPES
+from .sums import RunningSums, WinnerSums
 
-# Slack takes at most an eighth of the memory of float32 rows, and never a table's worth.
-FEATURES_PER_ZONE = 8
-MAX_ZONES = 32
-# Rivals repay their upkeep where a search is this many multiply-adds, over this many features.
-N_RIVALS, RIVAL_WORK, RIVAL_FEATURES = 2, 5000, 100
-# Values that are worth a second thread to add up.
-SHARED_SUM_VALUES = 1_000_000
+# The groups' gaps take at most an eighth of the memory of float32 rows, and a bounded amount.
+FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
+# Near centres pay where a row's search is this many multiply-adds, over this many features.
+N_NEAR_CENTRES, MIN_NEAR_WORK, MIN_NEAR_FEATURES = 2, 5000, 100
 
 
-class WinnerSums(NamedTuple):
-    """What `winner_sums` returns. Those of separate blocks of rows add up.
+class Clustering(NamedTuple):
+    """The end of one run of k-means."""
 
-    Attributes
-    ----------
-    sums : ndarray of float64, shape (n_prototypes, n_features)
-        The weighted sum of each prototype's rows.
-    weights : ndarray of float64, shape (n_prototypes,)
-        Their total weight.
+    centres: Array
+    inertia: float
+    n_found: int  # the clusters that have rows
+    n_iter: int
+    converged: bool
 
-    Examples
-    --------
-    >>> from fastpr.backend import winner_sums
-    >>> winner_sums([[1.0], [2.0], [9.0]], [[0.0], [10.0]]).weights
-    array([2., 1.])
+
+class FarthestPoints(NamedTuple):
+    """A chunk's inertia, and its rows that lie farthest from their centres, farthest first."""
+
+    inertia: float
+    sizes: Array  # (n_centres,)
+    costs: Array  # (n_points,)
+    labels: Array  # (n_points,)
+    weights: Array  # (n_points,)
+    rows: Array  # (n_points, n_features)
+
+    def merge(self, other: "FarthestPoints") -> "FarthestPoints":
+        """Return those of both chunks, but no more than empty clusters can use."""
+        kept = np.argsort(-np.append(self.costs, other.costs), kind="stable")[: 2 * len(self.sizes)]
+        points = (np.concatenate(pair)[kept] for pair in zip(self[2:], other[2:], strict=True))
+        return FarthestPoints(self.inertia + other.inertia, self.sizes + other.sizes, *points)
+
+
+def lloyd(
+    chunks: Chunks, start: Array, metric: str, tol: float, rounds: Iterable[int]
+) -> Clustering:
+    """Iterate on finite rows until the centres' squared moves add up to `tol` or less."""
+    centres = unit_rows(start) if metric == "cosine" else start.astype(FLOAT64)
+    n_iter, converged, last_inertia = 0, False, math.inf
+    for _ in rounds:
+        n_iter += 1
+        sums, weights = chunks.reduce(assign, WinnerSums.merge, centres, metric, Assignment.sums)
+        relocated = False
+        if n_empty := len(weights) - np.count_nonzero(weights):
+            far = chunks.reduce(
+                assign, FarthestPoints.merge, centres, metric, Assignment.farthest, 2 * n_empty
+            )
+            # A relocation must gain. Otherwise rounding alone could pass rows round for ever.
+            if far.inertia < last_inertia * (1 - 1e-12):
+                relocated, last_inertia = _relocate_empty_clusters(sums, weights, far), far.inertia
+        moved = np.divide(sums, weights[:, None], out=centres.copy(), where=weights[:, None] > 0)
+        moved = unit_rows(moved) if metric == "cosine" else moved
+        steps = moved - centres
+        centres = moved
+        if not relocated and np.einsum("ij,ij->", steps, steps) <= tol:
+            converged = True
+            break
+    centres = centres.astype(chunks.dtype)
+    last = chunks.reduce(assign, FarthestPoints.merge, centres, metric, Assignment.farthest, 0)
+    if not math.isfinite(last.inertia):
+        raise ValueError(DISTANCES_OUT_OF_RANGE)
+    return Clustering(centres, last.inertia, int(np.count_nonzero(last.sizes)), n_iter, converged)
+
+
+def lloyd_labels(chunks: Chunks, centres: Array, metric: str, dtype: Any) -> Any:
+    """Return each row's nearest centre, which costs little straight after `lloyd`."""
+    return chunks.join(assign, dtype, centres, metric, Assignment.row_labels)
+
+
+def assign(
+    chunk: Chunk, centres: Array, metric: str, summarise: Callable[..., Result], *args: Any
+) -> Result:
+    """Give a chunk's rows their nearest centres, and return a method of their `Assignment`.
+
+    The chunk keeps that, so that the next call searches only rows whose centre may have changed.
     """
-
-    sums: Array
-    weights: Array
-
-    def merge(self, other: "WinnerSums") -> "WinnerSums":
-        """Return the sums of both blocks of rows."""
-        return WinnerSums(self.sums + other.sums, self.weights + other.weights)
-
-
-def winner_sums(
-    X: Any,
-    prototypes: ArrayLike,
-    *,
-    metric: Metric = "euclidean",
-    sample_weight: ArrayLike | None = None,
-) -> WinnerSums:
-    """Add up the rows that each prototype wins. Their means are a step of Lloyd's k-means.
-
-    Parameters
-    ----------
-    X : array_like or sparse array of shape (n_rows, n_features)
-        The rows.
-    prototypes : array_like of shape (n_prototypes, n_features)
-        At least one prototype.
-    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
-        As for `nearest`.
-    sample_weight : array_like of shape (n_rows,), optional
-        Each row's weight.
-
-    Returns
-    -------
-    WinnerSums
-        The `sums` and `weights` of each prototype's rows.
-
-    Examples
-    --------
-    >>> from fastpr.backend import winner_sums
-    >>> sums, weights = winner_sums([[1.0], [2.0], [9.0]], [[0.0], [10.0]])
-    >>> sums / weights[:, None]
-    array([[1.5],
-           [9. ]])
-    """
-    code = check_choice("metric", metric, METRICS)
-    rows = check_array("X", X, sparse=True)
-    exact = check_parameters("prototypes", prototypes, rows.shape[1])
-    weights = check_sample_weight(sample_weight, rows.shape[0])
-    if rows.shape[0]:
-        column_moments(rows, weights)  # refuses NaN and infinity
-    return Assignment(code, rows.shape[0], exact.shape, bounded=False).update(rows, weights, exact)
+    X, exact = chunk.floats(), readonly(centres.astype(FLOAT64))
+    state = chunk.cache.take() or Assignment(X, chunk.weights, len(exact), metric)
+    if not np.array_equal(exact, state.centres):
+        if is_sparse(X) or is_small_search(len(X), exact):
+            state.labels[:] = find_winners(X, exact, metric).winner
+        else:
+            prefilter = prepare_prefilter(state.code, exact, X.dtype)
+            bounds = state.bounds_after_move(exact, prefilter.scale)
+            spans = [(rows.start, rows.stop) for rows in search_blocks(len(X), exact)]
+            arguments = state.code, X, exact, prefilter, bounds, state.labels
+            workspace = functools.partial(_workspace, X, prefilter, bounds)
+            map_threads(kernels.assign_bounded, spans, *arguments, workspace=workspace)
+        state.centres = exact
+    summary = summarise(state, X, *args)
+    chunk.cache.put(state)
+    return summary
 
 
 class Assignment:
-    """The winners of one block of finite rows, kept up to date as the prototypes move.
+    """What a chunk keeps between iterations: its rows' labels, bounds and sums."""
 
-    If `bounded`, an update searches only the rows whose winner may have changed.
-    The result is the same.
-    """
-
-    def __init__(self, metric: int, n_rows: int, shape: tuple[int, ...], *, bounded: bool) -> None:
-        n_prototypes, n_features = shape
-        if n_prototypes > MAX_PROTOTYPES:
-            raise ValueError(f"there may be at most {MAX_PROTOTYPES:,} prototypes")
-        self._metric = metric
+    def __init__(self, X: Any, sample_weight: Array, n_centres: int, metric: str) -> None:
+        n_rows, n_features = X.shape
+        self._metric, self.code = metric, CLUSTER_METRICS[metric]
         self.labels = np.zeros(n_rows, np.int32)
-        self._summed_labels = np.full(n_rows, -1, np.int32)
-        self._totals = (
-            np.zeros((n_prototypes, round_up(n_features, DOUBLE_LANES))),
-            np.zeros((n_prototypes, 4)),
+        self.centres = np.empty((0, n_features))  # those that the labels are for
+        self._sums = RunningSums(X.shape, n_centres)
+        self._sample_weight = sample_weight
+        # With a cosine, rows count toward their centre by direction alone.
+        self._weights = _over_lengths(sample_weight, X) if metric == "cosine" else sample_weight
+
+        n_tiles = ceil_div(n_centres, GROUP_SIZE)
+        n_groups = min(max(n_features // FEATURES_PER_BOUND_GROUP, 1), n_tiles, MAX_BOUND_GROUPS)
+        is_costly = n_features >= MIN_NEAR_FEATURES and n_features * n_centres >= MIN_NEAR_WORK
+        near = n_rows, N_NEAR_CENTRES * (n_groups > 1 and is_costly)
+        self._group_starts = np.arange(n_groups) * n_tiles // n_groups * GROUP_SIZE
+        self._gaps = (
+            np.zeros((n_groups, n_rows), FLOAT32),
+            np.zeros(near, np.int32),
+            np.zeros(near, FLOAT32),
         )
-        n_groups = -(-n_prototypes // GROUP_SIZE)
-        n_zones = min(max(n_features // FEATURES_PER_ZONE, 1), n_groups, MAX_ZONES)
-        n_zones *= bounded and metric != MANHATTAN
-        self._zone_starts = np.arange(n_zones) * n_groups // max(n_zones, 1) * GROUP_SIZE
-        self._slack = np.zeros((n_zones, n_rows), FLOAT32)
-        is_costly = n_features >= RIVAL_FEATURES and n_features * n_prototypes >= RIVAL_WORK
-        n_rivals = N_RIVALS * (n_zones > 1 and is_costly)
-        self._rivals = np.zeros((n_rows, n_rivals), np.int32), np.zeros((n_rows, n_rivals), FLOAT32)
-        self._landmarks: Array | None = None
-        self._labelled_for = b""
-        self._unit = 0.0
-
-    def update(self, X: Any, sample_weight: Array, prototypes: Array) -> WinnerSums:
-        """Relabel the rows for new prototypes, and return their sums."""
-        self.relabel(X, prototypes)
-        return self.add_up(X, sample_weight)
-
-    def relabel(self, X: Any, prototypes: Array) -> None:
-        """Bring `labels` up to date."""
-        exact = readonly(prototypes.astype(FLOAT64))
-        if (key := exact.tobytes()) == self._labelled_for:
-            return
-        self._labelled_for = key
-        if is_sparse(X):
-            self.labels[:] = search_tables(self._metric, X, exact)[0]
-            return
-        if is_small_search(len(X), exact):
-            self.labels[:] = search(self._metric, X, exact)[0]
-            return
-        screen = prepare_screen(self._metric, exact, X.dtype)
-        bounds = self._charge_moves(exact, screen[3])
-
-        def relabel_block(rows: slice) -> None:
-            panel, minima = screen_scratch(screen)
-            width = panel.shape[1]
-            staged = X[:width].copy()  # its spare lanes must hold something finite
-            queue = np.empty(kernels.RUN_ROWS + width, np.intp)
-            scratch = (
-                panel,
-                minima,
-                aligned_empty((screen[1].size * bool(self._rivals[0].size), width), FLOAT32),
-                staged,
-                np.empty(width, np.intp),
-                np.zeros(kernels.RUN_ROWS, FLOAT32),
-                queue,
-            )
-            kernels.reassign(
-                self._metric, X, rows.start, rows.stop, exact, screen, bounds, scratch, self.labels
-            )
-
-        map_threads(relabel_block, search_blocks(len(X), exact))
+        self._previous_centres: Array | None = None
+        self._scale = 0.0  # of gaps and drifts: that of the first prefilter
 
     @np.errstate(all="ignore")
-    def _charge_moves(self, prototypes: Array, scale: float) -> kernels.Bounds:
-        """Return the bounds, with each prototype's move since the last call rounded up."""
-        moves = np.zeros(len(prototypes), FLOAT32)
-        self._unit = self._unit or scale
-        if len(self._slack):
-            landmarks = unit_rows(prototypes) if self._metric == COSINE else prototypes
-            if self._landmarks is not None:
-                steps = (landmarks - self._landmarks) * self._unit
-                moves[:] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * kernels.GROW + 1e-30
-            self._landmarks = landmarks
-        zone_moves = np.maximum.reduceat(moves, self._zone_starts)
-        return self._slack, moves, zone_moves, self._unit / scale, *self._rivals
+    def bounds_after_move(self, centres: Array, scale: float) -> kernels.Bounds:
+        """Return the bounds, with each centre's drift since the last call rounded up."""
+        centres = unit_rows(centres) if self._metric == "cosine" else centres
+        drifts = np.zeros(len(centres), FLOAT32)
+        if self._previous_centres is not None:
+            steps = (centres - self._previous_centres) * self._scale
+            drifts[:] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * kernels.ROUND_UP + 1e-30
+        self._previous_centres, self._scale = centres, self._scale or scale
+        group_drifts = np.maximum.reduceat(drifts, self._group_starts)
+        return kernels.Bounds(*self._gaps, drifts, group_drifts, self._scale / scale)
 
-    def add_up(self, X: Any, sample_weight: Array) -> WinnerSums:
-        """Return the sums for the present labels, reading only the rows that changed."""
-        sums, figures = self._totals
-        if is_sparse(X):
-            return _sparse_sums(X, sample_weight, self.labels, len(sums))
-        if not self._transfer(X, sample_weight):
-            sums[:], figures[:], self._summed_labels[:] = 0, 0, -1
-            self._transfer(X, sample_weight)
-        return WinnerSums(sums[:, : X.shape[1]].copy(), figures[:, kernels.WEIGHT].copy())
+    def row_labels(self, _X: Any) -> Array:
+        """Return each row's centre."""
+        return self.labels
 
-    def _transfer(self, X: Array, sample_weight: Array) -> bool:
-        # Each prototype's rows are added in order by one thread, whichever that is.
-        n_prototypes = len(self._totals[0])
-        n_parts = min(thread_count(), n_prototypes) if X.size > SHARED_SUM_VALUES else 1
-        edges = [part * n_prototypes // n_parts for part in range(n_parts + 1)]
-        accurate = map_threads(
-            lambda span: kernels.transfer(
-                X,
-                sample_weight,
-                self._summed_labels,
-                self.labels,
-                span,
-                self._totals,
-                np.empty(4 * kernels.RUN_ROWS, np.intp),
-            ),
-            list(itertools.pairwise(edges)),
+    def sums(self, X: Any) -> WinnerSums:
+        """Add up each centre's rows."""
+        return self._sums.update(X, self.labels, self._weights)
+
+    def farthest(self, X: Any, count: int) -> FarthestPoints:
+        """Measure the rows against their centres, and keep the `count` farthest."""
+        costs, given = self._costs(X), self._sample_weight
+        inertia = float(np.einsum("i,i", costs, given) if len(given) else costs.sum())
+        if count and len(self._weights):
+            costs[self._weights == 0] = 0
+        count = min(count, len(costs))
+        rows = np.argpartition(-costs, count - 1)[:count] if count else np.empty(0, np.intp)
+        rows = rows[np.lexsort((rows, -costs[rows]))]
+        weights = self._weights[rows] if len(self._weights) else np.ones(count)
+        sizes = np.bincount(self.labels, minlength=len(self.centres))
+        return FarthestPoints(
+            inertia, sizes, costs[rows], self.labels[rows], weights, dense_rows(X, rows)
         )
-        self._summed_labels[:] = self.labels
-        return all(accurate)
 
-    def costs(self, X: Any, prototypes: Array) -> Array:
-        """Return each row's distance from its winner, squared if Euclidean."""
-        exact = readonly(prototypes, FLOAT64)
+    def _costs(self, X: Any) -> Array:
+        """Return each row's distance from its centre, squared if Euclidean."""
         if is_sparse(X):
-            distance = search_tables(self._metric, X, exact)[1]
+            distance = find_winners(X, self.centres, self._metric).distance
         else:
             distance = np.empty(len(X))
             map_threads(
-                lambda rows: measure(
-                    self._metric, X[rows], exact, self.labels[rows].astype(np.intp), distance[rows]
+                lambda rows: paired_distances(
+                    self.code,
+                    X[rows],
+                    self.centres,
+                    self.labels[rows].astype(np.intp),
+                    distance[rows],
                 ),
-                split_rows(len(X), SHARED_SUM_VALUES // (X.shape[1] + 4)),
+                split_rows(len(X), BLOCK_VALUES // (X.shape[1] + RANKING_FEATURES)),
             )
-        return np.square(distance, out=distance) if self._metric == EUCLIDEAN else distance
+        return np.square(distance, out=distance) if self._metric == "euclidean" else distance
 
 
-def _sparse_sums(X: Any, sample_weight: Array, labels: Array, n_prototypes: int) -> WinnerSums:
-    totals = WinnerSums(np.zeros((n_prototypes, X.shape[1])), np.zeros(n_prototypes))
-    sparse_sums(csr_parts(X), sample_weight, labels, *totals)
-    return totals
+def _over_lengths(sample_weight: Array, X: Any) -> Array:
+    """Return each row's weight over its length, or 0 for a row of zeros."""
+    squares = (
+        X.astype(FLOAT64).power(2).sum(axis=1)
+        if is_sparse(X)
+        else np.einsum("ij,ij->i", X, X, dtype=FLOAT64)
+    )
+    inverse = np.divide(1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0)
+    return readonly(inverse * sample_weight if len(sample_weight) else inverse)
+
+
+def _workspace(X: Array, prefilter: Prefilter, bounds: kernels.Bounds) -> kernels.AssignWorkspace:
+    search = search_workspace(prefilter)
+    lanes = search.panel.shape[1]
+    return kernels.AssignWorkspace(
+        search,
+        scores=aligned_empty((prefilter.bias.size * bool(bounds.near_gaps.size), lanes), FLOAT32),
+        gathered=X[:lanes].copy(),
+        winners=np.empty(lanes, np.intp),
+        min_gaps=np.zeros(kernels.BOUND_RUN_ROWS, FLOAT32),
+        queue=np.empty(kernels.BOUND_RUN_ROWS + lanes, np.intp),
+    )
+
+
+def _relocate_empty_clusters(sums: Array, weights: Array, far: FarthestPoints) -> bool:
+    """Give each empty cluster a far row, but never another's only one. Tell whether any got one."""
+    empty, relocated = np.flatnonzero(weights == 0).tolist(), False
+    for cost, donor, weight, row in zip(far.costs, far.labels, far.weights, far.rows, strict=True):
+        if empty and cost > 0 and weights[donor] > weight * (1 + 1e-9):
+            taker, relocated = empty.pop(0), True
+            sums[taker], weights[taker] = weight * row.astype(FLOAT64), weight
+            sums[donor] -= sums[taker]
+            weights[donor] -= weight
+    return relocated

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import kmeans_plus_plus as kernels
-from ..._kernels.competitive.distances import COSINE
+from ..._kernels.competitive.metrics import COSINE
 from ..core.arrays import check_array, dense_rows, stored_values
 from ..core.blocks import split_rows
 from ..core.checks import (
@@ -22,13 +22,14 @@ from ..core.checks import (
 )
 from ..core.layout import aligned_empty, padded, round_up
 from ..core.threads import map_threads
-from .nearest import CLUSTER_METRICS, search_blocks
-from .pairwise import DenseTables, map_tables
+from .metrics import CLUSTER_METRICS, inverse_power_of_two
+from .nearest import search_blocks
+from .pairwise import fill_distances, group_prototypes, map_distances
 
-# The candidates' table of distances may hold this many entries, or an eighth of X's.
-TABLE_ENTRIES = 2_000_000
+# The candidates' distances may number this many, or an eighth of X's values.
+MAX_POOL_DISTANCES = 2_000_000
 # Runs of costs that are worth a thread.
-BLOCK_RUNS = 300
+MIN_BLOCK_RUNS = 300
 
 
 def kmeans_plus_plus(
@@ -78,98 +79,89 @@ def kmeans_plus_plus(
     n_rows, n_features = rows.shape
     weights = check_some_weight(sample_weight, n_rows)
     if pool is None:
-        # Short rows are so quick to read again that a table in the cache gains more.
-        fewest = min(max(n_features, 8), 16)
-        pool = min(max(TABLE_ENTRIES // max(n_rows, 1), n_features // 8, fewest), 128) // 8 * 8
+        # Short rows are so quick to read again that distances that stay in the cache gain more.
+        min_pool = min(max(n_features, 8), 16)
+        pool = (
+            min(max(MAX_POOL_DISTANCES // max(n_rows, 1), n_features // 8, min_pool), 128) // 8 * 8
+        )
     rng = np.random.default_rng(check_integer("seed", seed, 0))
-    return _pick(
-        code,
-        rows,
-        weights,
+    n_seeds, pool = (
         check_integer("n_seeds", n_seeds, 1, n_rows),
         check_integer("pool", pool, 1, 256),
-        rng,
     )
+    return _pick_seeds(rows, weights, n_seeds, code, pool, rng)
 
 
-def _pick(
-    metric: int, X: Any, sample_weight: Array, n_seeds: int, pool: int, rng: np.random.Generator
+def _pick_seeds(
+    X: Any, sample_weight: Array, n_seeds: int, metric: int, pool: int, rng: np.random.Generator
 ) -> Array:
     n_rows, n_trials = X.shape[0], 2 + int(math.log(n_seeds))
-    most_at_once = max(min(pool, n_trials * (n_seeds // 2)), n_trials)
-    table = aligned_empty((most_at_once, round_up(n_rows, kernels.RUN_ROWS)), FLOAT32)
-    table[:, n_rows:] = 0
-    weights = padded(sample_weight / sample_weight.max(initial=1e-300), kernels.RUN_ROWS, FLOAT32)
-    costs = (
-        weights.copy()
-        if len(weights)
-        else padded(np.ones(n_rows, FLOAT32), kernels.RUN_ROWS, FLOAT32)
+    pool = max(min(pool, n_trials * (n_seeds // 2)), n_trials)
+    state, trials = (
+        _start_seeding(n_rows, sample_weight, pool, n_trials),
+        np.zeros(n_trials, np.intp),
     )
-    run_ends = costs.reshape(-1, kernels.RUN_ROWS).sum(axis=1, dtype=FLOAT64).cumsum()
-    totals, trials = np.zeros((len(run_ends), n_trials)), np.zeros(n_trials, np.intp)
-    blocks = split_rows(len(run_ends), max(BLOCK_RUNS, len(run_ends) // 8))
+    n_runs = len(state.run_ends)
+    spans = [
+        (runs.start, runs.stop) for runs in split_rows(n_runs, max(MIN_BLOCK_RUNS, n_runs // 8))
+    ]
 
     def draw(count: int) -> Array:
         drawn = np.empty(count, np.intp)
-        kernels.draw_rows(costs, run_ends, rng.random(count), drawn)
+        kernels.draw_rows(state.costs, state.run_ends, rng.random(count), drawn)
         return drawn
 
-    def adopt_best(rows: Array) -> int:
-        map_threads(
-            lambda runs: kernels.try_seeds(
-                costs, weights, table, rows, runs.start, runs.stop, totals
-            ),
-            blocks,
-        )
-        return kernels.adopt_best(costs, weights, table, rows, totals, run_ends)
-
     seeds = draw(1).tolist()
-    measure = _Measurer(metric, X, seeds[0], table)
-    measure(np.array(seeds))
-    costs[:n_rows] = np.inf
-    kernels.adopt_best(costs, weights, table, trials[:1], totals, run_ends)
-    while len(seeds) < n_seeds and run_ends[-1] > 0:
+    # Measured from the first seed, and in this unit, distances are safe in float32.
+    centre = dense_rows(X, seeds)[0] * (metric != COSINE)
+    scale = inverse_power_of_two(
+        check_values(stored_values(X)), -120 if X.dtype == FLOAT32 else -500, 500
+    )
+    _measure(X, np.array(seeds), metric, centre, scale, state.distances[:1])
+    state.costs[:n_rows] = np.inf
+    kernels.adopt_best(state, trials[:1])
+    while len(seeds) < n_seeds and state.run_ends[-1] > 0:
         # Early seeds cut the costs so much that few older candidates would be kept.
-        wanted = n_trials * min(len(seeds), n_seeds - len(seeds))
-        candidates = draw(min(wanted, len(table)))
-        measure(candidates)
-        thresholds = costs[candidates] * rng.random(len(candidates))
+        candidates = draw(min(n_trials * min(len(seeds), n_seeds - len(seeds)), pool))
+        _measure(X, candidates, metric, centre, scale, state.distances[: len(candidates)])
+        thresholds = state.costs[candidates] * rng.random(len(candidates))
         used = 0
         while len(seeds) < n_seeds:
-            count = kernels.next_trials(costs, candidates, thresholds, used, trials)
+            count = kernels.next_trials(state.costs, candidates, thresholds, used, trials)
             if count < n_trials and used:
                 break
-            seeds.append(candidates[adopt_best(trials[:count])])
+            map_threads(kernels.try_seeds, spans, state, trials[:count])
+            seeds.append(candidates[kernels.adopt_best(state, trials[:count])])
             used = int(trials[count - 1]) + 1
     return np.resize(seeds, n_seeds)
 
 
-class _Measurer:
-    """Fills the table with float32 distances from some rows to all, in a safe unit."""
+def _start_seeding(n_rows: int, sample_weight: Array, pool: int, n_trials: int) -> kernels.Seeding:
+    """Return the state before the first seed, in which a row costs its weight."""
+    run = kernels.COST_RUN_ROWS
+    distances = aligned_empty((pool, round_up(n_rows, run)), FLOAT32)
+    distances[:, n_rows:] = 0
+    weights = padded(sample_weight / sample_weight.max(initial=1e-300), run, FLOAT32)
+    costs = weights.copy() if len(weights) else padded(np.ones(n_rows, FLOAT32), run, FLOAT32)
+    run_ends = costs.reshape(-1, run).sum(axis=1, dtype=FLOAT64).cumsum()
+    return kernels.Seeding(costs, weights, run_ends, distances, np.zeros((len(run_ends), n_trials)))
 
-    def __init__(self, metric: int, X: Any, origin: int, table: Array) -> None:
-        self._metric, self._X, self._table = metric, X, table
-        size = check_values(stored_values(X))
-        self._scale = 2.0 ** -min(
-            max(math.frexp(size)[1], -120 if X.dtype == FLOAT32 else -500), 500
+
+def _measure(
+    X: Any, candidates: Array, metric: int, centre: Array, scale: float, out: Array
+) -> None:
+    """Write the scaled distances from some rows to all."""
+    prototypes = dense_rows(X, candidates).astype(FLOAT64)
+    if is_sparse(X):
+        factor = 1 if metric == COSINE else scale**2
+        map_distances(
+            lambda rows, matrix: np.multiply(matrix, factor, out=out[:, rows]),
+            X,
+            prototypes,
+            metric,
         )
-        self._centre = dense_rows(X, [origin])[0] * (metric != COSINE)
-
-    def __call__(self, candidates: Array) -> None:
-        X, table = self._X, self._table[: len(candidates)]
-        prototypes = dense_rows(X, candidates).astype(FLOAT64)
-        if is_sparse(X):
-            factor = 1 if self._metric == COSINE else self._scale**2
-            map_tables(
-                lambda rows, part: np.multiply(
-                    part, factor, out=table[:, rows], casting="same_kind"
-                ),
-                self._metric,
-                X,
-                prototypes,
-            )
-        else:
-            tables = DenseTables(self._metric, prototypes, self._centre, self._scale, FLOAT32)
-            map_threads(lambda rows: tables.fill(X, rows, table), search_blocks(len(X), prototypes))
-            table[:, len(X) :] = 0
-        table[np.arange(len(candidates)), candidates] = 0
+    else:
+        grouped = group_prototypes(prototypes, metric, centre, scale, FLOAT32)
+        map_threads(fill_distances, search_blocks(len(X), prototypes), X, grouped, metric, out)
+        out[:, len(X) :] = 0
+    out[np.arange(len(candidates)), candidates] = 0

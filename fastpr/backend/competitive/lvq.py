@@ -1,4 +1,4 @@
-"""Learning vector quantisation, and k-means by running means."""
+"""Learning vector quantisation."""
 
 import math
 from typing import Any, Literal, NamedTuple, NoReturn
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import lvq as kernels
-from ..._kernels.competitive.distances import EUCLIDEAN
-from ..._kernels.competitive.single_winner import LVQ1, MEANS, OLVQ1, winner_pass
+from ..._kernels.competitive.metrics import EUCLIDEAN
+from ..._kernels.competitive.single_winner import LVQ1, OLVQ1, LookAhead, winner_pass
 from ..core.arrays import check_array
 from ..core.blocks import slice_schedule, split_steps
 from ..core.checks import (
@@ -20,22 +20,21 @@ from ..core.checks import (
     check_number,
     check_order,
     check_parameters,
-    check_sample_weight,
     check_schedule,
     check_vector,
     readonly,
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
-from .pairwise import map_tables
+from .metrics import MAX_PROTOTYPES
+from .pairwise import map_distances
 
 LVQRule = Literal["glvq", "gmlvq", "lvq1", "olvq1"]
 # The generalised rules move two prototypes, and have kernels of their own.
-RULES = {"glvq": None, "gmlvq": None, "lvq1": LVQ1, "olvq1": OLVQ1}
-MAX_CLASSES = 2**24
-PADDING = math.lcm(DOUBLE_LANES, kernels.TURNS, kernels.MEMBERS)
-
-ONE = readonly(np.ones(1))
+LVQ_RULES = {"glvq": None, "gmlvq": None, "lvq1": LVQ1, "olvq1": OLVQ1}
+CODEBOOK_PADDING = math.lcm(DOUBLE_LANES, kernels.PARTIAL_SUMS, kernels.ROWS_IN_REGISTERS)
+# Products with Ω in a step of GMLVQ, besides the projection of the prototypes once a batch.
+OMEGA_PRODUCTS = 8
 
 
 class LVQEpoch(NamedTuple):
@@ -116,11 +115,11 @@ def lvq_epoch(
     array([[0.5],
            [4.5]])
     """
-    code = check_choice("rule", rule, RULES)
+    code = check_choice("rule", rule, LVQ_RULES)
     rows = check_array("X", X)
     n_features = rows.shape[1]
     start = check_parameters("prototypes", prototypes, n_features)
-    classes = check_indices("prototype_labels", prototype_labels, MAX_CLASSES, len(start))
+    classes = check_indices("prototype_labels", prototype_labels, MAX_PROTOTYPES, len(start))
     labels = check_indices("y", y, int(classes.max()) + 1, len(rows))
     served = np.bincount(classes) > 0
     if np.count_nonzero(served) < 2 or not (served.all() or served[labels].all()):
@@ -131,76 +130,42 @@ def lvq_epoch(
     steepness = check_number("steepness", steepness, 0)
     if code is not None and rates.max(initial=0) >= 1:
         raise ValueError(f"learning_rate must be below 1 for {rule}, but holds {rates.max():g}")
-    lesson = rows, readonly(labels, FLOAT64), visits
+    data, codebook = (rows, readonly(labels, FLOAT64), visits), make_codebook(start, classes)
 
+    new_state = None
     if rule == "gmlvq":
-        omega = (
-            np.eye(n_features) / n_features**0.5
-            if state is None
-            else check_parameters("state", state, n_features)
-        )
-        return _relevance_epoch(*lesson, (rates, omega_rates), steepness, start, classes, omega)
-    if code is None:
-        return _glvq_epoch(*lesson, rates, steepness, start, classes)
-    own_rates = np.full(len(start), rates[0] if len(rates) else 0.0)
-    if rule == "olvq1" and state is not None:
-        own_rates = check_vector("state", state, len(start), lowest=0)
-        if own_rates.max() >= 1:
-            raise ValueError("state must hold rates below 1")
-    end, own_rates = winner_epoch(code, *lesson, rates, start, classes, own_rates)
-    return LVQEpoch(end, own_rates if rule == "olvq1" else None)
+        omega = np.eye(n_features) / n_features**0.5 if state is None else state
+        omega = check_parameters("state", omega, n_features)
+        new_state = _gmlvq_epoch(*data, rates, omega_rates, steepness, codebook, omega)
+    elif code is None:
+        _glvq_epoch(*data, rates, steepness, codebook)
+    else:
+        own_rates = np.full(len(start), rates[0] if len(rates) else 0.0)
+        if rule == "olvq1" and state is not None:
+            own_rates = check_vector("state", state, len(start), lowest=0).copy()
+            if own_rates.max() >= 1:
+                raise ValueError("state must hold rates below 1")
+        winner_epoch(code, *data, rates, codebook, own_rates)
+        new_state = own_rates if rule == "olvq1" else None
+    return LVQEpoch(codebook.prototypes[: len(start), :n_features].copy(), new_state)
 
 
-def running_means_epoch(
-    X: ArrayLike,
-    centres: ArrayLike,
-    counts: ArrayLike,
-    *,
-    order: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> tuple[Array, Array]:
-    """Make one pass of MacQueen's k-means: each centre is the mean of the rows it has won.
-
-    Parameters
-    ----------
-    X : array_like of shape (n_rows, n_features)
-        The rows.
-    centres : array_like of shape (n_centres, n_features)
-        The start; it is not changed.
-    counts : array_like of shape (n_centres,)
-        The weight of the rows that each centre stands for so far.
-    order : array_like of int, optional
-        The rows to visit, in turn. By default, all of them.
-    sample_weight : array_like of shape (n_rows,), optional
-        Each row's weight.
-
-    Returns
-    -------
-    centres, counts : ndarray of float64
-        Both after the pass.
-
-    Examples
-    --------
-    >>> from fastpr.backend import running_means_epoch
-    >>> running_means_epoch([[1.0], [2.0], [6.0]], [[0.0]], [0])
-    (array([[3.]]), array([3.]))
-    """
-    rows = check_array("X", X)
-    start = check_parameters("centres", centres, rows.shape[1])
-    weights = check_sample_weight(sample_weight, len(rows))
-    counts = check_vector("counts", counts, len(start), lowest=0)
-    lesson = rows, weights if len(weights) else ONE, check_order(order, len(rows))
-    return winner_epoch(MEANS, *lesson, ONE, start, np.ones(len(start)), counts)
-
-
-def class_margins(X: Array, prototypes: Array, owners: Array, n_classes: int) -> Array:
-    """Return GLVQ's relative distance of each row from each class, from -1 to 1."""
+def class_margins(X: Array, prototypes: Array, prototype_labels: Array, n_classes: int) -> Array:
+    """Return GLVQ's (d⁻ - d⁺) / (d⁻ + d⁺) for each row and class; -1 if it has no prototype."""
     exact = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64)
-    classes = check_indices("prototype_labels", owners, n_classes, len(exact))
-    margins = np.full((len(X), n_classes), np.inf)
-    map_tables(
-        lambda rows, table: kernels.fill_margins(table, classes, margins[rows]), EUCLIDEAN, X, exact
-    )
+    classes = check_indices("prototype_labels", prototype_labels, n_classes, len(exact))
+    members = {label: np.flatnonzero(classes == label) for label in set(classes.tolist())}
+    margins = np.full((len(X), n_classes), -1.0)
+
+    def write(rows: slice, matrix: Array) -> None:
+        own = np.array([matrix[indices].min(axis=0) for indices in members.values()])
+        best = own.min(axis=0)
+        is_best = own == best
+        second = np.where(is_best, np.inf, own).min(axis=0) if len(own) > 1 else 3 * best + 1
+        other = np.where(is_best & (is_best.sum(axis=0) == 1), second, best)
+        margins[rows, list(members)] = ((other - own) / np.maximum(other + own, 1e-308)).T
+
+    map_distances(write, X, exact, EUCLIDEAN)
     return margins
 
 
@@ -212,13 +177,16 @@ def _zeros(n_rows: int, n_columns: int) -> Array:
 
 def _padded_rows(matrix: Array) -> Array:
     n_rows, n_columns = matrix.shape
-    copy = _zeros(round_up(n_rows, PADDING), round_up(n_columns, PADDING))
+    copy = _zeros(round_up(n_rows, CODEBOOK_PADDING), round_up(n_columns, CODEBOOK_PADDING))
     copy[:n_rows, :n_columns] = matrix
     return copy
 
 
-def _codebook(start: Array, classes: Array) -> kernels.Codebook:
-    return _padded_rows(start), padded(classes, PADDING, FLOAT64, np.nan)
+def make_codebook(prototypes: Array, classes: Array) -> kernels.Codebook:
+    """Return a padded copy for the kernels to train."""
+    return kernels.Codebook(
+        _padded_rows(prototypes), padded(classes, CODEBOOK_PADDING, FLOAT64, np.nan)
+    )
 
 
 def _refuse(X: Array) -> NoReturn:
@@ -233,62 +201,61 @@ def winner_epoch(
     y: Array,
     order: Array,
     rates: Array,
-    start: Array,
-    classes: Array,
-    figures: Array,
-) -> tuple[Array, Array]:
-    """Run `winner_pass` on checked arguments. Return the new prototypes and figures."""
-    working, figures = _padded_rows(start), figures.astype(FLOAT64)
-    codebook = working, classes.astype(FLOAT64)
-    scratch = _zeros(sum(working.shape) + 1, DOUBLE_LANES)
-    panel, table = scratch[: working.shape[1]], scratch[working.shape[1] :]
-    for steps in split_steps(len(order), working.size):
-        part = order[steps], slice_schedule(rates, steps)
-        if not winner_pass(rule, X, y, *part, codebook, figures, panel, table):
+    codebook: kernels.Codebook,
+    state: Array,
+) -> None:
+    """Run `winner_pass` on checked arguments. It writes `codebook` and `state`."""
+    n_prototypes, n_features = codebook.prototypes.shape
+    scratch = _zeros(n_features + n_prototypes + 1, DOUBLE_LANES)
+    workspace = LookAhead(scratch[:n_features], scratch[n_features:])
+    for steps in split_steps(len(order), codebook.prototypes.size):
+        schedule = order[steps], slice_schedule(rates, steps)
+        if not winner_pass(rule, X, y, *schedule, codebook, state, workspace):
             _refuse(X)
-    return working[: len(start), : X.shape[1]].copy(), figures
 
 
 def _glvq_epoch(
-    X: Array, y: Array, order: Array, rates: Array, steepness: float, start: Array, classes: Array
-) -> LVQEpoch:
-    codebook = working, _ = _codebook(start, classes)
-    scratch = np.zeros(working.shape[1]), np.empty(len(working))
-    for steps in split_steps(len(order), working.size):
-        part = order[steps], slice_schedule(rates, steps)
-        if not kernels.glvq_pass(X, y, *part, steepness, codebook, *scratch):
+    X: Array, y: Array, order: Array, rates: Array, steepness: float, codebook: kernels.Codebook
+) -> None:
+    n_prototypes, n_features = codebook.prototypes.shape
+    x, distances = np.zeros(n_features), np.empty(n_prototypes)
+    for steps in split_steps(len(order), codebook.prototypes.size):
+        schedule = order[steps], slice_schedule(rates, steps)
+        if not kernels.glvq_pass(X, y, *schedule, steepness, codebook, x, distances):
             _refuse(X)
-    return LVQEpoch(working[: len(start), : X.shape[1]].copy(), None)
 
 
-def _relevance_epoch(
+def _gmlvq_epoch(
     X: Array,
     y: Array,
     order: Array,
-    rates: tuple[Array, Array],
+    rates: Array,
+    omega_rates: Array,
     steepness: float,
+    codebook: kernels.Codebook,
     start: Array,
-    classes: Array,
-    omega: Array,
-) -> LVQEpoch:
-    codebook = _codebook(start, classes)
-    working, learning = codebook[0], _padded_rows(omega)
-    rank, width = learning.shape
-    relevance = learning, _zeros(width, rank), _zeros(rank, width), _zeros(len(working), rank)
-    batch = kernels.RELEVANCE_BATCH
-    plain, projected = (
-        (_zeros(batch, n), _zeros(2 * batch, n), _zeros(2, n)) for n in (width, rank)
+) -> Array:
+    """Train the codebook, and return the new Ω."""
+    omega, n_prototypes, batch = (
+        _padded_rows(start),
+        len(codebook.prototypes),
+        kernels.RELEVANCE_BATCH,
     )
-    scratch = plain, projected, np.empty(len(working))
-    for steps in split_steps(
-        len(order), learning.size * (8 + len(working) // 16), kernels.RELEVANCE_BATCH
-    ):
-        schedules = slice_schedule(rates[0], steps), slice_schedule(rates[1], steps)
+    rank, width = omega.shape
+    relevance = kernels.Relevance(
+        omega, _zeros(width, rank), _zeros(rank, width), _zeros(n_prototypes, rank)
+    )
+    plain, projected = (
+        kernels.RelevanceWorkspace(_zeros(batch, n), _zeros(2 * batch, n), _zeros(2, n))
+        for n in (width, rank)
+    )
+    scratch = plain, projected, np.empty(n_prototypes)
+    step_work = omega.size * (OMEGA_PRODUCTS + n_prototypes // batch)
+    for steps in split_steps(len(order), step_work, batch):
+        schedules = slice_schedule(rates, steps), slice_schedule(omega_rates, steps)
         finite = kernels.relevance_pass(
             X, y, order[steps], schedules, steepness, codebook, relevance, *scratch
         )
-        if not (finite and all_finite(learning)):
+        if not (finite and all_finite(omega)):
             _refuse(X)
-    return LVQEpoch(
-        working[: len(start), : X.shape[1]].copy(), learning[: len(omega), : X.shape[1]].copy()
-    )
+    return omega[: len(start), : X.shape[1]].copy()

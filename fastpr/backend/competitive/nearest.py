@@ -1,47 +1,60 @@
-"""The winner search."""
+"""The winner search. Its one entry point is `find_winners`."""
 
+import functools
 import math
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import nearest as kernels
-from ..._kernels.competitive.distances import COSINE, EUCLIDEAN, MANHATTAN
-from ..._kernels.competitive.screen import fill_groups, find_centre
+from ..._kernels.competitive.metrics import COSINE, EUCLIDEAN, MANHATTAN
+from ..._kernels.competitive.prefilter import fill_groups, find_centre
 from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES
 from ..core.arrays import check_array, float_block
 from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
     FLOAT64,
+    MIN_SCALE,
     Array,
+    all_finite,
     check_choice,
+    check_indices,
     check_parameters,
     float_type,
+    is_sparse,
     refuse_non_finite,
 )
-from ..core.layout import WIDEST_PANEL, aligned_empty, empty_panel, round_up
+from ..core.chunks import Chunk, chunk_slices
+from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, empty_panel, round_up
 from ..core.threads import map_threads
+from ..core.tuning import BLOCK_WORK
+from .metrics import DISTANCES_OUT_OF_RANGE, METRICS, Metric, unit_rows
+from .pairwise import map_distances
 
-Metric = Literal["euclidean", "cosine", "manhattan"]
-METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
-# A mean is the best centre only for these.
-CLUSTER_METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE}
-
-# Multiply-adds for one block: a tenth of a millisecond, which is worth a thread.
-BLOCK_WORK = 16_000_000
-# Large jobs get larger blocks, but none that would keep Ctrl-C waiting.
-MAX_BLOCK_WORK = 1_000_000_000
-# Below this, preparing the screen takes longer than searching without it.
-MIN_SCREENED_WORK = 100_000
-# Squares of smaller numbers underflow.
-SMALLEST_SCALE = 1e-150
-OUT_OF_RANGE = (
-    "X or prototypes has values too large or too small for float64 distances; rescale them"
-)
+# Large searches are cut into this many blocks, unless one would keep Ctrl-C waiting.
+SEARCH_BLOCKS, MAX_SEARCH_BLOCK_WORK = 16, 1_000_000_000
+# A block has a few panels, since its last one repeats some rows.
+MIN_SEARCH_BLOCK_ROWS = 4 * WIDEST_PANEL
+# Packing and measuring a row cost as much as this many more prototypes, and ranking a
+# score as this many more features. A direct distance has a larger overhead.
+PACKING_PROTOTYPES, RANKING_FEATURES, DIRECT_OVERHEAD_FEATURES = 32, 4, 32
+# Below this many multiply-adds, preparing the prefilter takes longer than searching without it.
+MIN_PREFILTERED_WORK = 100_000
+# Longer weights could overflow float32 scores.
+MAX_PREFILTER_RADIUS = 1e12
 
 _NO_MINIMA = np.empty((0, 0), FLOAT32)
+
+
+class Winners(NamedTuple):
+    """What `find_winners` returns."""
+
+    winner: Array  # (n_rows,)
+    distance: Array  # (n_rows,): not squared; NaN for a row with no known feature
+    runner_up: Array  # (n_rows,), or empty if not asked for
 
 
 def nearest(
@@ -75,81 +88,145 @@ def nearest(
     >>> nearest([[3.0, 4.0], [9.0, 9.0]], [[0.0, 0.0], [9.0, 8.0]])
     (array([0, 1]), array([5., 1.]))
     """
+    found = find_winners(check_array("X", X, convert=False), prototypes, metric)
+    return found.winner, found.distance
+
+
+def find_winners(
+    X: Any,
+    prototypes: ArrayLike,
+    metric: str,
+    *,
+    ignore_nan: bool = False,
+    runner_up: bool = False,
+    summarise: Callable[[Any, Winners], Any] | None = None,
+) -> Any:
+    """Return the `Winners` of checked rows: dense, sparse or a `Chunk`.
+
+    With `ignore_nan`, NaN is a missing value. With `summarise`, return
+    ``summarise(rows, winners)`` instead, as `Chunks.reduce` needs.
+    """
     code = check_choice("metric", metric, METRICS)
-    rows = check_array("X", X, convert=False)
-    exact = check_parameters("prototypes", prototypes, rows.shape[1], FLOAT64)
-    index, distance, _ = search(code, rows, exact)
-    return index, distance
-
-
-def search(
-    metric: int, rows: Array, prototypes: Array, *, runner_up: bool = False
-) -> tuple[Array, Array, Array]:
-    """Return the winners of a checked table, their distances and, if asked, the runners-up."""
-    n_rows = len(rows)
-    index, distance = np.empty(n_rows, np.intp), np.empty(n_rows)
-    second = np.empty(n_rows * runner_up, np.intp)
-    if is_small_search(n_rows, prototypes):
-        finite = kernels.search_directly(
-            metric, float_block(rows), prototypes, _NO_MINIMA, index, distance, second
-        )
+    X = X.X if isinstance(X, Chunk) else X
+    exact = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64)
+    n_rows = X.shape[0]
+    found = Winners(
+        np.empty(n_rows, np.intp), np.empty(n_rows), np.empty(n_rows * runner_up, np.intp)
+    )
+    if is_sparse(X):
+        map_distances(functools.partial(_rank, code, found), X, exact, code)
+    elif ignore_nan and not all_finite(X):
+        _search_with_missing(float_block(X), exact, metric, found)
     else:
-        screen = prepare_screen(metric, prototypes, float_type(rows.dtype))
+        if is_small_search(n_rows, exact):
+            block = kernels.SearchBlock(float_block(X), *found)
+            finite = kernels.search_directly(block, code, exact, _NO_MINIMA)
+        else:
+            prefilter = prepare_prefilter(code, exact, float_type(X.dtype))
+            ready = X.dtype == float_type(X.dtype) and X.flags.c_contiguous and X.flags.aligned
+            source = float_block(X) if ready else X
+            blocks = [
+                kernels.SearchBlock(source[rows], *(array[rows] for array in found))
+                for rows in search_blocks(n_rows, exact)
+            ]
+            search = kernels.search_prefiltered if ready else _convert_and_search
+            workspace = functools.partial(search_workspace, prefilter)
+            finite = all(map_threads(search, blocks, code, exact, prefilter, workspace=workspace))
+        if not finite or (code == EUCLIDEAN and _underflows(exact, found.distance)):
+            refuse_non_finite(X, DISTANCES_OUT_OF_RANGE)
+    return summarise(X, found) if summarise else found
 
-        def search_block(block: slice) -> bool:
-            X, results = float_block(rows[block]), (index[block], distance[block], second[block])
-            return kernels.search_screened(
-                metric, X, prototypes, screen, *screen_scratch(screen), *results
-            )
 
-        finite = all(map_threads(search_block, search_blocks(n_rows, prototypes)))
+def winner_indices(
+    X: Any, prototypes: Array, metric: str, *, ignore_nan: bool = False, dtype: Any = np.intp
+) -> Array:
+    """Return only each row's winner, working a chunk at a time to bound the memory."""
+    index = np.empty(X.shape[0], dtype)
+    for rows in chunk_slices(X):
+        chunk = X if rows.stop - rows.start == len(index) else X[rows]
+        index[rows] = find_winners(chunk, prototypes, metric, ignore_nan=ignore_nan).winner
+    return index
 
-    if not finite or (metric == EUCLIDEAN and _underflows(rows, prototypes, distance)):
-        refuse_non_finite(rows, OUT_OF_RANGE)
-    return index, distance, second
+
+def distances_among(prototypes: Array, others: Array, metric: str) -> Array:
+    """Return the distance from each prototype to those that its column of `others` names."""
+    exact = check_parameters("prototypes", prototypes, prototypes.shape[-1], FLOAT64)
+    lengths = np.empty(others.shape)
+    for index, out in zip(others, lengths, strict=True):
+        named = np.array(check_indices("others", index, len(exact), len(exact)))
+        if not kernels.paired_distances(METRICS[metric], exact, exact, named, out):
+            raise ValueError(DISTANCES_OUT_OF_RANGE)
+    return lengths
+
+
+def _convert_and_search(block: kernels.SearchBlock, *args: Any) -> bool:
+    return kernels.search_prefiltered(block._replace(X=float_block(block.X)), *args)
+
+
+def _rank(metric: int, found: Winners, rows: Any, matrix: Array) -> None:
+    """Write the results of some rows, from their distances as (prototypes, rows)."""
+    winners = found.winner[rows] = matrix.argmin(axis=0)
+    cells = winners, np.arange(len(winners))
+    found.distance[rows] = np.sqrt(matrix[cells]) if metric == EUCLIDEAN else matrix[cells]
+    if len(found.runner_up):
+        matrix[cells] = np.inf
+        found.runner_up[rows] = matrix.argmin(axis=0)
+
+
+def _search_with_missing(X: Array, prototypes: Array, metric: str, found: Winners) -> None:
+    """Write the results of rows with NaN. One of only NaN goes to the most central prototype."""
+    has_nan, code, runner_up = np.isnan(X).any(axis=1), METRICS[metric], bool(len(found.runner_up))
+    results = find_winners(X[~has_nan], prototypes, metric, runner_up=runner_up)
+    for array, values in zip(found[: 2 + runner_up], results, strict=False):
+        array[~has_nan] = values
+    rows = np.flatnonzero(has_nan)
+    incomplete = X[rows]
+    blank = np.isnan(incomplete).all(axis=1)
+    incomplete[blank] = prototypes.mean(axis=0)
+    map_distances(
+        lambda block, matrix: _rank(code, found, rows[block], matrix),
+        incomplete,
+        prototypes,
+        code,
+        ignore_nan=True,
+    )
+    found.distance[rows[blank]] = np.nan
+
+
+def _underflows(prototypes: Array, distance: Array) -> bool:
+    if len(distance) == 0 or abs(prototypes[0, -1]) >= MIN_SCALE:
+        return False
+    return bool(0 < np.abs(prototypes).max() < MIN_SCALE and distance.min() < MIN_SCALE)
 
 
 def is_small_search(n_rows: int, prototypes: Array) -> bool:
-    """Tell whether a search is quicker without the screen."""
-    direct_work = n_rows * len(prototypes) * (prototypes.shape[1] + 32)
-    return n_rows < WIDEST_PANEL or direct_work < MIN_SCREENED_WORK
+    """Tell whether a search is quicker without the prefilter."""
+    direct_work = n_rows * len(prototypes) * (prototypes.shape[1] + DIRECT_OVERHEAD_FEATURES)
+    return n_rows < WIDEST_PANEL or direct_work < MIN_PREFILTERED_WORK
 
 
 def search_blocks(n_rows: int, prototypes: Array) -> list[slice]:
     """Cut rows into blocks that are each worth a thread's while to search."""
-    row_work = (len(prototypes) + 32) * (prototypes.shape[1] + 4)
-    return split_rows(
-        n_rows, max(BLOCK_WORK // row_work, min(n_rows // 16, MAX_BLOCK_WORK // row_work), 128)
-    )
+    row_work = (len(prototypes) + PACKING_PROTOTYPES) * (prototypes.shape[1] + RANKING_FEATURES)
+    large = min(n_rows // SEARCH_BLOCKS, MAX_SEARCH_BLOCK_WORK // row_work)
+    return split_rows(n_rows, max(BLOCK_WORK // row_work, large, MIN_SEARCH_BLOCK_ROWS))
 
 
-def screen_scratch(screen: kernels.Screen) -> tuple[Array, Array]:
-    """Return the `panel` and `minima` that one thread needs to use a screen."""
-    n_groups, n_features, _ = screen[0].shape
+def search_workspace(prefilter: kernels.Prefilter) -> kernels.SearchWorkspace:
+    """Return what one thread needs to use a prefilter."""
+    n_groups, n_features, _ = prefilter.groups.shape
     panel = empty_panel(n_features, FLOAT32)
-    return panel, aligned_empty((GROUP_SIZE + n_groups + 3, panel.shape[1]), FLOAT32)
+    minima = aligned_empty((GROUP_SIZE + n_groups + 3, panel.shape[1]), FLOAT32)
+    return kernels.SearchWorkspace(panel, minima)
 
 
-def _underflows(rows: Array, prototypes: Array, distance: Array) -> bool:
-    if len(rows) == 0 or abs(prototypes[0, -1]) >= SMALLEST_SCALE:
-        return False
-    return bool(0 < np.abs(prototypes).max() < SMALLEST_SCALE and distance.min() < SMALLEST_SCALE)
-
-
-def unit_rows(rows: Array) -> Array:
-    """Return the rows scaled to length 1 in float64. Rows of zeros stay so."""
-    largest = np.abs(rows).max(axis=1, keepdims=True).astype(FLOAT64)
-    scaled = rows / np.where(largest > 0, largest, 1)
-    return scaled / np.sqrt(np.maximum(np.einsum("ij,ij->i", scaled, scaled), 1))[:, None]
-
-
-def prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kernels.Screen:
+def prepare_prefilter(metric: int, prototypes: Array, row_type: np.dtype) -> kernels.Prefilter:
     """Turn prototypes into float32 weights whose lowest score marks the winner.
 
     Rounding grows with the distance from the origin, so they are centred, and
     scaled by a power of two into float32's range.
     """
-    n_groups, n_features = -(-len(prototypes) // GROUP_SIZE), prototypes.shape[1]
+    n_groups, n_features = ceil_div(len(prototypes), GROUP_SIZE), prototypes.shape[1]
     groups = np.zeros((n_groups, n_features, GROUP_SIZE), FLOAT32)
     bias = np.empty((n_groups, GROUP_SIZE), FLOAT32)
     centre = np.zeros(round_up(n_features, MAX_LANES))
@@ -165,5 +242,5 @@ def prepare_screen(metric: int, prototypes: Array, row_type: np.dtype) -> kernel
     # Each of two scores rounds once for each feature, and a few more times on
     # the way in and out. The lengths in the bound are rounded as often.
     growth = math.expm1(min((n_features + 8) * 2.0**-24, 100))
-    rounding = 2 * growth * (1 + growth) ** 2 if radius < 1e12 else math.inf
-    return groups, bias, row_centre.astype(row_type), scale, radius, rounding
+    rounding = 2 * growth * (1 + growth) ** 2 if radius < MAX_PREFILTER_RADIUS else math.inf
+    return kernels.Prefilter(groups, bias, row_centre.astype(row_type), scale, radius, rounding)

@@ -1,77 +1,164 @@
-"""A pass of online k-means, for dense or sparse rows that have been checked."""
+"""Online k-means: only the winner moves."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..._kernels.competitive.single_winner import LVQ1, MEANS
-from ..._kernels.competitive.sparse_means import sparse_pass
-from ..core.arrays import csr_parts
-from ..core.blocks import slice_schedule, split_steps
-from ..core.checks import FLOAT64, Array, is_sparse, readonly
+from ..._kernels.competitive.online_kmeans import ScaledCentres, sparse_pass
+from ..._kernels.competitive.single_winner import LVQ1, RUNNING_MEANS
+from ..core.arrays import check_array, csr_parts, sparse_centre
+from ..core.blocks import slice_schedule, split_rows, split_steps
+from ..core.checks import (
+    FLOAT64,
+    Array,
+    check_order,
+    check_parameters,
+    check_sample_weight,
+    check_vector,
+    is_sparse,
+    readonly,
+)
 from ..core.layout import DOUBLE_LANES, padded
-from .lvq import ONE, winner_epoch
-from .nearest import OUT_OF_RANGE
+from ..core.tuning import BLOCK_VALUES
+from .lvq import make_codebook, winner_epoch
+from .metrics import DISTANCES_OUT_OF_RANGE, unit_rows
 from .som import competitive_epoch
 
+# At a rate near 1, most sparse steps rescale a column, at this cost for each strided value.
+RESCALING_WORK = 8
 
-def move_centres(
+_ONE = readonly(np.ones(1))
+
+
+def running_means_epoch(
+    X: ArrayLike,
+    centres: ArrayLike,
+    counts: ArrayLike,
+    *,
+    order: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> tuple[Array, Array]:
+    """Make one pass of MacQueen's k-means: each centre is the mean of the rows it has won.
+
+    Parameters
+    ----------
+    X : array_like of shape (n_rows, n_features)
+        The rows.
+    centres : array_like of shape (n_centres, n_features)
+        The start; it is not changed.
+    counts : array_like of shape (n_centres,)
+        The weight of the rows that each centre stands for so far.
+    order : array_like of int, optional
+        The rows to visit, in turn. By default, all of them.
+    sample_weight : array_like of shape (n_rows,), optional
+        Each row's weight.
+
+    Returns
+    -------
+    centres, counts : ndarray of float64
+        Both after the pass.
+
+    Examples
+    --------
+    >>> from fastpr.backend import running_means_epoch
+    >>> running_means_epoch([[1.0], [2.0], [6.0]], [[0.0]], [0])
+    (array([[3.]]), array([3.]))
+    """
+    rows = check_array("X", X)
+    start = check_parameters("centres", centres, rows.shape[1])
+    weights = check_sample_weight(sample_weight, len(rows))
+    counts = check_vector("counts", counts, len(start), lowest=0)
+    return _dense_epoch(rows, start, counts, check_order(order, len(rows)), weights, None, False)
+
+
+def online_kmeans_epoch(
     X: Any,
+    centres: Array,
+    counts: Array,
+    order: Array,
+    weights: Array,
+    rate: float | None,
+    metric: str,
+) -> tuple[Array, Array]:
+    """Move each row's winner by `rate`, or else to its running mean. Return centres and counts.
+
+    The arguments have been checked, and empty `weights` are all ones. With the cosine, rows are
+    scaled to unit length; a running mean still takes the Euclidean winner.
+    """
+    order, weights = readonly(order), readonly(weights)
+    cosine = metric == "cosine" and rate is not None
+    if is_sparse(X):
+        rows = _sparse_unit_rows(X) if metric == "cosine" else X
+        return _sparse_epoch(rows, centres, counts, order, weights, rate, cosine)
+    if metric != "cosine":
+        return _dense_epoch(readonly(X), centres, counts, order, weights, rate, cosine)
+    for steps in split_rows(len(order), BLOCK_VALUES // X.shape[1]):
+        rows = readonly(unit_rows(X[order[steps]]))
+        own_weights = readonly(weights[order[steps]]) if len(weights) else weights
+        in_turn = check_order(None, len(rows))
+        centres, counts = _dense_epoch(rows, centres, counts, in_turn, own_weights, rate, cosine)
+    return centres, counts
+
+
+def _step_rates(rate: float, weights: Array, order: Array) -> Array:
+    """Return rates by which a weight counts as if its row came that many times."""
+    return readonly(1 - (1 - rate) ** weights[order] if len(weights) else np.array([rate]))
+
+
+def _dense_epoch(
+    X: Array,
+    centres: Array,
+    counts: Array,
     order: Array,
     weights: Array,
     rate: float | None,
     cosine: bool,
-    centres: Array,
-    counts: Array,
 ) -> tuple[Array, Array]:
-    """Move each row's winner by `rate`, or else to its running mean. Return centres and counts.
-
-    A mean needs the Euclidean winner, so `cosine` applies only with a rate.
-    """
-    if rate is None:
-        rates = readonly(np.empty(0))
-    else:
-        # A weight counts as if the row came that many times.
-        rates = readonly(1 - (1 - rate) ** weights[order] if len(weights) else np.array([rate]))
-    by_angle, ones = cosine and rate is not None, np.ones(len(centres))
-    if is_sparse(X):
-        return _move_sparsely(X, order, weights, rates, by_angle, centres, counts)
-    if by_angle:
+    rates = _ONE if rate is None else _step_rates(rate, weights, order)
+    if cosine:
         rates = np.resize(rates, len(order))
         return competitive_epoch(
             X, centres, order=order, learning_rate=rates, metric="cosine"
         ), counts
-    if rate is None:
-        return winner_epoch(
-            MEANS, X, weights if len(weights) else ONE, order, ONE, centres, ones, counts
-        )
-    return winner_epoch(LVQ1, X, ONE, order, rates, centres, ones, counts)  # with a single class
+    codebook, counts = make_codebook(centres, np.ones(len(centres))), counts.astype(FLOAT64)
+    # A constant rate is LVQ1 with a single class.
+    rule, y = (RUNNING_MEANS, weights if len(weights) else _ONE) if rate is None else (LVQ1, _ONE)
+    winner_epoch(rule, X, y, order, rates, codebook, counts)
+    return codebook.prototypes[: len(centres), : X.shape[1]].copy(), counts
 
 
-def _move_sparsely(
+def _sparse_unit_rows(X: Any) -> Any:
+    X = X.astype(FLOAT64)
+    row_of = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    lengths = np.sqrt(np.bincount(row_of, np.square(X.data)))
+    X.data /= np.where(lengths > 0, lengths, 1)[row_of]
+    return X
+
+
+def _sparse_epoch(
     X: Any,
-    order: Array,
-    weights: Array,
-    rates: Array,
-    by_angle: bool,
     centres: Array,
     counts: Array,
+    order: Array,
+    weights: Array,
+    rate: float | None,
+    cosine: bool,
 ) -> tuple[Array, Array]:
     n_rows, n_features = X.shape
-    origin, first = np.zeros(n_features), slice(X.indptr[1])
-    if not by_angle:
-        # Only a column without zeros can lie so far out that the products would cancel.
-        origin[X.indices[first]] = X.data[first]
-        origin[np.bincount(X.indices, minlength=n_features) < n_rows] = 0
-    start, counts = centres - origin, counts.astype(FLOAT64)
+    rates = _ONE[:0] if rate is None else _step_rates(rate, weights, order)
+    origin = np.zeros(n_features)
+    if not cosine:
+        origin[X.indices[: X.indptr[1]]] = X.data[: X.indptr[1]]
+        origin = sparse_centre(X, origin)
+    start = centres - origin
     columns = padded(start.T, DOUBLE_LANES, FLOAT64)
     squares = padded(np.einsum("ij,ij->i", start, start), DOUBLE_LANES, FLOAT64, np.inf)
     scales, products = np.ones((2, len(squares)))
-    # At a rate near 1, most steps rescale a whole column.
-    step_work = len(squares) * (X.nnz // n_rows + 1) + 8 * n_features
+    state = ScaledCentres(columns, scales, squares, origin, counts.astype(FLOAT64))
+    step_work = len(squares) * (X.nnz // n_rows + 1) + RESCALING_WORK * n_features
     for steps in split_steps(len(order), step_work):
-        lesson = order[steps], weights, slice_schedule(rates, steps)
-        state = columns, scales, squares
-        if not sparse_pass(by_angle, csr_parts(X), origin, *lesson, state, counts, products):
-            raise ValueError(OUT_OF_RANGE)
-    return np.add((columns * scales).T[: len(start)], origin, order="C"), counts
+        data = csr_parts(X), order[steps], weights, slice_schedule(rates, steps)
+        if not sparse_pass(cosine, *data, state, products):
+            raise ValueError(DISTANCES_OUT_OF_RANGE)
+    return np.add((columns * scales).T[: len(start)], origin, order="C"), state.counts

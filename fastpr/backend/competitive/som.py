@@ -1,13 +1,11 @@
 """Online competitive learning: the winner, and its neighbours, move toward each row."""
 
-import math
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import som as kernels
-from ..._kernels.competitive.nearest import measure
 from ..._kernels.simd.tiles import PANEL_BYTES
 from ..core.arrays import check_array
 from ..core.blocks import slice_schedule, split_steps
@@ -18,7 +16,6 @@ from ..core.checks import (
     check_choice,
     check_finite,
     check_flag,
-    check_indices,
     check_order,
     check_parameters,
     check_schedule,
@@ -26,13 +23,17 @@ from ..core.checks import (
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, in_groups, padded
-from .nearest import METRICS, OUT_OF_RANGE, Metric
+from .metrics import METRICS, Metric, check_prototype_count, inverse_power_of_two
 
 Neighborhood = Literal["gaussian", "bubble", "square"]
-NEIGHBORHOODS = {"gaussian": kernels.GAUSSIAN, "bubble": kernels.BUBBLE, "square": kernels.SQUARE}
+NEIGHBORHOODS = {
+    "gaussian": kernels.GAUSSIAN_H,
+    "bubble": kernels.BUBBLE_H,
+    "square": kernels.SQUARE_H,
+}
 
-# Units are numbered in float32 lanes.
-MAX_PROTOTYPES = 2**24
+# Values from 2**-17 to 2**16 have safe float32 squares, and are not rescaled.
+MAX_UNSCALED = 2.0**16
 
 
 def competitive_epoch(
@@ -78,7 +79,7 @@ def competitive_epoch(
         The length at which each axis wraps round, for a ring or a torus. Infinity
         leaves an axis flat.
     ignore_nan : bool, default=False
-        Take NaN in X as missing: a row competes and teaches on its other features.
+        Take NaN in X as missing: a row competes and trains on its other features.
 
     Returns
     -------
@@ -102,8 +103,7 @@ def competitive_epoch(
     rows = check_array("X", X)
     start = check_parameters("prototypes", prototypes, rows.shape[1])
     n_units, n_features = start.shape
-    if n_units > MAX_PROTOTYPES:
-        raise ValueError(f"prototypes may have at most {MAX_PROTOTYPES:,} rows, not {n_units:,}")
+    check_prototype_count(n_units)
     visits = check_order(order, len(rows))
     rates = check_schedule("learning_rate", learning_rate, len(visits))
     radii = check_schedule("radius", radius, len(visits))
@@ -112,32 +112,31 @@ def competitive_epoch(
     if positions is None:
         if period is not None:
             raise ValueError("period needs positions")
-        shape, positions, radii = kernels.BUBBLE, np.arange(n_units)[:, None], readonly(np.zeros(1))
+        shape, positions, radii = (
+            kernels.BUBBLE_H,
+            np.arange(n_units)[:, None],
+            readonly(np.zeros(1)),
+        )
     lanes = PANEL_BYTES // start.itemsize
-    grid = (shape, *_check_grid(positions, period, n_units, lanes))
+    grid = kernels.Grid(shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
         return start.copy()
 
-    scale = _power_of_two_scale(start, rows[visits[0]])
+    size = np.fmax.reduce(np.abs(rows[visits[0]]), initial=np.abs(start).max(), dtype=FLOAT64)
+    scale = inverse_power_of_two(size, highest=1024)
+    scale = 1.0 if 1 / MAX_UNSCALED <= scale <= MAX_UNSCALED else scale
     tiles = in_groups(
         np.multiply(start, scale, dtype=FLOAT64) if scale != 1 else start, start.dtype, lanes
     )
     padding = padded(np.zeros(n_units), lanes, start.dtype, np.inf)
-    staged = padded(np.zeros((2, n_features)), DOUBLE_LANES, start.dtype)
+    last_rows = padded(np.zeros((2, n_features)), DOUBLE_LANES, start.dtype)
     for steps in split_steps(len(visits), tiles.size):
-        pulls = padded(np.zeros(n_units), lanes, start.dtype)
+        som = kernels.TiledMap(
+            tiles, padding, padded(np.zeros(n_units), lanes, start.dtype), last_rows
+        )
         schedules = slice_schedule(rates, steps), slice_schedule(radii, steps)
         if not kernels.competitive_pass(
-            code,
-            rows,
-            visits[steps],
-            scale,
-            *schedules,
-            grid,
-            tiles,
-            padding,
-            (staged, pulls),
-            ignore_nan,
+            code, rows, visits[steps], scale, *schedules, grid, som, ignore_nan
         ):
             refuse_non_finite(
                 rows, f"X has values too far from the prototypes for {start.dtype} distances"
@@ -154,26 +153,6 @@ def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
     order = uniforms.view(np.intp)[:n_rows]
     kernels.shuffle(uniforms, order)
     return readonly(order)
-
-
-def are_adjacent(
-    shape: tuple[int, ...], hexagonal: bool, toroidal: bool, first: Array, second: Array
-) -> Array:
-    """Tell which pairs of units touch: 6 round a hexagon, 8 round a square, 2 in a chain."""
-    touching = np.empty(min(len(first), len(second)), bool)
-    kernels.mark_adjacent((1, *shape)[-2:], hexagonal, toroidal, first, second, touching)
-    return touching
-
-
-def distances_among(metric: int, prototypes: Array, others: Array) -> Array:
-    """Return the distance from each prototype to those that its column of `others` names."""
-    exact = check_parameters("prototypes", prototypes, prototypes.shape[-1], FLOAT64)
-    lengths = np.empty(others.shape)
-    for index, out in zip(others, lengths, strict=True):
-        named = np.array(check_indices("others", index, len(exact), len(exact)))
-        if measure(metric, exact, exact, named, out) != 0:
-            raise ValueError(OUT_OF_RANGE)
-    return lengths
 
 
 def _check_grid(
@@ -194,10 +173,3 @@ def _check_grid(
         )
     # No comparison holds for NaN, so no neighbourhood reaches the padding.
     return padded(places.T, lanes, FLOAT64, np.nan), periods
-
-
-def _power_of_two_scale(prototypes: Array, row: Array) -> float:
-    """Return a factor that keeps squares within range, and rounds nothing."""
-    size = np.fmax.reduce(np.abs(row), initial=np.abs(prototypes).max(), dtype=FLOAT64)
-    exponent = math.frexp(size)[1]
-    return 2.0 ** -max(exponent, -1000) if abs(exponent) > 16 else 1.0

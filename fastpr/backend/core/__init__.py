@@ -34,6 +34,7 @@ from .checks import (
 )
 from .chunks import UNWEIGHTED, Chunk, Chunks, chunk_slices, is_mapped
 from .compile_cache import cache_folder, count_stored
+from .layout import ceil_div
 from .matmul import best_columns, linear_scores, log_softmax, softmax
 from .moments import (
     SQUARES_OVERFLOW,

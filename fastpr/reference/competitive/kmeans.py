@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.lists import Vector, as_lists, one_each, visits
-from .som import dissimilarity, winner
+from ..core.lists import Vector, as_lists, dot, one_each, visits
+from .nearest import dissimilarity, winner
 
 
 class WinnerSums(NamedTuple):
@@ -51,16 +51,63 @@ def running_means_epoch(
     >>> running_means_epoch([[1.0], [2.0], [6.0]], [[0.0]], [0])
     (array([[3.]]), array([3.]))
     """
+    weights = [] if sample_weight is None else sample_weight
+    return online_kmeans_epoch(X, centres, counts, order, weights, None, "euclidean")
+
+
+def unit_length(x: Vector) -> Vector:
+    """Return x scaled to length 1, unless it is zero."""
+    length = math.hypot(*x) or 1
+    return [v / length for v in x]
+
+
+def online_kmeans_epoch(
+    X: Any, centres: Any, counts: Any, order: Any, weights: Any, rate: float | None, metric: str
+) -> tuple[Any, Any]:
+    """Move each row's winner by w += η (x - w), where η is `rate` or else 1 / count.
+
+    Examples
+    --------
+    >>> from fastpr.reference.competitive import online_kmeans_epoch
+    >>> online_kmeans_epoch([[4.0]], [[0.0]], [0], [0, 0], [], 0.5, "euclidean")[0]
+    array([[3.]])
+    """
     rows, W, seen = as_lists(X), as_lists(centres), as_lists(counts)
-    weights = one_each(1 if sample_weight is None else sample_weight, len(rows))
+    weights = one_each(weights if len(weights) else 1, len(rows))
     for row in visits(order, len(rows)):
-        if weights[row] > 0:
-            m = winner(rows[row], W, "euclidean")
+        x = unit_length(rows[row]) if metric == "cosine" else rows[row]
+        m = winner(x, W, "euclidean" if rate is None else metric)
+        if rate is None:
             seen[m] += weights[row]
-            W[m] = [
-                w + weights[row] / seen[m] * (v - w) for w, v in zip(W[m], rows[row], strict=True)
-            ]
+        share = weights[row] / (seen[m] or 1) if rate is None else 1 - (1 - rate) ** weights[row]
+        W[m] = [w + share * (v - w) for w, v in zip(W[m], x, strict=True)]
     return np.array(W), np.array(seen)
+
+
+def lloyd(chunks: Any, start: Any, metric: str, tol: float, rounds: Any) -> tuple[Any, ...]:
+    """Give each row its nearest centre, and move each centre to its rows' mean, until none moves.
+
+    No cluster may become empty. Return the centres, the inertia, the number of clusters, the
+    iterations, and whether they converged.
+
+    Examples
+    --------
+    >>> from fastpr.backend.core import Chunks
+    >>> from fastpr.reference.competitive import lloyd
+    >>> lloyd(Chunks(np.array([[1.0], [3.0]])), [[0.0]], "euclidean", 0, range(9))
+    (array([[2.]]), 2.0, 1, 2, True)
+    """
+    scaled = unit_length if metric == "cosine" else list
+    rows, W = [scaled(x) for x in as_lists(chunks.X)], [scaled(w) for w in as_lists(start)]
+    weights = one_each(chunks.weights() if len(chunks.weights()) else 1, len(rows))
+    n_iter, converged = 0, False
+    while n_iter < len(rounds) and not converged:
+        sums, sizes = winner_sums(rows, W, metric=metric, sample_weight=weights)
+        before, W = W, [scaled(mean) for mean in as_lists(sums / sizes[:, None])]
+        n_iter, converged = n_iter + 1, bool(np.square(np.subtract(W, before)).sum() <= tol)
+    centres = np.array(W, chunks.dtype)
+    costs = [min(dissimilarity(x, w, metric) for w in as_lists(centres)) for x in rows]
+    return centres, dot(weights, costs), len(W), n_iter, converged
 
 
 def kmeans_plus_plus(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.lists import Matrix, Vector, as_lists, dot, one_each, visits
-from .som import winner
+from .nearest import winner
 
 
 class LVQEpoch(NamedTuple):
@@ -35,8 +35,8 @@ def glvq_step(
     x: Vector, is_right: list[bool], W: Matrix, omega: Matrix, rate: float, steepness: float
 ) -> Matrix:
     """Move the nearest right and wrong prototypes, and return the cost's gradient in Ω."""
-    gaps = [difference(x, w) for w in W]
-    images = [times(omega, gap) for gap in gaps]
+    diffs = [difference(x, w) for w in W]
+    images = [times(omega, diff) for diff in diffs]
     d = [dot(image, image) for image in images]
     right = min((k for k in range(len(W)) if is_right[k]), key=lambda k: d[k])
     wrong = min((k for k in range(len(W)) if not is_right[k]), key=lambda k: d[k])
@@ -51,7 +51,7 @@ def glvq_step(
         half_way = 0.5 * d[k] / (dot(direction, direction) or 1)
         W[k] = moved(W[k], max(-half_way, min(2 * rate * cost_by_distance, half_way)), direction)
         gradient = [
-            moved(row, 2 * cost_by_distance * u, gaps[k])
+            moved(row, 2 * cost_by_distance * u, diffs[k])
             for row, u in zip(gradient, images[k], strict=True)
         ]
     return gradient

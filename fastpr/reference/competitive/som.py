@@ -1,75 +1,22 @@
-"""The winner search, and learning by moving the winner and its neighbours."""
+"""The self-organising map, online and in batch."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from ..core.lists import Matrix, Vector, add_up, as_lists, dot, one_each, precision_of, visits
-
-
-def dissimilarity(x: Vector, w: Vector, metric: str) -> float:
-    """Return the distance, but leave a Euclidean one squared. NaN in x is missing."""
-    if any(math.isnan(a) for a in x):
-        w = [b for a, b in zip(x, w, strict=True) if not math.isnan(a)]
-        x = [a for a in x if not math.isnan(a)]
-    if metric == "euclidean":
-        return add_up((a - b) * (a - b) for a, b in zip(x, w, strict=True))
-    if metric == "manhattan":
-        return add_up(abs(a - b) for a, b in zip(x, w, strict=True))
-    lengths = math.sqrt(dot(x, x)) * math.sqrt(dot(w, w))
-    return 1 - dot(x, w) / lengths if lengths else 1.0
-
-
-def distance(x: Vector, w: Vector, metric: str) -> float:
-    """Return the distance as it is reported."""
-    found = dissimilarity(x, w, metric)
-    return math.sqrt(found) if metric == "euclidean" else max(found, 0.0)
-
-
-def winner(x: Vector, prototypes: Matrix, metric: str) -> int:
-    """Return the nearest prototype: the first, if several are as near."""
-    return min(range(len(prototypes)), key=lambda k: dissimilarity(x, prototypes[k], metric))
-
-
-def nearest(X: Any, prototypes: Any, *, metric: str = "euclidean") -> tuple[Any, Any]:
-    """Return each row's nearest prototype, and its distance.
-
-    Examples
-    --------
-    >>> from fastpr.reference import nearest
-    >>> nearest([[3.0, 4.0], [9.0, 9.0]], [[0.0, 0.0], [9.0, 8.0]])
-    (array([0, 1]), array([5., 1.]))
-    """
-    W = as_lists(prototypes)
-    rows = as_lists(X)
-    winners = [winner(x, W, metric) for x in rows]
-    least = [distance(x, W[k], metric) for x, k in zip(rows, winners, strict=True)]
-    return np.array(winners, np.intp), np.array(least, float)
-
-
-def distances(
-    X: Any, prototypes: Any, *, metric: str = "euclidean", ignore_nan: bool = False
-) -> Any:
-    """Return the distance from every row to every prototype.
-
-    Examples
-    --------
-    >>> from fastpr.reference import distances
-    >>> distances([[3.0, 4.0]], [[0.0, 0.0], [3.0, 5.0]])
-    array([[5., 1.]])
-    """
-    W = as_lists(prototypes)
-    table = [[distance(x, w, metric) for w in W] for x in as_lists(X)]
-    return np.array(table, float).reshape(-1, len(W))
+from ..core.lists import Vector, as_lists, dot, one_each, precision_of, visits
+from .nearest import winner
 
 
 def influence(a: Vector, b: Vector, period: Vector, radius: float, neighborhood: str) -> float:
     """Return h, the share of an update that a unit at b takes from a winner at a."""
-    gaps = [min(abs(p - q), length - abs(p - q)) for p, q, length in zip(a, b, period, strict=True)]
-    r = max(gaps) if neighborhood == "square" else math.hypot(*gaps)
+    diffs = [
+        min(abs(p - q), length - abs(p - q)) for p, q, length in zip(a, b, period, strict=True)
+    ]
+    r = max(diffs) if neighborhood == "square" else math.hypot(*diffs)
     reach = 6 * radius if neighborhood == "gaussian" else radius
-    if r * r > reach * reach * (1 + 1e-5):  # the slack keeps a hexagon's six neighbours in
+    if r * r > reach * reach * (1 + 1e-5):  # the tolerance keeps a hexagon's six neighbours in
         return 0.0
     return math.exp(-r * r / (2 * radius * radius)) if neighborhood == "gaussian" and r else 1.0
 
@@ -111,3 +58,64 @@ def competitive_epoch(
                     for w, v in zip(W[k], x, strict=True)
                 ]
     return np.array(W, precision_of(prototypes))
+
+
+def neighbourhood_means(
+    totals: Any, prototypes: Any, positions: Any, period: Any, neighborhood: str, radius: float
+) -> Any:
+    """Return w = Σ h sums / Σ h counts for each unit, over all units: the batch map's update.
+
+    Examples
+    --------
+    >>> from fastpr.reference.competitive import neighbourhood_means
+    >>> totals, line = ([[2.0], [7.0]], [[1.0], [2.0]]), [[0.0], [1.0]]
+    >>> neighbourhood_means(totals, line, line, [9.0], "bubble", 1.0).ravel()
+    array([3., 3.])
+    """
+    W, grid = as_lists(prototypes), as_lists(positions)
+    sums, counts = (as_lists(np.broadcast_to(each, np.shape(W)).T) for each in totals)
+    for w, place in zip(W, grid, strict=True):
+        h = [influence(place, other, as_lists(period), radius, neighborhood) for other in grid]
+        for feature in range(len(w)):
+            if dot(h, counts[feature]) > 0:
+                w[feature] = dot(h, sums[feature]) / dot(h, counts[feature])
+    return np.array(W, precision_of(prototypes))
+
+
+def unit_sums(prototypes: Any, metric: str, has_missing: bool) -> Any:
+    """Return the function that gives the sums and counts of the known values that each unit wins.
+
+    Examples
+    --------
+    >>> from fastpr.reference.competitive import unit_sums
+    >>> unit_sums([[0.0]], "euclidean", False)([[1.0], [2.0]])
+    (array([[3.]]), array([[2.]]))
+    """
+
+    def add_up_rows(X: Any) -> tuple[Any, Any]:
+        sums, counts = np.zeros((2, *np.shape(prototypes)))
+        for x in as_lists(X):
+            m = winner(x, as_lists(prototypes), metric)
+            for feature, value in enumerate(x):
+                if not math.isnan(value):
+                    sums[m, feature] += value
+                    counts[m, feature] += 1
+        return sums, counts if has_missing else counts[:, :1]
+
+    return add_up_rows
+
+
+def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Any:
+    """Put each row in a random one of the places so far, and what was there last: Fisher-Yates.
+
+    Examples
+    --------
+    >>> from fastpr.reference.competitive import shuffled_rows
+    >>> sorted(shuffled_rows(3, 0, 0).tolist())
+    [0, 1, 2]
+    """
+    order = list(range(n_rows))
+    for row, uniform in enumerate(np.random.default_rng([seed, n_passes]).random(n_rows)):
+        place = int(uniform * (row + 1))
+        order[row], order[place] = order[place], row
+    return np.array(order, np.intp)

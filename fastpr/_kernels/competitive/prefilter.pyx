@@ -1,6 +1,6 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 # cython: initializedcheck=False
-"""Prototypes laid out for the screen of `nearest`.
+"""Prototypes laid out for the float32 prefilter of `nearest`.
 
 This runs before every search, on little data, so it must be quick to call.
 """
@@ -11,29 +11,29 @@ cdef enum:
     MAX_MEMBERS = 8  # the largest `tiles.GROUP_SIZE`
 
 
-def find_centre(const double[:, ::1] prototypes, bint single, double[::1] centre):
-    """Add the mean to a `centre` of zeros, rounded to float32 if `single`.
+def find_centre(const double[:, ::1] prototypes, bint float32, double[::1] centre):
+    """Add the mean to a `centre` of zeros, rounded to float32 if `float32`.
 
     Return a power of two that brings the differences from it to about 1.
     """
     cdef Py_ssize_t row, feature
-    cdef int exponent = 0, most = 42 if single else 341  # a third of the type's range
-    cdef double gap, widest = 0
+    cdef int exponent = 0, max_exponent = 42 if float32 else 341  # a third of the range
+    cdef double diff, widest = 0
     with nogil:
         for row in range(prototypes.shape[0]):
             for feature in range(prototypes.shape[1]):
                 centre[feature] += prototypes[row, feature]
         for feature in range(prototypes.shape[1]):
             centre[feature] /= prototypes.shape[0]
-            if single:
+            if float32:
                 centre[feature] = <float>centre[feature]
         for row in range(prototypes.shape[0]):
             for feature in range(prototypes.shape[1]):
-                gap = fabs(prototypes[row, feature] - centre[feature])
-                if gap >= widest and gap > 0:  # rarely, so that a branch is quicker than a chain of maxima
-                    frexp(gap, &exponent)
+                diff = fabs(prototypes[row, feature] - centre[feature])
+                if diff >= widest and diff > 0:  # rarely, so a branch beats a chain of maxima
+                    frexp(diff, &exponent)
                     widest = ldexp(1, exponent)
-    return ldexp(1, -min(max(exponent, -most), most))
+    return ldexp(1, -min(max(exponent, -max_exponent), max_exponent))
 
 
 def fill_groups(
@@ -47,7 +47,7 @@ def fill_groups(
 ):
     """Write (prototypes - centre) * factor in groups, and return the longest one's length.
 
-    The bias is half the squared length if `biased`, and infinite for the last group's gaps.
+    The bias is half the squared length if `biased`, and infinite for the last group's padding.
     """
     cdef Py_ssize_t feature, group, member, first, count
     cdef double weight, largest = 0

@@ -4,26 +4,35 @@ A centre is its *scale* times a column, so that shrinking it touches only the sc
 Its squared length is kept up to date, and the winner is found by products.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
+from ..core.sparse import CSR
 from ..simd.vector_math import position_of, scheduled
 
-Csr = tuple[Array, Array, Array]
-# The columns, padded to whole vectors; their scales; the squared lengths, infinite for padding.
-Centres = tuple[Array, Array, Array]
-
 # Below this a scale goes back into its column, long before either leaves float64's range.
-MIN_SCALE = 2.0**-30
+MIN_COLUMN_SCALE = 2.0**-30
+
+
+class ScaledCentres(NamedTuple):
+    """Centres as `origin` + scale * column, padded to whole vectors."""
+
+    columns: Array  # (n_features, padded centres)
+    scales: Array  # (padded centres,)
+    squares: Array  # (padded centres,): squared distances from the origin; infinite for padding
+    origin: Array  # (n_features,): 0 unless every row stores the feature
+    counts: Array  # (n_centres,): the weight that each stands for
 
 
 @inline
 def _winner(
-    by_angle: bool, values: Array, features: Array, origin: Array, centres: Centres, products: Array
+    cosine: bool, values: Array, features: Array, centres: ScaledCentres, products: Array
 ) -> int:
     """Fill in a row's product with each centre. Return the winner, or -1 on overflow."""
-    columns, scales, squares = centres
+    columns, scales, squares, origin, _ = centres
     winners = zero = simd.zeros(columns, 1)
     best = simd.splat(np.inf, zero)
     for at in range(0, len(scales), simd.lanes(zero)):
@@ -35,7 +44,7 @@ def _winner(
         product *= simd.load(scales, at, zero)
         simd.store(products, at, product)
         square = simd.load(squares, at, zero)
-        if by_angle:
+        if cosine:
             score = (square - square) - simd.where(square > 0, product / simd.sqrt(square), 0.0)
         else:
             score = simd.fma(product, -2.0, square)
@@ -49,29 +58,25 @@ def _winner(
 
 @jit
 def sparse_pass(
-    by_angle: bool,
-    X: Csr,
-    origin: Array,
+    cosine: bool,
+    X: CSR,
     order: Array,
     weights: Array,
     rates: Array,
-    centres: Centres,
-    counts: Array,
+    centres: ScaledCentres,
     products: Array,
 ) -> bool:
     """Move each row's winner by its step's rate or, with no `rates`, to its running mean.
 
-    Rows and centres are measured from `origin`, which is 0 unless every row stores
-    the feature. Tell whether the winners' scores were finite.
+    `order` is (n_steps,), `rates` that, (1,) or empty, and `weights` (n_rows,) or empty.
+    `products` (padded centres,) is scratch space. Tell whether the winners' scores were finite.
     """
-    (data, indices, indptr), (columns, scales, squares) = X, centres
+    (data, indices, indptr), (columns, scales, squares, origin, counts) = X, centres
     for step in range(len(order)):
         row = order[step]
-        values, features = (
-            data[indptr[row] : indptr[row + 1]],
-            indices[indptr[row] : indptr[row + 1]],
-        )
-        winner = _winner(by_angle, values, features, origin, centres, products)
+        start, stop = indptr[row], indptr[row + 1]
+        values, features = data[start:stop], indices[start:stop]
+        winner = _winner(cosine, values, features, centres, products)
         if winner < 0:
             return False
         if len(rates):
@@ -82,7 +87,7 @@ def sparse_pass(
             share = weight / counts[winner] if weight > 0 else 0.0
         kept = 1 - share
         scales[winner] *= kept
-        if scales[winner] < MIN_SCALE:
+        if scales[winner] < MIN_COLUMN_SCALE:
             for feature in range(len(columns)):
                 columns[feature, winner] *= scales[winner]
             scales[winner] = 1.0

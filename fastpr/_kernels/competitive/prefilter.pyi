@@ -2,7 +2,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-def find_centre(prototypes: NDArray[Any], single: bool, centre: NDArray[Any]) -> float: ...
+def find_centre(prototypes: NDArray[Any], float32: bool, centre: NDArray[Any]) -> float: ...
 def fill_groups(
     prototypes: NDArray[Any],
     centre: NDArray[Any],

@@ -4,44 +4,32 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
-from ..backend.core import (
-    FLOAT32,
-    FLOAT64,
-    Array,
-    Chunk,
-    Chunks,
-    ClassMoments,
-    check_size,
-    class_moments,
-    extremes,
-    serial_blas,
-)
-from ._grid import Grid
+from ..core.checks import FLOAT32, FLOAT64, Array, check_size, extremes
+from ..core.chunks import Chunk, Chunks
+from ..core.moments import ClassMoments, class_moments
+from ..core.threads import serial_blas
 
-SAMPLE_ROWS = 2000
-SAMPLE_VALUES = 400_000
+# A sample of this size shows the data's shape, at a small share of an epoch's cost.
+MIN_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_VALUES = 50, 2000, 400_000
 # Beyond this ratio of offset to spread, float32 would lose a map's small updates.
-FLOAT32_OFFSET = 100
+MAX_FLOAT32_MAP_OFFSET = 100
 # Up to here the exact principal axes are quicker than estimates.
-EXACT_PLANE_FEATURES = 64
+MAX_EXACT_PLANE_FEATURES = 64
+# The estimates' random directions and power iterations: a start need only be roughly right.
+PLANE_SKETCH_SIZE, PLANE_POWER_ITERATIONS = 8, 4
 
 
-def has_gaps(chunks: Chunks) -> bool:
+def has_missing_values(chunks: Chunks) -> bool:
     """Tell whether X holds NaN. Refuse infinity, and sizes whose squares float64 cannot hold."""
-    found, size = chunks.reduce(_gaps_and_size, _larger).tolist()
+    found, size = chunks.reduce(_missing_and_size, np.maximum).tolist()
     if math.isinf(size):
         raise ValueError("X contains infinity")
     check_size(size)
     return bool(found)
 
 
-def _larger(first: Array, second: Array) -> Array:
-    return np.maximum(first, second)
-
-
-def _gaps_and_size(chunk: Chunk) -> Array:
+def _missing_and_size(chunk: Chunk) -> Array:
     lowest, highest = map(float, extremes(chunk.X))
     if found := math.isnan(lowest):
         lowest, highest = (
@@ -54,19 +42,22 @@ def _known_moments(chunk: Chunk) -> ClassMoments:
     return class_moments(chunk.X, skip_missing=True)
 
 
-class Sample(NamedTuple):
-    """Some random rows, with their gaps filled by the features' means, and those means."""
+class MapSample(NamedTuple):
+    """Some random rows, with each NaN filled by its feature's mean, and those means."""
 
     rows: Array
     mean: Array
 
     @classmethod
-    def draw(cls, chunks: Chunks, at_least: int, gaps: bool, rng: np.random.Generator) -> "Sample":
+    def draw(
+        cls, chunks: Chunks, min_rows: int, has_missing: bool, rng: np.random.Generator
+    ) -> "MapSample":
         """Return a sample that is large enough to show the data's shape."""
         n_rows, n_features = chunks.shape
-        count = min(n_rows, max(min(SAMPLE_ROWS, SAMPLE_VALUES // n_features), at_least, 50))
+        usual = min(MAX_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_VALUES // n_features)
+        count = min(n_rows, max(usual, min_rows, MIN_MAP_SAMPLE_ROWS))
         rows = chunks.dense(rng.choice(n_rows, count, replace=False)).astype(FLOAT64)
-        if not gaps:
+        if not has_missing:
             return cls(rows, rows.mean(axis=0))
         moments = chunks.reduce(_known_moments, ClassMoments.merge)
         if not moments.present.all():
@@ -78,7 +69,7 @@ class Sample(NamedTuple):
         """Return the dtype for a map of data whose own float type is `dtype`."""
         if dtype != FLOAT32:
             return FLOAT64
-        far = np.abs(self.mean).max() > FLOAT32_OFFSET * np.abs(self.rows - self.mean).max()
+        far = np.abs(self.mean).max() > MAX_FLOAT32_MAP_OFFSET * np.abs(self.rows - self.mean).max()
         return FLOAT64 if far else FLOAT32
 
     def principal_plane(self) -> tuple[Array, Array]:
@@ -86,10 +77,8 @@ class Sample(NamedTuple):
         centred = self.rows - self.mean
         n_rows, n_features = centred.shape
         with serial_blas():
-            if n_features > EXACT_PLANE_FEATURES:
-                _, singular, axes = randomized_svd(
-                    centred, 2, n_oversamples=6, n_iter=4, random_state=0
-                )
+            if n_features > MAX_EXACT_PLANE_FEATURES:
+                singular, axes = _randomized_svd(centred)
             else:
                 axes, squares, _ = np.linalg.svd(centred.T @ centred, hermitian=True)
                 singular, axes = np.sqrt(squares[:2]), axes.T[:2]
@@ -98,11 +87,24 @@ class Sample(NamedTuple):
         signs = np.sign(plane[[0, 1], np.abs(plane).argmax(axis=1)])
         return deviations, plane * signs[:, None]
 
-    def sheet(self, grid: Grid, plane: tuple[Array, Array]) -> Array:
-        """Lay the grid on the principal plane, its longer side along the first axis."""
-        places = grid.positions()
+    def sheet(self, places: Array, plane: tuple[Array, Array]) -> Array:
+        """Lay a grid's places on the principal plane, its longer side along the first axis."""
         spans = np.ptp(places, axis=0)
         longest_first = np.argsort(-spans, kind="stable")
         coordinates = ((places - places.mean(axis=0)) / np.maximum(spans, 1))[:, longest_first]
-        deviations, axes = (chunk[: len(spans)] for chunk in plane)
+        deviations, axes = (array[: len(spans)] for array in plane)
         return self.mean + np.einsum("ua,af->uf", 3 * coordinates * deviations, axes)
+
+
+def _randomized_svd(matrix: Array) -> tuple[Array, Array]:
+    """Estimate the two leading singular values and right vectors (Halko and others, 2011)."""
+    from scipy import linalg  # too slow to import for those who only search
+
+    is_wide = len(matrix) < matrix.shape[1]
+    tall = matrix.T if is_wide else matrix
+    basis = np.random.RandomState(0).normal(size=(tall.shape[1], PLANE_SKETCH_SIZE))
+    for factor in (tall, tall.T) * PLANE_POWER_ITERATIONS:
+        basis = linalg.lu(factor @ basis, permute_l=True, check_finite=False)[0]
+    basis = linalg.qr(tall @ basis, mode="economic", check_finite=False)[0]
+    left, singular, right = linalg.svd(basis.T @ tall, full_matrices=False)
+    return singular[:2], ((basis @ left).T if is_wide else right)[:2]

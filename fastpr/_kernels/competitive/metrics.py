@@ -10,11 +10,12 @@ from ..simd.tiles import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE, add_t
 
 EUCLIDEAN, COSINE, MANHATTAN = range(3)
 # What each of them sums over the features.
-TERMS = (SQUARED_DIFFERENCE, PRODUCT, ABSOLUTE_DIFFERENCE)
+METRIC_TERMS = (SQUARED_DIFFERENCE, PRODUCT, ABSOLUTE_DIFFERENCE)
 
-EPSILON = 2.0**-52
+# The relative rounding of one float64 operation.
+DISTANCE_EPS = 2.0**-52
 # Squared lengths outside this range have lost digits, or their product will.
-TINY, HUGE = 1e-300, 1e300
+MIN_SQUARED_NORM, MAX_SQUARED_NORM = 1e-300, 1e300
 
 
 @inline
@@ -36,7 +37,7 @@ def ordered_distance(metric: int, x: Array, w: Array) -> float:
             subtotal += (a - b) * (a - b) if metric == EUCLIDEAN else abs(a - b)
     if metric != COSINE:
         return subtotal
-    if TINY < xx < HUGE and TINY < ww < HUGE:
+    if MIN_SQUARED_NORM < xx < MAX_SQUARED_NORM and MIN_SQUARED_NORM < ww < MAX_SQUARED_NORM:
         return 1.0 - subtotal / (math.sqrt(xx) * math.sqrt(ww))
     return 1.0 if (x_size == 0 or w_size == 0) and subtotal == 0 else np.nan
 
@@ -68,7 +69,7 @@ def quick_distance(metric: int, x: Array, w: Array) -> float:
         x_squares = simd.fma(a, a, x_squares)
         w_squares = simd.fma(b, b, w_squares)
     xx, ww = simd.total(x_squares), simd.total(w_squares)
-    if TINY < xx < HUGE and TINY < ww < HUGE:
+    if MIN_SQUARED_NORM < xx < MAX_SQUARED_NORM and MIN_SQUARED_NORM < ww < MAX_SQUARED_NORM:
         return 1.0 - simd.total(products) / (math.sqrt(xx) * math.sqrt(ww))
     return ordered_distance(COSINE, x, w)
 
@@ -77,4 +78,4 @@ def quick_distance(metric: int, x: Array, w: Array) -> float:
 def order_matters(metric: int, first: float, second: float, n_features: int) -> bool:
     """Tell whether two quick distances are so close that rounding may rank them."""
     size = 1.0 if metric == COSINE else min(first, second)
-    return abs(first - second) <= 4 * (n_features + 4) * EPSILON * size
+    return abs(first - second) <= 4 * (n_features + 4) * DISTANCE_EPS * size

@@ -1,0 +1,124 @@
+"""Sums of the rows that each prototype wins: the statistics of k-means and the batch map."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._kernels.competitive import sums as kernels
+from ..core.arrays import check_array, csr_parts
+from ..core.checks import Array, check_sample_weight, is_sparse
+from ..core.chunks import UNWEIGHTED
+from ..core.layout import DOUBLE_LANES, ceil_div, round_up
+from ..core.moments import column_moments
+from ..core.threads import map_threads, thread_count
+from ..core.tuning import BLOCK_VALUES
+from .metrics import Metric, check_prototype_count
+from .nearest import find_winners
+
+# Rows whose labels are compared at once, so that the changed ones can be prefetched.
+SUM_QUEUE_ROWS = 4096
+
+
+class WinnerSums(NamedTuple):
+    """What `winner_sums` returns. Those of separate blocks of rows add up.
+
+    Attributes
+    ----------
+    sums : ndarray of float64, shape (n_prototypes, n_features)
+        The weighted sum of each prototype's rows.
+    weights : ndarray of float64, shape (n_prototypes,)
+        Their total weight.
+
+    Examples
+    --------
+    >>> from fastpr.backend import winner_sums
+    >>> winner_sums([[1.0], [2.0], [9.0]], [[0.0], [10.0]]).weights
+    array([2., 1.])
+    """
+
+    sums: Array
+    weights: Array
+
+    def merge(self, other: "WinnerSums") -> "WinnerSums":
+        """Return the sums of both blocks of rows."""
+        return WinnerSums(self.sums + other.sums, self.weights + other.weights)
+
+
+def winner_sums(
+    X: Any,
+    prototypes: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    sample_weight: ArrayLike | None = None,
+) -> WinnerSums:
+    """Add up the rows that each prototype wins. Their means are a step of Lloyd's k-means.
+
+    Parameters
+    ----------
+    X : array_like or sparse array of shape (n_rows, n_features)
+        The rows.
+    prototypes : array_like of shape (n_prototypes, n_features)
+        At least one prototype.
+    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
+        As for `nearest`.
+    sample_weight : array_like of shape (n_rows,), optional
+        Each row's weight.
+
+    Returns
+    -------
+    WinnerSums
+        The `sums` and `weights` of each prototype's rows.
+
+    Examples
+    --------
+    >>> from fastpr.backend import winner_sums
+    >>> sums, weights = winner_sums([[1.0], [2.0], [9.0]], [[0.0], [10.0]])
+    >>> sums / weights[:, None]
+    array([[1.5],
+           [9. ]])
+    """
+    rows = check_array("X", X, sparse=True)
+    weights = check_sample_weight(sample_weight, rows.shape[0])
+    if rows.shape[0]:
+        column_moments(rows, weights)  # refuses NaN and infinity
+    labels = find_winners(rows, prototypes, metric).winner.astype(np.int32)
+    return RunningSums(rows.shape, np.shape(prototypes)[0]).update(rows, labels, weights)
+
+
+class RunningSums:
+    """The sums of fixed rows by label. An update reads only the dense rows whose label changed."""
+
+    def __init__(self, shape: tuple[int, ...], n_labels: int) -> None:
+        check_prototype_count(n_labels)
+        self._labels = np.full(shape[0], -1, np.int32)
+        self._totals = kernels.Totals(
+            np.zeros((n_labels, round_up(shape[1], DOUBLE_LANES))), np.zeros((n_labels, 4))
+        )
+
+    def update(self, X: Any, labels: Array, weights: Array = UNWEIGHTED) -> WinnerSums:
+        """Return the sums for these int32 labels. NaN in a dense X adds nothing."""
+        sums, tallies = self._totals
+        if is_sparse(X):
+            totals = WinnerSums(np.zeros((len(sums), X.shape[1])), np.zeros(len(sums)))
+            kernels.sparse_sums(csr_parts(X), weights, labels, *totals)
+            return totals
+        if not self._move_rows(X, labels, weights):
+            sums[:], tallies[:], self._labels[:] = 0, 0, -1
+            self._move_rows(X, labels, weights)
+        return WinnerSums(sums[:, : X.shape[1]].copy(), tallies[:, kernels.TALLY_WEIGHT].copy())
+
+    def _move_rows(self, X: Array, labels: Array, weights: Array) -> bool:
+        # Each label's rows are added in order by one thread, whichever that is.
+        n_labels = len(self._totals.sums)
+        step = ceil_div(n_labels, thread_count() if X.size > BLOCK_VALUES else 1)
+        spans = [(first, min(first + step, n_labels)) for first in range(0, n_labels, step)]
+        arguments = X, weights, self._labels, labels, self._totals
+        accurate = map_threads(
+            kernels.update_sums,
+            spans,
+            *arguments,
+            workspace=lambda: np.empty(SUM_QUEUE_ROWS, np.intp),
+        )
+        self._labels[:] = labels
+        return all(accurate)
