@@ -62,7 +62,7 @@ def draw_online_kmeans(rng, dtype):
     return {
         "X": pick(rng, np.asarray, sparse.csr_array, sparse.csr_array)(X),
         "centres": values(rng, (n_centres, n_features), float),
-        "counts": rng.integers(3, size=n_centres),
+        "counts": rng.integers(3, size=n_centres).astype(float),
         "order": rng.permutation(n_rows),
         "weights": pick(rng, np.empty(0), rng.integers(3, size=n_rows).astype(float)),
         "rate": rate,

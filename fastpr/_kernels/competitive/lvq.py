@@ -194,8 +194,8 @@ def _add_multiple(source: Array, factor: float, out: Array) -> None:
 def _square(values: Array) -> float:
     squares = simd.zeros(values, 1)
     for at in range(0, len(values), simd.lanes(squares)):
-        values = simd.load(values, at, squares)
-        squares = simd.fma(values, values, squares)
+        terms = simd.load(values, at, squares)
+        squares = simd.fma(terms, terms, squares)
     return simd.total(squares)
 
 

@@ -1,7 +1,7 @@
 """How a map starts: a look at the data, and the first prototypes."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def has_missing_values(chunks: Chunks) -> bool:
     return bool(found)
 
 
-def _missing_and_size(chunk: Chunk) -> Array:
+def _missing_and_size(chunk: Chunk) -> Any:
     lowest, highest = map(float, extremes(chunk.X))
     if found := math.isnan(lowest):
         lowest, highest = (
