@@ -132,6 +132,13 @@ def draw_lvq(rng, dtype):
     }
 
 
+def draw_margins(rng, dtype):
+    X, prototypes, _ = rows_and_prototypes(rng, dtype)
+    prototypes = np.vstack([prototypes, X[:1]])
+    labels = rng.permutation(len(prototypes)) % pick(rng, 2, 3)
+    return {"X": X, "prototypes": prototypes, "prototype_labels": labels, "n_classes": 4}
+
+
 def compare_distances(ours, theirs, arguments):
     # Sparse rows go through squares, whose root near zero has half the digits.
     power = 2 if sparse.issparse(arguments["X"]) else 1
@@ -145,5 +152,6 @@ TWINS = {
     "online_kmeans_epoch": (draw_online_kmeans, compare_each),
     "lloyd": (draw_lloyd, compare_lloyd),
     "kmeans_plus_plus": (draw_seeds, compare_exactly),
+    "class_margins": (draw_margins, lambda ours, theirs, _: assert_close(ours, theirs)),
     "lvq_epoch": (draw_lvq, compare_each),
 }

@@ -271,3 +271,25 @@ def relevance_pass(
         _multiply(ROWS_IN_REGISTERS, us.T, diffs, steps)
         _apply_steps(omega, steps)
     return True
+
+
+@jit
+def fill_margins(distances: Array, classes: Array, out: Array) -> None:
+    """Turn squared distances, as (prototypes, rows), into (d⁻ - d⁺) / (d⁻ + d⁺) for each class.
+
+    `classes` is (prototypes,). `out` (rows, classes) starts infinite. A class
+    without prototypes gets -1.
+    """
+    for prototype in range(len(distances)):
+        own_class = np.uintp(classes[prototype])
+        for row in range(len(out)):
+            out[row, own_class] = min(out[row, own_class], distances[prototype, row])
+    for row in range(len(out)):
+        best = second = np.inf
+        for label in range(out.shape[1]):
+            second, best = min(second, max(best, out[row, label])), min(best, out[row, label])
+        second = second if second < np.inf else 3 * best + 1
+        for label in range(out.shape[1]):
+            own = out[row, label]
+            other = second if own == best else best
+            out[row, label] = (other - own) / max(other + own, 1e-308) if own < np.inf else -1.0

@@ -17,7 +17,7 @@ from ..core.threads import map_threads
 from ..core.tuning import BLOCK_WORK, CACHE_VALUES
 from .nearest import Winners, find_winners
 from .som import NEIGHBORHOODS
-from .sums import RunningSums, WinnerSums
+from .sums import WinnerSums, sum_by_label
 
 # A value of the neighbourhood function costs as much as this many more features.
 NEIGHBOURHOOD_FEATURES = 64
@@ -35,12 +35,7 @@ def unit_sums(prototypes: Array, metric: str, has_missing: bool) -> Callable[[Ch
 
 
 def _add_up(n_units: int, has_missing: bool, X: Array, found: Winners) -> WinnerSums:
-    X, labels = float_block(X), found.winner.astype(np.int32)
-    sums, counts = RunningSums(X.shape, n_units).update(X, labels)
-    if not has_missing:
-        return WinnerSums(sums, counts[:, None])
-    known = readonly(~np.isnan(X), X.dtype)
-    return WinnerSums(sums, RunningSums(X.shape, n_units).update(known, labels).sums)
+    return sum_by_label(float_block(X), found.winner, n_units, has_missing=has_missing)
 
 
 def neighbourhood_means(

@@ -154,18 +154,13 @@ def class_margins(X: Array, prototypes: Array, prototype_labels: Array, n_classe
     """Return GLVQ's (d⁻ - d⁺) / (d⁻ + d⁺) for each row and class; -1 if it has no prototype."""
     exact = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64)
     classes = check_indices("prototype_labels", prototype_labels, n_classes, len(exact))
-    members = {label: np.flatnonzero(classes == label) for label in set(classes.tolist())}
-    margins = np.full((len(X), n_classes), -1.0)
-
-    def write(rows: slice, matrix: Array) -> None:
-        own = np.array([matrix[indices].min(axis=0) for indices in members.values()])
-        best = own.min(axis=0)
-        is_best = own == best
-        second = np.where(is_best, np.inf, own).min(axis=0) if len(own) > 1 else 3 * best + 1
-        other = np.where(is_best & (is_best.sum(axis=0) == 1), second, best)
-        margins[rows, list(members)] = ((other - own) / np.maximum(other + own, 1e-308)).T
-
-    map_distances(write, X, exact, EUCLIDEAN)
+    margins = np.full((len(X), n_classes), np.inf)
+    map_distances(
+        lambda rows, matrix: kernels.fill_margins(matrix, classes, margins[rows]),
+        X,
+        exact,
+        EUCLIDEAN,
+    )
     return margins
 
 

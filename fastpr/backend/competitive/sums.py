@@ -1,5 +1,6 @@
 """Sums of the rows that each prototype wins: the statistics of k-means and the batch map."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,8 +83,29 @@ def winner_sums(
     weights = check_sample_weight(sample_weight, rows.shape[0])
     if rows.shape[0]:
         column_moments(rows, weights)  # refuses NaN and infinity
-    labels = find_winners(rows, prototypes, metric).winner.astype(np.int32)
-    return RunningSums(rows.shape, np.shape(prototypes)[0]).update(rows, labels, weights)
+    labels = find_winners(rows, prototypes, metric).winner
+    sums, totals = sum_by_label(rows, labels, np.shape(prototypes)[0], weights)
+    return WinnerSums(sums, totals[:, 0])
+
+
+def sum_by_label(
+    X: Any, labels: Array, n_labels: int, weights: Array = UNWEIGHTED, has_missing: bool = False
+) -> WinnerSums:
+    """Add up checked rows. The weights come as a column or, if `has_missing`, for each feature."""
+    totals = WinnerSums(
+        np.zeros((n_labels, X.shape[1])), np.zeros((n_labels, X.shape[1] if has_missing else 1))
+    )
+    if is_sparse(X):
+        kernels.sparse_sums(csr_parts(X), weights, labels, *totals)
+    else:
+        map_threads(kernels.dense_sums, _label_spans(X, n_labels), X, weights, labels, *totals)
+    return totals
+
+
+def _label_spans(X: Array, n_labels: int) -> list[tuple[int, int]]:
+    """Share the labels among threads. Each label's rows are then added in order, by one thread."""
+    step = ceil_div(n_labels, thread_count() if X.size > BLOCK_VALUES else 1)
+    return [(first, min(first + step, n_labels)) for first in range(0, n_labels, step)]
 
 
 class RunningSums:
@@ -96,29 +118,21 @@ class RunningSums:
             np.zeros((n_labels, round_up(shape[1], DOUBLE_LANES))), np.zeros((n_labels, 4))
         )
 
-    def update(self, X: Any, labels: Array, weights: Array = UNWEIGHTED) -> WinnerSums:
-        """Return the sums for these int32 labels. NaN in a dense X adds nothing."""
+    def update(self, X: Any, labels: Array, weights: Array) -> WinnerSums:
+        """Return the sums for these int32 labels."""
         sums, tallies = self._totals
         if is_sparse(X):
-            totals = WinnerSums(np.zeros((len(sums), X.shape[1])), np.zeros(len(sums)))
-            kernels.sparse_sums(csr_parts(X), weights, labels, *totals)
-            return totals
+            sums, totals = sum_by_label(X, labels, len(sums), weights)
+            return WinnerSums(sums, totals[:, 0])
         if not self._move_rows(X, labels, weights):
             sums[:], tallies[:], self._labels[:] = 0, 0, -1
             self._move_rows(X, labels, weights)
         return WinnerSums(sums[:, : X.shape[1]].copy(), tallies[:, kernels.TALLY_WEIGHT].copy())
 
     def _move_rows(self, X: Array, labels: Array, weights: Array) -> bool:
-        # Each label's rows are added in order by one thread, whichever that is.
-        n_labels = len(self._totals.sums)
-        step = ceil_div(n_labels, thread_count() if X.size > BLOCK_VALUES else 1)
-        spans = [(first, min(first + step, n_labels)) for first in range(0, n_labels, step)]
+        spans = _label_spans(X, len(self._totals.sums))
         arguments = X, weights, self._labels, labels, self._totals
-        accurate = map_threads(
-            kernels.update_sums,
-            spans,
-            *arguments,
-            workspace=lambda: np.empty(SUM_QUEUE_ROWS, np.intp),
-        )
+        queue = functools.partial(np.empty, SUM_QUEUE_ROWS, np.intp)
+        accurate = map_threads(kernels.update_sums, spans, *arguments, workspace=queue)
         self._labels[:] = labels
         return all(accurate)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.lists import Matrix, Vector, as_lists, dot, one_each, visits
-from .nearest import winner
+from .nearest import dissimilarity, winner
 
 
 class LVQEpoch(NamedTuple):
@@ -109,3 +109,22 @@ def lvq_epoch(
                 omega = stepped = [[value / norm for value in axis] for axis in stepped]
     states = {"olvq1": np.array(own_rates), "gmlvq": np.array(omega)}
     return LVQEpoch(np.array(W), states.get(rule))
+
+
+def class_margins(X: Any, prototypes: Any, prototype_labels: Any, n_classes: int) -> Any:
+    """Return (d⁻ - d⁺) / (d⁻ + d⁺) for each row and class, given prototypes of two or more.
+
+    Examples
+    --------
+    >>> from fastpr.reference.competitive import class_margins
+    >>> class_margins([[1.0]], [[0.0], [4.0]], [0, 1], 3)
+    array([[ 0.8, -0.8, -1. ]])
+    """
+    margins = np.full((len(X), n_classes), -1.0)
+    for row, x in enumerate(as_lists(X)):
+        d = [dissimilarity(x, w, "euclidean") for w in as_lists(prototypes)]
+        for label in set(prototype_labels):
+            own = min(d[k] for k in range(len(d)) if prototype_labels[k] == label)
+            other = min(d[k] for k in range(len(d)) if prototype_labels[k] != label)
+            margins[row, label] = (other - own) / (other + own or 1)
+    return margins
