@@ -295,9 +295,19 @@ def search_prefiltered(
 
 
 @jit
-def search_directly(block: SearchBlock, metric: int, prototypes: Array, no_minima: Array) -> bool:
-    """Like `search_prefiltered`, for jobs too small to repay a prefilter."""
-    X, index, distance, runner_up = block
+def search_directly(
+    X: Array,
+    index: Array,
+    distance: Array,
+    runner_up: Array,
+    metric: int,
+    prototypes: Array,
+    no_minima: Array,
+) -> bool:
+    """Like `search_prefiltered`, for jobs too small to repay a prefilter.
+
+    The block comes field by field, since a named tuple would slow a one-row call.
+    """
     for row in range(len(X)):
         index[row] = exact_argmin(
             metric, X[row], prototypes, no_minima, row, np.inf, len(prototypes)

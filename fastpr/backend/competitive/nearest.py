@@ -119,8 +119,7 @@ def find_winners(
         _search_with_missing(float_block(X), exact, metric, found)
     else:
         if is_small_search(n_rows, exact):
-            block = kernels.SearchBlock(float_block(X), *found)
-            finite = kernels.search_directly(block, code, exact, _NO_MINIMA)
+            finite = kernels.search_directly(float_block(X), *found, code, exact, _NO_MINIMA)
         else:
             prefilter = prepare_prefilter(code, exact, float_type(X.dtype))
             ready = X.dtype == float_type(X.dtype) and X.flags.c_contiguous and X.flags.aligned
