@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..backend.core import Array, best_columns, linear_scores
+from ..backend.core import Array, linear_scores
 from ..core._estimator import Classifier
 from ..core._validation import blockwise, validate_X
 
@@ -53,7 +53,7 @@ class LinearClassifier(Classifier, BaseEstimator):
             Labels from `classes_`.
         """
         scores = self.decision_function(X)
-        index = (scores > 0).astype(np.intp) if scores.ndim == 1 else best_columns(scores)
+        index = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
         return self.classes_[index]
 
     def _set_scores(self, coef: Array, intercept: Array) -> None:
