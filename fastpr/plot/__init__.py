@@ -24,18 +24,11 @@ if TYPE_CHECKING:
 if find_spec("matplotlib") is None:
     raise ModuleNotFoundError("fastpr.plot needs Matplotlib, which is in fastpr's plot extra")
 
-_HOMES = {
-    "u_matrix": "._maps",
-    "component_planes": "._maps",
-    "hits": "._maps",
-    "label_map": "._maps",
-    "path": "._maps",
-    "prototypes": "._regions",
-    "decision_regions": "._regions",
-    "feature_analysis": "._features",
-    "decoded_states": "._markov",
-    "stm_layout": "._stm",
-    "stm_weights": "._stm",
+_MODULES = {
+    "._features": "feature_analysis",
+    "._maps": "u_matrix component_planes hits label_map path",
+    "._markov": "decoded_states",
+    "._regions": "prototypes decision_regions",
+    "._stm": "stm_layout stm_weights",
 }
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_names(__name__, _HOMES)
+__getattr__, __dir__, __all__ = lazy_names(__name__, _MODULES)

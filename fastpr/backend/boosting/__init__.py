@@ -7,7 +7,6 @@ from .stumps import (
     Stump,
     StumpSearch,
     best_stump,
-    halfway,
     stump_predictions,
     stump_votes,
     unstack_stumps,

@@ -204,7 +204,7 @@ class StumpSearch:
         below, above, last = self._X[rows, feature].tolist()
         if not math.isnan(last):
             missing_left = _first_best(class_weights.sum(axis=1)) == 0
-        threshold = math.inf if math.isnan(above) else halfway(below, above)
+        threshold = math.inf if math.isnan(above) else _halfway(below, above)
         return Stump(feature, threshold, missing_left, *map(_first_best, class_weights))
 
     def fit_predict(self, weights: Array) -> tuple[Stump, Array]:
@@ -213,7 +213,7 @@ class StumpSearch:
         return stump, _predict(self._X, stump)[self._rows]
 
 
-def halfway(below: float, above: float) -> float:
+def _halfway(below: float, above: float) -> float:
     """Return a threshold that `above` exceeds and `below` does not, however close they are."""
     middle = below / 2 + above / 2
     return middle if below <= middle < above else below
