@@ -1,6 +1,6 @@
 """What must not change a model, for every estimator.
 
-Each tests/FAMILY/invariance.py has a table `CASES`. Every rule applies to every case that has
+Each tests/FAMILY/invariance*.py has a table `CASES`. Every rule applies to every case that has
 what it needs, unless the case's `exempt` gives a reason.
 """
 
@@ -24,8 +24,8 @@ from .zoo import answers, quietly
 
 CASES = {
     name: case
-    for path in sorted(ROOT.glob("tests/*/invariance.py"))
-    for name, case in import_module(f"tests.{path.parent.name}.invariance").CASES.items()
+    for path in sorted(ROOT.glob("tests/*/invariance*.py"))
+    for name, case in import_module(f"tests.{path.parent.name}.{path.stem}").CASES.items()
 }
 RULES = set()
 

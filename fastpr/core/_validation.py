@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -38,7 +39,7 @@ from ._labels import check_labels
 UNSUPERVISED: Any = object()
 
 
-def is_dask(value: object) -> bool:
+def is_dask(value: Any) -> bool:
     """Tell whether this is a Dask collection, without importing Dask for it."""
     # An xarray has the method whatever it holds.
     return hasattr(type(value), "__dask_graph__") and (
@@ -180,7 +181,7 @@ def validate_chunks(
         X[:SAMPLED_ROWS].compute() if learns else dask.example_rows(X), reset=reset, learning=learns
     )
     if learns and (constants := estimator.__dict__.pop("_constant_columns", None)):
-        kept = dask.DaskChunks(X, revisited=False).reduce(_stay_constant, np.logical_and, constants)
+        kept = dask.DaskChunks(X, revisited=False).reduce(_stay_constant, operator.and_, constants)
         if constants := keep_columns(constants, kept):
             estimator._constant_columns = constants
     if constants := estimator.__dict__.get("_constant_columns"):

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator
 
 from ..backend.core import Array, check_number, check_vector
 from ..backend.margin import Finish, vote
-from ..core._estimator import Classifier, encode_labels, validate_weights
+from ..core._estimator import Classifier, validate_weights
+from ..core._labels import encode_labels
 
 
 class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
@@ -18,7 +19,7 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     C: float
     class_weight: Any
     classes_: Array
-    _paired: bool
+    _one_vs_one: bool
 
     @abc.abstractmethod
     def _scores(self, X: Any, finish: Finish) -> Array:
@@ -31,7 +32,7 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     def _class_scores(self, scores: Array) -> Array:
         if scores.shape[1] == 1:
             return scores[:, 0]
-        if not self._paired:
+        if not self._one_vs_one:
             return scores
         return vote(scores, self.class_count_, by_size=self._ties_go_by_size)
 
@@ -68,10 +69,10 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
         if isinstance(self.class_weight, dict):
             classes = self.classes_.tolist()
             unweighted = [label for label in classes if label not in self.class_weight]
-            # A fold may lack a class, so a stray key is a mistake only if a class has no weight.
-            if unweighted and (strays := self.class_weight.keys() - classes):
+            # A fold may lack a class, so an unknown key is a mistake only if a class has no weight.
+            if unweighted and (unknown := self.class_weight.keys() - classes):
                 raise ValueError(
-                    f"class_weight names {list(strays)[:5]}, which y lacks, not {unweighted[:5]}"
+                    f"class_weight names {list(unknown)[:5]}, which y lacks, not {unweighted[:5]}"
                 )
             given = [self.class_weight.get(label, 1.0) for label in classes]
             return check_vector("class_weight", given, len(counts), lowest=0)

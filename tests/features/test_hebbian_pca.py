@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import estimator_checks
 
-from fastpr import HebbianPCA, reference, threads
+from fastpr import HebbianPCA, backend, reference, threads
 from fastpr.features import _hebbian
 
 from ..datasets import load_table
@@ -182,6 +182,15 @@ def test_a_fixed_rate_is_sangers_rule():
     np.testing.assert_allclose(model._units.weights, expected)
 
 
+def test_sums_of_many_blocks_are_the_weights_times_the_scatter():
+    X, rng = with_spectrum(20_000, np.ones(300)), np.random.default_rng(1)
+    weights = rng.normal(size=(40, 300))
+    np.testing.assert_allclose(backend.hebbian_sums(X, weights), weights @ (X.T @ X), atol=1e-7)
+    # Each block's sums are finite, and only their total is not.
+    with pytest.raises(ValueError, match="too large"):
+        backend.hebbian_sums(X * 2e152, np.eye(300)[:40])
+
+
 def test_a_fixed_rate_converges():
     X = with_spectrum(2000, [4, 2, 1, 0.5, 0.2]) + 100
     fitted = HebbianPCA(learning_rate=1e-4).fit(X)
@@ -240,7 +249,7 @@ def test_a_capped_fit_has_not_converged(monkeypatch):
     X = HARD["white"][0]
     model = HebbianPCA(n_epochs=2).fit(X)
     assert (model.n_iter_, model.converged_) == (2, False)
-    monkeypatch.setattr(_hebbian, "MAX_EPOCHS", 6)
+    monkeypatch.setattr(_hebbian, "MAX_HEBBIAN_EPOCHS", 6)
     with pytest.warns(ConvergenceWarning, match="6 epochs"):
         assert not HebbianPCA().fit(X).converged_
 

@@ -12,10 +12,11 @@ from .arrays import (
     stored_values,
 )
 from .blas import serial_blas
-from .blocks import map_blocks, split_rows, split_steps
+from .blocks import map_blocks, split_rows
 from .checks import (
     FLOAT32,
     FLOAT64,
+    MIN_SCALE,
     REAL,
     Array,
     all_below,
@@ -34,26 +35,16 @@ from .checks import (
     check_some_weight,
     check_values,
     check_vector,
-    extremes,
     float_type,
     is_sparse,
     readonly,
-    refuse_non_finite,
 )
 from .chunks import UNWEIGHTED, Chunk, Chunks, chunk_slices, is_mapped
 from .compile_cache import cache_folder, count_stored
+from .gaussian import gaussian_scores
 from .layout import ceil_div
 from .matmul import linear_scores, log_softmax, softmax
-from .moments import (
-    SQUARES_OVERFLOW,
-    SQUARES_UNDERFLOW,
-    ClassMoments,
-    Moments,
-    Products,
-    chunk_moments,
-    class_moments,
-    column_moments,
-)
-from .products import check_side, correlate
+from .moments import ClassMoments, Moments, Products, chunk_moments, class_moments, column_moments
+from .products import check_side
 from .threads import map_threads
-from .tuning import BLOCK_VALUES, CACHE_VALUES
+from .tuning import BLOCK_VALUES

@@ -1,0 +1,38 @@
+"""What a file holds of k-means and the image quantiser."""
+
+from .._forms import (
+    NUMBER,
+    array,
+    array_like,
+    count,
+    either,
+    floats,
+    indices,
+    listed,
+)
+from ..core import FEATURES, ITERATIVE, Layout
+
+CENTRE_FORMS = (
+    FEATURES
+    | ITERATIVE
+    | {
+        "cluster_centers_": floats("p", "d"),
+        "labels_": array_like(indices(None, below="p")),
+        "inertia_": NUMBER,
+    }
+)
+
+LAYOUTS = {
+    "KMeans": Layout(CENTRE_FORMS),
+    "ImageQuantizer": Layout(
+        {
+            "codebook_": either(
+                array("p", None, None, kinds="fiub"), array("p", None, None, None, kinds="fiub")
+            ),
+            "image_size": listed(count(lowest=1), 2),
+            "n_iter_": count(),
+        },
+        private={"image_size": "_fitted_size"},
+        migrate=lambda old: {"image_size": old["_fitted_size"]},
+    ),
+}
