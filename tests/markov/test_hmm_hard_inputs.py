@@ -1,7 +1,10 @@
 """Inputs that break other libraries' hidden Markov models, and inputs that must be refused."""
 
+import contextlib
 import signal
 import threading
+import time
+from concurrent.futures import CancelledError
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 import fastpr
 from fastpr import CategoricalHMM, GaussianHMM
+from fastpr.backend.core.threads import check_cancelled
 from fastpr.backend.markov.emissions import CategoricalEmissions
 from fastpr.backend.markov.forward_backward import MAX_KEPT_VALUES
 from fastpr.backend.markov.hmm import hmm_score
@@ -135,14 +139,17 @@ def test_long_float32_sums():
 
 def test_interrupt_stops_every_thread_and_keeps_the_model(monkeypatch):
     model, X = ours("categorical"), np.zeros(4_000_000, np.uint8)
-    blocks, block, first = [], CategoricalEmissions.block, threading.Event()
+    blocks, block = [], CategoricalEmissions.block
 
     def interrupting(self, steps):
         blocks.append(steps)
         if threading.current_thread() is threading.main_thread():
-            first.set()
             signal.raise_signal(signal.SIGINT)
-        first.wait(10)
+        # However late the main thread runs, this one goes on only after the interrupt.
+        with contextlib.suppress(CancelledError):
+            for _ in range(30_000):
+                check_cancelled()
+                time.sleep(0.001)
         return block(self, steps)
 
     monkeypatch.setattr(CategoricalEmissions, "block", interrupting)
