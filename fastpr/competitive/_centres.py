@@ -1,5 +1,6 @@
 """What batch and online k-means share: their starts, and the use of their centres."""
 
+import math
 import operator
 from typing import Any, Literal
 
@@ -12,11 +13,18 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from ..backend.competitive import distance_matrix, find_winners, kmeans_plus_plus, winner_indices
+from ..backend.competitive import (
+    MAX_PROTOTYPES,
+    distance_matrix,
+    find_winners,
+    kmeans_plus_plus,
+    winner_indices,
+)
 from ..backend.core import (
     Array,
     Chunk,
     Chunks,
+    check_cells,
     check_choice,
     check_integer,
     check_number,
@@ -34,6 +42,9 @@ from ..core._validation import blockwise, validate_chunks, validate_X
 # k-means++ looks at a random sample of larger data, which bounds its memory.
 MAX_SEEDING_ROWS = 1_000_000
 MAX_SEEDING_VALUES = 2**25
+# For `tol`, the variance counts as at most this many times that within the clusters. One far
+# row would otherwise end a fit at its first step.
+MAX_VARIANCE_RATIO = 100
 
 
 class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -104,24 +115,21 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _tolerance(self, tol: object, chunks: Chunks) -> float:
         """Return the sum of squared moves that counts as still. This also checks X's values."""
-        variance = mean_variance(chunks)
-        # Directions may all lie within a few degrees, so their spread is taken as small.
-        return check_number("tol", tol, 0) * (
-            variance if self.metric == "euclidean" else 0.01 / chunks.shape[1]
-        )
+        return lloyd_tolerances(check_number("tol", tol, 0), self.metric, chunks)[0]
 
     def _start(self, chunks: Chunks, rng: np.random.Generator) -> Array:
         """Return the first centres, as `init` says."""
         n_rows, n_features = chunks.shape
         n_clusters = check_integer("n_clusters", self.n_clusters, 1)
+        if isinstance(self.init, str) and n_rows < n_clusters:
+            raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}")
+        check_centre_count("n_clusters", n_clusters, n_features)
         if not isinstance(self.init, str):
             start = check_parameters("init", self.init, n_features)
             if len(start) != n_clusters:
                 raise ValueError(f"init has {len(start)} rows, but n_clusters={n_clusters}")
             return start
         greedy = check_choice("init", self.init, {"k-means++": True, "random": False})
-        if n_rows < n_clusters:
-            raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}")
         if not greedy:
             return chunks.dense(_draw_distinct(n_rows, chunks.weights(), n_clusters, rng))
         return seed_centres(self.metric, chunks, n_clusters, rng)
@@ -137,11 +145,33 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return tags
 
 
+def check_centre_count(name: str, count: int, n_features: int) -> None:
+    """Refuse more centres than kernels can number, or than would fit in memory."""
+    check_integer(name, count, 1, MAX_PROTOTYPES)
+    check_cells(f"{name}={count:,} and {n_features:,} features", count * n_features)
+
+
 def mean_variance(chunks: Chunks) -> float:
-    """Return the features' mean variance, which sets tolerances. This also checks X's values."""
+    """Return the mean variance of the features that vary. This also checks X's values."""
+    return _spread(chunks)[0]
+
+
+def _spread(chunks: Chunks) -> tuple[float, int]:
+    """Return `mean_variance`, and the number of features that it is taken over."""
     moments = chunk_moments(chunks)
     check_size(max(np.abs(moments.lowest).max(), np.abs(moments.highest).max()))
-    return float(moments.scatter.mean() / moments.weight)
+    varies = moments.lowest < moments.highest
+    count = max(int(np.count_nonzero(varies)), 1)
+    return float(moments.scatter[varies].sum() / moments.weight / count), count
+
+
+def lloyd_tolerances(tol: float, metric: str, chunks: Chunks) -> tuple[float, float]:
+    """Return the `tol` and `cost_share` of `lloyd`, for a relative one. This checks X's values."""
+    variance, n_varying = _spread(chunks)
+    if metric == "cosine":
+        # Directions may all lie within a few degrees, so their spread is taken as small.
+        return tol * 0.01 / chunks.shape[1], math.inf
+    return tol * variance, tol * MAX_VARIANCE_RATIO / n_varying
 
 
 def label_rows(metric: str, X: Any, weights: Array, centres: Array) -> tuple[Array, float]:
@@ -160,16 +190,14 @@ def _chunk_inertia(chunk: Chunk, metric: str, centres: Array) -> float:
 
 def seed_centres(metric: str, chunks: Chunks, n_clusters: int, rng: np.random.Generator) -> Array:
     """Return the centres that k-means++ picks."""
-    n_rows = chunks.shape[0]
-    max_rows = max(
-        min(MAX_SEEDING_ROWS, MAX_SEEDING_VALUES * n_rows // max(chunks.X.size, 1)), 20 * n_clusters
-    )
+    all_weights = chunks.weights()
+    eligible = np.flatnonzero(all_weights) if not all_weights.all() else None
+    n_rows = chunks.shape[0] if eligible is None else len(eligible)
+    affordable = MAX_SEEDING_VALUES * chunks.shape[0] // max(chunks.X.size, 1)
+    max_rows = max(min(MAX_SEEDING_ROWS, affordable), 20 * n_clusters)
     if n_rows > max_rows:
-        all_weights = chunks.weights()
-        eligible = np.flatnonzero(all_weights) if len(all_weights) else n_rows
-        X, weights = chunks.take(np.unique(rng.choice(eligible, max_rows)))
-    else:
-        X, weights = chunks.take()
+        eligible = np.unique(rng.choice(n_rows if eligible is None else eligible, max_rows))
+    X, weights = chunks.take() if eligible is None else chunks.take(eligible)
     seed, given = draw_seed(rng), weights if len(weights) else None
     count = min(n_clusters, X.shape[0])
     rows = kmeans_plus_plus(X, count, seed=seed, metric=metric, sample_weight=given)

@@ -22,7 +22,7 @@ from ..backend.core import (
     float_block,
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations
-from ._centres import mean_variance, seed_centres
+from ._centres import check_centre_count, lloyd_tolerances, seed_centres
 
 MAX_IMAGE_BLOCK_SIDE = 256
 
@@ -110,11 +110,12 @@ class ImageQuantizer(BaseEstimator):
         pixels = _check_image(image)
         blocks = Chunks(float_block(_cut(pixels, height, width)))
         n_codes = min(check_integer("n_codes", self.n_codes, 1), blocks.shape[0])
-        tol = 1e-4 * mean_variance(blocks)
+        check_centre_count("n_codes", n_codes, blocks.shape[1])
+        tol, cost_share = lloyd_tolerances(1e-4, "euclidean", blocks)
         start = seed_centres(
             "euclidean", blocks, n_codes, np.random.default_rng(draw_seed(self.random_state))
         )
-        centres, _, _, self.n_iter_, _ = lloyd(blocks, start, "euclidean", tol, rounds)
+        centres, _, _, self.n_iter_, _ = lloyd(blocks, start, "euclidean", tol, rounds, cost_share)
         book = centres if pixels.dtype.kind == "f" else np.rint(centres)
         self.codebook_ = book.astype(pixels.dtype).reshape(-1, height, width, *pixels.shape[2:])
         self._fitted_size = pixels.shape[:2]

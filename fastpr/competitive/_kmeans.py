@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.competitive import lloyd, lloyd_labels
-from ..backend.core import check_choice, check_integer
+from ..backend.core import check_choice, check_integer, check_number
 from ..core._estimator import Seed, atomic, draw_seed, iterations
 from ..core._validation import validate_chunks
-from ._centres import CentreModel
+from ._centres import CentreModel, lloyd_tolerances
 
 # With more rows, `labels_` takes the smallest type that holds them.
 MAX_WIDE_LABELS = 2**24
@@ -32,7 +32,8 @@ class KMeans(CentreModel):
         The most iterations of one run.
     tol : float, default=1e-4
         Stop when the centres' squared moves add up to no more than this times the
-        features' mean variance. 0 goes on until no row changes its cluster.
+        features' mean variance, or 100 times that within the clusters if that is less.
+        0 goes on until no row changes its cluster.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" clusters by direction, and keeps the centres at unit length.
     random_state : int, Generator, RandomState or None, default=None
@@ -50,7 +51,7 @@ class KMeans(CentreModel):
         The centres.
     labels_ : ndarray of int32, shape (n_rows,)
         Each training row's nearest centre. Past 2**24 rows it has the smallest type
-        that will do, and for a Dask array it is lazy.
+        that will do. For a Dask array it is one too, already computed.
     inertia_ : float
         The weighted sum of the rows' squared, or cosine, distances from their centres.
     n_iter_ : int
@@ -113,16 +114,19 @@ class KMeans(CentreModel):
         KMeans
             This estimator.
         """
-        metric, n_runs = self._metric(), self._count_runs()
+        metric, n_runs = super()._metric(), self._count_runs()
+        self._fitted_metric = metric
         max_iter = check_integer("max_iter", self.max_iter, 1)
         check_choice("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
         chunks = validate_chunks(self, X, sample_weight, reset=True, revisited=True, sparse=True)
-        tol = self._tolerance(self.tol, chunks)
+        tol, cost_share = lloyd_tolerances(check_number("tol", self.tol, 0), metric, chunks)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
         starts = (self._start(chunks, rng) for _ in range(n_runs))
         runs = (
-            lloyd(chunks, start, metric, tol, iterations(max_iter, self.verbose, "KMeans"))
+            lloyd(
+                chunks, start, metric, tol, iterations(max_iter, self.verbose, "KMeans"), cost_share
+            )
             for start in starts
         )
         best = min(runs, key=lambda run: run.inertia)
@@ -134,6 +138,9 @@ class KMeans(CentreModel):
             message = f"Only {n_found} of {self.n_clusters} clusters have rows; has X duplicates?"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
+
+    def _metric(self) -> str:
+        return self._fitted_metric
 
     def _count_runs(self) -> int:
         if isinstance(self.n_init, str):

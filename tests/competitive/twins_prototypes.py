@@ -85,6 +85,7 @@ def draw_lloyd(rng, dtype):
         "metric": metric,
         "tol": pick(rng, 1e-20, 1e-20, 0.1),
         "rounds": range(5),
+        "cost_share": pick(rng, np.inf, 1e-3),
     }
 
 

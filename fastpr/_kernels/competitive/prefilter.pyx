@@ -22,9 +22,10 @@ def find_centre(const double[:, ::1] prototypes, bint float32, double[::1] centr
     with nogil:
         for row in range(prototypes.shape[0]):
             for feature in range(prototypes.shape[1]):
-                centre[feature] += prototypes[row, feature]
+                # Differences, so that a constant column has that centre exactly.
+                centre[feature] += prototypes[row, feature] - prototypes[0, feature]
         for feature in range(prototypes.shape[1]):
-            centre[feature] /= prototypes.shape[0]
+            centre[feature] = prototypes[0, feature] + centre[feature] / prototypes.shape[0]
             if float32:
                 centre[feature] = <float>centre[feature]
         for row in range(prototypes.shape[0]):

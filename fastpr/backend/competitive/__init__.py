@@ -8,7 +8,7 @@ from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
 from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch
 from .lvq_start import first_omega, first_prototypes, typical_distance
-from .metrics import Metric, unit_rows
+from .metrics import MAX_PROTOTYPES, Metric, unit_rows
 from .nearest import Winners, distances_among, find_winners, nearest, winner_indices
 from .online_kmeans import online_kmeans_epoch, running_means_epoch
 from .pairwise import distance_matrix, distances

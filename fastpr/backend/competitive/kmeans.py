@@ -17,6 +17,7 @@ from ..core.chunks import Chunk, Chunks
 from ..core.layout import aligned_empty, ceil_div
 from ..core.threads import Result, map_threads
 from ..core.tuning import BLOCK_VALUES
+from .means import Means, RunningMeans, sparse_means
 from .metrics import CLUSTER_METRICS, DISTANCES_OUT_OF_RANGE, unit_rows
 from .nearest import (
     RANKING_FEATURES,
@@ -26,7 +27,6 @@ from .nearest import (
     search_blocks,
     search_workspace,
 )
-from .sums import RunningSums, WinnerSums
 
 # The groups' gaps take at most an eighth of the memory of float32 rows, and a bounded amount.
 FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
@@ -48,7 +48,7 @@ class FarthestPoints(NamedTuple):
     """A chunk's inertia, and its rows that lie farthest from their centres, farthest first."""
 
     inertia: float
-    sizes: Array  # (n_centres,)
+    sizes: Array  # (n_centres,): the weight of each one's rows
     costs: Array  # (n_points,)
     labels: Array  # (n_points,)
     weights: Array  # (n_points,)
@@ -62,31 +62,40 @@ class FarthestPoints(NamedTuple):
 
 
 def lloyd(
-    chunks: Chunks, start: Array, metric: str, tol: float, rounds: Iterable[int]
+    chunks: Chunks,
+    start: Array,
+    metric: str,
+    tol: float,
+    rounds: Iterable[int],
+    cost_share: float = math.inf,
 ) -> Clustering:
-    """Iterate on finite rows until the centres' squared moves add up to `tol` or less."""
+    """Iterate on finite rows until the centres' squared moves add up to `tol` or less.
+
+    They must also come to no more than `cost_share` times a row's mean cost.
+    """
     centres = unit_rows(start) if metric == "cosine" else start.astype(FLOAT64)
     n_iter, converged, last_inertia = 0, False, math.inf
+    measure = functools.partial(chunks.reduce, assign, FarthestPoints.merge)
     for _ in rounds:
         n_iter += 1
-        sums, weights = chunks.reduce(assign, WinnerSums.merge, centres, metric, Assignment.sums)
+        moved, weights = chunks.reduce(assign, Means.merge, centres, metric, Assignment.means)
         relocated = False
         if n_empty := len(weights) - np.count_nonzero(weights):
-            far = chunks.reduce(
-                assign, FarthestPoints.merge, centres, metric, Assignment.farthest, 2 * n_empty
-            )
+            far = measure(centres, metric, Assignment.farthest, 2 * n_empty)
             # A relocation must gain. Otherwise rounding alone could pass rows round for ever.
             if far.inertia < last_inertia * (1 - 1e-12):
-                relocated, last_inertia = _relocate_empty_clusters(sums, weights, far), far.inertia
-        moved = np.divide(sums, weights[:, None], out=centres.copy(), where=weights[:, None] > 0)
+                relocated, last_inertia = _relocate_empty_clusters(moved, weights, far), far.inertia
+            moved[weights == 0] = centres[weights == 0]
         moved = unit_rows(moved) if metric == "cosine" else moved
-        steps = moved - centres
-        centres = moved
-        if not relocated and np.einsum("ij,ij->", steps, steps) <= tol:
-            converged = True
-            break
+        steps, centres = moved - centres, moved
+        if not relocated and (shift := np.einsum("ij,ij->", steps, steps)) <= tol:
+            last = measure(centres.astype(chunks.dtype), metric, Assignment.farthest, 0)
+            if last.inertia:
+                tol = min(tol, cost_share * last.inertia / last.sizes.sum())
+            if converged := bool(shift <= tol):
+                break
     centres = centres.astype(chunks.dtype)
-    last = chunks.reduce(assign, FarthestPoints.merge, centres, metric, Assignment.farthest, 0)
+    last = last if converged else measure(centres, metric, Assignment.farthest, 0)
     if not math.isfinite(last.inertia):
         raise ValueError(DISTANCES_OUT_OF_RANGE)
     return Clustering(centres, last.inertia, int(np.count_nonzero(last.sizes)), n_iter, converged)
@@ -130,7 +139,7 @@ class Assignment:
         self._metric, self.code = metric, CLUSTER_METRICS[metric]
         self.labels = np.zeros(n_rows, np.int32)
         self.centres = np.empty((0, n_features))  # those that the labels are for
-        self._sums = RunningSums(X.shape, n_centres)
+        self._means = None if is_sparse(X) else RunningMeans(X.shape, n_centres, metric != "cosine")
         self._sample_weight = sample_weight
         # With a cosine, rows count toward their centre by direction alone.
         self._weights = _over_lengths(sample_weight, X) if metric == "cosine" else sample_weight
@@ -164,9 +173,14 @@ class Assignment:
         """Return each row's centre."""
         return self.labels
 
-    def sums(self, X: Any) -> WinnerSums:
-        """Add up each centre's rows."""
-        return self._sums.update(X, self.labels, self._weights)
+    def means(self, X: Any) -> Means:
+        """Return the mean of each centre's rows."""
+        if self._means:
+            return self._means.update(X, self.labels, self._weights)
+        found = sparse_means(
+            X, self.labels, len(self.centres), self._weights, self._metric != "cosine"
+        )
+        return Means(found.means.toarray(), found.weights)
 
     def farthest(self, X: Any, count: int) -> FarthestPoints:
         """Measure the rows against their centres, and keep the `count` farthest."""
@@ -178,7 +192,7 @@ class Assignment:
         rows = np.argpartition(-costs, count - 1)[:count] if count else np.empty(0, np.intp)
         rows = rows[np.lexsort((rows, -costs[rows]))]
         weights = self._weights[rows] if len(self._weights) else np.ones(count)
-        sizes = np.bincount(self.labels, minlength=len(self.centres))
+        sizes = np.bincount(self.labels, given if len(given) else None, len(self.centres))
         return FarthestPoints(
             inertia, sizes, costs[rows], self.labels[rows], weights, dense_rows(X, rows)
         )
@@ -226,13 +240,13 @@ def _workspace(X: Array, prefilter: Prefilter, bounds: kernels.Bounds) -> kernel
     )
 
 
-def _relocate_empty_clusters(sums: Array, weights: Array, far: FarthestPoints) -> bool:
+def _relocate_empty_clusters(means: Array, weights: Array, far: FarthestPoints) -> bool:
     """Give each empty cluster a far row, but never another's only one. Tell whether any got one."""
     empty, relocated = np.flatnonzero(weights == 0).tolist(), False
     for cost, donor, weight, row in zip(far.costs, far.labels, far.weights, far.rows, strict=True):
         if empty and cost > 0 and weights[donor] > weight * (1 + 1e-9):
             taker, relocated = empty.pop(0), True
-            sums[taker], weights[taker] = weight * row.astype(FLOAT64), weight
-            sums[donor] -= sums[taker]
+            means[taker], weights[taker] = row, weight
             weights[donor] -= weight
+            means[donor] += (means[donor] - row) * (weight / weights[donor])
     return relocated

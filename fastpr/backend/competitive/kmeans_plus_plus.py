@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import kmeans_plus_plus as kernels
 from ..._kernels.competitive.metrics import COSINE
-from ..core.arrays import check_array, dense_rows, stored_values
+from ..core.arrays import check_array, dense_rows
 from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
@@ -16,11 +16,13 @@ from ..core.checks import (
     Array,
     check_choice,
     check_integer,
+    check_size,
     check_some_weight,
-    check_values,
     is_sparse,
 )
+from ..core.chunks import UNWEIGHTED
 from ..core.layout import aligned_empty, padded, round_up
+from ..core.moments import column_moments
 from ..core.threads import map_threads
 from .metrics import CLUSTER_METRICS, inverse_power_of_two
 from .nearest import search_blocks
@@ -30,6 +32,8 @@ from .pairwise import fill_distances, group_prototypes, map_distances
 MAX_POOL_DISTANCES = 2_000_000
 # Runs of costs that are worth a thread.
 MIN_BLOCK_RUNS = 300
+# The largest difference is scaled to this. Sums of its square still fit in float32.
+SEEDING_HEADROOM = 2.0**40
 
 
 def kmeans_plus_plus(
@@ -114,9 +118,12 @@ def _pick_seeds(
     seeds = draw(1).tolist()
     # Measured from the first seed, and in this unit, distances are safe in float32.
     centre = dense_rows(X, seeds)[0] * (metric != COSINE)
-    scale = inverse_power_of_two(
-        check_values(stored_values(X)), -120 if X.dtype == FLOAT32 else -500, 500
-    )
+    ends = column_moments(X, UNWEIGHTED)
+    check_size(max(-ends.lowest.min(), ends.highest.max()))
+    widest = np.maximum(ends.highest - centre, centre - ends.lowest).max()
+    # One far row must leave room below it for the distances among the others.
+    headroom = 1.0 if metric == COSINE else SEEDING_HEADROOM
+    scale = inverse_power_of_two(widest / headroom, -120 if X.dtype == FLOAT32 else -500, 500)
     _measure(X, np.array(seeds), metric, centre, scale, state.distances[:1])
     state.costs[:n_rows] = np.inf
     kernels.adopt_best(state, trials[:1])

@@ -1,5 +1,6 @@
 """Distances from every row to every prototype, a block at a time."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..._kernels.competitive import pairwise as kernels
 from ..._kernels.competitive.metrics import COSINE, EUCLIDEAN, MANHATTAN
 from ..._kernels.simd.tiles import MAX_LANES
-from ..core.arrays import check_array, csr_parts, float_block, sparse_centre, stored_values
+from ..core.arrays import check_array, csr_parts, float_block, stored_values
 from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT64,
@@ -27,9 +28,6 @@ from ..core.threads import map_threads
 from ..core.tuning import CACHE_VALUES
 from .metrics import DISTANCES_OUT_OF_RANGE, METRICS, Metric, inverse_power_of_two, unit_rows
 
-# An offset of this many spreads costs the products of sparse rows two digits.
-MAX_UNCENTRED_OFFSET = 10
-
 
 def distances(
     X: Any, prototypes: ArrayLike, *, metric: Metric = "euclidean", ignore_nan: bool = False
@@ -39,7 +37,8 @@ def distances(
     Parameters
     ----------
     X : array_like or sparse array of shape (n_rows, n_features)
-        The rows. Sparse ones use products instead, and have no Manhattan distance.
+        The rows. Sparse ones use products where those lose at most three digits, and have
+        no Manhattan distance.
     prototypes : array_like of shape (n_prototypes, n_features)
         At least one prototype.
     metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
@@ -153,23 +152,23 @@ def _dense_measure(
 def _sparse_measure(X: Any, prototypes: Array, metric: int) -> Callable[[slice], Array]:
     if metric == MANHATTAN:
         raise ValueError("metric='manhattan' needs a dense X")
-    centre = np.zeros(X.shape[1])
-    if metric == EUCLIDEAN and X.shape[0]:
-        stored = X.indices[: X.indptr[1]]
-        spreads = np.ptp(prototypes[:, stored], axis=0)
-        far = stored[np.abs(prototypes[0, stored]) > MAX_UNCENTRED_OFFSET * spreads]
-        centre[far] = prototypes[0, far]
-        centre = sparse_centre(X, centre) if len(far) else centre
-    weights = unit_rows(prototypes) if metric == COSINE else prototypes - centre
+    weights = unit_rows(prototypes) if metric == COSINE else prototypes
     squares = np.einsum("ij,ij->i", weights, weights) * (metric == EUCLIDEAN)
-    columns = kernels.ColumnPrototypes(
-        padded(weights.T, DOUBLE_LANES, FLOAT64), centre, padded(squares, DOUBLE_LANES, FLOAT64)
+    columns = padded(weights.T, DOUBLE_LANES, FLOAT64)
+    laid_out = kernels.ColumnPrototypes(
+        columns, padded(squares, DOUBLE_LANES, FLOAT64), columns[:0]
     )
+    lock = threading.Lock()
 
     def measure(rows: slice) -> Array:
-        matrix = np.empty((rows.stop - rows.start, len(columns.squares)))
-        if not kernels.sparse_distances(metric, csr_parts(X), rows.start, columns, matrix):
-            refuse_non_finite(X.data, DISTANCES_OUT_OF_RANGE)
+        nonlocal laid_out
+        matrix = np.empty((rows.stop - rows.start, columns.shape[1]))
+        while not kernels.sparse_distances(metric, csr_parts(X), rows.start, laid_out, matrix):
+            with lock:
+                if len(laid_out.tree) == 0:
+                    with_tree = laid_out._replace(tree=np.empty_like(columns))
+                    kernels.fill_tree(with_tree)
+                    laid_out = with_tree
         return matrix.T[: len(prototypes)]
 
     return measure

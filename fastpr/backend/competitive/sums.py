@@ -1,6 +1,5 @@
-"""Sums of the rows that each prototype wins: the statistics of k-means and the batch map."""
+"""Sums of the rows that each prototype wins: the statistics of the batch map."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +9,12 @@ from ..._kernels.competitive import sums as kernels
 from ..core.arrays import check_array, csr_parts
 from ..core.checks import Array, check_sample_weight, is_sparse
 from ..core.chunks import UNWEIGHTED
-from ..core.layout import DOUBLE_LANES, ceil_div, round_up
+from ..core.layout import ceil_div
 from ..core.moments import column_moments
 from ..core.threads import map_threads, thread_count
 from ..core.tuning import BLOCK_VALUES
-from .metrics import Metric, check_prototype_count
+from .metrics import Metric
 from .nearest import find_winners
-
-# Rows whose labels are compared at once, so that the changed ones can be prefetched.
-SUM_QUEUE_ROWS = 4096
 
 
 class WinnerSums(NamedTuple):
@@ -98,41 +94,11 @@ def sum_by_label(
     if is_sparse(X):
         kernels.sparse_sums(csr_parts(X), weights, labels, *totals)
     else:
-        map_threads(kernels.dense_sums, _label_spans(X, n_labels), X, weights, labels, *totals)
+        map_threads(kernels.dense_sums, label_spans(X, n_labels), X, weights, labels, *totals)
     return totals
 
 
-def _label_spans(X: Array, n_labels: int) -> list[tuple[int, int]]:
+def label_spans(X: Array, n_labels: int) -> list[tuple[int, int]]:
     """Share the labels among threads. Each label's rows are then added in order, by one thread."""
     step = ceil_div(n_labels, thread_count() if X.size > BLOCK_VALUES else 1)
     return [(first, min(first + step, n_labels)) for first in range(0, n_labels, step)]
-
-
-class RunningSums:
-    """The sums of fixed rows by label. An update reads only the dense rows whose label changed."""
-
-    def __init__(self, shape: tuple[int, ...], n_labels: int) -> None:
-        check_prototype_count(n_labels)
-        self._labels = np.full(shape[0], -1, np.int32)
-        self._totals = kernels.Totals(
-            np.zeros((n_labels, round_up(shape[1], DOUBLE_LANES))), np.zeros((n_labels, 4))
-        )
-
-    def update(self, X: Any, labels: Array, weights: Array) -> WinnerSums:
-        """Return the sums for these int32 labels."""
-        sums, tallies = self._totals
-        if is_sparse(X):
-            sums, totals = sum_by_label(X, labels, len(sums), weights)
-            return WinnerSums(sums, totals[:, 0])
-        if not self._move_rows(X, labels, weights):
-            sums[:], tallies[:], self._labels[:] = 0, 0, -1
-            self._move_rows(X, labels, weights)
-        return WinnerSums(sums[:, : X.shape[1]].copy(), tallies[:, kernels.TALLY_WEIGHT].copy())
-
-    def _move_rows(self, X: Array, labels: Array, weights: Array) -> bool:
-        spans = _label_spans(X, len(self._totals.sums))
-        arguments = X, weights, self._labels, labels, self._totals
-        queue = functools.partial(np.empty, SUM_QUEUE_ROWS, np.intp)
-        accurate = map_threads(kernels.update_sums, spans, *arguments, workspace=queue)
-        self._labels[:] = labels
-        return all(accurate)

@@ -84,7 +84,9 @@ def online_kmeans_epoch(
     return np.array(W), np.array(seen)
 
 
-def lloyd(chunks: Any, start: Any, metric: str, tol: float, rounds: Any) -> tuple[Any, ...]:
+def lloyd(
+    chunks: Any, start: Any, metric: str, tol: float, rounds: Any, cost_share: float = math.inf
+) -> tuple[Any, ...]:
     """Give each row its nearest centre, and move each centre to its rows' mean, until none moves.
 
     No cluster may become empty. Return the centres, the inertia, the number of clusters, the
@@ -104,9 +106,15 @@ def lloyd(chunks: Any, start: Any, metric: str, tol: float, rounds: Any) -> tupl
     while n_iter < len(rounds) and not converged:
         sums, sizes = winner_sums(rows, W, metric=metric, sample_weight=weights)
         before, W = W, [scaled(mean) for mean in as_lists(sums / sizes[:, None])]
-        n_iter, converged = n_iter + 1, bool(np.square(np.subtract(W, before)).sum() <= tol)
-    centres = np.array(W, chunks.dtype)
-    costs = [min(dissimilarity(x, w, metric) for w in as_lists(centres)) for x in rows]
+        centres = np.array(W, chunks.dtype)
+        costs = [min(dissimilarity(x, w, metric) for w in as_lists(centres)) for x in rows]
+        shift, mean_cost = (
+            np.square(np.subtract(W, before)).sum(),
+            dot(weights, costs) / sum(weights),
+        )
+        if shift <= tol and mean_cost:
+            tol = min(tol, cost_share * mean_cost)
+        n_iter, converged = n_iter + 1, bool(shift <= tol)
     return centres, dot(weights, costs), len(W), n_iter, converged
 
 

@@ -9,6 +9,8 @@ from .._forms import (
     floats,
     indices,
     listed,
+    of_type,
+    such_that,
 )
 from ..core import FEATURES, ITERATIVE, Layout
 
@@ -21,9 +23,16 @@ CENTRE_FORMS = (
         "inertia_": NUMBER,
     }
 )
+METRIC = such_that(
+    of_type(str), lambda name, _: name in ("euclidean", "cosine"), "is not a metric of k-means"
+)
 
 LAYOUTS = {
-    "KMeans": Layout(CENTRE_FORMS),
+    "KMeans": Layout(
+        CENTRE_FORMS | {"metric": METRIC},
+        private={"metric": "_fitted_metric"},
+        migrate=lambda old: {"metric": old["metric"]},
+    ),
     "ImageQuantizer": Layout(
         {
             "codebook_": either(

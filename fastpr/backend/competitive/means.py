@@ -1,0 +1,70 @@
+"""The mean of each cluster's rows: the statistics of k-means."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._kernels.competitive import means as kernels
+from ..._kernels.core.sparse import CSR
+from ..core.arrays import csr_parts
+from ..core.checks import FLOAT64, Array
+from ..core.layout import DOUBLE_LANES, aligned_empty, round_up
+from ..core.threads import map_threads
+from .sums import label_spans
+
+# Rows whose labels are compared at once, so that the changed ones can be prefetched.
+MEANS_QUEUE_ROWS = 4096
+
+
+class Means(NamedTuple):
+    """The weighted mean of each label's rows, which says nothing where their weight is 0."""
+
+    means: Any  # (n_labels, n_features)
+    weights: Array  # (n_labels,)
+
+    def merge(self, other: "Means") -> "Means":
+        """Return the means of both blocks of rows. Where they agree, nothing is rounded."""
+        weights = self.weights + other.weights
+        share = (other.weights / np.where(weights > 0, weights, 1))[:, None]
+        means = self.means * (self.weights > 0)[:, None]
+        return Means(means + (other.means - means) * share, weights)
+
+
+class RunningMeans:
+    """The means of fixed dense rows. An update reads only those whose label has changed."""
+
+    def __init__(self, shape: tuple[int, ...], n_labels: int, centred: bool) -> None:
+        self._labels = np.full(shape[0], -1, np.int32)
+        origins, sums = vectors = aligned_empty(
+            (2, n_labels, round_up(shape[1], DOUBLE_LANES)), FLOAT64
+        )
+        tallies = aligned_empty((n_labels, 8), FLOAT64)
+        vectors[:] = tallies[:] = 0
+        means, inaccurate = np.zeros((n_labels, shape[1])), np.zeros(n_labels, bool)
+        self._totals = kernels.Totals(origins, sums, tallies, means, inaccurate, centred)
+
+    def update(self, X: Array, labels: Array, weights: Array) -> Means:
+        """Return the means for these int32 labels."""
+        totals, queue = self._totals, functools.partial(np.empty, MEANS_QUEUE_ROWS, np.intp)
+        spans = label_spans(X, len(totals.sums))
+        arguments = X, weights, self._labels, labels, totals
+        for afresh in (False, True):
+            map_threads(kernels.update_means, spans, *arguments, afresh, workspace=queue)
+            self._labels[:] = labels
+            if not totals.inaccurate.any():
+                break
+            self._labels[totals.inaccurate[labels]] = -1
+        return Means(totals.means.copy(), totals.tallies[:, kernels.TALLY_WEIGHT].copy())
+
+
+def sparse_means(X: Any, labels: Array, n_labels: int, weights: Array, centred: bool) -> Means:
+    """Return the means of sparse rows, as a CSR array with unsorted indices."""
+    from scipy import sparse
+
+    order = np.argsort(labels.astype(np.min_scalar_type(n_labels)), kind="stable")
+    starts = np.append(0, np.bincount(labels, minlength=n_labels).cumsum())
+    means = CSR(np.empty(X.nnz), np.empty(X.nnz, np.intp), np.empty(n_labels + 1, np.intp))
+    totals, scratch = np.empty(n_labels), (np.full(X.shape[1], -1), np.empty((X.shape[1], 3)))
+    kernels.sparse_means(csr_parts(X), weights, (order, starts), centred, means, totals, *scratch)
+    return Means(sparse.csr_array(tuple(means), (n_labels, X.shape[1])), totals)
