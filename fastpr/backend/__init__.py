@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .competitive import WinnerSums as WinnerSums
     from .competitive import competitive_epoch as competitive_epoch
     from .competitive import distances as distances
+    from .competitive import hierarchical_kmeans as hierarchical_kmeans
     from .competitive import kmeans_plus_plus as kmeans_plus_plus
     from .competitive import lvq_epoch as lvq_epoch
     from .competitive import nearest as nearest
@@ -48,7 +49,7 @@ _MODULES = {
     ".boosting": "best_stump stump_votes Stump",
     ".competitive": (
         "competitive_epoch nearest distances winner_sums WinnerSums lvq_epoch "
-        "LVQEpoch running_means_epoch kmeans_plus_plus"
+        "LVQEpoch running_means_epoch kmeans_plus_plus hierarchical_kmeans"
     ),
     ".core": "class_moments ClassMoments",
     ".features": "hebbian_epoch hebbian_sums",

@@ -17,6 +17,7 @@ from ..backend.competitive import (
     MAX_PROTOTYPES,
     distance_matrix,
     find_winners,
+    hierarchical_kmeans,
     kmeans_plus_plus,
     winner_indices,
 )
@@ -42,6 +43,10 @@ from ..core._validation import blockwise, validate_chunks, validate_X
 # k-means++ looks at a random sample of larger data, which bounds its memory.
 MAX_SEEDING_ROWS = 1_000_000
 MAX_SEEDING_VALUES = 2**25
+# From so many clusters on, k-means++ runs within cells. With this surplus, the fit then ends at
+# no more inertia than after k-means++ on all rows.
+MIN_CLUSTERS_IN_CELLS, SEEDING_SURPLUS = 256, 2.25
+INITS = ("k-means++", "hierarchical", "random")
 # For `tol`, the variance counts as at most this many times that within the clusters. One far
 # row would otherwise end a fit at its first step.
 MAX_VARIANCE_RATIO = 100
@@ -129,10 +134,10 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             if len(start) != n_clusters:
                 raise ValueError(f"init has {len(start)} rows, but n_clusters={n_clusters}")
             return start
-        greedy = check_choice("init", self.init, {"k-means++": True, "random": False})
-        if not greedy:
+        init = check_choice("init", self.init, {name: name for name in INITS})
+        if init == "random":
             return chunks.dense(_draw_distinct(n_rows, chunks.weights(), n_clusters, rng))
-        return seed_centres(self.metric, chunks, n_clusters, rng)
+        return seed_centres(self.metric, chunks, n_clusters, rng, hierarchical=init != "k-means++")
 
     @property
     def _n_features_out(self) -> int:
@@ -188,8 +193,15 @@ def _chunk_inertia(chunk: Chunk, metric: str, centres: Array) -> float:
     return label_rows(metric, chunk.X, chunk.weights, centres)[1]
 
 
-def seed_centres(metric: str, chunks: Chunks, n_clusters: int, rng: np.random.Generator) -> Array:
-    """Return the centres that k-means++ picks."""
+def seed_centres(
+    metric: str,
+    chunks: Chunks,
+    n_clusters: int,
+    rng: np.random.Generator,
+    *,
+    hierarchical: bool = False,
+) -> Array:
+    """Return the centres that k-means++ picks: within cells, if they are many or `hierarchical`."""
     all_weights = chunks.weights()
     eligible = np.flatnonzero(all_weights) if not all_weights.all() else None
     n_rows = chunks.shape[0] if eligible is None else len(eligible)
@@ -200,6 +212,12 @@ def seed_centres(metric: str, chunks: Chunks, n_clusters: int, rng: np.random.Ge
     X, weights = chunks.take() if eligible is None else chunks.take(eligible)
     seed, given = draw_seed(rng), weights if len(weights) else None
     count = min(n_clusters, X.shape[0])
+    if not is_sparse(X) and (hierarchical or n_clusters >= MIN_CLUSTERS_IN_CELLS):
+        surplus = {} if hierarchical else {"surplus": SEEDING_SURPLUS}
+        centres = hierarchical_kmeans(
+            X, count, seed=seed, metric=metric, sample_weight=given, **surplus
+        )
+        return np.resize(centres, (n_clusters, X.shape[1]))
     rows = kmeans_plus_plus(X, count, seed=seed, metric=metric, sample_weight=given)
     return dense_rows(X, np.resize(rows, n_clusters))
 

@@ -24,8 +24,10 @@ class KMeans(CentreModel):
     ----------
     n_clusters : int, default=8
         The number of centres.
-    init : {"k-means++", "random"} or array_like, default="k-means++"
-        Greedy k-means++, random rows, or given centres.
+    init : {"k-means++", "hierarchical", "random"} or array_like, default="k-means++"
+        Greedy k-means++, `backend.hierarchical_kmeans`, random rows, or given centres. From 256
+        clusters on, "k-means++" is a slower and better "hierarchical". Sparse rows get plain
+        k-means++ for both.
     n_init : int or "auto", default="auto"
         Runs to keep the best of. "auto" is 10 for a random start, and otherwise 1.
     max_iter : int, default=300
@@ -39,7 +41,7 @@ class KMeans(CentreModel):
     random_state : int, Generator, RandomState or None, default=None
         Seeds the starts.
     verbose : bool, default=False
-        Show a progress bar.
+        Show a progress bar with the inertia, which costs a pass over X in each iteration.
     algorithm : {"lloyd", "elkan"}, default="lloyd"
         Accepted as in scikit-learn. Both give Lloyd's answer by the same route.
     copy_x : bool, default=True
@@ -75,7 +77,7 @@ class KMeans(CentreModel):
         self,
         n_clusters: int = 8,
         *,
-        init: Literal["k-means++", "random"] | ArrayLike = "k-means++",
+        init: Literal["k-means++", "hierarchical", "random"] | ArrayLike = "k-means++",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,

@@ -10,6 +10,7 @@ from .boosting import best_stump, stump_votes
 from .competitive import (
     competitive_epoch,
     distances,
+    hierarchical_kmeans,
     kmeans_plus_plus,
     lvq_epoch,
     nearest,
@@ -36,6 +37,7 @@ __all__ = [
     "gaussian_scores",
     "hebbian_epoch",
     "hebbian_sums",
+    "hierarchical_kmeans",
     "hmm_filter",
     "hmm_posteriors",
     "hmm_score",

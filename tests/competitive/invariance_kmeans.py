@@ -26,6 +26,7 @@ CASES = {
     "KMeans": kmeans(),
     "KMeans with bounds": kmeans(20),
     "KMeans random start": kmeans(init="random"),
+    "KMeans hierarchical start": kmeans(30, init="hierarchical"),
     "KMeans cosine": kmeans(
         metric="cosine",
         exempt=dict.fromkeys(("constant column", "offset"), "a cosine depends on the origin"),

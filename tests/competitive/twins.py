@@ -2,6 +2,8 @@ import numpy as np
 from scipy import sparse
 
 from fastpr.backend import WinnerSums
+from fastpr.backend.competitive.codes import find_origin, make_encoding
+from fastpr.backend.competitive.kd_tree import build_tree
 from fastpr.backend.core import Chunks
 
 from ..draws import assert_close, pick, schedule, size, some_order, values
@@ -28,6 +30,8 @@ def compare_nearest(ours, theirs, arguments):
 
 
 def draw_search(rng, dtype):
+    if pick(rng, False, True):
+        return draw_planned_search(rng, dtype)
     n_features, metric = size(rng), pick(rng, *METRICS)
     n_rows, n_prototypes = pick(rng, (size(rng), 1 + size(rng)), (150, 37))
     X = values(rng, (n_rows, n_features), dtype)
@@ -47,6 +51,26 @@ def draw_search(rng, dtype):
         "ignore_nan": kind == "missing",
         "runner_up": pick(rng, False, True),
     }
+
+
+def some_encoding(rng, X, metric):
+    """Any origin and any axes must do."""
+    n_features = X.shape[1]
+    count = pick(rng, 0, 31) if n_features > 31 else 0
+    axes = pick(rng, np.eye(n_features), np.linalg.qr(rng.normal(size=(n_features,) * 2))[0])
+    origin = find_origin(METRICS.index(metric), X)
+    return make_encoding(origin, axes[:, :count], rng.random())
+
+
+def draw_planned_search(rng, dtype):
+    arguments = draw_nearest(rng, dtype)
+    X, prototypes, metric = arguments.values()
+    if metric == "manhattan" or (metric == "euclidean" and pick(rng, False, True)):
+        return arguments | {"plan": build_tree(prototypes.astype(float))}
+    if len(X) < 40:
+        X, prototypes = (np.tile(rows, 40 // X.shape[1] + 1) for rows in (X, prototypes[:40]))
+    plan = some_encoding(rng, prototypes, metric)
+    return {"X": X, "prototypes": prototypes, "metric": metric, "plan": plan}
 
 
 def draw_unit_sums(rng, dtype):

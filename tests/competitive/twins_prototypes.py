@@ -107,6 +107,24 @@ def draw_seeds(rng, dtype):
     }
 
 
+def draw_hierarchical(rng, dtype):
+    n_clusters, n_features = pick(rng, *[1, 2, 5] * 4, 26), pick(rng, 8, 17)
+    labels = rng.permutation(n_clusters + pick(rng, 0, 12)) % n_clusters
+    X = rng.normal(size=(n_clusters, n_features))[labels]
+    return {
+        "X": (X + rng.normal(0, 0.01, X.shape)).astype(dtype),
+        "n_clusters": n_clusters,
+        "seed": int(rng.integers(100)),
+        "metric": pick(rng, *METRICS[:2]),
+        "sample_weight": pick(rng, None, rng.uniform(0.5, 2, len(X))),
+        "surplus": 3,
+    }
+
+
+def compare_sets_of_rows(ours, theirs, _):
+    np.testing.assert_allclose(*(rows[rows[:, 0].argsort()] for rows in (ours, theirs)), atol=1e-5)
+
+
 def draw_lvq(rng, dtype):
     rule = pick(rng, "lvq1", "olvq1", "glvq", "gmlvq")
     n_rows, n_features = size(rng, 0), pick(rng, 1, 2, 7, 9, 17)
@@ -153,6 +171,7 @@ TWINS = {
     "online_kmeans_epoch": (draw_online_kmeans, compare_each),
     "lloyd": (draw_lloyd, compare_lloyd),
     "kmeans_plus_plus": (draw_seeds, compare_exactly),
+    "hierarchical_kmeans": (draw_hierarchical, compare_sets_of_rows),
     "class_margins": (draw_margins, lambda ours, theirs, _: assert_close(ours, theirs)),
     "lvq_epoch": (draw_lvq, compare_each),
 }

@@ -96,6 +96,17 @@ def exact_argmin(
     return winner
 
 
+@jit
+def is_nearer(metric: int, x: Array, prototypes: Array, rival: int, winner: int) -> bool:
+    """Tell whether one prototype beats another, by the definition."""
+    ours = quick_distance(metric, x, prototypes[rival])
+    theirs = quick_distance(metric, x, prototypes[winner])
+    if order_matters(metric, ours, theirs, len(x)):
+        ours = ordered_distance(metric, x, prototypes[rival])
+        theirs = ordered_distance(metric, x, prototypes[winner])
+    return ours < theirs or (ours == theirs and rival < winner) or ours != ours
+
+
 @inline
 def _rank(ranking: Ranking, score: Vector, position: int) -> Ranking:
     winner, best, second = ranking

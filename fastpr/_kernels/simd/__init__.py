@@ -271,7 +271,9 @@ def _reduction(combine: Callable[..., Any], vector: Any) -> Any:
 @intrinsic
 def total(_typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
-    return _reduction(ir.IRBuilder.fadd, vector)
+    return _reduction(
+        ir.IRBuilder.add if vector.dtype in types.integer_domain else ir.IRBuilder.fadd, vector
+    )
 
 
 @intrinsic

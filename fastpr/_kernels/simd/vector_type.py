@@ -10,15 +10,19 @@ from numba.core import cgutils, codegen, config, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 
+def _target_features() -> frozenset[str]:
+    features = config.CPU_FEATURES
+    return frozenset((codegen.get_host_cpu_features() if features is None else features).split(","))
+
+
+FEATURES = _target_features()
+
+
 def _register_file() -> tuple[int, int]:
     """Return the size in bytes and the number of the target's vector registers."""
-    features = config.CPU_FEATURES
-    if features is None:
-        features = codegen.get_host_cpu_features()
-    enabled = features.split(",")
-    if "+avx512f" in enabled:
+    if "+avx512f" in FEATURES:
         return 64, 32
-    if "+avx" in enabled:
+    if "+avx" in FEATURES:
         return 32, 16
     return 16, 32 if platform.machine().lower() in ("arm64", "aarch64") else 16
 

@@ -4,6 +4,7 @@ Estimators import these names, and no others.
 """
 
 from .batch_som import neighbourhood_means, unit_sums
+from .hierarchical import hierarchical_kmeans
 from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
 from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch

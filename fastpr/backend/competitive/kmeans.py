@@ -7,31 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._kernels.competitive import kmeans as kernels
-from ..._kernels.competitive.nearest import Prefilter, paired_distances
-from ..._kernels.simd.tiles import GROUP_SIZE
+from ..._kernels.competitive.metrics import EUCLIDEAN
+from ..._kernels.competitive.nearest import paired_distances
 from ..core.arrays import dense_rows
 from ..core.blocks import split_rows
-from ..core.checks import FLOAT32, FLOAT64, Array, is_sparse, readonly
-from ..core.chunks import Chunk, Chunks
-from ..core.layout import aligned_empty, ceil_div
+from ..core.checks import FLOAT64, Array, is_sparse, readonly
+from ..core.chunks import Chunk, Chunks, is_mapped
 from ..core.threads import Result, map_threads
 from ..core.tuning import BLOCK_VALUES
 from .means import Means, RunningMeans, sparse_means
 from .metrics import CLUSTER_METRICS, DISTANCES_OUT_OF_RANGE, unit_rows
-from .nearest import (
-    RANKING_FEATURES,
-    find_winners,
-    is_small_search,
-    prepare_prefilter,
-    search_blocks,
-    search_workspace,
-)
-
-# The groups' gaps take at most an eighth of the memory of float32 rows, and a bounded amount.
-FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
-# Near centres pay where a row's search is this many multiply-adds, over this many features.
-N_NEAR_CENTRES, MIN_NEAR_WORK, MIN_NEAR_FEATURES = 2, 5000, 100
+from .sparse_kmeans import SparseTracker, as_csr, sparse_moves, sparse_unit_rows
+from .strategy import RANKING_FEATURES
+from .tracking import Tracker
 
 
 class Clustering(NamedTuple):
@@ -71,34 +59,71 @@ def lloyd(
 ) -> Clustering:
     """Iterate on finite rows until the centres' squared moves add up to `tol` or less.
 
-    They must also come to no more than `cost_share` times a row's mean cost.
+    They must also come to no more than `cost_share` times a row's mean cost. If `rounds` is a
+    progress bar, it shows the inertia.
     """
-    centres = unit_rows(start) if metric == "cosine" else start.astype(FLOAT64)
+    # The centres of sparse rows stay sparse until the end.
+    centres = as_csr(start) if _has_sparse_rows(chunks) else start.astype(FLOAT64)
+    centres = _unit_centres(centres) if metric == "cosine" else centres
     n_iter, converged, last_inertia = 0, False, math.inf
     measure = functools.partial(chunks.reduce, assign, FarthestPoints.merge)
     for _ in rounds:
         n_iter += 1
         moved, weights = chunks.reduce(assign, Means.merge, centres, metric, Assignment.means)
-        relocated = False
-        if n_empty := len(weights) - np.count_nonzero(weights):
+        relocated, n_empty = False, len(weights) - np.count_nonzero(weights)
+        show = getattr(rounds, "set_postfix", None)
+        if n_empty or show:
             far = measure(centres, metric, Assignment.farthest, 2 * n_empty)
+        if show:
+            show(inertia=f"{far.inertia:.6g}", refresh=False)
+        if n_empty:
             # A relocation must gain. Otherwise rounding alone could pass rows round for ever.
-            if far.inertia < last_inertia * (1 - 1e-12):
-                relocated, last_inertia = _relocate_empty_clusters(moved, weights, far), far.inertia
-            moved[weights == 0] = centres[weights == 0]
-        moved = unit_rows(moved) if metric == "cosine" else moved
-        steps, centres = moved - centres, moved
-        if not relocated and (shift := np.einsum("ij,ij->", steps, steps)) <= tol:
-            last = measure(centres.astype(chunks.dtype), metric, Assignment.farthest, 0)
+            gains, last_inertia = (
+                far.inertia < last_inertia * (1 - 1e-12),
+                min(far.inertia, last_inertia),
+            )
+            moved, relocated = _fill_empty_clusters(moved, weights, centres, far, relocate=gains)
+        moved = _unit_centres(moved) if metric == "cosine" else moved
+        shift, centres = _squared_moves(centres, moved), moved
+        if not relocated and shift <= tol:
+            last = measure(centres.astype(chunks.dtype, copy=False), metric, Assignment.farthest, 0)
             if last.inertia:
                 tol = min(tol, cost_share * last.inertia / last.sizes.sum())
-            if converged := bool(shift <= tol):
+            if converged := shift <= tol:
                 break
-    centres = centres.astype(chunks.dtype)
+    centres = centres.astype(chunks.dtype, copy=False)
     last = last if converged else measure(centres, metric, Assignment.farthest, 0)
     if not math.isfinite(last.inertia):
         raise ValueError(DISTANCES_OUT_OF_RANGE)
-    return Clustering(centres, last.inertia, int(np.count_nonzero(last.sizes)), n_iter, converged)
+    centres = centres.toarray() if is_sparse(centres) else centres
+    n_found = int(np.count_nonzero(last.sizes))
+    return Clustering(centres, last.inertia, n_found, n_iter, bool(converged))
+
+
+def _has_sparse_rows(chunks: Chunks) -> bool:
+    return is_sparse(getattr(chunks.X, "_meta", chunks.X))
+
+
+def _unit_centres(centres: Any) -> Any:
+    return sparse_unit_rows(centres) if is_sparse(centres) else unit_rows(centres)
+
+
+def _squared_moves(before: Any, after: Any) -> float:
+    if is_sparse(before):
+        return float(sparse_moves(before, after).sum())
+    return float(_paired(EUCLIDEAN, after, before, np.arange(len(after))).sum())
+
+
+def _paired(metric: int, X: Array, centres: Array, labels: Array) -> Array:
+    """Return each row's distance from a centre, squared if Euclidean."""
+    X, centres, distance = readonly(X), readonly(centres), np.empty(len(X))
+    map_threads(
+        lambda rows: paired_distances(
+            metric, X[rows], centres, labels[rows].astype(np.intp), distance[rows]
+        ),
+        split_rows(len(X), BLOCK_VALUES // (X.shape[1] + RANKING_FEATURES)),
+    )
+    return np.square(distance, out=distance) if metric == EUCLIDEAN else distance
 
 
 def lloyd_labels(chunks: Chunks, centres: Array, metric: str, dtype: Any) -> Any:
@@ -113,19 +138,13 @@ def assign(
 
     The chunk keeps that, so that the next call searches only rows whose centre may have changed.
     """
-    X, exact = chunk.floats(), readonly(centres.astype(FLOAT64))
-    state = chunk.cache.take() or Assignment(X, chunk.weights, len(exact), metric)
-    if not np.array_equal(exact, state.centres):
-        if is_sparse(X) or is_small_search(len(X), exact):
-            state.labels[:] = find_winners(X, exact, metric).winner
-        else:
-            prefilter = prepare_prefilter(state.code, exact, X.dtype)
-            bounds = state.bounds_after_move(exact, prefilter.scale)
-            spans = [(rows.start, rows.stop) for rows in search_blocks(len(X), exact)]
-            arguments = state.code, X, exact, prefilter, bounds, state.labels
-            workspace = functools.partial(_workspace, X, prefilter, bounds)
-            map_threads(kernels.assign_bounded, spans, *arguments, workspace=workspace)
-        state.centres = exact
+    X = chunk.floats()
+    state = chunk.cache.take() or Assignment(chunk, X, centres.shape[0], metric)
+    if is_sparse(X):
+        state.tracker.update(X, as_csr(centres))
+    else:
+        search, blocks, arguments, workspace = state.tracker.move_to(X, readonly(centres, FLOAT64))
+        map_threads(search, blocks, *arguments, workspace=workspace)
     summary = summarise(state, X, *args)
     chunk.cache.put(state)
     return summary
@@ -134,40 +153,19 @@ def assign(
 class Assignment:
     """What a chunk keeps between iterations: its rows' labels, bounds and sums."""
 
-    def __init__(self, X: Any, sample_weight: Array, n_centres: int, metric: str) -> None:
-        n_rows, n_features = X.shape
-        self._metric, self.code = metric, CLUSTER_METRICS[metric]
-        self.labels = np.zeros(n_rows, np.int32)
-        self.centres = np.empty((0, n_features))  # those that the labels are for
+    def __init__(self, chunk: Chunk, X: Any, n_centres: int, metric: str) -> None:
+        n_rows, sample_weight = X.shape[0], chunk.weights
+        self._metric, self._n_centres = metric, n_centres
+        self.tracker: Any = (
+            SparseTracker(n_rows, metric)
+            if is_sparse(X)
+            else Tracker(n_rows, metric, keep_codes=not is_mapped(chunk.X))
+        )
+        self.labels = self.tracker.labels
         self._means = None if is_sparse(X) else RunningMeans(X.shape, n_centres, metric != "cosine")
         self._sample_weight = sample_weight
         # With a cosine, rows count toward their centre by direction alone.
         self._weights = _over_lengths(sample_weight, X) if metric == "cosine" else sample_weight
-
-        n_tiles = ceil_div(n_centres, GROUP_SIZE)
-        n_groups = min(max(n_features // FEATURES_PER_BOUND_GROUP, 1), n_tiles, MAX_BOUND_GROUPS)
-        is_costly = n_features >= MIN_NEAR_FEATURES and n_features * n_centres >= MIN_NEAR_WORK
-        near = n_rows, N_NEAR_CENTRES * (n_groups > 1 and is_costly)
-        self._group_starts = np.arange(n_groups) * n_tiles // n_groups * GROUP_SIZE
-        self._gaps = (
-            np.zeros((n_groups, n_rows), FLOAT32),
-            np.zeros(near, np.int32),
-            np.zeros(near, FLOAT32),
-        )
-        self._previous_centres: Array | None = None
-        self._scale = 0.0  # of gaps and drifts: that of the first prefilter
-
-    @np.errstate(all="ignore")
-    def bounds_after_move(self, centres: Array, scale: float) -> kernels.Bounds:
-        """Return the bounds, with each centre's drift since the last call rounded up."""
-        centres = unit_rows(centres) if self._metric == "cosine" else centres
-        drifts = np.zeros(len(centres), FLOAT32)
-        if self._previous_centres is not None:
-            steps = (centres - self._previous_centres) * self._scale
-            drifts[:] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * kernels.ROUND_UP + 1e-30
-        self._previous_centres, self._scale = centres, self._scale or scale
-        group_drifts = np.maximum.reduceat(drifts, self._group_starts)
-        return kernels.Bounds(*self._gaps, drifts, group_drifts, self._scale / scale)
 
     def row_labels(self, _X: Any) -> Array:
         """Return each row's centre."""
@@ -177,10 +175,9 @@ class Assignment:
         """Return the mean of each centre's rows."""
         if self._means:
             return self._means.update(X, self.labels, self._weights)
-        found = sparse_means(
-            X, self.labels, len(self.centres), self._weights, self._metric != "cosine"
+        return sparse_means(
+            X, self.labels, self._n_centres, self._weights, self._metric != "cosine"
         )
-        return Means(found.means.toarray(), found.weights)
 
     def farthest(self, X: Any, count: int) -> FarthestPoints:
         """Measure the rows against their centres, and keep the `count` farthest."""
@@ -192,7 +189,7 @@ class Assignment:
         rows = np.argpartition(-costs, count - 1)[:count] if count else np.empty(0, np.intp)
         rows = rows[np.lexsort((rows, -costs[rows]))]
         weights = self._weights[rows] if len(self._weights) else np.ones(count)
-        sizes = np.bincount(self.labels, given if len(given) else None, len(self.centres))
+        sizes = np.bincount(self.labels, given if len(given) else None, self._n_centres)
         return FarthestPoints(
             inertia, sizes, costs[rows], self.labels[rows], weights, dense_rows(X, rows)
         )
@@ -200,20 +197,8 @@ class Assignment:
     def _costs(self, X: Any) -> Array:
         """Return each row's distance from its centre, squared if Euclidean."""
         if is_sparse(X):
-            distance = find_winners(X, self.centres, self._metric).distance
-        else:
-            distance = np.empty(len(X))
-            map_threads(
-                lambda rows: paired_distances(
-                    self.code,
-                    X[rows],
-                    self.centres,
-                    self.labels[rows].astype(np.intp),
-                    distance[rows],
-                ),
-                split_rows(len(X), BLOCK_VALUES // (X.shape[1] + RANKING_FEATURES)),
-            )
-        return np.square(distance, out=distance) if self._metric == "euclidean" else distance
+            return self.tracker.costs(X)
+        return _paired(CLUSTER_METRICS[self._metric], X, self.tracker.prototypes, self.labels)
 
 
 def _over_lengths(sample_weight: Array, X: Any) -> Array:
@@ -227,26 +212,32 @@ def _over_lengths(sample_weight: Array, X: Any) -> Array:
     return readonly(inverse * sample_weight if len(sample_weight) else inverse)
 
 
-def _workspace(X: Array, prefilter: Prefilter, bounds: kernels.Bounds) -> kernels.AssignWorkspace:
-    search = search_workspace(prefilter)
-    lanes = search.panel.shape[1]
-    return kernels.AssignWorkspace(
-        search,
-        scores=aligned_empty((prefilter.bias.size * bool(bounds.near_gaps.size), lanes), FLOAT32),
-        gathered=X[:lanes].copy(),
-        winners=np.empty(lanes, np.intp),
-        min_gaps=np.zeros(kernels.BOUND_RUN_ROWS, FLOAT32),
-        queue=np.empty(kernels.BOUND_RUN_ROWS + lanes, np.intp),
+def _fill_empty_clusters(
+    means: Any, weights: Array, centres: Any, far: FarthestPoints, *, relocate: bool
+) -> tuple[Any, bool]:
+    """Give each empty cluster a far row, but never another's only one, or else its old centre.
+
+    Return the new centres, and whether any was relocated.
+    """
+    empty, relocated = np.flatnonzero(weights == 0), False
+    changed = np.union1d(empty, far.labels)
+    rows, weights, waiting = (
+        dense_rows(means, changed),
+        weights[changed],
+        changed.searchsorted(empty),
     )
-
-
-def _relocate_empty_clusters(means: Array, weights: Array, far: FarthestPoints) -> bool:
-    """Give each empty cluster a far row, but never another's only one. Tell whether any got one."""
-    empty, relocated = np.flatnonzero(weights == 0).tolist(), False
-    for cost, donor, weight, row in zip(far.costs, far.labels, far.weights, far.rows, strict=True):
-        if empty and cost > 0 and weights[donor] > weight * (1 + 1e-9):
-            taker, relocated = empty.pop(0), True
-            means[taker], weights[taker] = row, weight
+    rows[waiting], takers = dense_rows(centres, empty), waiting.tolist()[::-1] * relocate
+    donors = changed.searchsorted(far.labels)
+    for cost, donor, weight, row in zip(far.costs, donors, far.weights, far.rows, strict=True):
+        if takers and cost > 0 and weights[donor] > weight * (1 + 1e-9):
+            rows[takers.pop()], relocated = row, True
             weights[donor] -= weight
-            means[donor] += (means[donor] - row) * (weight / weights[donor])
-    return relocated
+            rows[donor] += (rows[donor] - row) * (weight / weights[donor])
+    if is_sparse(means):
+        from scipy import sparse
+
+        order = np.arange(means.shape[0])
+        order[changed] = len(order) + np.arange(len(changed))
+        return sparse.vstack([means, as_csr(rows)], "csr")[order], relocated
+    means[changed] = rows
+    return means, relocated

@@ -102,7 +102,7 @@ def _pick_seeds(
     n_rows, n_trials = X.shape[0], 2 + int(math.log(n_seeds))
     pool = max(min(pool, n_trials * (n_seeds // 2)), n_trials)
     state, trials = (
-        _start_seeding(n_rows, sample_weight, pool, n_trials),
+        start_seeding(n_rows, sample_weight, pool, n_trials),
         np.zeros(n_trials, np.intp),
     )
     n_runs = len(state.run_ends)
@@ -143,7 +143,7 @@ def _pick_seeds(
     return np.resize(seeds, n_seeds)
 
 
-def _start_seeding(n_rows: int, sample_weight: Array, pool: int, n_trials: int) -> kernels.Seeding:
+def start_seeding(n_rows: int, sample_weight: Array, pool: int, n_trials: int) -> kernels.Seeding:
     """Return the state before the first seed, in which a row costs its weight."""
     run = kernels.COST_RUN_ROWS
     distances = aligned_empty((pool, round_up(n_rows, run)), FLOAT32)

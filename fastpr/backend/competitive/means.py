@@ -8,7 +8,7 @@ import numpy as np
 from ..._kernels.competitive import means as kernels
 from ..._kernels.core.sparse import CSR
 from ..core.arrays import csr_parts
-from ..core.checks import FLOAT64, Array
+from ..core.checks import FLOAT64, Array, is_sparse
 from ..core.layout import DOUBLE_LANES, aligned_empty, round_up
 from ..core.threads import map_threads
 from .sums import label_spans
@@ -20,7 +20,7 @@ MEANS_QUEUE_ROWS = 4096
 class Means(NamedTuple):
     """The weighted mean of each label's rows, which says nothing where their weight is 0."""
 
-    means: Any  # (n_labels, n_features)
+    means: Any  # (n_labels, n_features): sparse if the rows are
     weights: Array  # (n_labels,)
 
     def merge(self, other: "Means") -> "Means":
@@ -28,7 +28,8 @@ class Means(NamedTuple):
         weights = self.weights + other.weights
         share = (other.weights / np.where(weights > 0, weights, 1))[:, None]
         means = self.means * (self.weights > 0)[:, None]
-        return Means(means + (other.means - means) * share, weights)
+        means = means + (other.means - means) * share
+        return Means(means.tocsr() if is_sparse(means) else means, weights)
 
 
 class RunningMeans:

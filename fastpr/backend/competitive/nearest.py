@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import nearest as kernels
+from ..._kernels.competitive.codes import Encoding
+from ..._kernels.competitive.kd_tree import Tree
 from ..._kernels.competitive.metrics import COSINE, EUCLIDEAN, MANHATTAN
 from ..._kernels.competitive.prefilter import fill_groups, find_centre
 from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES
@@ -31,16 +33,19 @@ from ..core.chunks import Chunk, chunk_slices
 from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, empty_panel, round_up
 from ..core.threads import map_threads
 from ..core.tuning import BLOCK_WORK
+from .kd_tree import search_tree
 from .metrics import DISTANCES_OUT_OF_RANGE, METRICS, Metric, unit_rows
 from .pairwise import map_distances
+from .screen import prepare_screen, screen_block, screen_blocks, screen_workspace, unknown_bounds
+from .strategy import RANKING_FEATURES, Strategy
 
 # Large searches are cut into this many blocks, unless one would keep Ctrl-C waiting.
-SEARCH_BLOCKS, MAX_SEARCH_BLOCK_WORK = 16, 1_000_000_000
+SEARCH_BLOCKS, MAX_SEARCH_BLOCK_WORK = 128, 1_000_000_000
 # A block has a few panels, since its last one repeats some rows.
 MIN_SEARCH_BLOCK_ROWS = 4 * WIDEST_PANEL
-# Packing and measuring a row cost as much as this many more prototypes, and ranking a
-# score as this many more features. A direct distance has a larger overhead.
-PACKING_PROTOTYPES, RANKING_FEATURES, DIRECT_OVERHEAD_FEATURES = 32, 4, 32
+# Packing and measuring a row cost as much as this many more prototypes. A direct distance has
+# an overhead of this many features.
+PACKING_PROTOTYPES, DIRECT_OVERHEAD_FEATURES = 32, 32
 # Below this many multiply-adds, preparing the prefilter takes longer than searching without it.
 MIN_PREFILTERED_WORK = 100_000
 # Longer weights could overflow float32 scores.
@@ -100,11 +105,13 @@ def find_winners(
     ignore_nan: bool = False,
     runner_up: bool = False,
     summarise: Callable[[Any, Winners], Any] | None = None,
+    plan: Tree | Encoding | None = None,
 ) -> Any:
     """Return the `Winners` of checked rows: dense, sparse or a `Chunk`.
 
     With `ignore_nan`, NaN is a missing value. With `summarise`, return
-    ``summarise(rows, winners)`` instead, as `Chunks.reduce` needs.
+    ``summarise(rows, winners)`` instead, as `Chunks.reduce` needs. A `plan` stands in for
+    the choice of `Strategy`, and changes no result.
     """
     code = check_choice("metric", metric, METRICS)
     X = X.X if isinstance(X, Chunk) else X
@@ -118,8 +125,10 @@ def find_winners(
     elif ignore_nan and not all_finite(X):
         _search_with_missing(float_block(X), exact, metric, found)
     else:
-        if is_small_search(n_rows, exact):
+        if not plan and is_small_search(n_rows, exact):
             finite = kernels.search_directly(float_block(X), *found, code, exact, _NO_MINIMA)
+        elif not runner_up and (plan := plan or Strategy(code).choose(X, exact, repeated=False)):
+            finite = _search_by_plan(code, X, exact, plan, found)
         else:
             prefilter = prepare_prefilter(code, exact, float_type(X.dtype))
             ready = X.dtype == float_type(X.dtype) and X.flags.c_contiguous and X.flags.aligned
@@ -156,6 +165,26 @@ def distances_among(prototypes: Array, others: Array, metric: str) -> Array:
         if not kernels.paired_distances(METRICS[metric], exact, exact, named, out):
             raise ValueError(DISTANCES_OUT_OF_RANGE)
     return lengths
+
+
+def _search_by_plan(
+    metric: int, X: Array, prototypes: Array, plan: Tree | Encoding, found: Winners
+) -> bool:
+    """Write the winners and their distances. Tell whether all are finite."""
+    if isinstance(plan, Tree):
+        search_tree(metric, X, plan, found.winner, found.distance)
+        return all_finite(found.distance)
+    screen = prepare_screen(metric, prototypes, plan)
+    blocks = screen_blocks(X, prototypes, encoded=False)
+
+    def search(rows: slice, workspace: Any) -> bool:
+        block, bounds = float_block(X[rows]), unknown_bounds(rows.stop - rows.start)
+        screen_block(metric, block, plan, screen, bounds, workspace)
+        winner, distance = found.winner[rows], found.distance[rows]
+        winner[:] = bounds.winner
+        return kernels.paired_distances(metric, block, prototypes, winner, distance)
+
+    return all(map_threads(search, blocks, workspace=screen_workspace(plan, screen, blocks)))
 
 
 def _convert_and_search(block: kernels.SearchBlock, *args: Any) -> bool:

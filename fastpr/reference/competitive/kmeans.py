@@ -167,3 +167,38 @@ def kmeans_plus_plus(
         )
         costs = costs_with(seeds[-1], costs)
     return np.resize(seeds, n_seeds)
+
+
+def hierarchical_kmeans(
+    X: Any,
+    n_clusters: int,
+    *,
+    seed: int = 0,
+    metric: str = "euclidean",
+    sample_weight: Any = None,
+    surplus: float = 1.5,
+) -> Any:
+    """Start from the greatest surplus, a centre for each row, and merge by Ward's criterion.
+
+    The backend starts from fewer. The two agree where the clusters lie well apart.
+
+    Examples
+    --------
+    >>> from fastpr.reference import hierarchical_kmeans
+    >>> hierarchical_kmeans([[0.0], [2.0], [10.0], [12.0]], 2).ravel()
+    array([ 1., 11.])
+    """
+    scaled = unit_length if metric == "cosine" else list
+    rows = [scaled(x) for x in as_lists(X)]
+    weights = one_each(1 if sample_weight is None else sample_weight, len(rows))
+    clusters = [(x, weight) for x, weight in zip(rows, weights, strict=True) if weight > 0]
+
+    def added_inertia(pair: tuple[int, int]) -> float:
+        (x, a), (y, b) = clusters[pair[0]], clusters[pair[1]]
+        return a * b / (a + b) * dissimilarity(x, y, "euclidean")
+
+    while len(clusters) > n_clusters:
+        i, j = min(itertools.combinations(range(len(clusters)), 2), key=added_inertia)
+        (x, a), (y, b) = clusters[i], clusters.pop(j)
+        clusters[i] = [(a * u + b * v) / (a + b) for u, v in zip(x, y, strict=True)], a + b
+    return np.array([scaled(x) for x, _ in clusters])

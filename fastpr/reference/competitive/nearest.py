@@ -52,6 +52,7 @@ def find_winners(
     ignore_nan: bool = False,
     runner_up: bool = False,
     summarise: Any = None,
+    plan: Any = None,
 ) -> Any:
     """Return each row's nearest prototype, its distance and, if asked, the second nearest.
 

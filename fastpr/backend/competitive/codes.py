@@ -1,0 +1,170 @@
+"""Rows as the integers of the screen, and the choice of the axes that those follow."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._kernels.competitive import codes as kernels
+from ..._kernels.competitive.codes import Codes, Encoding
+from ..._kernels.competitive.metrics import COSINE
+from ..._kernels.simd.integers import BYTE_FORM, BYTE_LEVELS
+from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
+from ..core.blas import serial_blas
+from ..core.checks import FLOAT32, FLOAT64, Array
+from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, in_groups, padded, round_up
+from .metrics import inverse_power_of_two, unit_rows
+
+# Codes are whole vectors on any CPU.
+CODE_MULTIPLE = WIDEST_PANEL
+# The rows and the most prototypes whose distances show what each encoding would leave in doubt.
+PILOT_ROWS, PILOT_PROTOTYPES = 48, 2048
+# The leading axes are those of so many rows.
+AXES_ROWS, MAX_AXES = 1536, 256
+# Costs, in multiply-adds of the float32 tile. A pair costs this many beside its features, and
+# measuring it alone, by fine codes or in float64, costs so many for each feature.
+SCREEN_PAIR_WORK, FINE_PAIR_WORK, FINE_FEATURE_WORK, EXACT_FEATURE_WORK = 5, 700, 3, 60
+# For each feature: encoding a row, and for each axis too, finding the axes.
+ENCODING_WORK, AXES_WORK = 30, 15_000
+
+
+class Origin(NamedTuple):
+    """Rows are taken as (x - centre) * scale, after being brought to length 1 for a cosine."""
+
+    metric: int
+    centre: Array
+    scale: float
+
+    @np.errstate(all="ignore")
+    def sample(self, X: Array, count: int) -> Array:
+        """Return up to `count` evenly spaced rows, so taken, in float32. Wild values are cut."""
+        rows = _spaced_rows(self.metric, X, count) - self.centre
+        rows = np.multiply(rows, self.scale, out=rows).astype(FLOAT32)
+        return np.fmin(np.fmax(rows, -1e6, out=rows), 1e6, out=rows)
+
+
+def _spaced_rows(metric: int, X: Array, count: int) -> Array:
+    rows = X[:: ceil_div(len(X), count)]
+    return unit_rows(rows.astype(FLOAT64)) if metric == COSINE else rows
+
+
+@np.errstate(all="ignore")
+def find_origin(metric: int, X: Array) -> Origin:
+    """Return an origin amid most rows, whatever a few wild ones hold."""
+    rows = np.nan_to_num(_spaced_rows(metric, X, PILOT_ROWS).astype(FLOAT64))
+    sizes = np.abs(rows - rows[len(rows) // 2]).max(axis=1)
+    typical = rows[np.argsort(sizes)[: len(rows) * 3 // 4 + 1]]
+    # Differences, so that a constant column has that centre exactly.
+    centre = typical[0] + (typical - typical[0]).mean(axis=0)
+    size = np.abs(typical - centre).max() or sizes.max()
+    return Origin(metric, centre, inverse_power_of_two(size, -400, 400))
+
+
+def leading_axes(rows: Array, count: int) -> Array:
+    """Return, as orthonormal columns, about the leading principal axes of some centred rows."""
+    # Every row counts alike, so that no wild one takes the digits.
+    rows = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows) + 1e-30)[:, None]
+    start = np.random.default_rng(0).standard_normal((len(rows), count), FLOAT32)
+    with serial_blas():
+        basis = np.linalg.qr((rows.T @ (rows @ (rows.T @ start))).astype(FLOAT64))[0]
+        scores = rows @ basis.astype(FLOAT32)
+        return basis @ np.linalg.eigh((scores.T @ scores).astype(FLOAT64))[1][:, ::-1]
+
+
+class Pilot:
+    """Finds, from a few rows, the cheapest encoding for a search."""
+
+    def __init__(self, metric: int, X: Array) -> None:
+        self.origin = find_origin(metric, X)
+        self._axes = np.empty((X.shape[1], 0))
+
+    def choose(self, X: Array, prototypes: Array, n_searches: int) -> tuple[Encoding, float]:
+        """Return an encoding, and its multiply-adds for a pair, if X is searched so many times."""
+        (n_rows, n_features), n_pairs = X.shape, len(X) * len(prototypes) * n_searches
+        count = min(n_features // 2 // CODE_MULTIPLE * CODE_MULTIPLE, MAX_AXES)
+        # The axes must cost little even if they turn out to be of no use.
+        if count > self._axes.shape[1] and 3 * AXES_WORK * count < n_pairs / BYTE_FORM.speed:
+            self._axes = leading_axes(self.origin.sample(X, AXES_ROWS), count)
+        samples = (
+            self.origin.sample(X, PILOT_ROWS),
+            self.origin.sample(prototypes, PILOT_PROTOTYPES),
+        )
+        with serial_blas():
+            shares, exact_share, rests = _shares_in_doubt(*samples, self._axes.astype(FLOAT32))
+        works = {
+            width: (width or n_features) / BYTE_FORM.speed
+            + share * (FINE_PAIR_WORK + FINE_FEATURE_WORK * n_features)
+            + (ENCODING_WORK + width) * n_features * n_rows / n_pairs
+            for width, share in shares.items()
+        }
+        width = min(works, key=works.__getitem__)
+        work = works[width] + SCREEN_PAIR_WORK + exact_share * EXACT_FEATURE_WORK * n_features
+        return make_encoding(self.origin, self._axes[:, : max(width - 1, 0)], rests[width]), work
+
+
+def _shares_in_doubt(
+    rows: Array, prototypes: Array, axes: Array
+) -> tuple[dict[int, float], float, dict[int, float]]:
+    """Estimate the share of pairs that each width of coarse code leaves, and that fine codes do.
+
+    A width of 0 stands for no axes. Also return the typical length that each width leaves.
+    """
+    both, n_rows = np.vstack([rows, prototypes]), len(rows)
+    squares, spread = np.einsum("ij,ij->i", both, both), math.sqrt(rows.shape[1] / 12)
+    lengths = np.sqrt(squares)
+    halves = (squares[:n_rows, None] + squares[n_rows:]) / 2
+    products = rows @ prototypes.T
+    least = np.sqrt(2 * np.abs((halves - products).min(axis=1)))
+
+    def share(products: Array, errors: Array) -> float:
+        reach = (least + errors[:n_rows])[:, None] + errors[n_rows:]
+        return float(np.count_nonzero(2 * (halves - products) <= reach * reach) / products.size)
+
+    errors = np.abs(both).max(axis=1) * (spread / BYTE_LEVELS) + kernels.COARSE_ROUNDING * lengths
+    shares, rests = {0: share(products, errors)}, {0: 0.0}
+    exact_share = share(products, lengths * (2 * spread / kernels.FINE_LENGTH)) - 1 / len(
+        prototypes
+    )
+    projected = both @ axes
+    for width in range(CODE_MULTIPLE, axes.shape[1] + 1, CODE_MULTIPLE):
+        coarse = projected[:, :width].copy()
+        coarse[:, -1] = 0
+        coarse[:, -1] = np.sqrt(np.abs(squares - np.einsum("ij,ij->i", coarse, coarse)))
+        shares[width] = share(coarse[:n_rows] @ coarse[n_rows:].T, lengths / BYTE_LEVELS)
+        rests[width] = float(np.median(coarse[:n_rows, -1]) + np.median(coarse[n_rows:, -1])) / 2
+    return shares, max(exact_share, 0), rests
+
+
+def make_encoding(origin: Origin, axes: Array, typical_rest: float) -> Encoding:
+    """Return the encoding along orthonormal columns: none, or one fewer than whole vectors."""
+    (n_features, count), lanes = axes.shape, PANEL_BYTES // FLOAT32.itemsize
+    turned = np.zeros((count + bool(count), round_up(n_features, CODE_MULTIPLE)))
+    if count:
+        # Mixed, the coordinates are alike in size, and share a step with less loss.
+        with serial_blas():
+            mixing = np.linalg.qr(np.random.default_rng(0).standard_normal((count, count)))[0]
+            turned[:count, :n_features] = mixing @ axes.T
+    centre = padded(origin.centre, CODE_MULTIPLE, FLOAT64)
+    return Encoding(centre, origin.scale, in_groups(turned, FLOAT32, lanes), typical_rest)
+
+
+def coarse_width(encoding: Encoding) -> int:
+    """Return the bytes of a coarse code."""
+    return len(encoding.axes) * encoding.axes.shape[2] or len(encoding.centre)
+
+
+def empty_codes(encoding: Encoding, n_rows: int) -> Codes:
+    """Return room for codes, viewed as int32."""
+    coarse = aligned_empty((n_rows, coarse_width(encoding) // 4), np.int32)
+    fine = aligned_empty((n_rows, len(encoding.centre) // 2), np.int32)
+    return Codes(coarse, fine, aligned_empty((n_rows, 2 * kernels.FINE_CODE), FLOAT64))
+
+
+def encode(metric: int, X: Array, encoding: Encoding, codes: Codes) -> None:
+    """Write the codes of a block of rows."""
+    rows = aligned_empty((GROUP_SIZE, len(encoding.centre)), FLOAT32)
+    rows[:] = 0
+    projected = np.empty((GROUP_SIZE, coarse_width(encoding)), FLOAT32)
+    workspace = kernels.EncodeWorkspace(rows, rows.T[None], projected, np.empty(GROUP_SIZE))
+    narrow = Codes(codes.coarse.view(np.int8), codes.fine.view(np.int16), codes.sizes)
+    kernels.encode_rows(metric, X, encoding, narrow, workspace)

@@ -1,0 +1,61 @@
+"""The one rule that picks how dense rows are searched, from their shape and a few of them."""
+
+import numpy as np
+
+from ..._kernels.competitive.codes import Encoding
+from ..._kernels.competitive.kd_tree import Tree
+from ..._kernels.competitive.metrics import COSINE, MANHATTAN
+from ..._kernels.simd.tiles import MAX_LANES
+from ..core.checks import Array
+from .codes import Pilot
+from .kd_tree import build_tree, points_measured
+
+# Work is counted in multiply-adds of the float32 tile, where ranking a score costs as much as
+# this many more features.
+RANKING_FEATURES = 4
+# A tree is tried only where building it costs under a tenth of a plain search.
+MAX_TREE_FEATURES, MIN_TREE_ROWS = 16, 20_000
+# Sorting a row and moving it into a panel, for each lane; and a multiply-add in the tree, where
+# the lanes are half as many and a panel visits what any of its rows needs.
+TREE_ROW_WORK, TREE_FEATURE_WORK = 200, 10
+# Past the most features, int32 could overflow.
+MIN_SCREEN_FEATURES, MAX_SCREEN_FEATURES = 32, 2**15
+# What the screen spends on a row beside its pairs.
+SCREEN_ROW_WORK = 4000
+# The pilot costs about this much, beside as much as a search of so many rows.
+PILOT_WORK, PILOT_SEARCH_ROWS = 30_000_000, 500
+# The searches that rows are taken to get, once they get a second one.
+EXPECTED_SEARCHES = 10
+
+
+class Strategy:
+    """Picks the search for some rows, and keeps what it has learned about them."""
+
+    def __init__(self, metric: int) -> None:
+        self._metric = metric
+        self._pilot: Pilot | None = None
+
+    def choose(self, X: Array, prototypes: Array, *, repeated: bool) -> Tree | Encoding | None:
+        """Return a k-d tree, an encoding for the screen, or None for the float32 prefilter."""
+        (n_rows, n_features), metric = X.shape, self._metric
+        pair_work = n_features + RANKING_FEATURES
+        row_work, n_searches = len(prototypes) * pair_work, EXPECTED_SEARCHES if repeated else 1
+        if n_features <= MAX_TREE_FEATURES and metric != COSINE:
+            # The prefilter's bounds spare it about half of a repeated search.
+            spare_work = row_work / (1 + repeated) - TREE_ROW_WORK * MAX_LANES
+            if n_rows >= MIN_TREE_ROWS and spare_work > TREE_FEATURE_WORK * pair_work * 64:
+                tree = build_tree(prototypes)
+                if TREE_FEATURE_WORK * pair_work * points_measured(metric, X, tree) < spare_work:
+                    return tree
+        elif (
+            MIN_SCREEN_FEATURES <= n_features <= MAX_SCREEN_FEATURES
+            and metric != MANHATTAN
+            and row_work > 2 * SCREEN_ROW_WORK
+            and n_searches * n_rows * row_work > 10 * (PILOT_WORK + PILOT_SEARCH_ROWS * row_work)
+        ):
+            self._pilot = self._pilot or Pilot(metric, X)
+            with np.errstate(all="ignore"):
+                encoding, work = self._pilot.choose(X, prototypes, n_searches)
+            if SCREEN_ROW_WORK + work * len(prototypes) < row_work:
+                return encoding
+        return None
