@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
     from .text._vectorizer import NgramVectorizer as NgramVectorizer
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 _MODULES = {
     ".backend": "backend",
