@@ -61,6 +61,18 @@ def _callees(function):
             yield value
 
 
+def compiled_kernels(kernels):
+    """Return those that this process has called, and all that they call in turn.
+
+    A kernel from the cache holds its own copy of its callees, which so stay uncompiled.
+    """
+    found, waiting = set(), [kernel for kernel in kernels if kernel.signatures]
+    while waiting:
+        found.add(kernel := waiting.pop())
+        waiting += set(_callees(kernel)) - found
+    return found
+
+
 def idle_kernels(family):
     """Run a family's twins in the backend, and return the kernels that none of them called."""
     from .test_twins import DTYPES, TABLE, draws, function
@@ -87,10 +99,7 @@ def idle_kernels(family):
         for key in (key for key in TABLE if key.startswith(f"{family}.")):
             for dtype in DTYPES:
                 for _, _, arguments in draws(key, dtype):
-                    function("backend", key)(**arguments)
-    # A kernel from the cache holds its own copy of those that it calls.
-    waiting = [kernel for kernel in numba if kernel.signatures]
-    while waiting:
-        called.add(kernel := waiting.pop())
-        waiting += set(_callees(kernel)) - called
+                    if inspect.isgenerator(result := function("backend", key)(**arguments)):
+                        list(result)
+    called |= compiled_kernels(numba)
     return [kernel.__name__ for kernel in numba + cython if kernel not in called]

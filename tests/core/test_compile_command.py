@@ -8,18 +8,16 @@ from fastpr.backend.core.compile_cache import count_stored
 
 from ..helpers import run_python, start_python
 
-# Only other kernels call these, and a cached caller holds its own copy of them.
-NESTED = {"settle", "project"}
-
 
 def test_afterwards_every_kernel_is_compiled_and_new_data_needs_no_more():
     printed = run_python("""
         from fastpr.backend.core.compile_cache import all_kernels, count_stored
         from fastpr.cli import main
         from tests import zoo
+        from tests.kernel_calls import compiled_kernels
 
         assert main(["compile"]) == 0
-        print("idle:", *(kernel.__name__ for kernel in all_kernels() if not kernel.signatures))
+        print("idle:", *(k.__name__ for k in all_kernels() - compiled_kernels(all_kernels())))
         before = count_stored()
         for name, (_, data) in zoo.ZOO.items():
             zoo.answers(zoo.fitted(name), data[0])
@@ -30,7 +28,7 @@ def test_afterwards_every_kernel_is_compiled_and_new_data_needs_no_more():
     """)
     *_, summary, idle, added = printed.splitlines()
     assert "kernel variants are ready. The cache is " in summary
-    assert set(idle.split()[1:]) <= NESTED
+    assert idle == "idle:"
     assert added == "added: 0"
 
 

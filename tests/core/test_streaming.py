@@ -11,6 +11,7 @@ from sklearn.utils import estimator_checks
 
 import fastpr
 from fastpr import LDA, PCA, FeatureSelector, MinimumDistanceClassifier, NaiveBayes
+from fastpr.saving._models import take_apart
 
 from ..helpers import peak_bytes
 
@@ -197,11 +198,12 @@ def is_plain(value):
 
 
 is_plain.register(np.ndarray, lambda value: value.dtype != object)
+is_plain.register(dict, lambda value: is_plain(list(value.values())))
 is_plain.register(list | tuple, lambda value: all(map(is_plain, value)))
 
 
-def test_fitted_state_is_arrays_and_plain_values():
+def test_saved_state_is_arrays_and_plain_values():
     X, y = blobs()
     frame = pd.DataFrame({0: pd.cut(X[:, 0], 3), 1: X[:, 1].astype(str), 2: X[:, 2]})
     for fitted in [*(clone(model).fit(X, y) for model in LEARNERS), NaiveBayes().fit(frame, y)]:
-        assert is_plain(list(vars(fitted).values()))
+        assert is_plain(take_apart(fitted))
