@@ -44,7 +44,7 @@ class STMOnLibsvm(ClassifierMixin):
         self.classes_, y = np.unique(y, return_inverse=True)
         n_features = X.shape[1]
         n_columns = math.isqrt(n_features - 1) + 1
-        means = [X[y == label].mean(axis=0) for label in range(len(self.classes_))]
+        means = [X[y == label].mean(axis=0) - X.min(axis=0) for label in range(len(self.classes_))]
         self.pairs_ = np.array(list(itertools.combinations(range(len(means)), 2)))
         self.coef_ = np.empty((len(self.pairs_), n_features))
         self.intercept_, self.objective_ = np.empty(len(self.pairs_)), 0

@@ -24,13 +24,13 @@ def classes(name, dtype, n_rows, two):
 
 def fit(module, data):
     X, y, X_test, y_test = data
-    model = pytest.importorskip(module).SVC(C=C)
+    model = pytest.importorskip(module).SVC(C=C, gamma="scale")
     return lambda: model.fit(X, y), lambda fitted: f"{fitted.score(X_test, y_test):.1%}"
 
 
 def predict(module, data):
     X, y, X_test, y_test = data
-    model = pytest.importorskip(module).SVC(C=C).fit(X, y)
+    model = pytest.importorskip(module).SVC(C=C, gamma="scale").fit(X, y)
     return lambda: model.predict(X_test), lambda labels: f"{np.mean(labels == y_test):.1%}"
 
 

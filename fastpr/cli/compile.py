@@ -113,6 +113,8 @@ def _margin() -> None:
         X = _tables(dtype, with_sparse=False)[0]
         y = np.arange(len(X)) % 2
         fastpr.SVC(kernel="precomputed").fit(X @ X.T, y).predict(X @ X.T)
+        # Machines that share a whole matrix, with values of either precision.
+        fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
         # A warm start, as STM makes on large problems.
         fastpr.backend.solve_svm(X, 2 * y - 1, alpha=np.ones(len(X)))
 

@@ -7,10 +7,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core import Array, check_number, check_vector
-from ..backend.margin import Finish, vote
+from ..backend.core import Array, check_number, check_vector, readonly
+from ..backend.margin import BinaryProblems, Finish, vote
 from ..core._estimator import Classifier, validate_weights
 from ..core._labels import encode_labels
+
+
+class ReadOnly:
+    """A fitted attribute that no method would heed if it were changed, so that it cannot be.
+
+    `fit` writes it to the instance's dictionary.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
+        if model is None:
+            return self
+        if self._name not in vars(model):
+            raise AttributeError(f"{type(model).__name__} has no {self._name} until it is fitted")
+        return _frozen(vars(model)[self._name])
+
+    def __set__(self, model: Any, value: object) -> None:
+        raise AttributeError(f"{self._name} is read-only; fit again to change it")
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_frozen(item) for item in value]
+    return readonly(value) if isinstance(value, np.ndarray) else value
 
 
 class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
@@ -20,6 +46,7 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     class_weight: Any
     classes_: Array
     _one_vs_one: bool
+    class_count_, class_weight_ = ReadOnly(), ReadOnly()
 
     @abc.abstractmethod
     def _scores(self, X: Any, finish: Finish) -> Array:
@@ -45,14 +72,14 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
         first, second = sorted((one, other))
         return first * (2 * len(self.classes_) - first - 3) // 2 + second - 1
 
-    def _weigh_rows(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> tuple[Array, ...]:
-        """Record the classes. Return each row's class, weight and cost."""
+    def _problems(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> BinaryProblems:
+        """Record the classes, and return the problems of their machines."""
         C = check_number("C", self.C, 0, strict=True)
         self.classes_, labels = encode_labels(y, n_rows)
         weights = validate_weights(sample_weight, n_rows)
         weights = weights if len(weights) else np.ones(n_rows)
-        self.class_count_ = np.bincount(labels, weights)
-        self.class_weight_ = self._class_weights()
+        self.__dict__["class_count_"] = np.bincount(labels, weights)
+        self.__dict__["class_weight_"] = self._class_weights()
         with np.errstate(over="ignore"):
             costs = C * weights * self.class_weight_[labels]
         if np.count_nonzero(self.class_count_ * self.class_weight_) < 2:
@@ -60,7 +87,10 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
                 f"{type(self).__name__} needs at least 2 classes with weights above zero, "
                 "but got 1 class or none"
             )
-        return labels, weights, check_vector("C times the weights", costs, n_rows)
+        costs = check_vector("C times the weights", costs, n_rows)
+        return BinaryProblems(
+            labels, len(self.classes_), costs, one_vs_one=self._one_vs_one, weights=weights
+        )
 
     def _class_weights(self) -> Array:
         counts = self.class_count_

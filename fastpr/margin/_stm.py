@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core import Array, check_finite, check_number, stored_values
+from ..backend.core import Array, check_choice, check_finite, check_number
 from ..backend.margin import (
-    BinaryProblems,
+    ORDERS,
     Finish,
     Layout,
     check_shape,
     dense_if_faster,
-    layout_path,
+    fold,
     linear_decision_values,
-    sorted_cells,
     train_stm,
 )
 from ..core._estimator import atomic
+from ..core._frames import is_frame
 from ..core._validation import validate_X
-from ._base import MarginClassifier
+from ._base import MarginClassifier, ReadOnly
 
 
 class STM(MarginClassifier):
@@ -42,7 +42,8 @@ class STM(MarginClassifier):
         Fill in the sorted features by columns, by anti-diagonals or along a Hilbert
         curve (matrices only). "none" fills by columns, without sorting.
     smoothing : float, default=1.0
-        The b of a feature's relevance (f - g) / (|f| + |g| + b), for class means f and g.
+        The b of a feature's relevance (f - g) / (f + g + b), for class means f and g
+        that are measured from the feature's lowest value.
     tol : float, default=1e-3
         Stop after a sweep over the modes that lowers the objective by less than this share.
     max_iter : int, default=100
@@ -63,6 +64,7 @@ class STM(MarginClassifier):
         (0, 1), (0, 2), ..., and favour the first class; a lone machine favours the second.
     cells_ : ndarray of shape (n_machines, n_features)
         Where each feature lies in each machine's tensor, as an index in C order.
+        A constant feature of flat rows has -1, and no weight.
     coef_ : ndarray of shape (n_machines, n_features)
         The weight that the factors give each feature.
     intercept_, n_iter_ : ndarray of shape (n_machines,)
@@ -85,6 +87,7 @@ class STM(MarginClassifier):
     """
 
     _one_vs_one = True
+    shape_, cells_, factors_ = ReadOnly(), ReadOnly(), ReadOnly()
 
     def __init__(
         self,
@@ -126,24 +129,22 @@ class STM(MarginClassifier):
         smoothing = check_number("smoothing", self.smoothing, 0)
         X, given_shape = _flattened(X)
         X = dense_if_faster(validate_X(self, X, reset=True, sparse=True))
-        check_finite("X", stored_values(X))
         n_rows, n_features = X.shape
-        labels, weights, costs = self._weigh_rows(y, sample_weight, n_rows)
-        problems = BinaryProblems(labels, len(self.classes_), costs, one_vs_one=True)
-        self.shape_ = check_shape(self.shape if given_shape is None else given_shape, n_features)
-        if self.shape is not None and check_shape(self.shape, n_features) != self.shape_:
-            raise ValueError(f"shape is {self.shape}, but X holds tensors of shape {given_shape}")
-        path = layout_path(self.shape_, self.layout)[:n_features]
-        if given_shape is None and self.layout != "none":
-            self.cells_ = sorted_cells(X, problems, weights, path, smoothing)
+        problems = self._problems(y, sample_weight, n_rows)
+        problems.check_linear(n_features)
+        if given_shape is None:
+            shape, cells = fold(X, problems, self.shape, self.layout, smoothing)
         else:
-            cells = path if given_shape is None else np.arange(n_features)
-            self.cells_ = np.tile(cells.astype(np.int32), (len(problems), 1))
+            check_finite("X", X)
+            shape = check_shape(given_shape, n_features)
+            if self.shape is not None and check_shape(self.shape, n_features) != shape:
+                raise ValueError(f"shape is {self.shape}, but X holds tensors of shape {shape}")
+            check_choice("layout", self.layout, ORDERS)
+            cells = np.tile(np.arange(n_features, dtype=np.int32), (len(problems), 1))
 
-        solutions, self.coef_ = train_stm(
-            X, problems, self.shape_, self.cells_, self.tol, self.max_iter
-        )
-        self.factors_ = [solution.factors for solution in solutions]
+        solutions, self.coef_ = train_stm(X, problems, shape, cells, self.tol, self.max_iter)
+        factors = [solution.factors for solution in solutions]
+        self.__dict__.update(shape_=shape, cells_=cells, factors_=factors)
         self.objective_history_ = [solution.objectives for solution in solutions]
         self.intercept_ = np.array([solution.bias for solution in solutions])
         self.n_iter_ = np.array([solution.n_iter for solution in solutions])
@@ -168,9 +169,11 @@ class STM(MarginClassifier):
 
 def _flattened(X: Any) -> tuple[Any, tuple[int, ...] | None]:
     """Return tensors as flat rows, and their shape. Rows that are flat already have None."""
+    if is_frame(X):
+        return X, None
     if not hasattr(X, "ndim"):
         X = np.asarray(X)
     if X.ndim <= 2:
         return X, None
     shape = tuple(X.shape[1:])
-    return X.reshape(X.shape[0], math.prod(shape)), shape
+    return np.asanyarray(X).reshape(X.shape[0], math.prod(shape)), shape

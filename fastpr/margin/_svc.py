@@ -16,9 +16,9 @@ from ..backend.core import (
     check_integer,
     float_block,
     is_sparse,
+    readonly,
 )
 from ..backend.margin import (
-    BinaryProblems,
     Finish,
     Kernel,
     decision_values,
@@ -27,7 +27,7 @@ from ..backend.margin import (
 )
 from ..core._estimator import Seed, atomic
 from ..core._validation import validate_X
-from ._base import MarginClassifier
+from ._base import MarginClassifier, ReadOnly
 
 IS_ONE_VS_ONE = {"ovo": True, "ovr": False}
 
@@ -44,7 +44,9 @@ class SVC(MarginClassifier):
         A callable takes two matrices of rows and returns their kernel matrix.
     degree : int, default=3
         The degree of a polynomial kernel.
-    gamma : {"scale", "auto"} or float, default="scale"
+    gamma : {"scale", "auto"}, float or None, default=None
+        None is one over the sum of the features' weighted variances, without far outliers.
+        For "poly" and "sigmoid" it is "scale" on those same rows and weights.
         "scale" is 1 / (n_features * X.var()), and "auto" is 1 / n_features.
     coef0 : float, default=0.0
         The constant of the polynomial and sigmoid kernels.
@@ -98,13 +100,15 @@ class SVC(MarginClassifier):
     ['odd']
     """
 
+    gamma_, support_, n_support_ = ReadOnly(), ReadOnly(), ReadOnly()
+
     def __init__(
         self,
         *,
         C: float = 1.0,
         kernel: Kernel | Callable[[Any, Any], ArrayLike] = "rbf",
         degree: int = 3,
-        gamma: Literal["scale", "auto"] | float = "scale",
+        gamma: Literal["scale", "auto"] | float | None = None,
         coef0: float = 0.0,
         tol: float = 1e-3,
         cache_size: float = 200,
@@ -161,11 +165,10 @@ class SVC(MarginClassifier):
             raise ValueError("for probabilities, use CalibratedClassifierCV(SVC(), ensemble=False)")
 
         X = validate_X(self, X, reset=True, sparse=True)
-        labels, _, costs = self._weigh_rows(y, sample_weight, X.shape[0])
-        problems = BinaryProblems(labels, len(self.classes_), costs, one_vs_one=self._one_vs_one)
+        problems = self._problems(y, sample_weight, X.shape[0])
         is_called = callable(self.kernel)
         model, coef, self.intercept_, self.objective_, self.n_iter_, converged = train_svc(
-            self._call_kernel(X, X) if is_called else X,
+            _call_kernel(self.kernel, X, X) if is_called else X,
             problems,
             kernel="precomputed" if is_called else self.kernel,
             gamma=self.gamma,
@@ -176,10 +179,15 @@ class SVC(MarginClassifier):
             cache_size=self.cache_size,
         )
         self._model = model._replace(vectors=X[model.support]) if is_called else model
-        self.gamma_, self.support_ = model.function.gamma, model.support
-        self.n_support_ = np.bincount(labels[self.support_], minlength=len(self.classes_))
+        n_support = np.bincount(problems.labels[model.support], minlength=len(self.classes_))
+        self.__dict__.update(
+            gamma_=model.function.gamma, support_=model.support, n_support_=n_support
+        )
         self.converged_ = bool(converged.all())
-        self.__dict__.pop("coef_", None)
+        for name in ("coef_", "_called_kernel"):
+            self.__dict__.pop(name, None)
+        if is_called:
+            self._called_kernel = self.kernel
         if coef is not None:
             self.coef_ = coef
         if not self.converged_:
@@ -190,16 +198,14 @@ class SVC(MarginClassifier):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _call_kernel(self, rows: Any, others: Any) -> Any:
-        K = check_array("the kernel's result", self.kernel(rows, others), sparse=True)  # type: ignore[operator]
-        if K.shape != (shape := (rows.shape[0], others.shape[0])):
-            raise ValueError(f"the kernel must return the shape {shape}, not {K.shape}")
-        return K
-
     @property
     def support_vectors_(self) -> Any:
         """The support vectors, of shape (n_vectors, n_features); none if precomputed."""
-        return self._model.vectors
+        vectors = self._model.vectors
+        if not is_sparse(vectors):
+            return readonly(vectors)
+        parts = (vectors.data, vectors.indices, vectors.indptr)
+        return type(vectors)(tuple(map(readonly, parts)), vectors.shape)
 
     @property
     def dual_coef_(self) -> Array:
@@ -217,22 +223,22 @@ class SVC(MarginClassifier):
         n_rows = n_classes - 1 if self._one_vs_one else len(self.intercept_)
         coefficients = np.zeros((n_rows, len(self.support_)))
         coefficients[row, vectors] = beta
-        return coefficients
+        return readonly(coefficients)
 
     def _scores(self, X: Any, finish: Finish) -> Array:
         X = validate_X(self, X, reset=False, sparse=True, convert=False)
         model = self._model
         if model.kernel == "linear":
             return linear_decision_values(X, self.coef_, self.intercept_, finish)
-        if model.kernel == "precomputed" and callable(self.kernel):
-            X = self._call_kernel(X if is_sparse(X) else float_block(X), model.vectors)
+        if kernel := self.__dict__.get("_called_kernel"):
+            X = _call_kernel(kernel, X if is_sparse(X) else float_block(X), model.vectors)
             model = model._replace(support=np.arange(X.shape[1]))
         by_sign = finish == self._winners and self._one_vs_one and self._ties_go_by_size
         return decision_values(X, model, self.intercept_, finish, by_sign=by_sign)
 
     @property
     def _ties_go_by_size(self) -> bool:
-        return not self.break_ties
+        return not check_flag("break_ties", self.break_ties)
 
     def decision_function(self, X: Any) -> Array:
         """Score rows. By default the highest score is the class that `predict` gives.
@@ -249,7 +255,7 @@ class SVC(MarginClassifier):
             score is the class's votes, give or take a third for its margins. With
             ``decision_function_shape="ovo"``, a positive one favours its pair's first class.
         """
-        if self.decision_function_shape == "ovr":
+        if not check_choice("decision_function_shape", self.decision_function_shape, IS_ONE_VS_ONE):
             return super().decision_function(X)
         scores = self._scores(X, np.ascontiguousarray)
         return scores[:, 0] if scores.shape[1] == 1 else scores
@@ -258,3 +264,10 @@ class SVC(MarginClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
+
+
+def _call_kernel(kernel: Any, rows: Any, others: Any) -> Any:
+    K = check_array("the kernel's result", kernel(rows, others), sparse=True)
+    if K.shape != (shape := (rows.shape[0], others.shape[0])):
+        raise ValueError(f"the kernel must return the shape {shape}, not {K.shape}")
+    return K

@@ -44,6 +44,8 @@ def _csr_state(matrix: Any) -> State:
 
 
 def _dump_svc(svc: Any) -> State:
+    if hasattr(svc, "_called_kernel"):
+        raise TypeError("an SVC that was fitted with a function as its kernel cannot be saved")
     kernel, (_, gamma, coef0, degree), _, vectors, centre, dual_coef, _ = svc._model
     return {
         "kernel": {"name": kernel, "gamma": gamma, "coef0": coef0, "degree": degree},
@@ -116,7 +118,7 @@ SVC_FORMS = MACHINES | {
 }
 STM_FORMS = MACHINES | {
     "shape_": listed(count(lowest=1), "order"),
-    "cells_": indices("m", "d", below=None),
+    "cells_": indices("m", "d", below=None, lowest=-1),
     "coef_": floats("m", "d"),
     "factors_": listed(listed(floats(None), "order"), "m"),
     "objective_history_": listed(floats(None), "m"),

@@ -1,8 +1,87 @@
-import fastpr
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
 
-from ..cases import Case
+from fastpr import STM, SVC
 
+from ..cases import Case, blobs
+
+COSTS = {"relative weights": "the docs define weights as factors on the cost C"}
+VECTORS = COSTS | {"training rows": "the support vectors are the model"}
+PRODUCTS = dict.fromkeys(
+    ("constant column", "offset"), "a function of the rows' products sees where the origin is"
+)
+
+
+def svc(*, exempt=VECTORS, **parameters):
+    """Return the case of an SVC. Any other keyword is the `Case`'s."""
+    fields = {name: parameters.pop(name) for name in parameters.keys() & Case.__annotations__}
+    return Case(
+        SVC(**parameters),
+        live_parameters={"decision_function_shape": "ovo", "break_ties": True},
+        fit_parameters={
+            "C": 9,
+            "kernel": "sigmoid",
+            "degree": 2,
+            "gamma": 3,
+            "coef0": 1,
+            "tol": 0.5,
+            "cache_size": 1,
+            "class_weight": "balanced",
+            "max_iter": 2,
+            "multiclass": "ovr" if parameters.get("multiclass") != "ovr" else "ovo",
+            "probability": True,
+            "shrinking": False,
+        },
+        reports=("objective_",),
+        exempt=exempt,
+        **fields,
+    )
+
+
+def stm(model, exempt=COSTS, **fields):
+    settings = {"C": 9, "shape": (9, 9), "layout": "hilbert", "smoothing": 9, "tol": 0.5}
+    settings |= {"max_iter": 1, "class_weight": "balanced"}
+    return Case(model, fit_parameters=settings, exempt=exempt, **fields)
+
+
+def many_rows(n_rows=1000, n_features=5):
+    """Enough for float32 kernel values, and for the solvers of large problems."""
+    X, y = blobs(n_rows, n_features)
+    return X, y % 2
+
+
+def thin_rows():
+    X, y = blobs(120, 3000)
+    return sparse.csr_array(X * (np.abs(X) > 7)), y
+
+
+def tensors():
+    X, y = blobs(n_features=6)
+    return X.reshape(-1, 2, 3), y
+
+
+SPARSE = {"data": thin_rows, "is_table": False, "containers": {"csc": sparse.csc_matrix}}
 CASES = {
-    "SVC": Case(fastpr.SVC()),
-    "STM": Case(fastpr.STM()),
+    "SVC": svc(),
+    "SVC large": svc(data=many_rows),
+    "SVC sparse": svc(**SPARSE),
+    "SVC one against the rest": svc(multiclass="ovr"),
+    "SVC linear": svc(kernel="linear"),
+    "SVC linear large": svc(kernel="linear", data=many_rows),
+    "SVC poly": svc(kernel="poly", exempt=VECTORS | PRODUCTS),
+    "SVC function": svc(
+        kernel=rbf_kernel,
+        is_table=False,
+        containers={"list": np.ndarray.tolist},
+        exempt={"attributes": "a function cannot be saved, which the rule needs"},
+    ),
+    "STM": stm(STM()),
+    "STM large": stm(STM(), data=many_rows),
+    "STM sparse": stm(STM(), **SPARSE),
+    "STM unsorted": stm(
+        STM(layout="none"),
+        COSTS | {"constant column": "the features' places are given, and a new one moves them"},
+    ),
+    "STM tensors": stm(STM(), data=tensors, is_table=False, containers={"list": np.ndarray.tolist}),
 }

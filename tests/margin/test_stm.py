@@ -67,11 +67,11 @@ def test_any_number_of_features_folds():
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_flat_rows_are_folded_by_relevance(layout):
     X, y = noisy((11,))
-    first, second = X[y == 0].mean(axis=0), X[y == 1].mean(axis=0)
-    order = np.argsort((second - first) / (np.abs(first) + np.abs(second) + 0.5))
+    first, second = (X[y == label].mean(axis=0) - X.min(axis=0) for label in (0, 1))
+    order = np.argsort((second - first) / (first + second + 0.5))
     ordered = np.column_stack([X if layout == "none" else X[:, order], np.zeros(len(X))])
     matrices = ordered[:, filled((3, 4), layout) - 1]
-    folded, given = STM(layout=layout, smoothing=0.5, tol=1e-7).fit(X, y), STM(tol=1e-7)
+    folded, given = STM(layout=layout, smoothing=0.5, tol=1e-9).fit(X, y), STM(tol=1e-9)
     np.testing.assert_allclose(
         folded.decision_function(X), given.fit(matrices, y).decision_function(matrices), atol=1e-3
     )

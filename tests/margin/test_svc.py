@@ -44,7 +44,7 @@ def thin(n_rows=300, n_features=2000):
 
 
 def expected_failures(model):
-    reason = "as in scikit-learn, gamma='scale' ignores weights, and tol is above the check's"
+    reason = "the check asks for more digits than tol gives"
     checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
     failures = dict.fromkeys(checks, reason) if model.tol == 1e-3 else {}
     if model.kernel == "precomputed":
@@ -58,7 +58,7 @@ def expected_failures(model):
 @parametrize_with_checks(
     [
         SVC(),
-        SVC(gamma=0.5, tol=1e-11, multiclass="ovr"),
+        SVC(tol=1e-11, multiclass="ovr"),
         SVC(kernel="linear", tol=1e-11),
         SVC(kernel="precomputed"),
     ],
@@ -172,7 +172,7 @@ def test_precomputed_and_callable_kernels(digits):
 
 def test_one_against_the_rest(digits):
     X, y, X_new = digits
-    ours = SVC(multiclass="ovr", tol=1e-6).fit(X, y)
+    ours = SVC(gamma="scale", multiclass="ovr", tol=1e-6).fit(X, y)
     theirs = OneVsRestClassifier(svm.SVC(tol=1e-6)).fit(X, y)
     scores = ours.decision_function(X_new)
     np.testing.assert_allclose(scores, theirs.decision_function(X_new), atol=1e-4)
@@ -182,7 +182,7 @@ def test_one_against_the_rest(digits):
 
 def test_balanced_classes_and_wide_margin_ties_are_scikit_learns(digits):
     X, y, X_new = digits
-    settings = {"class_weight": "balanced", "break_ties": True, "tol": 1e-8}
+    settings = {"class_weight": "balanced", "break_ties": True, "tol": 1e-8, "gamma": "scale"}
     ours, theirs = (make(**settings).fit(X, np.minimum(y, 5)) for make in (SVC, svm.SVC))
     np.testing.assert_allclose(ours.class_weight_, theirs.class_weight_)
     np.testing.assert_allclose(

@@ -24,6 +24,8 @@ LINEAR, POLY, RBF, SIGMOID, PRECOMPUTED = range(5)
 
 # tanh is 1 in float64 from here on.
 TANH_SATURATES = 20.0
+# A squared distance below this share of the squared lengths has lost digits to their difference.
+CANCELLED_SHARE = 1e-4
 # The groups that meet every panel in turn stay in the second-level cache.
 RESIDENT_GROUP_BYTES = 256 * 1024
 
@@ -46,9 +48,10 @@ class KernelFunction(NamedTuple):
 
 
 class SparseColumns(NamedTuple):
-    """Sparse rows, stored by column."""
+    """Sparse rows, stored by column too."""
 
     columns: CSR  # (n_features, n_rows)
+    rows: CSR  # (n_rows, n_features)
     squares: Array  # (n_rows,), the squared lengths
 
 
@@ -161,12 +164,30 @@ def unpacked_rows(function: KernelFunction, X: Array, Y: Array, out: Array) -> N
         _apply_in_place(function, out[i], len(Y))
 
 
+@inline
+def _squared_distance(X: CSR, i: int, Y: CSR, j: int) -> float:
+    """Return |X[i] - Y[j]|² by direct differences. The indices of each row rise."""
+    at, stop, total = np.int64(Y.indptr[j]), Y.indptr[j + 1], 0.0
+    for entry in range(X.indptr[i], X.indptr[i + 1]):
+        difference = np.float64(X.data[entry])
+        while at < stop and Y.indices[at] <= X.indices[entry]:
+            if Y.indices[at] == X.indices[entry]:
+                difference -= Y.data[at]
+            else:
+                total += np.float64(Y.data[at]) * Y.data[at]
+            at += 1
+        total += difference * difference
+    for rest in range(at, stop):
+        total += np.float64(Y.data[rest]) * Y.data[rest]
+    return total
+
+
 @jit
 def sparse_rows(
     function: KernelFunction, X: CSR, rows: Array, Y: SparseColumns, slots: Array, out: Array
 ) -> None:
     """Write K(X[rows[i]], each row of Y) to out[slots[i]]."""
-    (data, indices, indptr), squares = Y
+    (data, indices, indptr), by_row, squares = Y
     for i in range(len(rows)):
         sums, square = out[slots[i]], 0.0
         for j in range(len(squares)):
@@ -178,7 +199,10 @@ def sparse_rows(
                 sums[np.uintp(indices[at])] += value * data[at]
         if function.kind == RBF:
             for j in range(len(squares)):
-                sums[j] = abs(square + squares[j] - 2.0 * sums[j])
+                sums[j] = square + squares[j] - 2.0 * sums[j]
+            for j in range(len(squares)):
+                if sums[j] < CANCELLED_SHARE * square:
+                    sums[j] = _squared_distance(X, rows[i], by_row, j)
         _apply_in_place(function, sums, len(squares))
 
 

@@ -20,8 +20,9 @@ from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd.vector_math import position_of
 
-# Stands in for a curvature that is not positive, as in LIBSVM.
-TAU = 1e-12
+# The least curvature, as a share of the two diagonal values, since K may have any units.
+# Where those are 0 too, it is the second number.
+TAU, MIN_CURVATURE = 1e-14, 1e-280
 # A move that leaves only a rounding error of room reaches the bound. The row would
 # otherwise count as free, and fix the bias.
 ALL_BUT_ROUNDING = 1 - 1e-13
@@ -97,7 +98,8 @@ def _select_j(dual: Dual, diagonal: Array, size: int, i: int, K_i: Array) -> int
     for at in range(0, size, simd.lanes(zero)):
         slope = dual.gradient[i] + slopes(dual, at)[1]
         diagonals = simd.load(diagonal, at, zero) + diagonal[i]
-        curvature = simd.maximum(simd.fma(simd.load(K_i, at, zero), -2.0, diagonals), TAU)
+        least = simd.fma(simd.absolute(diagonals), TAU, MIN_CURVATURE)
+        curvature = simd.maximum(simd.fma(simd.load(K_i, at, zero), -2.0, diagonals), least)
         gain = simd.where(slope > 0, slope * slope / curvature, -1.0)
         where = simd.where(gain > best, at, where)
         best = simd.maximum(gain, best)
@@ -142,9 +144,11 @@ def smo_steps(
         _gather_row(subproblem, source, slots, rows, i)
         j = _select_j(dual, diagonal, len(rows), i, K[i])
         _gather_row(subproblem, source, slots, rows, j)
-        curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], TAU)
+        diagonals = diagonal[i] + diagonal[j]
+        curvature = max(diagonals - 2 * K[i, j], abs(diagonals) * TAU + MIN_CURVATURE)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         delta = min((gradient[i] - gradient[j]) / curvature, room_i, room_j)
+        delta += 0.0 * diagonals  # NaN, which ends the search, if the kernel has overflowed
         beta[i] = upper[i] if delta >= room_i * ALL_BUT_ROUNDING else beta[i] + delta
         beta[j] = lower[j] if delta >= room_j * ALL_BUT_ROUNDING else beta[j] - delta
         subtract_rows(gradient, len(rows), K[i], delta, K[j], -delta)

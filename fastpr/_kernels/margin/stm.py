@@ -45,7 +45,8 @@ class Tensors(NamedTuple):
     dense: Array  # (n_all_rows, n_features)
     sparse: CSR
     rows: Array  # (n_rows,), those of the problem
-    cells: Array  # (n_features,), where each feature lies in the tensor
+    centre: Array  # (n_features,), which is taken off dense rows
+    cells: Array  # (n_features,), where each feature lies in the tensor, or -1
     places: Array  # (n_modes, n_cells), where each cell has its indices in the factors
 
 
@@ -59,10 +60,8 @@ class Workspace(NamedTuple):
 
 
 @inline
-def _add_dense(
-    X: Array, rows: Array, targets: Array, weights: Array, backwards: int, Z: Array
-) -> None:
-    like = simd.zeros(Z, 1)
+def _add_dense(tensors: Tensors, targets: Array, weights: Array, backwards: int, Z: Array) -> None:
+    X, rows, like = tensors.dense, tensors.rows, simd.zeros(Z, 1)
     width, n_features = simd.lanes(like), X.shape[1]
     square, strip_rows = simd.registers(MAX_LANES, like), simd.registers(MAX_LANES, rows[0])
     n_strips = ceil_div(len(rows), width)
@@ -72,8 +71,9 @@ def _add_dense(
             strip_rows[offset] = rows[min(column + offset, len(rows) - 1)]
         for feature in range(0, n_features, width):
             left = n_features - feature
+            centre = simd.load(tensors.centre, feature, like, left)
             for offset in range(width):
-                square[offset] = simd.load(X, (strip_rows[offset], feature), like, left)
+                square[offset] = simd.load(X, (strip_rows[offset], feature), like, left) - centre
             simd.transpose(square)
             for offset in range(width):
                 if offset < left:
@@ -85,20 +85,20 @@ def _add_dense(
 @inline
 def _contract(tensors: Tensors, factors: Array, mode: int, workspace: Workspace, Z: Array) -> None:
     """Set Z to the rows, contracted with every factor but that of `mode`."""
-    dense, sparse, rows, cells, places = tensors
+    dense, sparse, rows, _, cells, places = tensors
     targets, weights = workspace.targets, workspace.weights
     for feature in range(len(cells)):
-        targets[feature] = places[mode, np.uintp(cells[feature])] - places[mode, 0]
-        weights[feature] = 1.0
+        targets[feature] = places[mode, np.uintp(max(cells[feature], 0))] - places[mode, 0]
+        weights[feature] = cells[feature] >= 0
     for other in range(len(places)):
         for feature in range(len(cells) if other != mode else 0):
-            weights[feature] *= factors[np.uintp(places[other, np.uintp(cells[feature])])]
+            weights[feature] *= factors[np.uintp(places[other, np.uintp(max(cells[feature], 0))])]
     for index in range(len(Z)):
         for column in range(Z.shape[1]):
             Z[index, column] = 0.0
     if len(dense):
         # Modes take turns, so each starts on the rows that the last one left in the cache.
-        _add_dense(dense, rows, targets, weights, mode % 2, Z)
+        _add_dense(tensors, targets, weights, mode % 2, Z)
         return
     for column in range(len(rows)):
         for entry in range(sparse.indptr[rows[column]], sparse.indptr[rows[column] + 1]):

@@ -3,10 +3,11 @@
 Estimators import these names, and no others.
 """
 
-from .gram import Kernel, check_kernel, dense_if_faster, shifted
+from .centring import shifted
+from .gram import Kernel, check_kernel, dense_if_faster
 from .multiclass import BinaryProblems, vote
 from .predict import Finish, SVMModel, decision_values, linear_decision_values
 from .smo import SVMSolution, solve_svm
 from .stm import STMSolution, solve_stm, train_stm
 from .svc import train_svc
-from .tensorize import ORDERS, Layout, check_shape, layout_path, sorted_cells
+from .tensorize import ORDERS, Layout, check_shape, fold, layout_path

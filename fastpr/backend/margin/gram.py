@@ -18,17 +18,18 @@ from ..core.checks import (
     FLOAT32,
     FLOAT64,
     Array,
+    check_cells,
     check_choice,
     check_integer,
     check_number,
     is_sparse,
     readonly,
 )
-from ..core.chunks import UNWEIGHTED
 from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, padded, round_up
-from ..core.moments import Moments, column_moments
+from ..core.moments import Moments
 from ..core.threads import map_threads
 from ..core.tuning import BLOCK_VALUES, BLOCK_WORK, CACHE_VALUES
+from .centring import median_centre, shifted, squared_reach, weighted_moments
 
 Kernel = Literal["linear", "poly", "rbf", "sigmoid", "precomputed"]
 KERNELS = {
@@ -69,15 +70,13 @@ def dense_if_faster(X: Any) -> Any:
     return dense_if_cheap(X, max(min(X.nnz / MIN_DENSE_SHARE, MAX_MODEST_VALUES), 3 * X.nnz))
 
 
-def prepare_X(X: Any, kernel: object) -> tuple[Any, Moments]:
+def prepare_X(X: Any, kernel: object, weights: Array) -> tuple[Any, Moments]:
     """Return checked rows as `KernelMatrix` wants them, and their moments. NaN is refused."""
-    X = readonly(X.toarray()) if kernel == "precomputed" and is_sparse(X) else dense_if_faster(X)
-    return X, column_moments(X, UNWEIGHTED)
-
-
-def shifted(X: Any, centre: Array) -> Any:
-    """Return X - centre, for a CSR array. It stays sparse where the centre is 0."""
-    return X - type(X)(centre[None])[np.zeros(X.shape[0], np.intp)] if centre.any() else X
+    if kernel == "precomputed" and is_sparse(X):
+        check_cells("the rows and columns of a precomputed kernel", math.prod(X.shape))
+        X = readonly(X.toarray())
+    X = dense_if_faster(X)
+    return X, weighted_moments(X, weights)
 
 
 @np.errstate(over="ignore")
@@ -85,7 +84,7 @@ def by_column(X: Any) -> kernels.SparseColumns:
     """Return a CSR array as the second argument of a sparse kernel."""
     columns = csr_parts(X.tocsc())
     squares = np.bincount(columns.indices, np.square(columns.data, dtype=FLOAT64), X.shape[0])
-    return kernels.SparseColumns(columns, readonly(squares, FLOAT64))
+    return kernels.SparseColumns(columns, csr_parts(X), readonly(squares, FLOAT64))
 
 
 def column_work(n_rows: int, n_features: int) -> int:
@@ -201,20 +200,19 @@ class KernelMatrix:
             raise ValueError(f"X must be square for a precomputed kernel, but has shape {X.shape}")
         self.X, self.function, self.n_bytes = X, function, 0
         self.whole = X if function.kind == PRECOMPUTED else None
+        is_centred = function.kind in (LINEAR, RBF)
+        self.centre = median_centre(X, C) if is_centred else np.zeros(X.shape[1])
         is_float32 = (
             function.kind == RBF
             and not is_sparse(X)
-            and len(X) >= MIN_FLOAT32_GRAM_ROWS
-            and _float32_error(function.gamma, moments, C) <= tol
+            and np.count_nonzero(C) >= MIN_FLOAT32_GRAM_ROWS
+            and _float32_error(function.gamma * squared_reach(moments, self.centre), C) <= tol
         )
         self.dtype = FLOAT32 if is_float32 else FLOAT64
         if is_sparse(X):
-            # Only a column that never reaches 0 can lie far from it, and such a column is full.
-            is_off_zero = (moments.lowest > 0) | (moments.highest < 0)
-            self.centre = moments.mean * (is_off_zero & (function.kind in (LINEAR, RBF)))
             self.X = shifted(X, self.centre)
         else:
-            self.centre = moments.mean * (function.kind == LINEAR or is_float32)
+            self.centre *= function.kind == LINEAR or is_float32
             self._packer = Packer(function, self.centre, self.dtype)
 
     def submatrix(self, subset: Array, cache_bytes: float) -> Gram:
@@ -242,9 +240,9 @@ class KernelMatrix:
         `dual_coef` is (n_machines, n_rows).
         """
         n_rows, n_features = self.X.shape
-        weights = np.empty((len(bias), n_features), order="F")
+        weights = np.zeros((len(bias), n_features), order="F")
         if is_sparse(self.X):
-            weights[:] = (type(self.X)(tuple(dual_coef), (len(bias), n_rows)) @ self.X).toarray()
+            (type(self.X)(tuple(dual_coef), (len(bias), n_rows)) @ self.X).toarray(out=weights)
         else:
             beta, rows, indptr = dual_coef
             support = np.flatnonzero(np.bincount(rows))
@@ -260,13 +258,12 @@ class KernelMatrix:
 
 
 @np.errstate(all="ignore")
-def _float32_error(gamma: float, moments: Moments, C: Array) -> float:
+def _float32_error(squared_widths: float, C: Array) -> float:
     """Return the typical error of a score, if an RBF kernel's values are float32.
 
     The sum and the exponential add a few roundings to those of the rows, which grow
     with their distance from the centre, measured in widths of the kernel. A score adds
     up the errors of its kernel values, each times at most its row's cost.
     """
-    reach = np.maximum(moments.highest - moments.mean, moments.mean - moments.lowest)
-    each = 2.0**-25 * (4 + math.sqrt(gamma * np.square(reach).sum()))
+    each = 2.0**-25 * (4 + math.sqrt(squared_widths))
     return each * math.sqrt(np.square(C).sum())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.margin import multiclass as kernels
-from ..core.checks import FLOAT64, Array, readonly
+from ..core.checks import FLOAT64, Array, check_cells, readonly
 from ..core.layout import DOUBLE_LANES
 from ..core.threads import map_threads, thread_count, threads
 from .smo import Budget, Problem
@@ -24,9 +24,21 @@ MIN_POOL_WORK = 10_000_000
 
 
 class BinaryProblems:
-    """The two-class problems of rows with class numbers and costs. Rows of cost 0 are left out."""
+    """The two-class problems of rows with class numbers and costs. Rows of cost 0 are left out.
 
-    def __init__(self, labels: Array, n_classes: int, C: Array, *, one_vs_one: bool) -> None:
+    `weights` are for statistics of the rows, and are the costs by default.
+    """
+
+    def __init__(
+        self,
+        labels: Array,
+        n_classes: int,
+        C: Array,
+        *,
+        one_vs_one: bool,
+        weights: Array | None = None,
+    ) -> None:
+        self.weights = C if weights is None else weights * (C > 0)
         self.labels, self.n_classes, self.C = labels, n_classes, C
         self.one_vs_one, self._rows = one_vs_one or n_classes == 2, np.flatnonzero(C)
         sizes = np.bincount(labels[self._rows], minlength=n_classes)
@@ -45,6 +57,11 @@ class BinaryProblems:
                 f"y has {n_classes:,} classes, but one against one takes at most "
                 f"{MAX_OVO_CLASSES:,}"
             )
+
+    def check_linear(self, n_features: int) -> None:
+        """Refuse linear machines whose weights would not fit in memory."""
+        kind = "pairs of classes" if self.one_vs_one else "classes"
+        check_cells(f"{len(self):,} {kind} by {n_features:,} features", len(self) * n_features)
 
     def __len__(self) -> int:
         return len(self.class_pairs)

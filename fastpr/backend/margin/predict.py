@@ -14,7 +14,8 @@ from ..core.checks import FLOAT32, FLOAT64, Array, all_below, check_finite, is_s
 from ..core.layout import WIDEST_PANEL, aligned_empty, round_up
 from ..core.matmul import linear_scores
 from ..core.tuning import BLOCK_WORK, CACHE_VALUES
-from .gram import TRANSPOSED_VALUES, Packer, by_column, column_work, shifted
+from .centring import shifted
+from .gram import TRANSPOSED_VALUES, Packer, by_column, column_work
 
 # Up to this many rows, packing the support vectors costs more than it saves.
 MAX_UNPACKED_ROWS = 6
@@ -154,10 +155,13 @@ def _score_stored(X: Any, model: SVMModel, score: Finish) -> Array:
             block_rows,
         )
     assert model.sparse_vectors is not None
-    columns, squares = model.sparse_vectors
+    columns, by_row, squares = model.sparse_vectors
     if len(squares) != len(model.support):
         raise ValueError("the model is damaged: it has the wrong number of support vectors")
-    vectors = gram.SparseColumns(_checked(columns, X.shape[1], len(squares)), readonly(squares))
+    shape = len(squares), X.shape[1]
+    vectors = gram.SparseColumns(
+        _checked(columns, *shape[::-1]), _checked(by_row, *shape), readonly(squares)
+    )
 
     def score_block(rows: slice) -> Array:
         block = X if rows == slice(0, X.shape[0]) else X[rows]

@@ -130,7 +130,7 @@ def solve_svm(
     if len(problem.rows) == 0:
         return SVMSolution(np.empty(0), 0.0, 0.0, 0, True)
 
-    X, moments = prepare_X(X, kernel)
+    X, moments = prepare_X(X, kernel, problem.C)
     matrix = KernelMatrix(X, function, moments, problem.C, tol)
     gram = matrix.submatrix(problem.rows, cache_bytes)
     solver = Solver(gram, problem, Budget(cache_bytes, cache_bytes))

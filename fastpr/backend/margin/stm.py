@@ -24,6 +24,7 @@ from ..core.checks import (
 )
 from ..core.layout import aligned_empty, ceil_div
 from ..core.threads import check_cancelled
+from .centring import median_centre, shifted
 from .gram import Gram
 from .multiclass import BinaryProblems, solver_pool
 from .smo import MAX_SMALL_PROBLEM, SMO_CALL_WORK, Budget, Problem, Solver, check_problem, new_dual
@@ -114,7 +115,8 @@ def solve_stm(
     limits = check_number("tol", tol, 0), check_integer("max_iter", max_iter, 1)
     cells, budget = np.arange(rows.shape[1]), Budget(STM_CACHE_BYTES, STM_CACHE_BYTES)
     with serial_blas():
-        return STMSolver(rows, problem, shape, cells, budget).run(*limits)
+        centre = median_centre(rows, problem.C)
+        return STMSolver(rows, centre, problem, shape, cells, budget).run(*limits)[0]
 
 
 def train_stm(
@@ -128,8 +130,11 @@ def train_stm(
     """Return each problem's machine, and the weights (n_machines, n_features) that they amount to.
 
     The rows are finite. For machine m, their features lie in cells[m] of a tensor of `shape`.
+    Those of cell -1 are left out.
     """
     X = check_array("X", X, sparse=True)
+    centre = median_centre(X, problems.C)
+    X = shifted(X, centre) if is_sparse(X) else X
     limits = check_number("tol", tol, 0), check_integer("max_iter", max_iter, 1)
     coef, size = np.zeros(cells.shape, order="F"), problems.max_rows
 
@@ -137,8 +142,8 @@ def train_stm(
         problem = problems[machine]
         if len(problem.rows) == 0:
             return STMSolution(list(map(np.zeros, shape)), 0.0, np.zeros(1), 0, True)
-        solution = STMSolver(X, problem, shape, cells[machine], budget).run(*limits)
-        coef[machine] = functools.reduce(np.multiply.outer, solution.factors).take(cells[machine])
+        solver = STMSolver(X, centre, problem, shape, cells[machine], budget)
+        solution, coef[machine] = solver.run(*limits)
         return solution
 
     work = TYPICAL_SOLVES * len(problems) * size * (X.shape[1] + size)
@@ -175,10 +180,17 @@ class STMSolver:
     """The state of the alternating solves, and what their kernel asks of Python.
 
     The rows are checked and finite, and their features lie in `cells` of `shape`.
+    Sparse ones have had the `centre` taken off.
     """
 
     def __init__(
-        self, X: Any, problem: Problem, shape: tuple[int, ...], cells: Array, budget: Budget
+        self,
+        X: Any,
+        centre: Array,
+        problem: Problem,
+        shape: tuple[int, ...],
+        cells: Array,
+        budget: Budget,
     ) -> None:
         self._X, self._problem, self._shape, self._budget = X, problem, shape, budget
         dual, (places, start) = new_dual(problem, FLOAT64), _places_and_start(shape)
@@ -186,7 +198,7 @@ class STMSolver:
         dense, sparse = _no_rows(X.dtype)
         dense, sparse = (dense, csr_parts(X)) if is_sparse(X) else (X, sparse)
         rows, cells = readonly(problem.rows), readonly(cells, np.int32)
-        self._tensors = kernels.Tensors(dense, sparse, rows, cells, places)
+        self._tensors = kernels.Tensors(dense, sparse, rows, readonly(centre), cells, places)
         self._joined_factors = start.copy()
         self._factors = [
             self._joined_factors[first:][:size]
@@ -222,8 +234,9 @@ class STMSolver:
         """Set the factors to leading singular vectors of the difference of the class means."""
         rows, y, C = self._problem
         shares = y * C / np.bincount(y > 0, C)[(y > 0).astype(np.intp)]
-        rest = np.zeros(math.prod(self._shape))
-        rest[self._tensors.cells] = weighted_sum(self._X, rows, shares)
+        rest = np.zeros(math.prod(self._shape) + 1)  # the last is cell -1
+        rest[self._tensors.cells] = weighted_sum(self._X, rows, shares, self._tensors.centre)
+        rest = rest[:-1]
         if not rest.any():
             return
         for mode, size in enumerate(self._shape):
@@ -231,8 +244,11 @@ class STMSolver:
             self._factors[mode][:] = np.linalg.svd(unfolded, full_matrices=False)[0][:, 0]
             rest = self._factors[mode] @ unfolded
 
-    def run(self, tol: float, max_iter: int) -> STMSolution:
-        """Sweep over the modes, from the last to the first, until the objective settles."""
+    def run(self, tol: float, max_iter: int) -> tuple[STMSolution, Array]:
+        """Sweep over the modes, from the last to the first, until the objective settles.
+
+        Also return the weight of each feature.
+        """
         objectives: list[float] = []
         progress, latest, status = self._progress, np.empty(SOLVES_PER_CALL), kernels.STM_PAUSED
         y = readonly(self._problem.y)
@@ -250,6 +266,7 @@ class STMSolver:
         factors = [factor.copy() for factor in self._factors]
         factors[0] *= progress["norm"]
         n_iter, converged = ceil_div(len(objectives), len(factors)), status == kernels.STM_CONVERGED
-        return STMSolution(
-            factors, float(progress["bias"]), np.array(objectives), n_iter, converged
-        )
+        cells = self._tensors.cells
+        coef = functools.reduce(np.multiply.outer, factors).take(cells) * (cells >= 0)
+        bias = float(progress["bias"] - coef @ self._tensors.centre)
+        return STMSolution(factors, bias, np.array(objectives), n_iter, converged), coef

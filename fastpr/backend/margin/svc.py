@@ -1,6 +1,5 @@
 """Training all the machines of a support vector classifier, on one kernel matrix."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from ..._kernels.core.sparse import CSR
 from ..._kernels.margin import smo
 from ..core.arrays import check_array
-from ..core.checks import FLOAT32, Array, all_finite, check_choice, check_number, is_sparse
+from ..core.checks import FLOAT32, Array, all_finite, check_number, is_sparse
 from ..core.layout import DOUBLE_LANES, WIDEST_PANEL, round_up
-from ..core.moments import Moments
+from .centring import choose_gamma
 from .gram import FUNCTION_WORK, KernelMatrix, check_kernel, prepare_X
 from .multiclass import BinaryProblems, solver_pool
 from .predict import SVMModel
@@ -51,7 +50,7 @@ def train_svc(
     problems: BinaryProblems,
     *,
     kernel: Any,
-    gamma: float | str,
+    gamma: float | str | None,
     coef0: float,
     degree: int,
     tol: float,
@@ -60,8 +59,10 @@ def train_svc(
 ) -> SVCSolution:
     """Solve every problem within one cache. The parameters are `SVC`'s and `solve_svm`'s."""
     tol, cache_bytes = check_number("tol", tol, 0, strict=True), check_cache_size(cache_size)
-    X, moments = prepare_X(check_array("X", X, sparse=True), kernel)
-    gamma = 0.0 if kernel in ("linear", "precomputed") else _choose_gamma(gamma, moments)
+    X, moments = prepare_X(check_array("X", X, sparse=True), kernel, problems.weights)
+    if kernel == "linear":
+        problems.check_linear(X.shape[1])
+    gamma = choose_gamma(X, kernel, gamma, problems.weights, moments)
     matrix = KernelMatrix(X, check_kernel(kernel, gamma, coef0, degree), moments, problems.C, tol)
 
     (n_rows, n_features), size = X.shape, problems.max_rows
@@ -100,21 +101,6 @@ def train_svc(
     in_order = [trained[first] for first in sorted(trained)]
     models = BinaryModels(*map(np.concatenate, zip(*in_order, strict=True)))
     return _collect(X, kernel, matrix, problems.labels, models)
-
-
-@np.errstate(all="ignore")
-def _choose_gamma(gamma: float | str, moments: Moments) -> float:
-    if not isinstance(gamma, str):
-        return gamma
-    if not check_choice("gamma", gamma, {"scale": True, "auto": False}):
-        return 1 / len(moments.mean)
-    if moments.lowest.min() == moments.highest.max():
-        return 1.0
-    between = np.square(moments.mean - moments.mean.mean()).sum()
-    scale = float(1 / (moments.scatter.sum() / moments.weight + between))
-    if not 0 < scale < math.inf:
-        raise ValueError("the variance of X is beyond the range of float64; scale X")
-    return scale
 
 
 def _solve_batch(

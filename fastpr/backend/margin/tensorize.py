@@ -11,6 +11,7 @@ from ..core.checks import Array, check_choice, check_integer, is_sparse
 from ..core.layout import ceil_div
 from ..core.threads import map_threads
 from ..core.tuning import CACHE_VALUES
+from .centring import weighted_moments
 from .multiclass import BinaryProblems
 
 Layout = Literal["vertical", "diagonal", "hilbert", "none"]
@@ -93,31 +94,47 @@ def _by_relevance(positive: Array, negative: Array, smoothing: float) -> Array:
     return np.sort(levels << 32 | np.arange(levels.shape[1])) & (2**32 - 1)
 
 
-def weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
-    """Return ``weights @ X[rows]`` in float64, without a copy of X."""
+def weighted_sum(X: Any, rows: Array, weights: Array, centre: Array | None = None) -> Array:
+    """Return ``weights @ X[rows]`` in float64. Dense rows may have a centre taken off."""
     if is_sparse(X):
         return weights @ X[rows]
-    blocks = split_rows(len(rows), CACHE_VALUES // X.shape[1], 1)
-    return sum((weights[block] @ X[rows[block]] for block in blocks), np.zeros(X.shape[1]))
+    total = np.zeros(X.shape[1])
+    for block in split_rows(len(rows), CACHE_VALUES // X.shape[1], 1):
+        total += weights[block] @ (X[rows[block]] if centre is None else X[rows[block]] - centre)
+    return total
 
 
-def sorted_cells(
-    X: Any, problems: BinaryProblems, weights: Array, path: Array, smoothing: float
-) -> Array:
-    """Return each feature's cell for each pair of classes, the most relevant first on `path`."""
+def fold(
+    X: Any, problems: BinaryProblems, shape: Any, layout: object, smoothing: float
+) -> tuple[tuple[int, ...], Array]:
+    """Return the shape for flat rows, and each feature's cell for each pair of classes.
+
+    A constant feature has the cell -1. It takes up no room, unless the layout is "none".
+    """
+    moments, is_sorted = weighted_moments(X, problems.weights), layout != "none"
+    varies = moments.lowest < moments.highest
+    features = np.flatnonzero(varies | (not is_sorted or not varies.any()))
+    shape = check_shape(shape, len(features))
+    path = layout_path(shape, layout)[: len(features)].astype(np.int32)
+    if not is_sorted:
+        return shape, np.tile(np.where(varies, path, -1), (len(problems), 1))
+
+    weights = problems.weights
     with serial_blas():
+        # Measured from the lowest value, the means are blind to an offset. Counts start at 0.
         means = np.array(
             [
-                weighted_sum(X, rows, weights[rows] / weights[rows].sum())
+                weighted_sum(X, rows, weights[rows] / weights[rows].sum())[features]
                 for rows in problems.class_rows
             ]
         )
+    means -= moments.lowest[features]
     pairs = np.sort(problems.class_pairs)
-    cells = np.empty((len(pairs), len(path)), np.int32)
+    cells = np.full((len(pairs), X.shape[1]), -1, np.int32)
 
-    def fold(block: slice) -> None:
+    def place(block: slice) -> None:
         order = _by_relevance(means[pairs[block, 0]], means[pairs[block, 1]], smoothing)
-        np.put_along_axis(cells[block], order, path, axis=1)
+        np.put_along_axis(cells[block], features[order], path, axis=1)
 
-    map_threads(fold, split_rows(len(pairs), SORTED_FEATURES // len(path), 1))
-    return cells
+    map_threads(place, split_rows(len(pairs), SORTED_FEATURES // len(path), 1))
+    return shape, cells

@@ -73,7 +73,7 @@ def solve_svm(
     max_iter = max(100 * len(rows), 5_000_000) if max_iter is None else max_iter
 
     def curvature(i: int, j: int) -> float:
-        return max(K[i][i] + K[j][j] - 2 * K[i][j], 1e-12)
+        return max(K[i][i] + K[j][j] - 2 * K[i][j], 1e-14 * abs(K[i][i] + K[j][j]) + 1e-280)
 
     def select_j(i: int) -> int:
         partners = (k for k in rows if beta[k] > lower[k] and gradient[k] < gradient[i])
