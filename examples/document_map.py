@@ -3,10 +3,7 @@
 import sysconfig
 from pathlib import Path
 
-from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer
 
 from fastpr import SOM, backend, plot
 
@@ -19,16 +16,13 @@ files = [
 ]
 texts = [path.read_text(encoding="utf-8").lower() for path, _ in files]
 counts, _ = backend.count_ngrams(texts, (1, 1), analyzer="word")
-embed = make_pipeline(
-    TfidfTransformer(sublinear_tf=True), TruncatedSVD(30, random_state=0), Normalizer()
-)
-topics = embed.fit_transform(counts)
+words = TfidfTransformer(sublinear_tf=True).fit_transform(counts)  # sparse
 
-som = SOM((8, 10), metric="cosine", radius=(4, 0.7), random_state=0).fit(topics)
-units = som.predict(topics)
-busiest = som.hits(topics).argmax()
+som = SOM((8, 10), metric="cosine", random_state=0).fit(words)
+units = som.predict(words)
+busiest = som.hits(words).argmax()
 print("The busiest unit holds:")
 for (path, _), unit in zip(files, units, strict=True):
     if unit == busiest:
         print(" ", path.relative_to(library))
-plot.label_map(som, topics, [package for _, package in files]).figure.savefig("document_map.png")
+plot.label_map(som, words, [package for _, package in files]).figure.savefig("document_map.png")

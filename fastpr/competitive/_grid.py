@@ -15,6 +15,9 @@ MAX_PROTOTYPE_VALUES = 2**28
 # An automatic map has about 5 √rows units, and no more than this.
 MAX_AUTOMATIC_UNITS = 2500
 MAX_ASPECT_RATIO = 3
+# Points to interpolate between. A wide neighbourhood would flatten a small map.
+LAST_RADIUS_BY_ROWS_PER_UNIT = (0.5, 2, 5, 10, 15), (1.0, 0.7, 0.52, 0.48, 0.38)
+MAX_LAST_RADIUS_BY_UNITS = (4, 16, 100), (0.38, 0.5, 1.0)
 
 
 class Grid(NamedTuple):
@@ -106,3 +109,12 @@ def automatic_shape(n_rows: int, deviations: Array) -> tuple[int, int]:
     )
     rows = 2 * max(round(math.sqrt(n_units / ratio) / 2), 1)
     return rows, max(round(n_units / rows), 2)
+
+
+def automatic_last_radius(n_rows: int, n_units: int) -> float:
+    """Return a Gaussian's last σ: small where each unit has rows enough to place it alone.
+
+    With few, a unit must borrow its neighbours' rows, or a large map would be speckled.
+    """
+    for_rows = np.interp(n_rows / n_units, *LAST_RADIUS_BY_ROWS_PER_UNIT)
+    return float(min(for_rows, np.interp(n_units, *MAX_LAST_RADIUS_BY_UNITS)))

@@ -8,8 +8,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.competitive import Winners, distances_among, find_winners, winner_indices
-from ..backend.core import FLOAT64, Array, Chunks, chunk_slices, float_type
+from ..backend.competitive import Winners, distances_among, empty_rows, find_winners, winner_indices
+from ..backend.core import (
+    FLOAT64,
+    Array,
+    Chunks,
+    check_finite,
+    chunk_slices,
+    dense_if_cheap,
+    float_type,
+    is_sparse,
+)
 from ..core._validation import blockwise, is_dask, validate_chunks, validate_X
 from ._grid import Grid
 from ._map_training import MapTraining
@@ -19,17 +28,26 @@ class Map(MapTraining):
     """The measures of `SOM` and `SOMClassifier`. All use the metric that trained the map."""
 
     def _total(
-        self, X: Any, summarise: Callable[[Array, Winners], Array], *, runner_up: bool = False
+        self, X: Any, summarise: Callable[[Winners], Array], *, runner_up: bool = False
     ) -> Array:
         """Add up what `summarise` makes of each chunk of X and its winners."""
         if is_dask(X):
-            chunks = validate_chunks(self, X, reset=False)
+            chunks = validate_chunks(self, X, reset=False, sparse=True)
         else:
-            chunks = Chunks(validate_X(self, X, reset=False, convert=False))
+            chunks = Chunks(self._rows(X))
+        summarise = functools.partial(_without_empty_rows, summarise, self._metric)
         search = functools.partial(
             find_winners, ignore_nan=True, runner_up=runner_up, summarise=summarise
         )
-        return chunks.reduce(search, operator.add, self.prototypes_, self._metric())
+        return chunks.reduce(search, operator.add, self.prototypes_, self._metric)
+
+    def _rows(self, X: Any) -> Any:
+        return dense_if_cheap(validate_X(self, X, reset=False, sparse=True, convert=False))
+
+    @blockwise
+    def _empty_rows(self, X: Any) -> Array:
+        rows = self._rows(X)
+        return np.concatenate([empty_rows(rows[part], self._metric) for part in chunk_slices(rows)])
 
     def _fitted_grid(self) -> Grid:
         if not hasattr(self, "_grid"):
@@ -42,7 +60,7 @@ class Map(MapTraining):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows. One that is all NaN goes to the unit nearest the prototypes' mean.
 
         Returns
@@ -50,16 +68,16 @@ class Map(MapTraining):
         ndarray of int, shape (n_rows,)
             Indices into `prototypes_` and `positions_`.
         """
-        rows = validate_X(self, X, reset=False, convert=False)
-        return winner_indices(rows, self.prototypes_, self._metric(), ignore_nan=True)
+        rows = self._rows(X)
+        return winner_indices(rows, self.prototypes_, self._metric, ignore_nan=True)
 
     def hits(self, X: Any) -> Array:
         """Count the rows that each unit wins.
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
-            The rows.
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows. Empty ones are left out.
 
         Returns
         -------
@@ -74,8 +92,8 @@ class Map(MapTraining):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
-            The rows. Those that are all NaN are left out.
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows. Empty ones are left out.
 
         Returns
         -------
@@ -92,8 +110,8 @@ class Map(MapTraining):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
-            The rows. Those that are all NaN are left out.
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows. Empty ones are left out.
 
         Returns
         -------
@@ -114,7 +132,7 @@ class Map(MapTraining):
             The distances.
         """
         around, touching = self._fitted_grid().neighbours()
-        lengths = distances_among(self.prototypes_, around, self._metric())
+        lengths = distances_among(self.prototypes_, around, self._metric)
         means = lengths.sum(axis=0, where=touching) / np.maximum(touching.sum(axis=0), 1)
         return means.reshape(self.shape_)
 
@@ -124,17 +142,21 @@ class Map(MapTraining):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows; they are not changed.
 
         Returns
         -------
         ndarray of shape (n_rows, n_features)
-            A copy without NaN.
+            A copy without NaN. Sparse rows have no missing values, and stay sparse.
         """
+        if is_sparse(X):
+            X = validate_X(self, X, reset=False, sparse=True)
+            check_finite("a sparse X", X.data)
+            return X.copy()
         X = validate_X(self, X, reset=False, convert=False)
         filled = np.array(X, float_type(X.dtype), order="C")
-        metric = self._metric()
+        metric = self._metric
         for rows in chunk_slices(filled):
             chunk = filled[rows]
             if np.count_nonzero(np.isinf(chunk)):
@@ -145,7 +167,7 @@ class Map(MapTraining):
             winners = winner_indices(values, self.prototypes_, metric, ignore_nan=True)
             guesses = self.prototypes_[winners].astype(FLOAT64)
             missing = np.isnan(values)
-            if self.metric == "cosine":
+            if metric == "cosine":
                 fit, size = (
                     np.where(missing, 0, guesses * side).sum(axis=1) for side in (values, guesses)
                 )
@@ -154,26 +176,36 @@ class Map(MapTraining):
         return filled
 
 
-def _hits(n_units: int, _X: Array, found: Winners) -> Array:
+def _without_empty_rows(
+    summarise: Callable[[Winners], Array], metric: str, X: Any, found: Winners
+) -> Array:
+    # An empty row's distance is NaN or, for a cosine, 1.
+    known = found.distance >= 0
+    if metric == "cosine" and len(suspects := np.flatnonzero(found.distance == 1)):
+        known[suspects] = ~empty_rows(X[suspects], metric)
+    if np.count_nonzero(known) < len(known):
+        found = Winners(*(array[known[: len(array)]] for array in found))
+    return summarise(found)
+
+
+def _hits(n_units: int, found: Winners) -> Array:
     return np.bincount(found.winner, minlength=n_units)
 
 
-def _sum_of_known(values: Array, found: Winners) -> Array:
-    """Return the sum and the count of some values, but for rows that are all NaN."""
-    known = values[found.distance >= 0]
-    return np.array([np.add.reduce(known), len(known)], FLOAT64)
+def _sum_and_count(values: Array) -> Array:
+    return np.array([np.add.reduce(values), len(values)], FLOAT64)
 
 
-def _distances(_X: Array, found: Winners) -> Array:
-    return _sum_of_known(found.distance, found)
+def _distances(found: Winners) -> Array:
+    return _sum_and_count(found.distance)
 
 
-def _rows_apart(grid: Grid, _X: Array, found: Winners) -> Array:
-    return _sum_of_known(~grid.adjacent(found.winner, found.runner_up), found)
+def _rows_apart(grid: Grid, found: Winners) -> Array:
+    return _sum_and_count(~grid.adjacent(found.winner, found.runner_up))
 
 
 def _mean(sum_and_count: Array) -> float:
     total, count = sum_and_count.tolist()
     if count == 0:
-        raise ValueError("X has only NaN")
+        raise ValueError("X has only NaN, or for a cosine only zeros")
     return float(total / count)

@@ -1,5 +1,6 @@
 """The parameters and the training of a self-organising map."""
 
+import functools
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -10,36 +11,57 @@ from ..backend.competitive import (
     MapSample,
     Metric,
     Neighborhood,
+    Survey,
     WinnerSums,
     competitive_epoch,
-    has_missing_values,
+    known_means,
     neighbourhood_means,
     shuffled_rows,
+    survey_rows,
+    training_rows,
+    unit_means,
     unit_sums,
+    usable_rows,
 )
 from ..backend.core import (
     Array,
     Chunks,
     as_array,
     ceil_div,
-    check_array,
+    check_cells,
     check_choice,
     check_integer,
+    check_number,
     check_parameters,
     chunk_slices,
+    float_type,
+    is_mapped,
+    is_sparse,
+    readonly,
+    split_rows,
 )
 from ..core._estimator import Seed, draw_seed, iterations
-from ..core._validation import is_dask
-from ._grid import Grid, automatic_shape
-from ._schedule import Schedule
+from ..core._validation import is_dask, validate_chunks
+from ._grid import Grid, automatic_last_radius, automatic_shape
+from ._schedule import Schedule, split_ends
 
 Ends = float | tuple[float, float]
 
 _METRICS = {name: name for name in get_args(Metric)}
+_NEIGHBORHOODS = dict.fromkeys(get_args(Neighborhood))
 
 BATCH_MAP_EPOCHS = 30
 # Kohonen's rule of thumb is 500 steps a unit; a start on the principal plane needs fewer.
 ONLINE_STEPS_PER_UNIT = 200
+# The online rule lags behind its radius, so it ends at this share of the batch rule's.
+ONLINE_LAST_RADIUS_SHARE = 0.82
+# Where a Gaussian would end below the first, a patch ends at the second: the winner alone.
+MAX_SHARP_RADIUS, LAST_PATCH_RADIUS = 0.55, 0.85
+# The values that the online rule copies at a time, where it cannot read X in place.
+GATHERED_VALUES = 2**20
+
+# A stream asks for the same one in every call.
+_last_radius = functools.lru_cache(automatic_last_radius)
 
 
 class Progress(NamedTuple):
@@ -58,7 +80,10 @@ class MapTraining(BaseEstimator):
     _grid: Grid
     _progress: Progress
     _recent: WinnerSums | None  # the batch rule's sums, for `partial_fit` to fade
-    _last_radius = 1.0
+    _origin: Array | None  # the point that those sums are about
+    _positions: Array
+    _metric: Any
+    _max_last_radius = 1.0
 
     def __init__(
         self,
@@ -69,7 +94,7 @@ class MapTraining(BaseEstimator):
         neighborhood: Neighborhood = "gaussian",
         algorithm: Literal["batch", "online"] = "batch",
         n_epochs: int | None = None,
-        radius: Ends | None = None,
+        radius: float | tuple[float | None, float | None] | None = None,
         learning_rate: Ends = (0.5, 0.02),
         decay: Literal["inverse", "exponential", "linear"] = "inverse",
         metric: Metric = "euclidean",
@@ -91,42 +116,47 @@ class MapTraining(BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _metric(self) -> str:
-        return check_choice("metric", self.metric, _METRICS)
+    @property
+    def positions_(self) -> Array:
+        """Each unit's (row, column) coordinates, which follow from the grid."""
+        return readonly(self._positions)
 
     def _is_online(self) -> bool:
         return check_choice("algorithm", self.algorithm, {"batch": False, "online": True})
 
-    def _train(self, chunks: Chunks, *, restart: bool, whole: bool) -> None:
-        """Run the `whole` schedule, or one more pass of it."""
-        metric, online = self._metric(), self._is_online()
-        check_choice("neighborhood", self.neighborhood, dict.fromkeys(get_args(Neighborhood)))
-        rates = Schedule.checked("learning_rate", self.learning_rate, self.decay)
-        if online and is_dask(chunks.X):
+    def _training_chunks(self, X: Any, *, restart: bool) -> tuple[Chunks, Survey]:
+        """Check the parameters that every pass reads, and the rows."""
+        metric = check_choice("metric", self.metric, _METRICS)
+        self._metric = metric if restart else self._metric
+        check_choice("neighborhood", self.neighborhood, _NEIGHBORHOODS)
+        online = self._is_online()
+        if online and is_dask(X):
             raise ValueError(
                 "a Dask array needs algorithm='batch'; or pass its blocks to partial_fit"
             )
-        has_missing = has_missing_values(chunks)
-        if restart:
-            self._start(chunks, has_missing, whole)
-        widest = max(max(self._grid.shape) / 2, self._last_radius)
-        ends = (widest, self._last_radius) if self.radius is None else self.radius
-        radii = Schedule.checked("radius", ends, self.decay)
-        for _ in iterations(
-            self._progress.n_epochs if whole else 1, self.verbose, type(self).__name__
-        ):
-            if online:
-                self._online_pass(check_array("X", chunks.X), has_missing, rates, radii)
-            else:
-                totals = chunks.reduce(
-                    unit_sums(self.prototypes_, metric, has_missing), WinnerSums.merge
-                )
-                self._batch_pass(totals, chunks.shape[0], radii)
-            self.n_iter_ += 1
+        if online and is_sparse(X):
+            raise TypeError(
+                "sparse rows need algorithm='batch'; or reduce them with PCA or TruncatedSVD first"
+            )
+        chunks = validate_chunks(
+            self, X, reset=restart, sparse=not online, revisited=True, learning=True
+        )
+        return chunks, survey_rows(chunks, self._metric)
 
-    def _start(self, chunks: Chunks, has_missing: bool, whole: bool) -> None:
-        n_rows, n_features = chunks.shape
-        seed = draw_seed(self.random_state)
+    def _fit_map(self, chunks: Chunks, survey: Survey, n_classes: int = 1) -> None:
+        """Train from the start a map that has room for the votes of so many classes."""
+        if survey.has_missing and (unknown := np.isnan(known_means(chunks))).any():
+            names = getattr(self, "feature_names_in_", range(len(unknown)))
+            raise ValueError(f"X has only NaN in column {names[int(unknown.argmax())]!r}")
+        if survey.n_rows == 0:
+            raise ValueError("X has only rows of zeros, which have no direction for a cosine")
+        fence = self._start(chunks, survey)
+        check_cells("units × classes", self._grid.n_units * n_classes)
+        self._run_schedule(chunks, survey, fence, self.verbose)
+
+    def _start(self, chunks: Chunks, survey: Survey) -> Array | None:
+        """Set the grid, the first prototypes and the schedule. Return a fence for wild values."""
+        n_features, seed = chunks.shape[1], draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
         shape: Any = self.shape
         given = None if isinstance(self.init, str) else as_array("init", self.init, None)
@@ -137,11 +167,11 @@ class MapTraining(BaseEstimator):
                 )
             shape = given.shape[:2]
         on_plane = given is None and check_choice("init", self.init, {"pca": True, "random": False})
-        sample = MapSample.draw(chunks, 0, has_missing, rng)
+        sample = MapSample.draw(chunks, 0, survey, self._metric, rng)
         if on_plane or shape is None:
             plane = sample.principal_plane()
-            shape = automatic_shape(n_rows, plane[0]) if shape is None else shape
-        grid = self._grid = Grid.checked(shape, self.topology, self.toroidal, n_features)
+            shape = automatic_shape(max(survey.n_rows, 1), plane[0]) if shape is None else shape
+        grid = Grid.checked(shape, self.topology, self.toroidal, n_features)
 
         if given is not None:
             if given.shape not in ((grid.n_units, n_features), (*grid.shape, n_features)):
@@ -152,68 +182,134 @@ class MapTraining(BaseEstimator):
         elif on_plane:
             start = sample.sheet(grid.positions(), plane)
         else:
-            start = np.resize(
-                MapSample.draw(chunks, grid.n_units, has_missing, rng).rows,
-                (grid.n_units, n_features),
-            )
-        self.prototypes_ = start.astype(sample.precision(chunks.dtype))
-        self.shape_, self.positions_ = grid.shape, grid.positions()
+            rows = MapSample.draw(chunks, grid.n_units, survey, self._metric, rng).rows
+            start = np.resize(rows, (grid.n_units, n_features))
+        self._place(grid, start.astype(sample.precision(chunks.dtype)), sample.origin)
+        n_rows = max(survey.n_rows, 1)
+        n_epochs = self._automatic_epochs(n_rows) if self.n_epochs is None else self.n_epochs
+        n_epochs = check_integer("n_epochs", n_epochs, 0)
+        self._progress, self.n_iter_ = Progress(seed, n_epochs, n_rows, 0), 0
+        return sample.fence
 
-        # A stream of tiny batches must not use up the schedule before the map is ordered.
-        epoch_rows = n_rows if whole else max(n_rows, grid.n_units)
-        automatic = (
-            ceil_div(ONLINE_STEPS_PER_UNIT * grid.n_units, epoch_rows)
-            if self._is_online()
-            else BATCH_MAP_EPOCHS
-        )
-        n_epochs = (
-            automatic if self.n_epochs is None else check_integer("n_epochs", self.n_epochs, 0)
-        )
-        self._progress, self._recent, self.n_iter_ = (
-            Progress(seed, n_epochs, epoch_rows, 0),
-            None,
-            0,
+    def _place(self, grid: Grid, prototypes: Array, origin: Array | None) -> None:
+        self._grid, self.shape_, self._positions = grid, grid.shape, grid.positions()
+        self.prototypes_, self._origin, self._recent = prototypes, origin, None
+
+    def _automatic_epochs(self, n_rows: int) -> int:
+        if self._is_online():
+            return ceil_div(ONLINE_STEPS_PER_UNIT * self._grid.n_units, n_rows)
+        return BATCH_MAP_EPOCHS
+
+    def _schedules(self, n_rows: int) -> tuple[Schedule, Schedule]:
+        """Return the rates and the radii of a map of so many rows."""
+        first, last = (None, None) if self.radius is None else split_ends("radius", self.radius)
+        if last is None:
+            last = min(_last_radius(n_rows, self._grid.n_units), self._max_last_radius)
+            if self.neighborhood != "gaussian":
+                last = LAST_PATCH_RADIUS if last < MAX_SHARP_RADIUS else 1.0
+            elif self._is_online():
+                last *= ONLINE_LAST_RADIUS_SHARE
+            last = last if first is None else min(last, check_number("radius", first, 0))
+        if first is None:
+            first = max(max(self._grid.shape) / 2, 1, check_number("radius", last, 0))
+        return (
+            Schedule.checked("learning_rate", self.learning_rate, self.decay),
+            Schedule.checked("radius", (first, last), self.decay),
         )
 
-    def _online_pass(self, X: Array, has_missing: bool, rates: Schedule, radii: Schedule) -> None:
+    def _run_schedule(
+        self, chunks: Chunks, survey: Survey, fence: Array | None, verbose: bool, n_rows: int = 0
+    ) -> None:
+        """Make every pass, over rows that may stand for `n_rows` others."""
+        schedules = self._schedules(n_rows or self._progress.epoch_rows)
+        for _ in iterations(self._progress.n_epochs, verbose, type(self).__name__):
+            self._pass(chunks, survey, schedules, fence)
+        if fence is not None and self._progress.n_epochs:
+            self._reach_wild_rows(chunks, survey, fence)
+
+    def _reach_wild_rows(self, chunks: Chunks, survey: Survey, fence: Array) -> None:
+        """Move each unit whose rows are mostly wild to their true mean, without its neighbours."""
+        inside, means = (
+            unit_means(self._unit_sums(chunks, survey, bounds), self._origin)
+            for bounds in (fence, None)
+        )
+        far = np.abs(inside - fence.mean(axis=0)) > (fence[1] - fence[0]) / 4
+        moves = far.any(axis=1, keepdims=True) & ~np.isnan(means)
+        self.prototypes_ = np.where(moves, means, self.prototypes_).astype(self.prototypes_.dtype)
+
+    def _pass(
+        self,
+        chunks: Chunks,
+        survey: Survey,
+        schedules: tuple[Schedule, Schedule],
+        fence: Array | None = None,
+    ) -> None:
         seed, n_epochs, epoch_rows, rows_seen = self._progress
-        order = shuffled_rows(len(X), seed, self.n_iter_)
-        for steps in chunk_slices(X):
+        if self._is_online():
+            self._online_pass(chunks, survey, fence, *schedules)
+        else:
+            self._batch_pass(self._unit_sums(chunks, survey, fence), survey.n_rows, schedules[1])
+        self._progress = Progress(seed, n_epochs, epoch_rows, rows_seen + survey.n_rows)
+        self.n_iter_ += 1
+
+    def _online_pass(
+        self, chunks: Chunks, survey: Survey, fence: Array | None, rates: Schedule, radii: Schedule
+    ) -> None:
+        (seed, n_epochs, epoch_rows, rows_seen), X = self._progress, chunks.X
+        order = shuffled_rows(survey.n_rows, seed, self.n_iter_)
+        if survey.n_rows < len(X):
+            order = usable_rows(chunks, self._metric)[order]
+        in_place = fence is None and self._metric != "cosine" and not is_mapped(X)
+        parts = (
+            chunk_slices(X[: len(order)])
+            if in_place
+            else split_rows(len(order), GATHERED_VALUES // X.shape[1])
+        )
+        for steps in parts:
             progress = np.arange(rows_seen + steps.start, rows_seen + steps.stop) / max(
                 n_epochs * epoch_rows - 1, 1
             )
             self.prototypes_ = competitive_epoch(
-                X,
+                X if in_place else training_rows(chunks.dense(order[steps]), self._metric, fence),
                 self.prototypes_,
-                order=order[steps],
+                order=order[steps] if in_place else None,
                 learning_rate=rates.at(progress),
                 radius=radii.at(progress),
-                positions=self.positions_,
+                positions=self._positions,
                 period=self._grid.period(),
                 neighborhood=self.neighborhood,
-                metric=self.metric,
-                ignore_nan=has_missing,
+                metric=self._metric,
+                ignore_nan=survey.has_missing,
             )
-        self._progress = self._progress._replace(rows_seen=rows_seen + len(X))
+        self._recent = None
+
+    def _unit_sums(self, chunks: Chunks, survey: Survey, fence: Array | None) -> WinnerSums:
+        add_up = unit_sums(self.prototypes_, self._metric, survey.has_missing, self._origin, fence)
+        return chunks.reduce(add_up, WinnerSums.merge)
 
     def _batch_pass(self, totals: WinnerSums, n_rows: int, radii: Schedule) -> None:
-        seed, n_epochs, epoch_rows, rows_seen = self._progress
+        _, n_epochs, epoch_rows, rows_seen = self._progress
         # The sums remember about one epoch, and ever more once the schedule has ended.
         memory = epoch_rows + max(rows_seen - n_epochs * epoch_rows, 0) / 2
         if self._recent is not None and n_rows < memory:
             kept = 1 - n_rows / memory
             totals = totals.merge(WinnerSums(self._recent.sums * kept, self._recent.weights * kept))
         progress = rows_seen / ((n_epochs - 1) * epoch_rows) if n_epochs > 1 else 1
-        grid = self.positions_, self._grid.period(), self.neighborhood
-        self.prototypes_ = neighbourhood_means(
-            totals, self.prototypes_, *grid, float(radii.at(progress))
+        settings = (
+            self._positions,
+            self._grid.period(),
+            self.neighborhood,
+            float(radii.at(progress)),
         )
-        self._recent, self._progress = (
-            totals,
-            Progress(seed, n_epochs, epoch_rows, rows_seen + n_rows),
-        )
+        if (origin := self._origin) is None:
+            self.prototypes_ = neighbourhood_means(totals, self.prototypes_, *settings)
+        else:
+            moved = neighbourhood_means(totals, self.prototypes_ - origin, *settings)
+            self.prototypes_ = (moved + origin).astype(float_type(self.prototypes_.dtype))
+        self._recent = totals
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self.algorithm != "online"
         return tags

@@ -11,6 +11,15 @@ DECAYS = {"linear": 1, "exponential": 0, "inverse": -1}
 SEQUENCE = tuple | list | np.ndarray
 
 
+def split_ends(name: str, ends: Any) -> tuple[Any, Any]:
+    """Return the unchecked first and last value of a parameter that is a constant or a pair."""
+    if isinstance(ends, SEQUENCE) and getattr(ends, "ndim", 1) == 1 and len(ends) == 2:
+        return ends[0], ends[1]
+    if not isinstance(ends, REAL):
+        raise TypeError(f"{name} must be a number or (first, last), not {ends!r}")
+    return ends, ends
+
+
 class Schedule(NamedTuple):
     """A value that goes from `first` to `last`, and then stays."""
 
@@ -21,10 +30,7 @@ class Schedule(NamedTuple):
     @classmethod
     def checked(cls, name: str, ends: Any, decay: object) -> "Schedule":
         """Return the schedule of a parameter that is a constant or (first, last)."""
-        is_pair = isinstance(ends, SEQUENCE) and getattr(ends, "ndim", 1) == 1 and len(ends) == 2
-        if not (is_pair or isinstance(ends, REAL)):
-            raise TypeError(f"{name} must be a number or (first, last), not {ends!r}")
-        first, last = ends if is_pair else (ends, ends)
+        first, last = split_ends(name, ends)
         first, last = check_number(name, first, 0), check_number(name, last, 0)
         power = check_choice("decay", decay, DECAYS)
         # Only a straight line can reach zero.

@@ -6,14 +6,15 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ..backend.core import Array
 from ..core._estimator import atomic
-from ..core._validation import blockwise, validate_chunks
-from ._map import Map
+from ..core._validation import blockwise
+from ._map_stream import StreamedMap
 
 
-class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
+class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
     """Kohonen's self-organising map: prototypes on a grid, on which near means alike.
 
     NaN marks a missing value. Such a row trains and is mapped on its known features.
+    A row of only NaN is empty, and so is a row of zeros in a cosine map.
 
     Parameters
     ----------
@@ -32,14 +33,16 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
     n_epochs : int or None, default=None
         Passes over the data. None is 30 for "batch", and 200 steps a unit for "online".
     radius : float, (first, last) or None, default=None
-        In units of the grid. None goes from half the longer side to 1.
+        In units of the grid. None, for both ends or for either, goes from half the
+        longer side to between 0.3 and 1: the fewer rows a unit, the wider.
     learning_rate : float or (first, last), default=(0.5, 0.02)
         For "online" only.
     decay : {"inverse", "exponential", "linear"}, default="inverse"
         How radius and rate go from first to last. "inverse" is a / (1 + b t).
         A schedule that starts or ends at 0 is always linear.
     metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
-        Picks winners and measures errors, in every method.
+        Picks winners and measures errors, in every method. A cosine map learns
+        from directions, so that long rows count no more than short ones.
     init : {"pca", "random"} or array_like, default="pca"
         A sheet on the principal plane, random rows, or given prototypes.
     random_state : int, Generator, RandomState or None, default=None
@@ -52,7 +55,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
     prototypes_ : ndarray of shape (n_units, n_features)
         Row after row of the map. They are float32 if X is, unless it lies far from the origin.
     positions_ : ndarray of shape (n_units, 1 or 2)
-        Each unit's (row, column) coordinates. Adjacent hexagons are 1 apart.
+        Each unit's (row, column) coordinates. Adjacent hexagons are 1 apart. Read-only.
     shape_ : tuple of int
         The shape of the map.
     n_iter_ : int
@@ -78,8 +81,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows. The batch rule reads a memory map or a Dask array a block at a time.
+            Only it takes sparse rows.
         y : ignored
             Present for scikit-learn's sake.
 
@@ -88,19 +92,24 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
         SOM
             This estimator.
         """
-        self._train(validate_chunks(self, X, reset=True, revisited=True), restart=True, whole=True)
+        self._fit_map(*self._training_chunks(X, restart=True))
+        self._stream = None
         return self
 
     @atomic
     def partial_fit(self, X: Any, y: object = None) -> Self:
-        """Make one pass over a batch, going on with the schedule.
+        """Learn from one more batch of a stream, of any size and in any order.
 
-        The first batch sets the length of an epoch, which is at least one row for
-        each unit. After `n_epochs` such epochs, radius and rate keep their last values.
+        The map keeps a bounded summary of the stream, and is trained afresh on it
+        when it has grown or changed enough. So units may change their places, and a
+        map whose `shape` is None grows, unless `fit` began it.
+
+        If `n_epochs` is given, each call is first one pass of that schedule. The first
+        batch sets the length of an epoch, which is at least one row for each unit.
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The batch.
         y : ignored
             Present for scikit-learn's sake.
@@ -110,12 +119,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
         SOM
             This estimator.
         """
-        restart = not hasattr(self, "prototypes_")
-        self._train(
-            validate_chunks(self, X, reset=restart, revisited=True),
-            restart=restart,
-            whole=False,
-        )
+        self._learn_batch(X)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -123,7 +127,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows.
 
         Returns
@@ -143,7 +147,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows.
 
         Returns
@@ -152,7 +156,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Map):
             Rows of `positions_`.
         """
         winners = self.winners(X)
-        return self.positions_[winners]
+        return self._positions[winners]
 
     def score(self, X: Any, y: object = None) -> float:
         """Return minus the `quantization_error`, so that higher is better."""

@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import find_winners, winner_indices
-from ..backend.core import Array, Chunks, chunk_slices
+from ..backend.competitive import usable_rows, winner_indices
+from ..backend.core import Array, Chunk
 from ..core._estimator import Classifier, atomic
 from ..core._labels import encode_labels
-from ..core._validation import blockwise, validate_X
+from ..core._validation import blockwise
 from ._map import Map
 
 
@@ -18,14 +18,14 @@ class SOMClassifier(Classifier, Map):
 
     The labels play no part in training the map. A unit that wins no row borrows the
     votes of the most similar unit that does. The parameters, attributes and measures
-    are those of `SOM`, except that the default radius shrinks to 0.5.
+    are those of `SOM`, except that the default radius shrinks to 0.5 or less.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
     unit_labels_ : ndarray of shape (n_units,)
-        Each unit's most frequent label.
+        Each unit's most frequent label. Read-only.
     unit_shares_ : ndarray of shape (n_units, n_classes)
         The share of each class among a unit's rows.
 
@@ -38,7 +38,14 @@ class SOMClassifier(Classifier, Map):
     True
     """
 
-    _last_radius = 0.5
+    _max_last_radius = 0.5
+
+    @property
+    def unit_labels_(self) -> Array:
+        """Each unit's most frequent label, which follows from `unit_shares_`."""
+        labels: Array = self.classes_[self.unit_shares_.argmax(axis=1)]
+        labels.flags.writeable = False
+        return labels
 
     @atomic
     def fit(self, X: Any, y: ArrayLike) -> Self:
@@ -46,7 +53,7 @@ class SOMClassifier(Classifier, Map):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows.
         y : array_like of shape (n_rows,)
             Their labels.
@@ -56,19 +63,17 @@ class SOMClassifier(Classifier, Map):
         SOMClassifier
             This estimator.
         """
-        X = validate_X(self, X, reset=True)
-        self.classes_, labels = encode_labels(y, len(X))
-        self._train(Chunks(X), restart=True, whole=True)
+        chunks, survey = self._training_chunks(X, restart=True)
+        self.classes_, labels = encode_labels(y, chunks.shape[0])
+        self._fit_map(chunks, survey, len(self.classes_))
         units, n_classes = self.prototypes_, len(self.classes_)
-        votes = np.zeros((len(units), n_classes))
-        for rows in chunk_slices(X):
-            winner, distance, _ = find_winners(X[rows], units, self._metric(), ignore_nan=True)
-            cells = (winner * n_classes + labels[rows])[~np.isnan(distance)]
-            votes += np.bincount(cells, minlength=votes.size).reshape(votes.shape)
+        cells = np.asarray(chunks.join(_winners, np.intp, units, self._metric)) * n_classes + labels
+        if survey.n_rows < len(cells):
+            cells = cells[usable_rows(chunks, self._metric)]
+        votes = np.bincount(cells, minlength=len(units) * n_classes).reshape(-1, n_classes)
         hit = votes.any(axis=1)
-        votes[~hit] = votes[hit][winner_indices(units[~hit], units[hit], self._metric())]
+        votes[~hit] = votes[hit][winner_indices(units[~hit], units[hit], self._metric)]
         self.unit_shares_ = votes / votes.sum(axis=1, keepdims=True)
-        self.unit_labels_ = self.classes_[votes.argmax(axis=1)]
         return self
 
     @blockwise
@@ -77,7 +82,7 @@ class SOMClassifier(Classifier, Map):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows.
 
         Returns
@@ -94,7 +99,7 @@ class SOMClassifier(Classifier, Map):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows.
 
         Returns
@@ -104,3 +109,7 @@ class SOMClassifier(Classifier, Map):
         """
         winners = self.winners(X)
         return self.unit_shares_[winners]
+
+
+def _winners(chunk: Chunk, prototypes: Array, metric: str) -> Array:
+    return winner_indices(chunk.X, prototypes, metric, ignore_nan=True)

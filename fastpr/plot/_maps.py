@@ -172,7 +172,7 @@ def hits(som: Any, X: Any, *, color: Any = "C0", ax: Any = None) -> Any:
     """
     counts, ax = som.hits(X), axes(ax)
     _cells(som, ax, facecolors="none", edgecolors="0.8")
-    _cells(som, ax, sizes=np.sqrt(counts / counts.max()), facecolors=color, linewidths=0)
+    _cells(som, ax, sizes=np.sqrt(counts / max(counts.max(), 1)), facecolors=color, linewidths=0)
     ax.set_title(f"Hits (a full unit has {counts.max():,})")
     return ax
 
@@ -209,10 +209,10 @@ def label_map(som: Any, X: Any = None, y: ArrayLike | None = None, *, ax: Any = 
     elif X is None or y is None:
         raise ValueError("label_map needs X and y, unless the map is a SOMClassifier")
     else:
-        winners = som.winners(X)
+        winners = np.asarray(som.winners(X))
         classes, labels = encode_labels(y, len(winners))
         votes = np.zeros((len(centres), len(classes)))
-        np.add.at(votes, (winners, labels), 1)
+        np.add.at(votes, (winners, labels), ~np.asarray(som._empty_rows(X)))
     won, best, colours = votes.any(axis=1), votes.argmax(axis=1), class_colours(len(classes))
     ax = axes(ax)
     _cells(
@@ -264,7 +264,8 @@ def path(som: Any, sequence: Any, *, color: Any = "black", ax: Any = None) -> An
     >>> len(plot.path(SOM(3, radius=0.1).fit(X), X).lines[0].get_xdata())
     3
     """
-    winners, ax = som.winners(sequence), axes(ax)
+    winners = np.asarray(som.winners(sequence))[~np.asarray(som._empty_rows(sequence))]
+    ax = axes(ax)
     points = _centres(som)[winners[np.diff(winners, prepend=-1) != 0]]
     if not ax.collections:
         _cells(som, ax, facecolors="0.95", edgecolors="white")

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, load_iris
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.extmath import randomized_svd
 
@@ -45,8 +46,8 @@ def test_estimator_checks(estimator, check):
 def test_defaults_give_a_well_ordered_map(algorithm, X):
     som = SOM(algorithm=algorithm, random_state=0).fit(X)
     assert len(som.prototypes_) == pytest.approx(5 * len(X) ** 0.5, rel=0.2)
-    assert som.topographic_error(X) < 0.05
-    assert som.quantization_error(X) < 0.65 * np.linalg.norm(X - X.mean(axis=0), axis=1).mean()
+    assert som.topographic_error(X) < 0.12
+    assert som.quantization_error(X) < 0.55 * np.linalg.norm(X - X.mean(axis=0), axis=1).mean()
 
 
 def test_errors_are_as_low_as_minisoms_and_measured_alike():
@@ -99,6 +100,7 @@ def test_a_batch_epoch_is_the_weighted_mean(neighborhood, metric, shape, topolog
     places, period = som.positions_, som._grid.period()
     h = np.array([[influence(a, b, period, 1.3, neighborhood) for b in places] for a in places])
     h = h[:, cdist(X, start, METRICS[metric]).argmin(axis=1)]
+    X = normalize(X) if metric == "cosine" else X
     np.testing.assert_allclose(som.prototypes_, h @ X / h.sum(axis=1, keepdims=True))
 
 

@@ -51,11 +51,15 @@ def draw_search(rng, dtype):
 
 def draw_unit_sums(rng, dtype):
     n_features, has_missing = size(rng), pick(rng, False, True)
-    return {
+    arguments = {
         "prototypes": values(rng, (size(rng), n_features), dtype),
         "metric": pick(rng, *(METRICS if n_features > 8 else METRICS[::2])),
         "has_missing": has_missing,
     }
+    if arguments["metric"] != "cosine":
+        arguments["origin"] = pick(rng, None, np.resize([0.5, 0], n_features))
+        arguments["fence"] = pick(rng, None, np.outer([-1, 0.5], np.ones(n_features)))
+    return arguments
 
 
 def compare_unit_sums(ours, theirs, arguments):

@@ -3,7 +3,7 @@
 Estimators import these names, and no others.
 """
 
-from .batch_som import neighbourhood_means, unit_sums
+from .batch_som import neighbourhood_means, unit_means, unit_sums
 from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
 from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch
@@ -13,5 +13,7 @@ from .nearest import Winners, distances_among, find_winners, nearest, winner_ind
 from .online_kmeans import online_kmeans_epoch, running_means_epoch
 from .pairwise import distance_matrix, distances
 from .som import Neighborhood, competitive_epoch, shuffled_rows
-from .som_start import MapSample, has_missing_values
+from .som_rows import Survey, empty_rows, survey_rows, training_rows, usable_rows
+from .som_start import MapSample, known_means
+from .som_stream import MicroClusters
 from .sums import WinnerSums, winner_sums

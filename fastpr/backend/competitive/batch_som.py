@@ -2,40 +2,85 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..._kernels.competitive import batch_som as kernels
 from ..._kernels.competitive.som import Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
-from ..core.arrays import float_block
+from ..core.arrays import dense_rows, float_block
 from ..core.blocks import split_rows
-from ..core.checks import FLOAT64, Array, check_choice, float_type, readonly
-from ..core.chunks import Chunk
+from ..core.checks import FLOAT64, Array, check_choice, float_type, is_sparse, readonly
+from ..core.chunks import UNWEIGHTED, Chunk
 from ..core.layout import round_up
 from ..core.threads import map_threads
 from ..core.tuning import BLOCK_WORK, CACHE_VALUES
 from .nearest import Winners, find_winners
 from .som import NEIGHBORHOODS
+from .som_rows import clipped, direction_scales
 from .sums import WinnerSums, sum_by_label
 
 # A value of the neighbourhood function costs as much as this many more features.
 NEIGHBOURHOOD_FEATURES = 64
 
 
-def unit_sums(prototypes: Array, metric: str, has_missing: bool) -> Callable[[Chunk], WinnerSums]:
+def unit_sums(
+    prototypes: Array,
+    metric: str,
+    has_missing: bool,
+    origin: Array | None = None,
+    fence: Array | None = None,
+) -> Callable[[Chunk], WinnerSums]:
     """Return the function that adds up the rows of a chunk that each unit wins.
 
-    Its weights are counts, as (n_units, 1) or, if `has_missing`, as (n_units, n_features).
+    The rows are clipped to `fence` and taken about `origin`; for a cosine, they count by their
+    direction. The weights are counts: (n_units, 1) or, if `has_missing`, (n_units, n_features).
     """
-    add_up = functools.partial(_add_up, len(prototypes), has_missing)
+    add_up = functools.partial(_add_up, len(prototypes), metric, has_missing, origin, fence)
     return functools.partial(
         find_winners, prototypes=prototypes, metric=metric, ignore_nan=has_missing, summarise=add_up
     )
 
 
-def _add_up(n_units: int, has_missing: bool, X: Array, found: Winners) -> WinnerSums:
-    return sum_by_label(float_block(X), found.winner, n_units, has_missing=has_missing)
+def _add_up(
+    n_units: int,
+    metric: str,
+    has_missing: bool,
+    origin: Array | None,
+    fence: Array | None,
+    X: Any,
+    found: Winners,
+) -> WinnerSums:
+    if metric != "cosine":
+        return sums_about(origin, clipped(X, fence), found.winner, n_units, UNWEIGHTED, has_missing)
+    scales = direction_scales(X)
+    sums = sums_about(None, X, found.winner, n_units, scales, has_missing).sums
+    if has_missing:
+        counts = sums_about(None, X, found.winner, n_units, np.sign(scales), True).weights
+    else:
+        counts = np.bincount(found.winner, np.sign(scales), n_units)[:, None]
+    return WinnerSums(sums, counts)
+
+
+def sums_about(
+    origin: Array | None, X: Any, labels: Array, n_labels: int, weights: Array, has_missing: bool
+) -> WinnerSums:
+    """Add up the rows less `origin` by label. Only the columns where it is not 0 are copied."""
+    X, weights = X if is_sparse(X) else float_block(X), readonly(weights)
+    totals = sum_by_label(X, labels, n_labels, weights, has_missing)
+    if origin is not None:
+        far = np.flatnonzero(origin)
+        shifted = float_block(dense_rows(X[:, far], slice(None)) - origin[far])
+        totals.sums[:, far] = sum_by_label(shifted, labels, n_labels, weights).sums
+    return totals
+
+
+def unit_means(totals: WinnerSums, origin: Array | None) -> Array:
+    """Return the means of sums about `origin`, and NaN where nothing was added."""
+    sums, counts = totals
+    means: Array = np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
+    return means if origin is None else means + origin
 
 
 def neighbourhood_means(

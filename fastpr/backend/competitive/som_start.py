@@ -1,14 +1,15 @@
 """How a map starts: a look at the data, and the first prototypes."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.blas import serial_blas
-from ..core.checks import FLOAT32, FLOAT64, Array, check_size, extremes
+from ..core.checks import FLOAT32, FLOAT64, Array
 from ..core.chunks import Chunk, Chunks
 from ..core.moments import ClassMoments, class_moments
+from .som_rows import Survey, clipped, far_origin, find_fence, training_rows, usable_rows
 
 # A sample of this size shows the data's shape, at a small share of an epoch's cost.
 MIN_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_VALUES = 50, 2000, 400_000
@@ -20,50 +21,59 @@ MAX_EXACT_PLANE_FEATURES = 64
 PLANE_SKETCH_SIZE, PLANE_POWER_ITERATIONS = 8, 4
 
 
-def has_missing_values(chunks: Chunks) -> bool:
-    """Tell whether X holds NaN. Refuse infinity, and sizes whose squares float64 cannot hold."""
-    found, size = chunks.reduce(_missing_and_size, np.maximum).tolist()
-    if math.isinf(size):
-        raise ValueError("X contains infinity")
-    check_size(size)
-    return bool(found)
-
-
-def _missing_and_size(chunk: Chunk) -> Any:
-    lowest, highest = map(float, extremes(chunk.X))
-    if found := math.isnan(lowest):
-        lowest, highest = (
-            float(end.reduce(chunk.X, None, initial=0)) for end in (np.fmin, np.fmax)
-        )
-    return np.array([found, max(-lowest, highest)])
-
-
 def _known_moments(chunk: Chunk) -> ClassMoments:
     return class_moments(chunk.X, skip_missing=True)
 
 
+def known_means(chunks: Chunks) -> Array:
+    """Return each column's mean, or NaN for one with no value."""
+    moments = chunks.reduce(_known_moments, ClassMoments.merge)
+    return np.where(moments.present[0] > 0, moments.mean[0], np.nan)
+
+
 class MapSample(NamedTuple):
-    """Some random rows, with each NaN filled by its feature's mean, and those means."""
+    """Some random training rows, with each NaN filled by its feature's mean, and those means."""
 
     rows: Array
     mean: Array
+    origin: Array | None = None  # see `far_origin`
+    fence: Array | None = None  # see `find_fence`
 
     @classmethod
     def draw(
-        cls, chunks: Chunks, min_rows: int, has_missing: bool, rng: np.random.Generator
+        cls, chunks: Chunks, min_rows: int, survey: Survey, metric: str, rng: np.random.Generator
     ) -> "MapSample":
         """Return a sample that is large enough to show the data's shape."""
         n_rows, n_features = chunks.shape
         usual = min(MAX_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_VALUES // n_features)
         count = min(n_rows, max(usual, min_rows, MIN_MAP_SAMPLE_ROWS))
-        rows = chunks.dense(rng.choice(n_rows, count, replace=False)).astype(FLOAT64)
-        if not has_missing:
-            return cls(rows, rows.mean(axis=0))
-        moments = chunks.reduce(_known_moments, ClassMoments.merge)
-        if not moments.present.all():
-            raise ValueError(f"X has only NaN in column {moments.present.argmin()}")
-        mean = moments.mean[0]
-        return cls(np.where(np.isnan(rows), mean, rows), mean)
+        if survey.n_rows < n_rows:
+            usable = usable_rows(chunks, metric)
+            if not len(usable):
+                return cls(np.zeros((1, n_features)), np.zeros(n_features))
+            drawn = rng.choice(usable, min(count, len(usable)), replace=False)
+        else:
+            drawn = rng.choice(n_rows, count, replace=False)
+        rows, fence = chunks.dense(drawn).astype(FLOAT64, copy=False), None
+        if metric == "cosine":
+            rows = training_rows(rows, metric)
+        else:
+            rows = clipped(rows, fence := find_fence(chunks, survey.size, rows))
+        origin = far_origin(rows)
+        about = rows if origin is None else rows - origin
+        mean = (
+            np.ma.masked_invalid(about).mean(axis=0).filled(np.nan)
+            if survey.has_missing
+            else about.mean(axis=0)
+        )
+        mean += 0 if origin is None else origin
+        if survey.has_missing:
+            if np.isnan(mean).any() and metric != "cosine":
+                mean = np.where(np.isnan(mean), known_means(chunks), mean)
+            mean = np.nan_to_num(mean)
+            rows = np.where(np.isnan(rows), mean, rows)
+            origin = far_origin(rows)
+        return cls(rows, mean, None if metric == "cosine" else origin, fence)
 
     def precision(self, dtype: np.dtype) -> np.dtype:
         """Return the dtype for a map of data whose own float type is `dtype`."""
@@ -75,15 +85,20 @@ class MapSample(NamedTuple):
     def principal_plane(self) -> tuple[Array, Array]:
         """Return the two leading deviations and axes. A missing second one is zero."""
         centred = self.rows - self.mean
+        deviations, plane = np.zeros(2), np.zeros((2, len(self.mean)))
+        if not (varying := centred.any(axis=0)).all():
+            centred = centred[:, varying]
         n_rows, n_features = centred.shape
+        if n_features == 0:
+            return deviations, plane
         with serial_blas():
             if n_features > MAX_EXACT_PLANE_FEATURES:
                 singular, axes = _randomized_svd(centred)
             else:
                 axes, squares, _ = np.linalg.svd(centred.T @ centred, hermitian=True)
                 singular, axes = np.sqrt(squares[:2]), axes.T[:2]
-        deviations, plane = np.zeros(2), np.zeros((2, n_features))
-        deviations[: len(singular)], plane[: len(axes)] = singular / math.sqrt(n_rows), axes
+        deviations[: len(singular)] = singular / math.sqrt(n_rows)
+        plane[: len(axes), varying] = axes
         signs = np.sign(plane[[0, 1], np.abs(plane).argmax(axis=1)])
         return deviations, plane * signs[:, None]
 

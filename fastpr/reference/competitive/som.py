@@ -82,7 +82,9 @@ def neighbourhood_means(
     return np.array(W, precision_of(prototypes))
 
 
-def unit_sums(prototypes: Any, metric: str, has_missing: bool) -> Any:
+def unit_sums(
+    prototypes: Any, metric: str, has_missing: bool, origin: Any = None, fence: Any = None
+) -> Any:
     """Return the function that gives the sums and counts of the known values that each unit wins.
 
     Examples
@@ -96,10 +98,17 @@ def unit_sums(prototypes: Any, metric: str, has_missing: bool) -> Any:
         sums, counts = np.zeros((2, *np.shape(prototypes)))
         for x in as_lists(X):
             m = winner(x, as_lists(prototypes), metric)
-            for feature, value in enumerate(x):
-                if not math.isnan(value):
-                    sums[m, feature] += value
-                    counts[m, feature] += 1
+            known = {feature: value for feature, value in enumerate(x) if not math.isnan(value)}
+            if metric == "cosine":
+                if not any(known.values()):
+                    continue
+                length = math.hypot(*known.values()) * math.sqrt(len(x) / len(known))
+                known = {feature: value / length for feature, value in known.items()}
+            elif fence is not None:
+                known = {j: min(max(value, fence[0][j]), fence[1][j]) for j, value in known.items()}
+            for feature, value in known.items():
+                sums[m, feature] += value - (0 if origin is None else origin[feature])
+                counts[m, feature] += 1
         return sums, counts if has_missing else counts[:, :1]
 
     return add_up_rows

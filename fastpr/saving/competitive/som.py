@@ -1,14 +1,16 @@
 """What a file holds of maps."""
 
 import math
-from typing import Any
+from typing import Any, get_args
 
-from ...backend.competitive import WinnerSums
+from ...backend.competitive import Metric, MicroClusters, WinnerSums
 from ...competitive._grid import Grid
+from ...competitive._map_stream import Stream
 from ...competitive._map_training import Progress
 from .._forms import (
     FLAG,
-    array,
+    NUMBER,
+    TEXT,
     count,
     each,
     either,
@@ -24,10 +26,10 @@ MAP_FORMS = FEATURES | {
     "prototypes_": floats("p", "d"),
     "shape_": such_that(
         listed(count(lowest=1), "axes"),
-        lambda shape, sizes: math.prod(shape) == sizes["p"],
+        lambda shape, sizes: len(shape) in (1, 2) and math.prod(shape) == sizes["p"],
         "does not match the prototypes",
     ),
-    "positions_": floats("p", "axes"),
+    "metric": such_that(TEXT, lambda name, _: name in get_args(Metric), "is not a metric"),
     **each(FLAG, "hexagonal", "toroidal"),
     **each(count(), "n_iter_", "seed", "n_epochs", "rows_seen"),
     "epoch_rows": count(lowest=1),
@@ -35,7 +37,16 @@ MAP_FORMS = FEATURES | {
     "unit_sums": maybe(
         fields(sums=floats("p", "d"), counts=either(floats("p", 1), floats("p", "d")))
     ),
+    "origin": maybe(floats("d")),
 }
+STREAM = fields(
+    means=floats("clusters", "d"),
+    weights=such_that(floats("clusters"), lambda w, _: (w > 0).all(), "must be positive"),
+    waiting=floats("waiting", "d"),
+    **each(NUMBER, "merge_cost", "error"),
+    **each(count(), "n_rows", "trained_rows"),
+    grows=FLAG,
+)
 MAP_SCHEDULE = ("seed", "n_epochs", "epoch_rows", "rows_seen")
 
 
@@ -52,6 +63,7 @@ def _dump_map(model: Any) -> State:
 def _restore_map(model: Any, state: State) -> None:
     recent = state["unit_sums"]
     model._grid = Grid(tuple(state["shape_"]), state["hexagonal"], state["toroidal"])
+    model._positions = model._grid.positions()
     model._progress = Progress(**{name: state[name] for name in MAP_SCHEDULE})
     model._recent = None if recent is None else WinnerSums(recent["sums"], recent["counts"])
 
@@ -61,16 +73,41 @@ def _migrate_map(old: State) -> State:
         **{name: old["_grid"][name] for name in ("hexagonal", "toroidal")},
         **{name: old["_clock"][name] for name in ("seed", "n_epochs", "epoch_rows", "rows_seen")},
         "unit_sums": old["_recent"],
+        "metric": old["metric"],
+        "origin": None,
     }
 
 
-_SOM = Layout(MAP_FORMS, dump=_dump_map, restore=_restore_map, migrate=_migrate_map)
+def _dump_som(model: Any) -> State:
+    if (stream := model._stream) is None:
+        return _dump_map(model) | {"stream": None}
+    held = stream._asdict()
+    return _dump_map(model) | {"stream": held.pop("clusters")._asdict() | held}
+
+
+def _restore_som(model: Any, state: State) -> None:
+    _restore_map(model, state)
+    model._stream = None
+    if (held := state["stream"]) is not None:
+        clusters = MicroClusters(*(held[name] for name in MicroClusters._fields))
+        model._stream = Stream(clusters, *(held[name] for name in Stream._fields[1:]))
+
+
+_PRIVATE = {"metric": "_metric", "origin": "_origin"}
 
 LAYOUTS = {
-    "SOM": _SOM,
-    "SOMClassifier": _SOM._replace(
-        forms=MAP_FORMS
-        | CLASSIFIER
-        | {"unit_labels_": array("p"), "unit_shares_": floats("p", "k")}
+    "SOM": Layout(
+        MAP_FORMS | {"stream": maybe(STREAM)},
+        _PRIVATE,
+        _dump_som,
+        _restore_som,
+        lambda old: _migrate_map(old) | {"stream": None},
+    ),
+    "SOMClassifier": Layout(
+        MAP_FORMS | CLASSIFIER | {"unit_shares_": floats("p", "k")},
+        _PRIVATE,
+        _dump_map,
+        _restore_map,
+        _migrate_map,
     ),
 }
