@@ -111,13 +111,13 @@ def test_weights_and_many_blocks_of_unknown_length(model, as_given):
     assert_same_model(fitted, clone(model).fit(X, Y, sample_weight=WEIGHTS), X)
 
 
-def test_measures_categories_and_gaps_on_dask_arrays():
-    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
-    som, rows = clone(MODELS[3]), da.from_array(gappy, (1000, 8))
-    expected = clone(som).fit(gappy)
-    assert som.fit(rows).topographic_error(rows) == expected.topographic_error(gappy)
-    assert som.score(rows) == pytest.approx(expected.score(gappy))
-    np.testing.assert_allclose(som.impute(rows).compute(), expected.impute(gappy))
+def test_measures_categories_and_missing_values_on_dask_arrays():
+    incomplete = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
+    som, rows = clone(MODELS[3]), da.from_array(incomplete, (1000, 8))
+    expected = clone(som).fit(incomplete)
+    assert som.fit(rows).topographic_error(rows) == expected.topographic_error(incomplete)
+    assert som.score(rows) == pytest.approx(expected.score(incomplete))
+    np.testing.assert_allclose(som.impute(rows).compute(), expected.impute(incomplete))
 
     table, labels = np.where(X > 0, "high", "low").astype(object), np.array(list("abcde"))[Y]
     bayes = fastpr.NaiveBayes().fit(da.from_array(table, (1000, 8)), labels)
