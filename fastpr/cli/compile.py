@@ -74,6 +74,8 @@ def _competitive() -> None:
         fastpr.SOMClassifier((5, 5), n_epochs=2),
     )
     for dtype in DTYPES:
+        for X in _tables(dtype, with_sparse=True):
+            fastpr.SOM((5, 5)).partial_fit(X).partial_fit(X)
         for X in _tables(dtype, with_sparse=False):
             som = fastpr.SOM((5, 5), n_epochs=2).fit(X)
             for rows in (X, np.where(X < 0.1, np.nan, X)):

@@ -58,14 +58,14 @@ class StreamedMap(Map):
         if survey.n_rows == 0:
             return
         if self._stream is None and rows_seen < n_epochs * epoch_rows:
-            self._pass(chunks, survey, self._schedules(epoch_rows))
+            self._train(chunks, survey, whole=False)
         else:
             self._continue_stream(self._stream or self._stream_of_units(), chunks, survey)
 
     def _begin_stream(self, chunks: Chunks, survey: Survey, fence: Array | None) -> None:
         clusters, error = MicroClusters.of(self.prototypes_[:0], np.empty(0)), 0.0
         if survey.n_rows:
-            self._run_schedule(chunks, survey, fence, verbose=False)
+            self._train(chunks, survey, fence)
             clusters = self._with_rows(clusters, chunks, survey)
             error = clusters.error(self.prototypes_, self._metric)
         self._stream = Stream(
@@ -95,7 +95,7 @@ class StreamedMap(Map):
     def _continue_stream(self, stream: Stream, chunks: Chunks, survey: Survey) -> None:
         n_rows = stream.n_rows + survey.n_rows
         clusters = self._with_rows(stream.clusters, chunks, survey)
-        self._pass(chunks, survey, self._schedules(max(stream.trained_rows, 1)))
+        self._train(chunks, survey, whole=False, n_rows=stream.trained_rows)
         trained_rows, error = stream.trained_rows, stream.error
         if n_rows >= MAX_ROWS_GROWTH * trained_rows or (
             not len(clusters.waiting)
@@ -118,7 +118,7 @@ class StreamedMap(Map):
         new._place(grid, start.astype(sample.precision(self.prototypes_.dtype)), sample.origin)
         n_epochs = new._automatic_epochs(n_standing)
         new._progress = Progress(seed, n_epochs, n_standing, 0)
-        new._run_schedule(chunks, survey, sample.fence, False, n_rows)
+        new._train(chunks, survey, sample.fence, n_rows=n_rows)
 
         error, new_error = (clusters.error(som.prototypes_, self._metric) for som in (self, new))
         if grid == self._grid and new_error >= MAX_NEW_ERROR_SHARE * error:

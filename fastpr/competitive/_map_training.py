@@ -1,6 +1,7 @@
 """The parameters and the training of a self-organising map."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -28,7 +29,6 @@ from ..backend.core import (
     Chunks,
     as_array,
     ceil_div,
-    check_cells,
     check_choice,
     check_integer,
     check_number,
@@ -143,16 +143,13 @@ class MapTraining(BaseEstimator):
         )
         return chunks, survey_rows(chunks, self._metric)
 
-    def _fit_map(self, chunks: Chunks, survey: Survey, n_classes: int = 1) -> None:
-        """Train from the start a map that has room for the votes of so many classes."""
+    def _check_learnable(self, chunks: Chunks, survey: Survey) -> None:
+        """Refuse a whole table that leaves some of the weights nothing to learn from."""
         if survey.has_missing and (unknown := np.isnan(known_means(chunks))).any():
             names = getattr(self, "feature_names_in_", range(len(unknown)))
             raise ValueError(f"X has only NaN in column {names[int(unknown.argmax())]!r}")
         if survey.n_rows == 0:
             raise ValueError("X has only rows of zeros, which have no direction for a cosine")
-        fence = self._start(chunks, survey)
-        check_cells("units × classes", self._grid.n_units * n_classes)
-        self._run_schedule(chunks, survey, fence, self.verbose)
 
     def _start(self, chunks: Chunks, survey: Survey) -> Array | None:
         """Set the grid, the first prototypes and the schedule. Return a fence for wild values."""
@@ -217,40 +214,42 @@ class MapTraining(BaseEstimator):
             Schedule.checked("radius", (first, last), self.decay),
         )
 
-    def _run_schedule(
-        self, chunks: Chunks, survey: Survey, fence: Array | None, verbose: bool, n_rows: int = 0
+    def _train(
+        self,
+        chunks: Chunks,
+        survey: Survey,
+        fence: Array | None = None,
+        *,
+        whole: bool = True,
+        n_rows: int = 0,
+        verbose: bool = False,
     ) -> None:
-        """Make every pass, over rows that may stand for `n_rows` others."""
-        schedules = self._schedules(n_rows or self._progress.epoch_rows)
-        for _ in iterations(self._progress.n_epochs, verbose, type(self).__name__):
-            self._pass(chunks, survey, schedules, fence)
-        if fence is not None and self._progress.n_epochs:
+        """Run the `whole` schedule, or one more pass, for a map of `n_rows` or of one epoch."""
+        seed, n_epochs, epoch_rows, rows_seen = self._progress
+        rates, radii = self._schedules(n_rows or epoch_rows)
+        for _ in iterations(n_epochs if whole else 1, verbose, type(self).__name__):
+            if self._is_online():
+                self._online_pass(chunks, survey, fence, rates, radii)
+            else:
+                totals = chunks.reduce(self._unit_sums(survey, fence), WinnerSums.merge)
+                self._batch_pass(totals, survey.n_rows, radii)
+            rows_seen += survey.n_rows
+            self._progress = Progress(seed, n_epochs, epoch_rows, rows_seen)
+            self.n_iter_ += 1
+        if fence is not None and n_epochs:
             self._reach_wild_rows(chunks, survey, fence)
 
     def _reach_wild_rows(self, chunks: Chunks, survey: Survey, fence: Array) -> None:
         """Move each unit whose rows are mostly wild to their true mean, without its neighbours."""
         inside, means = (
-            unit_means(self._unit_sums(chunks, survey, bounds), self._origin)
+            unit_means(
+                chunks.reduce(self._unit_sums(survey, bounds), WinnerSums.merge), self._origin
+            )
             for bounds in (fence, None)
         )
         far = np.abs(inside - fence.mean(axis=0)) > (fence[1] - fence[0]) / 4
         moves = far.any(axis=1, keepdims=True) & ~np.isnan(means)
         self.prototypes_ = np.where(moves, means, self.prototypes_).astype(self.prototypes_.dtype)
-
-    def _pass(
-        self,
-        chunks: Chunks,
-        survey: Survey,
-        schedules: tuple[Schedule, Schedule],
-        fence: Array | None = None,
-    ) -> None:
-        seed, n_epochs, epoch_rows, rows_seen = self._progress
-        if self._is_online():
-            self._online_pass(chunks, survey, fence, *schedules)
-        else:
-            self._batch_pass(self._unit_sums(chunks, survey, fence), survey.n_rows, schedules[1])
-        self._progress = Progress(seed, n_epochs, epoch_rows, rows_seen + survey.n_rows)
-        self.n_iter_ += 1
 
     def _online_pass(
         self, chunks: Chunks, survey: Survey, fence: Array | None, rates: Schedule, radii: Schedule
@@ -283,9 +282,8 @@ class MapTraining(BaseEstimator):
             )
         self._recent = None
 
-    def _unit_sums(self, chunks: Chunks, survey: Survey, fence: Array | None) -> WinnerSums:
-        add_up = unit_sums(self.prototypes_, self._metric, survey.has_missing, self._origin, fence)
-        return chunks.reduce(add_up, WinnerSums.merge)
+    def _unit_sums(self, survey: Survey, fence: Array | None) -> Callable[..., WinnerSums]:
+        return unit_sums(self.prototypes_, self._metric, survey.has_missing, self._origin, fence)
 
     def _batch_pass(self, totals: WinnerSums, n_rows: int, radii: Schedule) -> None:
         _, n_epochs, epoch_rows, rows_seen = self._progress

@@ -92,7 +92,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
         SOM
             This estimator.
         """
-        self._fit_map(*self._training_chunks(X, restart=True))
+        chunks, survey = self._training_chunks(X, restart=True)
+        self._check_learnable(chunks, survey)
+        self._train(chunks, survey, self._start(chunks, survey), verbose=self.verbose)
         self._stream = None
         return self
 

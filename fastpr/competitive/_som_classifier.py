@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..backend.competitive import usable_rows, winner_indices
-from ..backend.core import Array, Chunk
+from ..backend.core import Array, Chunk, check_cells
 from ..core._estimator import Classifier, atomic
 from ..core._labels import encode_labels
 from ..core._validation import blockwise
@@ -65,8 +65,11 @@ class SOMClassifier(Classifier, Map):
         """
         chunks, survey = self._training_chunks(X, restart=True)
         self.classes_, labels = encode_labels(y, chunks.shape[0])
-        self._fit_map(chunks, survey, len(self.classes_))
-        units, n_classes = self.prototypes_, len(self.classes_)
+        self._check_learnable(chunks, survey)
+        fence, n_classes = self._start(chunks, survey), len(self.classes_)
+        check_cells("units × classes", self._grid.n_units * n_classes)
+        self._train(chunks, survey, fence, verbose=self.verbose)
+        units = self.prototypes_
         cells = np.asarray(chunks.join(_winners, np.intp, units, self._metric)) * n_classes + labels
         if survey.n_rows < len(cells):
             cells = cells[usable_rows(chunks, self._metric)]

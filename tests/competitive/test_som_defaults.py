@@ -99,7 +99,8 @@ def test_one_wild_value_leaves_the_map_to_the_other_rows(algorithm, batch_rows):
 def test_a_small_far_cluster_gets_a_unit():
     X = blobs(2000)[0]
     X[:8] += 1e6
-    assert SOM((6, 6), random_state=0).fit(X).quantization_error(X[:8]) < 5
+    about_their_mean = np.linalg.norm(X[:8] - X[:8].mean(axis=0), axis=1).mean()
+    assert SOM((6, 6), random_state=0).fit(X).quantization_error(X[:8]) < 1.01 * about_their_mean
 
 
 @pytest.mark.parametrize("shape", [None, (8, 8)])

@@ -16,6 +16,8 @@ from .sums import WinnerSums
 MICRO_CLUSTERS_PER_UNIT, MIN_MICRO_CLUSTERS = 6, 200
 # Very wide rows get fewer, down to two a unit.
 MAX_MICRO_CLUSTER_VALUES = 2**23
+# Merging compares all pairs of clusters, so it waits until there are this many times too many.
+MAX_OVERFILL = 1.06
 # The rows that stand for a cluster of the mean weight.
 COPIES_PER_MICRO_CLUSTER = 2
 # This share of the clusters is taken not to be wild.
@@ -59,7 +61,7 @@ class MicroClusters(NamedTuple):
         origin = None if metric == "cosine" else far_origin(centres)
         totals = chunks.reduce(unit_sums(centres, metric, has_missing, origin), WinnerSums.merge)
         # While there is room, new rows stay apart from the old ones, and so split their cluster.
-        if len(means) < most:
+        if has_room := len(means) < most:
             means = np.concatenate([means, unit_means(totals, origin)])
             weights = np.concatenate([weights, totals.weights.max(axis=1)])
         else:
@@ -69,9 +71,10 @@ class MicroClusters(NamedTuple):
         means, weights = means[weights > 0], weights[weights > 0]
         if (single := weights <= 1).any():
             single[weights.argmax()] = False
-            means, weights = _merge(means, weights, single, metric)
+            means, weights = _merge(means, weights, single, metric, split=has_room)
         merge_cost = self.merge_cost
-        while len(means) > most:
+        overfull = len(means) > MAX_OVERFILL * most
+        while overfull and len(means) > most:
             cheapest, merge_cost = _cheapest_merges(means, weights, len(means) - most, metric)
             means, weights = _merge(means, weights, cheapest, metric)
         return MicroClusters(means, weights, np.empty((0, n_features)), merge_cost)
@@ -146,10 +149,18 @@ def _cheapest_merges(means: Array, weights: Array, count: int, metric: str) -> t
     return marked, float(np.median(costs))
 
 
-def _merge(means: Array, weights: Array, leaving: Array, metric: str) -> tuple[Array, Array]:
-    """Add each cluster that is `leaving` to the nearest one that stays."""
+def _merge(
+    means: Array, weights: Array, leaving: Array, metric: str, *, split: bool = False
+) -> tuple[Array, Array]:
+    """Add each cluster that is `leaving` to the nearest one that stays.
+
+    With `split`, several that would go to the same one make a cluster of their own.
+    """
     points, labels = _filled(means), np.cumsum(~leaving) - 1
     labels[leaving] = find_winners(readonly(points[leaving]), points[~leaving], metric).winner
+    if split:
+        labels[leaving & (np.bincount(labels, leaving)[labels] > 1)] += len(means)
+        labels = np.unique(labels, return_inverse=True)[1]
     origin = far_origin(means)
-    totals = sums_about(origin, means, labels, int(np.count_nonzero(~leaving)), weights, True)
+    totals = sums_about(origin, means, labels, int(labels.max()) + 1, weights, True)
     return unit_means(totals, origin), np.bincount(labels, weights)
