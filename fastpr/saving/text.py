@@ -24,16 +24,21 @@ def _restore_profiles(model: Any, state: State) -> None:
 
 
 LAYOUTS = {
-    "NgramVectorizer": Layout({"ngrams_": NGRAMS}),
+    "NgramVectorizer": Layout(
+        {"ngrams_": NGRAMS},
+        dump=lambda model: model._check_parameters() or {},
+        restore=lambda model, _: model._note_parameters(),
+    ),
     "AuthorshipAttributor": Layout(
         {
             "classes_": array("k"),
-            "coef_": floats(None, "d"),
+            "coef": floats(None, "d"),
             "profiles": PROFILES,
             "classifier_": maybe(fitted("SVC", "STM")),
         },
+        private={"coef": "_coef"},
         dump=lambda model: {"profiles": [profile._asdict() for profile in model.profiles_]},
         restore=_restore_profiles,
-        migrate=lambda old: {"profiles": old["profiles_"]},
+        migrate=lambda old: {"profiles": old["profiles_"], "coef": old["coef_"]},
     ),
 }

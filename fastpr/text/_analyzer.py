@@ -8,11 +8,17 @@ from typing import Any
 from sklearn.feature_extraction import text as sklearn_text
 
 from ..backend.core import check_choice, check_flag
-from ..backend.text import Analyzer, check_texts, make_analyzer, to_nfc
+from ..backend.text import Analyzer, check_texts, make_analyzer, to_nfc, word_pattern
 
-DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 # The patterns that the compiled code knows, and their shortest words.
-PLAIN_PATTERNS = {DEFAULT_PATTERN: 2, r"\b\w\w+\b": 2, r"(?u)\b\w+\b": 1, r"\b\w+\b": 1, r"\w+": 1}
+PLAIN_PATTERNS = {
+    None: 2,
+    r"(?u)\b\w\w+\b": 2,
+    r"\b\w\w+\b": 2,
+    r"(?u)\b\w+\b": 1,
+    r"\b\w+\b": 1,
+    r"\w+": 1,
+}
 ACCENT_STRIPPERS = {
     "ascii": sklearn_text.strip_accents_ascii,
     "unicode": sklearn_text.strip_accents_unicode,
@@ -35,10 +41,9 @@ def build_analyzer(options: Any) -> Analyzer:
         min_word_length=PLAIN_PATTERNS.get(options.token_pattern, 1),
         preprocessors=steps,
         collapse_whitespace=whitespace,
+        splits_at_marks=options.token_pattern is not None,
     )
-    is_plain = options.token_pattern in PLAIN_PATTERNS or (
-        options.token_pattern is None and options.analyzer != "word"
-    )
+    is_plain = options.token_pattern in PLAIN_PATTERNS
     if is_plain and options.tokenizer is None and options.stop_words is None:
         return analyzer
     if options.analyzer != "word":
@@ -58,7 +63,9 @@ def _preprocess(preprocessor: Callable[[str], str], text: str) -> str:
 
 def _build_tokenizer(options: Any) -> Callable[[str], Iterable[str]]:
     split = options.tokenizer
-    if split is None:
+    if split is None and options.token_pattern is None:
+        split = word_pattern(PLAIN_PATTERNS[None]).findall
+    elif split is None:
         try:
             pattern = re.compile(options.token_pattern)
         except (TypeError, re.error) as error:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import Array, check_choice, check_integer, linear_scores
+from ..backend.core import Array, check_choice, check_integer, linear_scores, readonly
 from ..backend.margin import ORDERS, Layout
 from ..backend.text import check_texts, scaled_rows, unit_rows
 from ..core._estimator import Classifier, atomic
@@ -133,7 +133,7 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
                 SVC(C=C, kernel="linear") if self.method == "svm" else STM(C=C, layout=self.layout)
             )
             self.profiles_, self.classifier_ = [profile], classifier.fit(X, labels)
-            self.coef_ = classifier.coef_
+            self._coef = classifier.coef_
             return self
 
         has_words = any(re.search(r"\w", text) for text in known)
@@ -150,8 +150,13 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         # The bias and the length of the weights favour authors with many texts.
         weights = classifier.fit(X, labels).coef_
         lengths = np.sqrt(np.square(weights).sum(axis=1, keepdims=True))
-        self.coef_ = weights / np.where(lengths > 0, lengths, 1)
+        self._coef = weights / np.where(lengths > 0, lengths, 1)
         return self
+
+    @property
+    def coef_(self) -> Array:
+        """The weights of the scaled n-grams. They are read-only."""
+        return readonly(self._coef)
 
     def _count(self, texts: list[str], first: int = 0) -> list[Any]:
         counts = [profile.vectorizer.transform(texts) for profile in self.profiles_]

@@ -24,8 +24,21 @@ from ..backend.text import (
 )
 from ..core._estimator import atomic
 from ..core._validation import is_dask
-from ._analyzer import DEFAULT_PATTERN, build_analyzer, build_normalizer
+from ._analyzer import build_analyzer, build_normalizer
 
+# With another value of one of these, the columns would no longer be what the texts are cut into.
+FIXED_BY_FIT = (
+    "analyzer",
+    "ngram_range",
+    "lowercase",
+    "whitespace",
+    "vocabulary",
+    "strip_accents",
+    "preprocessor",
+    "token_pattern",
+    "tokenizer",
+    "stop_words",
+)
 # Hash tables are kept apart from the vectorizers, whose state must stay plain enough to pickle.
 _vocabularies: "weakref.WeakKeyDictionary[Any, FixedVocabulary]" = weakref.WeakKeyDictionary()
 
@@ -61,8 +74,9 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         Remove accents, as `CountVectorizer` does.
     preprocessor : callable, optional
         Changes each text, in place of `lowercase` and `strip_accents`.
-    token_pattern : str, default: runs of two or more letters, digits or underscores
-        The regular expression of a word.
+    token_pattern : str, optional
+        The regular expression of a word, for Python's `re`. By default a word is two or more
+        letters, digits or underscores, or the combining marks on them.
     tokenizer : callable, optional
         Splits a text into words, in place of `token_pattern`.
     stop_words : "english" or collection of str, optional
@@ -102,7 +116,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         dtype: DTypeLike = np.int64,
         strip_accents: Literal["ascii", "unicode"] | None = None,
         preprocessor: Callable[[str], str] | None = None,
-        token_pattern: str | None = DEFAULT_PATTERN,
+        token_pattern: str | None = None,
         tokenizer: Callable[[str], Iterable[str]] | None = None,
         stop_words: Iterable[str] | None = None,
     ) -> None:
@@ -150,6 +164,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             self.ngrams_ = dask.merge_tree(tasks, NgramCounts.merge).ngrams(self._limits())
         else:
             self.ngrams_ = self._frequencies(raw_documents).ngrams(self._limits())
+        self._note_parameters()
         return self
 
     @atomic
@@ -171,6 +186,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         if self.vocabulary is not None or is_dask(raw_documents):
             return self.fit(raw_documents).transform(raw_documents)
         counts, self.ngrams_, totals = self._count(raw_documents, None)
+        self._note_parameters()
         return self._weight(counts, totals)
 
     def transform(self, raw_documents: Iterable[str]) -> Any:
@@ -232,6 +248,16 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         if not given.ngrams:
             raise ValueError("vocabulary is empty")
         self.ngrams_, _vocabularies[self] = given.ngrams, given
+        self._note_parameters()
+
+    def _note_parameters(self) -> None:
+        self._fitted_with = {name: getattr(self, name) for name in FIXED_BY_FIT}
+
+    def _check_parameters(self) -> None:
+        for name, then in vars(self).get("_fitted_with", {}).items():
+            now = getattr(self, name)
+            if now is not then and not np.array_equal(now, then):
+                raise ValueError(f"{name} has changed since the fit; call fit again")
 
     def _ngrams(self) -> list[str]:
         """Return `ngrams_`, for which a given vocabulary needs no fit."""
@@ -239,6 +265,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             if self.vocabulary is None:
                 check_is_fitted(self)
             self._use_given_vocabulary()
+        self._check_parameters()
         return self.ngrams_
 
     def _fixed_vocabulary(self) -> FixedVocabulary:

@@ -1,6 +1,7 @@
 import functools
 import pickle
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
-from fastpr import SVC, NgramVectorizer, threads
+from fastpr import SVC, NgramVectorizer, save, threads
 from fastpr.backend.text import NgramCounts
 
 from .test_ngrams import generated_texts
 
 TEXTS = [" ".join(text[:3000].split()) for text in generated_texts()[:30]]
-TEXTS += ["", "Ünï cödé 😀😀 Ωμέγα İstanbul ΟΔΟΣ", "x"]
+TEXTS += ["", "Ünï cödé 😀😀 Ωμέγα ΟΔΟΣ", "x"]
 
 
 def counts_by_ngram(vectorizer, texts):
@@ -184,3 +185,29 @@ def test_bad_input_is_named(settings, texts, message, method):
     with pytest.raises((TypeError, ValueError), match=message):
         getattr(vectorizer, method)(texts)
     assert not hasattr(vectorizer, "vocabulary_")
+
+
+@pytest.mark.parametrize("settings", [{}, {"stop_words": "english"}])
+def test_combining_marks_and_joiners_stay_in_their_words(settings):
+    words = ["किताब", "தமிழ்", "كَتَبَ", "שָׁלוֹם", "می\u200cروم", "İstanbul", "ẹ́kọ́", "𑀓𑀸𑀮"]
+    vectorizer = NgramVectorizer(analyzer="word", **settings).fit([", \u0301".join(words)])
+    assert vectorizer.ngrams_ == sorted(unicodedata.normalize("NFC", w).lower() for w in words)
+
+
+def test_a_given_pattern_means_what_it_does_to_re():
+    text = "किताब İstanbul"
+    vectorizer = NgramVectorizer(analyzer="word", token_pattern=r"\w+").fit([text])
+    assert vectorizer.ngrams_ == sorted(re.findall(r"\w+", text.lower()))
+
+
+def test_a_token_may_hold_any_character():
+    tokens = ["\0\1", "a\uffffb", "\uffff"]
+    vectorizer = NgramVectorizer(analyzer="word", tokenizer=str.split)
+    assert vectorizer.fit([" ".join(tokens), tokens[1]]).ngrams_ == tokens
+
+
+def test_a_vectorizer_that_was_changed_since_its_fit_is_not_saved(tmp_path):
+    vectorizer = NgramVectorizer().fit(["ab"]).set_params(ngram_range=[1, 1])
+    save(vectorizer, tmp_path / "model")
+    with pytest.raises(ValueError, match="lowercase has changed"):
+        save(vectorizer.set_params(lowercase=False), tmp_path / "model")

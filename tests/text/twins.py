@@ -9,7 +9,14 @@ from fastpr.backend.text.ngrams import BATCH_LENGTH
 
 from ..draws import pick, size
 
-ALPHABETS = ("ab ", "ab_1, \n\t\0", "aü\xa0ÿ ²", "aαβu\u0308 \u2003", "a😀\ud800中 \U0010ffff")
+ALPHABETS = (
+    "ab ",
+    "ab_1, \n\t\0",
+    "aü\xa0ÿ ²",
+    "aαβu\u0308 \u2003",
+    "कि\u094d\u200d \uffff\0",
+    "a😀\ud800中 \U0010ffff",
+)
 
 
 def draw_texts(rng):
@@ -63,6 +70,7 @@ def draw_vectorize(rng, dtype):
         preprocessors=pick(rng, [], [str.upper], [str.strip, str.title]),
         collapse_whitespace=pick(rng, False, True) or len(texts) > 9,
         tokenizer=tokenizer if len(texts) < 10 else None,
+        splits_at_marks=pick(rng, False, True),
     )
     arguments = {
         "texts": texts,

@@ -8,9 +8,10 @@ class Unit(IntEnum):
     CHARACTERS = 0
     PADDED_WORDS = 1
     WORDS = 2
-    TOKENS = 3
+    ALPHANUMERICS = 3
+    TOKENS = 4
 
-TOKEN_END: str
+def extends_word(character: str) -> bool: ...
 
 class Vocabulary:
     size: int

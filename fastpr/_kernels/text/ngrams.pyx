@@ -14,6 +14,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, qsort, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset
 
+import unicodedata
+
 import numpy as np
 
 include "vocabulary.pxi"
@@ -29,15 +31,13 @@ cdef extern from "Python.h":
 cpdef enum Unit:
     CHARACTERS
     PADDED_WORDS
-    WORDS
-    TOKENS
-
-# Ends each of the TOKENS. Unicode keeps this code point free for such uses.
-TOKEN_END = "\uffff"
+    WORDS  # with their combining marks
+    ALPHANUMERICS  # what Python's \w+ matches
+    TOKENS  # each ended by the text's last character
 
 cdef enum:
     SPACE = 32
-    TOKEN_END_POINT = 0xFFFF
+    FIRST_MARK = 0x300
     # Units that are laid out at a time, and n-grams between checks for Ctrl-C.
     MAX_UNITS = 1024
     SIGNAL_INTERVAL = 1 << 20
@@ -57,6 +57,23 @@ cdef uint8_t[256] LATIN_FOLDED
 for _point in range(256):
     LATIN_IS_WORD[_point] = Py_UNICODE_ISALNUM(_point) or _point == ord("_")
     LATIN_FOLDED[_point] = SPACE if Py_UNICODE_ISSPACE(_point) else _point
+
+# 1 for a mark, -1 for any other code point, and 0 until it is met: filling it takes 0.1 s.
+cdef signed char[0x110000] IS_MARK
+
+
+def extends_word(str character):
+    """Tell whether this is a combining mark or a joiner, which belongs to the letter before it."""
+    return unicodedata.category(character)[0] == "M" or character in "\u200c\u200d"
+
+
+cdef inline int is_mark(uint32_t point) except -1 nogil:
+    if point < FIRST_MARK:
+        return False
+    if IS_MARK[point] == 0:
+        with gil:
+            IS_MARK[point] = 1 if extends_word(chr(point)) else -1
+    return IS_MARK[point] > 0
 
 
 cdef inline Py_ssize_t encode(uint32_t point, uint8_t* out) noexcept nogil:
@@ -103,7 +120,7 @@ cdef class Counter:
     ):
         self.vocabulary, self.unit, self.collapse_whitespace = vocabulary, unit, collapse_whitespace
         self.min_n, self.max_n, self.check_cancelled = min_n, max_n, check_cancelled
-        self.min_word_length = min_word_length if unit == WORDS else unit != TOKENS
+        self.min_word_length = min_word_length if unit in (WORDS, ALPHANUMERICS) else unit != TOKENS
         self.next_check = SIGNAL_INTERVAL
         reserve(&self.run, 4 * MAX_UNITS + STRIDE)
         self.reserve_counts()
@@ -134,7 +151,7 @@ cdef class Counter:
         if n_starts <= 0:
             return 0
         cdef int32_t[MAX_UNITS] ids
-        cdef bint ends_in_space = self.unit == WORDS or self.unit == TOKENS
+        cdef bint ends_in_space = self.unit != CHARACTERS and self.unit != PADDED_WORDS
         self.vocabulary.find_windows(self.run.bytes, self.offsets, n, ends_in_space, n_starts, ids)
         self.reserve_counts()
         cdef uint32_t* counts = <uint32_t*>self.counts.bytes - UNKNOWN
@@ -215,16 +232,19 @@ cdef class Counter:
             self.count_windows(1, self.n_units)
         return self.flush(0)
 
-    cdef inline bint in_word(self, uint32_t point) noexcept nogil:
-        if self.unit == WORDS:
+    cdef inline bint in_word(self, uint32_t point, uint32_t last) noexcept nogil:
+        if self.unit == WORDS or self.unit == ALPHANUMERICS:
             return LATIN_IS_WORD[point] if point < 256 else Py_UNICODE_ISALNUM(point)
-        return point != TOKEN_END_POINT if self.unit == TOKENS else fold_space(point) != SPACE
+        return point != last if self.unit == TOKENS else fold_space(point) != SPACE
 
     cdef int read_words(self, const point_t* text, Py_ssize_t length) except -1 nogil:
         cdef Py_ssize_t at = 0, start
+        cdef uint32_t last = text[length - 1] if length else 0
         while at < length:
             start = at
-            while at < length and self.in_word(text[at]):
+            while at < length and (
+                self.in_word(text[at], last) or is_mark(text[at]) and self.unit == WORDS and at > start
+            ):
                 at += 1
             if at - start < self.min_word_length:
                 pass

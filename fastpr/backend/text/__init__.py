@@ -3,7 +3,7 @@
 Estimators import these names, and no others.
 """
 
-from .analyzer import Analyzer, check_texts, make_analyzer, to_nfc
+from .analyzer import Analyzer, check_texts, make_analyzer, to_nfc, word_pattern
 from .csr import check_count_type
 from .ngrams import count_frequencies, count_ngrams, vectorize
 from .vocabulary import FixedVocabulary, FrequencyLimits, NgramCounts, check_vocabulary

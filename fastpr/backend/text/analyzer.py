@@ -1,10 +1,15 @@
 """How texts are cut into n-grams, and the checks of both."""
 
+import functools
+import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..._kernels.text.ngrams import Unit
+import numpy as np
+
+from ..._kernels.text.ngrams import Unit, extends_word
 from ..core.checks import check_choice, check_integer
 
 UNITS = {"char": Unit.CHARACTERS, "char_wb": Unit.PADDED_WORDS, "word": Unit.WORDS}
@@ -24,6 +29,15 @@ class Analyzer(NamedTuple):
     preprocessors: Sequence[Callable[[str], str]]  # applied to each text, in turn
     collapse_whitespace: bool = False
     tokenizer: Callable[[str], Iterable[str]] | None = None  # finds words in the kernel's place
+    splits_at_marks: bool = False  # as Python's \w does
+
+    @property
+    def unit(self) -> Unit:
+        """What the kernel makes n-grams of."""
+        if self.tokenizer is not None:
+            return Unit.TOKENS
+        unit = UNITS[self.kind]
+        return Unit.ALPHANUMERICS if unit == Unit.WORDS and self.splits_at_marks else unit
 
 
 def make_analyzer(kind: str, ngram_range: Any, **options: Any) -> Analyzer:
@@ -36,6 +50,27 @@ def make_analyzer(kind: str, ngram_range: Any, **options: Any) -> Analyzer:
     min_n = check_integer("ngram_range[0]", min_n, 1, MAX_NGRAM_LENGTH)
     max_n = check_integer("ngram_range[1]", max_n, min_n, MAX_NGRAM_LENGTH)
     return Analyzer(kind, min_n, max_n, **options)
+
+
+@functools.cache
+def word_pattern(min_length: int) -> re.Pattern[str]:
+    """Return the regular expression of the kernel's words."""
+    # The planes from 2 to 13 hold ideographs or nothing.
+    points = [*range(0x20000), *range(0xE0000, 0xE1000)]
+    marks = "".join(filter(extends_word, map(chr, points)))
+    return re.compile(rf"\w[\w{marks}]{{{min_length - 1},}}")
+
+
+def join_tokens(tokens: Iterable[str]) -> str:
+    """Return some tokens, each followed by one character that none of them holds."""
+    tokens = [*tokens, ""]
+    if (joined := "\0".join(tokens)).count("\0") < len(tokens):
+        return joined
+    used = set(joined)
+    for end in map(chr, range(sys.maxunicode + 1)):
+        if end not in used:
+            return end.join(tokens)
+    raise ValueError("the tokens of one text may not hold every code point")
 
 
 def to_nfc(text: str) -> str:
@@ -53,6 +88,10 @@ def check_texts(name: str, texts: Any) -> Iterator[str]:
         raise TypeError(
             f"{name} must be a flat iterable of strings, not one {type(texts).__name__}"
         )
+    if hasattr(texts, "to_pylist"):  # pyarrow, whose items are scalars of its own
+        texts = texts.to_pylist()
+    elif hasattr(texts, "chunks"):  # xarray and Dask, whose items are arrays
+        texts = np.asarray(texts)
     for position, text in enumerate(texts):
         if not isinstance(text, str):
             raise TypeError(f"{name}[{position}] must be a string, not {type(text).__name__}")

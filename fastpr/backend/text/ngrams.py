@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from ..._kernels.text.ngrams import TOKEN_END, Counter, Unit, Vocabulary
+from ..._kernels.text.ngrams import Counter, Vocabulary
 from ..core.checks import Array, check_flag, check_integer
 from ..core.threads import check_cancelled, map_threads, thread_count
-from .analyzer import UNITS, Analyzer, check_texts, make_analyzer, to_nfc
+from .analyzer import Analyzer, check_texts, join_tokens, make_analyzer, to_nfc
 from .csr import Batch, check_count_type, drop_columns, to_csr
 from .vocabulary import FixedVocabulary, FrequencyLimits, NgramCounts, check_vocabulary, sum_batches
 
@@ -44,7 +44,8 @@ def count_ngrams(
     analyzer : {"char", "char_wb", "word"}, default="char"
         "char" takes code points. "char_wb" takes them within each run of
         non-space characters, with a space added at both ends. "word" takes runs
-        of letters, digits and underscores, and joins them with one space.
+        of letters, digits and underscores with their combining marks, and joins
+        them with one space.
     vocabulary : iterable of str, optional
         Count only these n-grams, as columns in this order. A set is sorted first,
         and a mapping gives each n-gram's column.
@@ -140,7 +141,7 @@ def _batched(texts: Iterable[str], analyzer: Analyzer) -> Iterator[list[str]]:
         for preprocess in analyzer.preprocessors:
             text = preprocess(text)
         if analyzer.tokenizer is not None:
-            text = TOKEN_END.join([*analyzer.tokenizer(text), ""])
+            text = join_tokens(analyzer.tokenizer(text))
         batch.append(text)
         length += len(text) + TEXT_OVERHEAD
         if length >= BATCH_LENGTH:
@@ -157,9 +158,8 @@ def count_batches(
 
     The pairs of all batches lie end to end in one array, their `base`.
     """
-    kind, min_n, max_n, min_word_length, _, collapse_whitespace, tokenizer = analyzer
-    unit = UNITS[kind] if tokenizer is None else Unit.TOKENS
-    options = (unit, min_n, max_n, min_word_length, collapse_whitespace)
+    _, min_n, max_n, min_word_length, _, collapse_whitespace, *_ = analyzer
+    options = (analyzer.unit, min_n, max_n, min_word_length, collapse_whitespace)
     idle = fixed.idle_counters.setdefault(options, []) if fixed else []
     store = np.empty(0, np.uint64)
     stored: list[tuple[Vocabulary, slice, Array, Array]] = []

@@ -16,16 +16,30 @@ def windows(items: Any, sizes: Iterable[int]) -> list[Any]:
     return [items[i : i + n] for n in sizes for i in range(len(items) - n + 1)]
 
 
+def words_of(text: str) -> list[str]:
+    """Return the runs of letters, digits and underscores, with the marks and joiners on them."""
+    words = [""]
+    for character in text:
+        is_mark = unicodedata.category(character).startswith("M") or character in "\u200c\u200d"
+        if re.match(r"\w", character) or (is_mark and words[-1]):
+            words[-1] += character
+        else:
+            words.append("")
+    return [word for word in words if word]
+
+
 def ngrams_of(text: str, analyzer: Any) -> list[str]:
     """Return the n-grams of one text, each as often as it occurs."""
-    kind, min_n, max_n, min_word_length, preprocessors, collapse_whitespace, tokenizer = analyzer
+    kind, min_n, max_n, min_word_length, preprocessors, collapse_whitespace = analyzer[:6]
+    tokenizer, splits_at_marks = analyzer[6:]
     sizes = range(min_n, max_n + 1)
     for preprocess in preprocessors:
         text = preprocess(text)
     if kind == "char":
         return windows(re.sub(r"\s+", " ", text) if collapse_whitespace else text, sizes)
     if kind == "word":
-        words = [word for word in re.findall(r"\w+", text) if len(word) >= min_word_length]
+        words = re.findall(r"\w+", text) if splits_at_marks else words_of(text)
+        words = [word for word in words if len(word) >= min_word_length]
         return [" ".join(run) for run in windows(tokenizer(text) if tokenizer else words, sizes)]
     padded_words = [f" {word} " for word in text.split()]
     return [ngram for word in padded_words for ngram in windows(word, sizes) or [word]]
@@ -55,7 +69,7 @@ def vectorize(
 
     Examples
     --------
-    >>> vectorize(["we  win"], ("char", 5, 5, 1, [], True, None), int)[1:]
+    >>> vectorize(["we  win"], ("char", 5, 5, 1, [], True, None, False), int)[1:]
     (['e win', 'we wi'], [2])
     """
     rows = [Counter(ngrams_of(text, analyzer)) for text in texts]
@@ -98,5 +112,5 @@ def count_ngrams(
     elif isinstance(vocabulary, Set):
         vocabulary = sorted(vocabulary)
     fixed = None if vocabulary is None else SimpleNamespace(ngrams=list(map(normal, vocabulary)))
-    steps = (analyzer, *ngram_range, min_word_length, [normal], False, None)
+    steps = (analyzer, *ngram_range, min_word_length, [normal], False, None, False)
     return vectorize(texts, steps, dtype, fixed)[:2]
