@@ -285,14 +285,16 @@ def test_an_assigned_attribute_is_heeded_or_refused(case, tmp_path):
 def test_no_stored_model_holds_training_rows(case, shape, tmp_path):
     X, *rest = case.data(*shape)
     models = [fit(case, X, *rest), fit(case, case.containers["dask"](X), *rest)]
-    models += [streamed(case, X, *rest, 30)] if stream(case) else []
+    models += [streamed(case, X, *rest, n) for n in (1, 30)] if stream(case) else []
     for model in models:
         fastpr.save(model, tmp_path / "model")
+        # These are the model, and a prototype that has won a single row is that row.
+        names = ("prototypes_", "cluster_centers_", "support_vectors_")
+        vectors = np.vstack([getattr(model, name, X[:0]) for name in names])
         for content in (pickle.dumps(model), (tmp_path / "model").read_bytes()):
-            # A prototype that has won a single row is that row.
-            allowed = len(getattr(model, "prototypes_", getattr(model, "cluster_centers_", [])))
             for dtype in (np.float32, np.float64):
-                assert sum(row.astype(dtype).tobytes() in content for row in X) <= allowed
+                held = [row for row in X.astype(dtype) if row.tobytes() in content]
+                assert all((row == vectors.astype(dtype)).all(axis=1).any() for row in held)
 
 
 def test_every_estimator_has_a_case():

@@ -152,7 +152,7 @@ def _estimators() -> list[tuple[Any, Split, str]]:
     scans = digits._replace(
         X=list(digits.X.reshape(-1, 8, 8)), X_test=list(digits.X_test.reshape(-1, 8, 8))
     )
-    scanner = fastpr.GaussianHMM(8, topology="left-right", min_covar=0.02, n_iter=5)
+    scanner = fastpr.GaussianHMM(8, topology="left-right", covars_prior=2, n_iter=5)
     return [
         (fastpr.Perceptron(), digits, read),
         (fastpr.SOMClassifier((16, 16), random_state=0), digits, read),

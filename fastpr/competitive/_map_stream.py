@@ -43,6 +43,15 @@ class StreamedMap(Map):
 
     _stream: Stream | None
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if stream := state.get("_stream"):
+            # A stored model holds no training rows.
+            state["_stream"] = stream._replace(
+                clusters=stream.clusters.without_waiting(self._metric)
+            )
+        return state
+
     def _learn_batch(self, X: Any) -> None:
         restart = not hasattr(self, "prototypes_")
         chunks, survey = self._training_chunks(X, restart=restart)

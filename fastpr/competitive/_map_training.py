@@ -238,6 +238,20 @@ class MapTraining(BaseEstimator):
             self.n_iter_ += 1
         if fence is not None and n_epochs:
             self._reach_wild_rows(chunks, survey, fence)
+        if whole:
+            self._recent = self._recent_without_rows()
+
+    def _recent_without_rows(self) -> WinnerSums | None:
+        """Return the recent sums, with its prototype in place of any unit's only row."""
+        if self._recent is None or self._recent.sums.shape != np.shape(self.prototypes_):
+            return self._recent
+        sums, counts = self._recent
+        places = self.prototypes_ if self._origin is None else self.prototypes_ - self._origin
+        return WinnerSums(np.where(counts <= 1, counts * places, sums), counts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"_recent": self._recent_without_rows()} if "_recent" in state else state
 
     def _reach_wild_rows(self, chunks: Chunks, survey: Survey, fence: Array) -> None:
         """Move each unit whose rows are mostly wild to their true mean, without its neighbours."""

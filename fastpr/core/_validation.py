@@ -209,7 +209,7 @@ def blockwise(method: Method) -> Method:
 
         # The result must not change if the model is fitted again before it is computed.
         snapshot = copy.copy(self)
-        for bulky in ("labels_", "_statistics", "_recent"):
+        for bulky in ("labels_", "_statistics", "_recent", "_stream"):
             vars(snapshot).pop(bulky, None)
         return dask.map_rows(
             functools.partial(_apply, snapshot, method.__name__, args, kwargs),

@@ -1,5 +1,7 @@
 """Maps of untidy, streamed and sparse rows, with few parameters set."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -129,7 +131,10 @@ def test_more_rows_of_the_same_kind_leave_the_units_in_place(algorithm):
 def test_a_saved_stream_goes_on_alike(tmp_path):
     som = streamed(SOM(random_state=0), DIGITS[:500], 10)
     fastpr.save(som, tmp_path / "map")
-    maps = [streamed(one, DIGITS[500:800], 10) for one in (som, fastpr.load(tmp_path / "map"))]
+    maps = [
+        streamed(one, DIGITS[500:800], 10)
+        for one in (pickle.loads(pickle.dumps(som)), fastpr.load(tmp_path / "map"))
+    ]
     np.testing.assert_array_equal(*(one.prototypes_ for one in maps))
 
 

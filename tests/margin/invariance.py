@@ -7,13 +7,12 @@ from fastpr import STM, SVC
 from ..cases import Case, blobs
 
 COSTS = {"relative weights": "the docs define weights as factors on the cost C"}
-VECTORS = COSTS | {"training rows": "the support vectors are the model"}
 PRODUCTS = dict.fromkeys(
     ("constant column", "offset"), "a function of the rows' products sees where the origin is"
 )
 
 
-def svc(*, exempt=VECTORS, **parameters):
+def svc(*, exempt=COSTS, **parameters):
     """Return the case of an SVC. Any other keyword is the `Case`'s."""
     fields = {name: parameters.pop(name) for name in parameters.keys() & Case.__annotations__}
     return Case(
@@ -69,7 +68,7 @@ CASES = {
     "SVC one against the rest": svc(multiclass="ovr"),
     "SVC linear": svc(kernel="linear"),
     "SVC linear large": svc(kernel="linear", data=many_rows),
-    "SVC poly": svc(kernel="poly", exempt=VECTORS | PRODUCTS),
+    "SVC poly": svc(kernel="poly", exempt=COSTS | PRODUCTS),
     "SVC function": svc(
         kernel=rbf_kernel,
         is_table=False,

@@ -83,6 +83,17 @@ class MicroClusters(NamedTuple):
         ones = np.ones(len(self.waiting))
         return np.concatenate([self.means, self.waiting]), np.concatenate([self.weights, ones])
 
+    def without_waiting(self, metric: str) -> "MicroClusters":
+        """Return the clusters with every waiting row merged, so that they hold no row itself."""
+        if len(self.waiting) == 0:
+            return self
+        means, weights = self._with_waiting()
+        leaving = np.arange(len(means)) >= max(len(self.means), 1)
+        if leaving.any():
+            metric = "cosine" if metric == "cosine" else "euclidean"
+            means, weights = _merge(means, weights, leaving, metric, split=len(self.means) > 0)
+        return MicroClusters(means, weights, self.waiting[:0].copy(), self.merge_cost)
+
     def rows(self) -> Array:
         """Return a table that stands for the stream: each mean, as often as its weight asks."""
         means, weights = self._with_waiting()

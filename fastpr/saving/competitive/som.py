@@ -42,7 +42,6 @@ MAP_FORMS = FEATURES | {
 STREAM = fields(
     means=floats("clusters", "d"),
     weights=such_that(floats("clusters"), lambda w, _: (w > 0).all(), "must be positive"),
-    waiting=floats("waiting", "d"),
     **each(NUMBER, "merge_cost", "error"),
     **each(count(), "n_rows", "trained_rows"),
     grows=FLAG,
@@ -51,7 +50,7 @@ MAP_SCHEDULE = ("seed", "n_epochs", "epoch_rows", "rows_seen")
 
 
 def _dump_map(model: Any) -> State:
-    recent = model._recent
+    recent = model.__getstate__()["_recent"]
     return {
         "hexagonal": model._grid.hexagonal,
         "toroidal": model._grid.toroidal,
@@ -79,17 +78,20 @@ def _migrate_map(old: State) -> State:
 
 
 def _dump_som(model: Any) -> State:
-    if (stream := model._stream) is None:
+    if (stream := model.__getstate__()["_stream"]) is None:
         return _dump_map(model) | {"stream": None}
     held = stream._asdict()
-    return _dump_map(model) | {"stream": held.pop("clusters")._asdict() | held}
+    means, weights, _, merge_cost = held.pop("clusters")
+    clusters = {"means": means, "weights": weights, "merge_cost": merge_cost}
+    return _dump_map(model) | {"stream": clusters | held}
 
 
 def _restore_som(model: Any, state: State) -> None:
     _restore_map(model, state)
     model._stream = None
     if (held := state["stream"]) is not None:
-        clusters = MicroClusters(*(held[name] for name in MicroClusters._fields))
+        means = held["means"]
+        clusters = MicroClusters(means, held["weights"], means[:0], held["merge_cost"])
         model._stream = Stream(clusters, *(held[name] for name in Stream._fields[1:]))
 
 
