@@ -1,5 +1,7 @@
 """The hidden Markov model of symbols."""
 
+import copy
+import itertools
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,15 +14,27 @@ from ..backend.markov import (
     dirichlet_mode,
     initial_emissionprob,
     sample_outcomes,
+    spread_stretches,
     symbol_counts,
     symbol_range,
+    symbol_shares,
+    unlike_starts,
 )
 from ..core._estimator import Seed
+from ..core._frames import frame_values, is_frame
 from ._sequences import one_column
-from ._training import TrainableHMM
+from ._training import TrainableHMM, TrainingSet
 
 # States times symbols. The emission matrix is dense, and then takes 512 MB.
 MAX_EMISSIONS = 2**26
+# The most starts to screen, and the iterations after each of which the worse half is dropped.
+SCREENED_STARTS, SCREENING_ITERATIONS = 32, 12
+# The steps that they are tried on: at least this many, and this many for each parameter.
+SCREENED_STEPS, SCREENED_STEPS_PER_PARAMETER = 2**14, 16
+# Over all starts: the parameters, and the multiply-adds of a pass over those steps.
+MAX_SCREENED_PARAMETERS, MAX_SCREENING_WORK = 2**21, 2**31
+# The winner is mixed with this much of the first start, to allow for the steps that it never saw.
+FIRST_START_SHARE = 0.01
 
 
 class CategoricalHMM(TrainableHMM):
@@ -43,8 +57,10 @@ class CategoricalHMM(TrainableHMM):
         The most iterations of Baum-Welch.
     tol : float or None, default=0.01
         Stop when an iteration gains less log-likelihood. None never stops early.
-    n_init : int, default=1
-        The number of starts. The likeliest result is kept.
+    n_init : int or "auto", default="auto"
+        The number of starts to run in full, of which the likeliest result is kept. "auto"
+        tries up to 32 unlike starts in short runs on a sample of X, and goes on from the best.
+        It tries fewer for a large model or a low `n_iter`.
     params : str, default="ste"
         What `fit` updates: s for the start, t for transitions and e for emissions.
     init_params : str, default="ste"
@@ -96,7 +112,7 @@ class CategoricalHMM(TrainableHMM):
         algorithm: Literal["viterbi", "map"] = "viterbi",
         n_iter: int = 100,
         tol: float | None = 1e-2,
-        n_init: int = 1,
+        n_init: int | Literal["auto"] = "auto",
         params: str = "ste",
         init_params: str = "ste",
         implementation: str = "log",
@@ -145,8 +161,9 @@ class CategoricalHMM(TrainableHMM):
         return model
 
     def _emissionprob(self) -> Array:
-        shape = (self.n_components, self._alphabet())
-        return check_distributions("emissionprob", self.emissionprob_, shape)
+        n_symbols = self._alphabet()
+        name = f"emissionprob, with n_features={n_symbols}," if n_symbols else "emissionprob"
+        return check_distributions(name, self.emissionprob_, (self.n_components, n_symbols))
 
     def _alphabet(self) -> int | None:
         if self.n_features is None:
@@ -161,6 +178,8 @@ class CategoricalHMM(TrainableHMM):
         return 1
 
     def _observations(self, X: Any, reset: bool) -> Array:
+        if type(X) is not np.ndarray and is_frame(X):
+            X = frame_values(X, sparse=False)
         symbols = as_array("X", X, None, "fiubO")
         if symbols.dtype.kind == "O":
             # None becomes NaN.
@@ -202,6 +221,36 @@ class CategoricalHMM(TrainableHMM):
     ) -> None:
         if "e" in fresh:
             self.emissionprob_ = initial_emissionprob(X, self.n_components, summary, states, rng)
+
+    def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
+        """Choose by successive halving."""
+        n_states, free = self.n_components, fresh & set(self.params)
+        n_parameters = self.transmat_.size + self.emissionprob_.size
+        n_steps = min(max(SCREENED_STEPS, SCREENED_STEPS_PER_PARAMETER * n_parameters), len(data.X))
+        n_starts = min(
+            SCREENED_STARTS,
+            self.n_iter // 3,  # a low `n_iter` asks for a quick fit
+            MAX_SCREENED_PARAMETERS // n_parameters,
+            MAX_SCREENING_WORK // (n_steps * n_states**2),
+        )
+        if "e" not in free or min(n_starts, n_states) < 2 or self._is_left_right():
+            return
+        sample = TrainingSet(*spread_stretches(data.X, data.offsets, n_steps), data.summary)
+        shares, rng = symbol_shares(data.X, data.summary), np.random.default_rng(seed)
+        models = []
+        for transmat, emissionprob in itertools.islice(
+            unlike_starts(sample.X, shares, n_states, rng), n_starts
+        ):
+            models.append(model := copy.copy(self))
+            model.transmat_ = transmat if "t" in free else self.transmat_
+            model.emissionprob_, model.init_params, model.verbose = emissionprob, "", False
+            model.n_iter, model.random_state = min(SCREENING_ITERATIONS, self.n_iter // 5), seed
+        while len(models) > 1:
+            models.sort(key=lambda model: -model.fit(sample).monitor_.history[-1])
+            del models[len(models) // 2 :]
+        for name in ("transmat_", "emissionprob_"):
+            first, best = getattr(self, name), getattr(models[0], name)
+            setattr(self, name, best + FIRST_START_SHARE * (first - best))
 
     def _update_emissions(self, statistics: tuple[Array, ...], summary: int, letters: str) -> None:
         if "e" in letters:

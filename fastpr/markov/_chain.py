@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import FLOAT64, Array, as_array, check_number
+from ..backend.core import FLOAT64, Array, as_array, check_number, split_rows
 from ..backend.markov import (
     chain_scores,
     check_chain,
@@ -19,33 +19,64 @@ from ..backend.markov import (
     stationary_distribution,
 )
 from ..core._estimator import Seed, atomic, draw_seed
-from ..core._labels import class_numbers, classes_in
-from ._sequences import join_sequences, one_column, refuse_lengths_as_y
+from ..core._frames import is_frame
+from ..core._labels import LABELS_AT_ONCE, MAX_FIXED_WIDTH, class_numbers, classes_in
+from ._sequences import join_sequences, one_column, refuse_lengths_as_y, with_nan
 
 # The transition matrix is dense, and then takes 512 MB.
 MAX_CHAIN_STATES = 8192
 
 
 def _types(labels: Any) -> set[type]:
-    if isinstance(labels, np.ndarray) and labels.dtype != object:
-        return {labels.dtype.type}
-    return set(map(type, np.asarray(labels, object).flat))
+    if len(labels) <= LABELS_AT_ONCE:
+        return set(map(type, labels))
+    return set[type]().union(
+        *(_types(labels[rows]) for rows in split_rows(len(labels), LABELS_AT_ONCE // 2))
+    )
 
 
-def _labels(X: Any, sequences: Any = None) -> Array:
-    """Return a flat array of labels that can be sorted. X may be joined from `sequences`."""
-    labels = one_column("labels", as_array("X", X, None, "fiubUSOMm"))
-    # NumPy would turn a number among strings into a string.
-    if labels.dtype.kind in "OU":
-        kinds = set[type]().union(*map(_types, [X] if sequences is None else sequences))
+def _unwidened(X: Any) -> Any:
+    """Return a sequence with its strings as objects.
+
+    NumPy would give each the width of the longest, and turn numbers among them into strings.
+    """
+    if isinstance(X, list | tuple):
+        kinds = _types(X)
+        if any(issubclass(kind, str | bytes) for kind in kinds):
+            return np.array(X, object)
+        if kinds and kinds <= {list, tuple} and {len(row) for row in X} == {1}:
+            return _unwidened([row[0] for row in X])
+        return X
+    if type(X).__module__.startswith("polars"):
+        return X.to_numpy()
+    return X.astype(object) if isinstance(X, np.ndarray) and X.dtype.kind in "US" else with_nan(X)
+
+
+def _labels(X: Any) -> Array:
+    """Return a flat array of labels that can be sorted."""
+    labels = one_column("labels", as_array("X", X, None, "fiubUSTOMm"))
+    if labels.dtype.kind in "TO":
+        labels = labels.astype(object, copy=False)
+        kinds = _types(labels)
         has_missing = any(kind.__name__ in ("NoneType", "NAType") for kind in kinds)
-        if has_missing or len({issubclass(kind, str) for kind in kinds}) > 1:
+        texts = {(issubclass(kind, str), issubclass(kind, bytes)) for kind in kinds}
+        if has_missing or len(texts) > 1:
             raise ValueError("X mixes its labels with missing values or labels of another type")
-        if kinds and issubclass(kinds.pop(), str):
-            labels = labels.astype(str, copy=False)
+        if texts != {(False, False)}:
+            return labels
     if labels.dtype.kind in "fOMm" and np.any(labels != labels):
         raise ValueError("X has missing labels, which only a hidden Markov model can take")
     return labels
+
+
+def _narrowed(states: Array) -> Array:
+    """Return a copy of distinct labels, in NumPy's own type if they are short strings."""
+    names = states.tolist()
+    if all(isinstance(name, str | bytes) and len(name) <= MAX_FIXED_WIDTH for name in names):
+        fixed = np.array(names)
+        if fixed.tolist() == names:  # NumPy drops null characters at the end
+            return fixed
+    return states.copy()
 
 
 class MarkovChain(BaseEstimator):
@@ -55,7 +86,7 @@ class MarkovChain(BaseEstimator):
     ----------
     smoothing : float, default=0.0
         Added to the count of every start and every transition. Without it, one that
-        was never seen is impossible.
+        was never seen is impossible; but after a lone training sequence any state may start.
     random_state : int, Generator, RandomState or None, default=None
         Seeds `sample`.
 
@@ -66,8 +97,8 @@ class MarkovChain(BaseEstimator):
     startprob_ : ndarray of shape (n_states,)
         The probabilities of the first state.
     transmat_ : ndarray of shape (n_states, n_states)
-        Row i has the probabilities of the state after i. They are equal for a state
-        that training saw only at the end of a sequence.
+        Row i has the probabilities of the state after i. Without `smoothing`, a state
+        that training saw only at the end of a sequence leads to itself.
 
     Examples
     --------
@@ -118,7 +149,9 @@ class MarkovChain(BaseEstimator):
         n_states = len(chain.transmat_)
         start = np.ones(n_states) / n_states if startprob is None else startprob
         chain.startprob_ = as_array("startprob", start, 1).astype(FLOAT64)
-        chain.states_ = np.arange(n_states) if states is None else _labels(states).copy()
+        chain.states_ = (
+            np.arange(n_states) if states is None else _narrowed(_labels(_unwidened(states)))
+        )
         if not len(chain.states_) == len(np.unique(chain.states_)) == n_states:
             raise ValueError(f"states must hold {n_states} distinct labels")
         chain._chain()
@@ -130,21 +163,24 @@ class MarkovChain(BaseEstimator):
         return check_chain(self.startprob_, self.transmat_, len(self.states_))
 
     def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array, Array]:
-        """Return the distinct labels, each step's place among them, and the sequences' offsets."""
-        steps, found = join_sequences(list(X) if isinstance(X, str) else X, lengths, 1)
-        labels = _labels(steps, None if found is lengths else X)
-        offsets = sequence_offsets(found, len(labels))
+        """Return each step's label, the distinct ones, and the sequences' offsets."""
+        steps, lengths = join_sequences(
+            list(X) if isinstance(X, str) else X, lengths, 1, _unwidened
+        )
+        labels = _labels(_unwidened(steps) if is_frame(steps) else steps)
+        offsets = sequence_offsets(lengths, len(labels))
         refuse_lengths_as_y(y, len(labels))
-        distinct = classes_in(labels)
-        return distinct, class_numbers(labels, distinct), offsets
+        return labels, classes_in(labels), offsets
 
     def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
         """Return each step's place in `states_`, and the sequences' offsets."""
-        labels, places, offsets = self._read(X, y, lengths)
-        numbers = {label: state for state, label in enumerate(np.asarray(self.states_).tolist())}
-        if unknown := [label for label in labels.tolist() if label not in numbers]:
+        labels, distinct, offsets = self._read(X, y, lengths)
+        known = self.states_.tolist() if isinstance(self.states_, np.ndarray) else self.states_
+        numbers = {label: state for state, label in enumerate(known)}
+        if unknown := [label for label in distinct.tolist() if label not in numbers]:
             raise ValueError(f"X has labels that are not among states_: {unknown[:5]}")
-        return np.array([numbers[label] for label in labels.tolist()], np.intp)[places], offsets
+        places = np.array([numbers[label] for label in distinct.tolist()], np.intp)
+        return places[class_numbers(labels, distinct)], offsets
 
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
@@ -165,11 +201,12 @@ class MarkovChain(BaseEstimator):
             This estimator.
         """
         smoothing = check_number("smoothing", self.smoothing, 0)
-        self.states_, states, offsets = self._read(X, y, lengths)
-        if (n_states := len(self.states_)) > MAX_CHAIN_STATES:
+        labels, distinct, offsets = self._read(X, y, lengths)
+        if (n_states := len(distinct)) > MAX_CHAIN_STATES:
             raise ValueError(
                 f"X has {n_states:,} distinct labels; the limit is {MAX_CHAIN_STATES:,}"
             )
+        self.states_, states = _narrowed(distinct), class_numbers(labels, distinct)
         self.startprob_, self.transmat_ = fit_chain(states, offsets, n_states, smoothing)
         return self
 

@@ -1,4 +1,4 @@
-"""Recognising pooled sequences."""
+"""Recognising whole sequences."""
 
 import copy
 from typing import Any, Self
@@ -9,12 +9,13 @@ from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import Array
-from ..backend.markov import check_distributions, log_of
+from ..backend.core import Array, as_array, readonly
+from ..backend.markov import check_distributions, log_of, sequence_offsets
 from ..core._estimator import Seed, accuracy, atomic, draw_seed
+from ..core._frames import frame_values, is_frame
 from ..core._labels import encode_labels
 from ._gaussian import GaussianHMM
-from ._training import TrainableHMM
+from ._training import TrainableHMM, TrainingSet
 
 DEFAULT_STATES = 3
 
@@ -23,8 +24,10 @@ def _as_sequences(X: Any, lengths: ArrayLike | None) -> Any:
     """Without lengths, read each row of a matrix as a sequence of one feature."""
     if lengths is not None:
         return X
+    if type(X) not in (list, np.ndarray) and is_frame(X):
+        X = frame_values(X, sparse=False)
     if getattr(X, "ndim", 0) == 2:
-        return (X if isinstance(X, np.ndarray) else np.asarray(X))[:, :, None]
+        return (X if isinstance(X, np.ndarray) else as_array("X", X, 2, "fiubO"))[:, :, None]
     if isinstance(X, list | tuple):
         return [np.asanyarray(item)[:, None] if np.ndim(item) == 1 else item for item in X]
     return X
@@ -36,7 +39,7 @@ def _members(labels: Array) -> list[Array]:
 
 
 class HMMClassifier(ClassifierMixin, BaseEstimator):
-    """Classify pooled sequences, with a hidden Markov model for each class.
+    """Classify whole sequences, with a hidden Markov model for each class.
 
     Parameters
     ----------
@@ -111,7 +114,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         # scikit-learn's clone would drop an assigned start.
         template = copy.deepcopy(given)
         fresh = template._fresh()
-        steps, offsets = template._read(_as_sequences(X, lengths), lengths, reset=True)
+        steps, offsets, pooled = template._training_set(_as_sequences(X, lengths), lengths, fresh)
         lengths = np.diff(offsets)
         if y is not None and np.ndim(y) and len(y) != len(lengths):
             raise ValueError(
@@ -122,18 +125,14 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         priors = np.bincount(labels) / len(labels) if self.priors is None else self.priors
         self.class_prior_ = check_distributions("priors", priors, self.classes_.shape).copy()
         seed = draw_seed(self.random_state if given.random_state is None else given.random_state)
-        template.random_state, template._pooled = seed, template._summarise(steps, fresh)
-        names = template.__dict__.pop("feature_names_in_", None)
-
-        self.estimators_ = [
-            copy.deepcopy(template).fit(steps[own_steps], lengths=lengths[own_sequences])
-            for own_steps, own_sequences in zip(
-                _members(np.repeat(labels, lengths)), _members(labels), strict=True
-            )
-        ]
-        if names is not None:
-            for model in self.estimators_:
-                model.feature_names_in_ = names
+        template.random_state, self.estimators_ = seed, []
+        for own_steps, own_sequences in zip(
+            _members(np.repeat(labels, lengths)), _members(labels), strict=True
+        ):
+            rows = readonly(steps[own_steps])
+            own_offsets = sequence_offsets(lengths[own_sequences], len(rows))
+            data = TrainingSet(rows, own_offsets, template._summarise(rows, fresh, pooled))
+            self.estimators_.append(copy.deepcopy(template).fit(data))
         self.n_iter_ = np.array([model.n_iter_ for model in self.estimators_])
         self.converged_ = all(model.converged_ for model in self.estimators_)
         return self
@@ -148,7 +147,8 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _joint(self, X: Any, lengths: ArrayLike | None) -> Array:
-        joint = self.log_likelihoods(X, lengths) + log_of(self.class_prior_)
+        joint = self.log_likelihoods(X, lengths)
+        joint += log_of(check_distributions("class_prior_", self.class_prior_, joint.shape[1:]))
         if (best := joint.max(axis=1)).min() == -np.inf:
             raise ValueError(
                 f"sequence {best.argmin()} is impossible in every class; priors above 1, "

@@ -1,28 +1,51 @@
 """The hidden Markov model of real vectors."""
 
+import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.competitive import kmeans_plus_plus
-from ..backend.core import FLOAT64, Array, as_array, check_number
+from ..backend.competitive import kmeans_plus_plus, lloyd, lloyd_labels
+from ..backend.core import FLOAT64, Array, Chunks, as_array, check_number, readonly
 from ..backend.markov import (
     CovarianceType,
     FeatureStats,
     GaussianEmissions,
     MeanUpdate,
     feature_stats,
-    kmeans_start,
     labelled_statistics,
+    standardized_sample,
+    start_from_clusters,
 )
+from ..core._constant_columns import ConstantColumns
 from ..core._estimator import Seed
 from ..core._validation import validate_X
 from ._training import TrainableHMM
 
 # States times squared features. Full covariances then take 512 MB.
 MAX_COVARIANCES = 2**26
+# With few states, k-means is cheap enough to keep the best of several.
+CLUSTERING_TRIALS, MAX_RETRIED_STATES = 3, 64
+# Baum-Welch goes on from the centres, so they need not be exact.
+CLUSTERING_TOLERANCE, CLUSTERING_ITERATIONS = 1e-3, 30
+
+
+def _kmeans_start(
+    X: Array, stats: FeatureStats, n_states: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return the states' means, and the features' variances around them."""
+    if n_states == 1:
+        return stats.mean[None], stats.variance
+    rows = standardized_sample(X, stats, n_states, rng)
+    chunks, rounds = Chunks(rows, np.empty(0), None, revisited=True), range(CLUSTERING_ITERATIONS)
+    seeds = rng.integers(2**31 - 1, size=CLUSTERING_TRIALS if n_states <= MAX_RETRIED_STATES else 1)
+    starts = (rows[kmeans_plus_plus(rows, n_states, seed=seed)] for seed in seeds)
+    runs = (lloyd(chunks, start, "euclidean", CLUSTERING_TOLERANCE, rounds) for start in starts)
+    centres = min(runs, key=lambda run: run.inertia).centres
+    labels = lloyd_labels(chunks, centres, "euclidean", np.intp)
+    return start_from_clusters(rows, centres, labels, stats)
 
 
 class GaussianHMM(TrainableHMM):
@@ -36,8 +59,9 @@ class GaussianHMM(TrainableHMM):
         For each state a variance for each feature, a matrix, or one variance;
         or one matrix for all states.
     min_covar : float, optional
-        The least variance of a fitted state, in any direction. By default, or if 0,
-        it is a millionth of each feature's variance, and less where outliers inflate that.
+        The least variance of a fitted state, in any direction. `fit` warns if a state ends
+        there. By default, or if 0, it is a millionth of each feature's variance, and less
+        where outliers inflate that.
     startprob_prior, transmat_prior : float or array_like, default=1.0
         Dirichlet priors. A prior of p adds p - 1 to each count, so 1 adds nothing.
     means_prior, means_weight : float or array_like, default=0
@@ -45,7 +69,10 @@ class GaussianHMM(TrainableHMM):
     covars_prior, covars_weight : float or array_like, default=0 and 1
         An inverse-gamma or inverse-Wishart prior: `covars_prior` is added to a state's
         scatter. The defaults add nothing.
-    topology, algorithm, n_iter, tol, n_init, implementation, random_state, verbose
+    n_init : int or "auto", default="auto"
+        The number of starts, of which the likeliest result is kept. "auto" is one, from the
+        best of three runs of k-means.
+    topology, algorithm, n_iter, tol, implementation, random_state, verbose
         As for `CategoricalHMM`.
     params : str, default="stmc"
         What `fit` updates: s for the start, t for transitions, m for means and c for
@@ -77,6 +104,7 @@ class GaussianHMM(TrainableHMM):
     _attributes = {"startprob_": "s", "transmat_": "t", "means_": "m", "_covars": "c"}  # noqa: RUF012
     means_: Array
     _covars: Array  # in the shape that `covariance_type` gives
+    _ignored: ConstantColumns  # absent unless training found some columns constant
 
     def __init__(
         self,
@@ -94,7 +122,7 @@ class GaussianHMM(TrainableHMM):
         algorithm: Literal["viterbi", "map"] = "viterbi",
         n_iter: int = 100,
         tol: float | None = 1e-2,
-        n_init: int = 1,
+        n_init: int | Literal["auto"] = "auto",
         params: str = "stmc",
         init_params: str = "stmc",
         implementation: str = "log",
@@ -165,10 +193,18 @@ class GaussianHMM(TrainableHMM):
 
     @property
     def covars_(self) -> Array:
-        """A copy of each state's matrix. Assign these, or the shape of `from_parameters`."""
+        """Each state's matrix. Assign these, or the shape of `from_parameters`.
+
+        Only "full" ones can be changed in place, since the others are not stored like this.
+        """
         if "_covars" not in self.__dict__ or "means_" not in self.__dict__:
             raise AttributeError("covars_ needs a fit, or both means_ and covars_ assigned")
-        return self._gaussians()[1].matrices(self._covars)
+        kind = self._gaussians()[1]
+        return (
+            kind.expand(self._covars)
+            if kind.name == "full"
+            else readonly(kind.matrices(self._covars))
+        )
 
     @covars_.setter
     def covars_(self, value: ArrayLike) -> None:
@@ -181,7 +217,13 @@ class GaussianHMM(TrainableHMM):
             raise ValueError(
                 f"means must have shape ({self.n_components}, n_features), not {means.shape}"
             )
-        return means, CovarianceType(self.covariance_type, *means.shape)
+        columns = None
+        if "_ignored" in self.__dict__ and means.shape[1] == self.n_features_in_:
+            # A column counts again once a user gives it another mean.
+            indices, values = self._ignored["indices"], self._ignored["values"]
+            ignored = indices[(means[:, indices] == values).all(axis=0)]
+            columns = np.delete(np.arange(means.shape[1]), ignored)
+        return means, CovarianceType(self.covariance_type, *means.shape, columns)
 
     def _checked_gaussians(self) -> GaussianEmissions:
         return self._emissions(np.empty((0, self._gaussians()[0].shape[1])))
@@ -205,14 +247,20 @@ class GaussianHMM(TrainableHMM):
         covars = kind.expand(self._covars)
         if X.shape[1] != means.shape[1]:
             raise ValueError(f"X has {X.shape[1]} column(s), but means has {means.shape[1]}")
-        return GaussianEmissions(X, means, covars)
+        return GaussianEmissions(X, means, covars, kind.columns)
 
     def _emit(self, states: Array, rng: np.random.Generator) -> Array:
-        return self._checked_gaussians().draw(states, rng)
+        drawn = self._checked_gaussians().draw(states, rng)
+        means, kind = self._gaussians()
+        if kind.n_columns == means.shape[1]:
+            return drawn
+        rows = means.astype(FLOAT64)[states]
+        rows[:, kind.columns] = drawn
+        return rows
 
     def _count_emission_parameters(self) -> dict[str, int]:
         means, kind = self._gaussians()
-        return {"m": means.size, "c": kind.n_parameters()}
+        return {"m": len(means) * kind.n_columns, "c": kind.n_parameters()}
 
     def _summarise(
         self, X: Array, fresh: set[str], pooled: FeatureStats | None = None
@@ -236,11 +284,16 @@ class GaussianHMM(TrainableHMM):
         rng: np.random.Generator,
     ) -> None:
         n_states, variances = self.n_components, summary.variance
-        kind = CovarianceType(self.covariance_type, n_states, X.shape[1])
         if "m" in fresh and states is None:
-            self.means_, variances = kmeans_start(X, summary, n_states, rng, kmeans_plus_plus)
+            self.means_, variances = _kmeans_start(X, summary, n_states, rng)
         elif "m" in fresh:
             self.means_ = np.tile(summary.mean, (n_states, 1))
+        # Given covariances say that a column counts, unless they are from a fit that ignored it.
+        if self.__dict__.pop("_ignored", None) or "c" in fresh:
+            indices = np.flatnonzero(summary.is_constant)
+            if 0 < len(indices) < X.shape[1]:
+                self._ignored = {"indices": indices, "values": summary.mean[indices]}
+        kind = self._gaussians()[1]
         if "c" in fresh:
             self._covars = kind.from_variances(np.maximum(variances, summary.floor))
         emissions = self._emissions(X)
@@ -256,10 +309,22 @@ class GaussianHMM(TrainableHMM):
         self, statistics: tuple[Array, ...], summary: FeatureStats, letters: str
     ) -> None:
         means, kind = self._gaussians()
-        update = MeanUpdate(
-            statistics, means, self.means_prior, self.means_weight, frozen="m" not in letters
-        )
-        self.means_ = means + update.shift
+        priors = self.means_prior, self.means_weight
+        update = MeanUpdate(statistics, means, kind.columns, *priors, frozen="m" not in letters)
+        self.means_ = means.copy()
+        self.means_[:, kind.columns] += update.shift
         if "c" in letters:
             covars = kind.estimate(update, self.covars_prior, self.covars_weight, self._covars)
             self._covars = kind.floored(covars, summary.floor)
+
+    def _review_fit(self) -> None:
+        if not self.min_covar or "c" not in self.params:
+            return
+        if self._gaussians()[1].is_at_floor(self._covars, self.min_covar):
+            warnings.warn(
+                f"min_covar={self.min_covar:g} holds up a state's variance, which can hide the "
+                "differences between states. Unlike hmmlearn's, it is a floor: lower it, or "
+                "leave it out for one that suits the units of X",
+                UserWarning,
+                stacklevel=4,
+            )

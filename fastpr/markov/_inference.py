@@ -91,7 +91,11 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         return check_n_states("n_components", self.n_components)
 
     def _chain(self) -> tuple[Array, Array]:
-        return check_chain(self.startprob_, self.transmat_, self._n_states())
+        n_states = self._n_states()
+        try:
+            return check_chain(self.startprob_, self.transmat_, n_states)
+        except ValueError as error:
+            raise ValueError(f"with n_components={n_states}, {error}") from None
 
     def _read(self, X: Any, lengths: ArrayLike | None, reset: bool = False) -> tuple[Array, Array]:
         """Return the steps of all sequences, and where each starts."""

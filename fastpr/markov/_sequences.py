@@ -1,26 +1,36 @@
 """The forms in which users give sequences, brought to one array and its offsets."""
 
+from collections.abc import Callable
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..backend.core import Array, as_array, check_indices
 from ..backend.markov import sequence_offsets
+from ..core._frames import column_names, is_frame, is_pandas
+
+
+def _rank(X: Any) -> int:
+    """Return `np.ndim`, which would make an array of X: for long strings, a huge one."""
+    if isinstance(X, list | tuple):
+        return 1 + _rank(X[0]) if X else 1
+    return len(X.shape) if hasattr(X, "shape") else np.ndim(X)
 
 
 def _is_list(X: Any, n_features: int | None) -> bool:
     """Tell a list of sequences from a list of rows. `n_features` is None if not yet known."""
-    if not isinstance(X, list | tuple) or not X or np.ndim(X[0]) == 0:
+    if not isinstance(X, list | tuple) or not X or _rank(X[0]) == 0:
         return False
-    if np.ndim(X[0]) > 1 or len({len(item) for item in X if hasattr(item, "__len__")}) > 1:
+    if _rank(X[0]) > 1 or len({len(item) for item in X if hasattr(item, "__len__")}) > 1:
         return True
     if n_features is None:
         return len(X[0]) > 1 and not isinstance(X[0], list | tuple)
     return n_features == 1 and len(X[0]) > 1
 
 
-def _with_nan(X: Any) -> Any:
+def with_nan(X: Any) -> Any:
     """Turn masked entries into NaN."""
     return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
@@ -30,27 +40,48 @@ def is_joined(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim < 3 and X.dtype.kind != "O"
 
 
-def join_sequences(X: Any, lengths: ArrayLike | None, n_features: int | None) -> tuple[Any, Any]:
-    """Return the steps of all sequences, end to end, and the lengths if there are any."""
+def _join_frames(frames: Any) -> Any:
+    names = column_names(frames[0])
+    if not all(is_frame(frame) and column_names(frame) == names for frame in frames):
+        raise ValueError("their columns differ")
+    if all(map(is_pandas, frames)):
+        import pandas as pd
+
+        return pd.concat(frames)
+    # Column by column, since a feature may hold integers in one frame and floats in another.
+    tables = [nw.from_native(frame) for frame in frames]
+    columns = {name: np.concatenate([table[name].to_numpy() for table in tables]) for name in names}
+    return nw.from_dict(columns, backend=tables[0].implementation).to_native()
+
+
+def join_sequences(
+    X: Any,
+    lengths: ArrayLike | None,
+    n_features: int | None,
+    convert: Callable[[Any], Any] = with_nan,
+) -> tuple[Any, Any]:
+    """Return the steps of all sequences, end to end, and the lengths if there are any.
+
+    Each sequence that is no DataFrame goes through `convert`.
+    """
     if is_joined(X):
         return X, lengths
-    if getattr(X, "ndim", 0) == 1 and X.dtype == object and len(X) and np.ndim(next(iter(X))):
+    if nw.dependencies.is_polars_series(X):
+        X = X.to_numpy()  # np.asarray would widen its strings
+    elif type(X).__module__.startswith("pyarrow") and not is_frame(X):
+        X = np.asarray(X)
+    if getattr(X, "ndim", 0) == 1 and X.dtype == object and len(X) and _rank(next(iter(X))):
         X = list(X)
     stacked = getattr(X, "ndim", 0) == 3
     if not stacked and not _is_list(X, n_features):
-        return _with_nan(X), lengths
+        return convert(X), lengths
     if lengths is not None:
         raise ValueError("X is a list of sequences, which have their own lengths: omit lengths")
     if stacked:
-        return np.asarray(_with_nan(X)).reshape(-1, X.shape[2]), np.full(len(X), X.shape[1])
+        return np.asarray(convert(X)).reshape(-1, X.shape[2]), np.full(len(X), X.shape[1])
     try:
-        if hasattr(X[0], "columns"):
-            import pandas as pd
-
-            if any(list(getattr(item, "columns", ())) != list(X[0].columns) for item in X):
-                raise ValueError("their columns differ")
-            return pd.concat(X), [len(item) for item in X]
-        return np.concatenate([_with_nan(item) for item in X]), [len(item) for item in X]
+        steps = _join_frames(X) if is_frame(X[0]) else np.concatenate(list(map(convert, X)))
+        return steps, [len(item) for item in X]
     except ValueError as error:
         raise ValueError(f"the sequences in X must have the same features: {error}") from None
 

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from ..backend.core import FLOAT64, Array, as_array, check_choice, check_integer, check_number
 from ..backend.markov import (
+    absorb_end_states,
     count_transitions,
     dirichlet_mode,
+    floored_startprob,
     initial_transmat,
     labelled_statistics,
     left_right_transmat,
@@ -33,6 +35,19 @@ class Monitor(NamedTuple):
     converged: bool
 
 
+class TrainingSet(NamedTuple):
+    """Sequences that have been read and checked. `fit` takes one in place of X."""
+
+    X: Array
+    offsets: Array
+    summary: Any  # from `_summarise`
+
+
+def _is_flat(prior: Any) -> bool:
+    """Tell whether a Dirichlet prior is the default, which adds nothing."""
+    return isinstance(prior, int | float) and prior == 1
+
+
 class TrainableHMM(HiddenMarkovModel):
     """The loop over restarts and iterations. Subclasses start and update their emissions."""
 
@@ -40,14 +55,12 @@ class TrainableHMM(HiddenMarkovModel):
     transmat_prior: Any
     topology: str
     n_iter: int
-    n_init: int
+    n_init: int | str
     tol: float | None
     params: str
     init_params: str
     implementation: str
     verbose: bool
-    # `HMMClassifier` leaves the summary of all classes here, for the next fit only.
-    _pooled: Any
 
     @abc.abstractmethod
     def _summarise(self, X: Array, fresh: set[str], pooled: Any = None) -> Any:
@@ -70,6 +83,12 @@ class TrainableHMM(HiddenMarkovModel):
     @abc.abstractmethod
     def _update_emissions(self, statistics: tuple[Array, ...], summary: Any, letters: str) -> None:
         """Replace the parameters named by `letters` with those that fit the statistics best."""
+
+    def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
+        """With ``n_init="auto"``, replace the first start if short runs find a better one."""
+
+    def _review_fit(self) -> None:
+        """Warn of whatever held the fit back."""
 
     @classmethod
     def _with_chain(cls, startprob: ArrayLike, transmat: ArrayLike, **settings: Any) -> Self:
@@ -112,20 +131,23 @@ class TrainableHMM(HiddenMarkovModel):
         """
         n_iter, n_init, tol = self._check_settings()
         fresh = self._fresh()
-        X, offsets = self._read(X, lengths, reset=True)
+        data = X if isinstance(X, TrainingSet) else self._training_set(X, lengths, fresh)
+        X, offsets, summary = data
         states = None if y is None else read_states(y, offsets, self.n_components)
-        summary = self._summarise(X, fresh, self.__dict__.pop("_pooled", None))
         seed = draw_seed(self.random_state)
         if states is not None:
-            self._start(X, offsets, summary, fresh, states, 0, seed)
-            self._count(X, offsets, summary, states)
+            self._start(data, fresh, states, 0, seed)
+            self._count(data, fresh, states)
+            self._review_fit()
             return self
 
         n_starts = n_init if fresh else 1
         given, best, best_score = self.__dict__.copy(), None, -math.inf
         for attempt in range(n_starts):
             self.__dict__.update(given)
-            self._start(X, offsets, summary, fresh, None, attempt, seed)
+            self._start(data, fresh, None, attempt, seed)
+            if self.n_init == "auto":
+                self._screen_starts(data, fresh, seed)
             history: list[float] = []
             previous, converged = self.__dict__.copy(), False
             for _ in iterations(n_iter, self.verbose, type(self).__name__):
@@ -134,7 +156,8 @@ class TrainableHMM(HiddenMarkovModel):
                     self.__dict__.update(previous)
                     break
                 previous = self.__dict__.copy()
-                self._update(found.start_counts, found.transition_counts, found.statistics, summary)
+                self._update_chain(found.start_counts, found.transition_counts, fresh)
+                self._update_emissions(found.statistics, summary, self.params)
                 history.append(float(scores.sum()))
                 if converged := len(history) > 1 and history[-1] - history[-2] < tol:
                     break
@@ -143,13 +166,21 @@ class TrainableHMM(HiddenMarkovModel):
             if best is None or score > best_score:
                 best, best_score = self.__dict__.copy(), score
         self.__dict__.update(best or {})
+        self._review_fit()
         return self
+
+    def _training_set(self, X: Any, lengths: ArrayLike | None, fresh: set[str]) -> TrainingSet:
+        X, offsets = self._read(X, lengths, reset=True)
+        return TrainingSet(X, offsets, self._summarise(X, fresh))
 
     def _check_settings(self) -> tuple[int, int, float]:
         """Return `n_iter`, `n_init` and `tol`, having checked the other settings too."""
         self._n_states()
         n_iter = check_integer("n_iter", self.n_iter, 0)
-        n_init = check_integer("n_init", self.n_init, 1)
+        if isinstance(self.n_init, str):
+            n_init = check_choice("n_init", self.n_init, {"auto": 1})
+        else:
+            n_init = check_integer("n_init", self.n_init, 1)
         never_stop = self.tol is None or self.tol == -math.inf
         tol = -math.inf if never_stop else check_number("tol", self.tol)
         check_choice("algorithm", self.algorithm, IS_VITERBI)
@@ -158,15 +189,9 @@ class TrainableHMM(HiddenMarkovModel):
         return n_iter, n_init, tol
 
     def _start(
-        self,
-        X: Array,
-        offsets: Array,
-        summary: Any,
-        fresh: set[str],
-        states: Array | None,
-        attempt: int,
-        seed: int,
+        self, data: TrainingSet, fresh: set[str], states: Array | None, attempt: int, seed: int
     ) -> None:
+        X, offsets, summary = data
         n_states, rng = self.n_components, np.random.default_rng([seed, attempt])
         left_right = check_choice("topology", self.topology, IS_LEFT_RIGHT)
         if "s" in fresh:
@@ -179,17 +204,26 @@ class TrainableHMM(HiddenMarkovModel):
             states = segment_states(offsets, n_states, rng if attempt else None)
         self._start_emissions(X, summary, fresh, states, rng)
         self.startprob_, self.transmat_ = map(np.array, self._chain())
-        if left_right and np.tril(self.transmat_, -1).any():
-            raise ValueError("topology='left-right', but transmat_ leads back to an earlier state")
+        self._is_left_right()
 
-    def _count(self, X: Array, offsets: Array, summary: Any, states: Array) -> None:
+    def _is_left_right(self) -> bool:
+        """Tell whether the topology is left-right, and check that the transitions then are."""
+        left_right = check_choice("topology", self.topology, IS_LEFT_RIGHT)
+        if left_right and np.tril(self._chain()[1], -1).any():
+            raise ValueError("topology='left-right', but transmat_ leads back to an earlier state")
+        return left_right
+
+    def _count(self, data: TrainingSet, fresh: set[str], states: Array) -> None:
         """Estimate the parameters from known states."""
+        X, offsets, summary = data
         starts, transitions = count_transitions(states, offsets, self.n_components)
         if starts[self.startprob_ == 0].any() or transitions[self.transmat_ == 0].any():
             raise ValueError(
                 "y has a start or a transition that the topology or a given zero forbids"
             )
-        self._update(starts, transitions, labelled_statistics(self._emissions(X), states), summary)
+        self._update_chain(starts, transitions, fresh)
+        statistics = labelled_statistics(self._emissions(X), states)
+        self._update_emissions(statistics, summary, self.params)
         self._record([], True)
 
     def _record(self, history: list[float], converged: bool) -> None:
@@ -207,10 +241,14 @@ class TrainableHMM(HiddenMarkovModel):
         names = [name for name in defaults if name.endswith(("_prior", "_weight"))]
         return any(np.any(np.asarray(getattr(self, name)) != defaults[name]) for name in names)
 
-    def _update(
-        self, starts: Array, transitions: Array, statistics: tuple[Array, ...], summary: Any
-    ) -> None:
-        if "s" in self.params:
+    def _update_chain(self, starts: Array, transitions: Array, fresh: set[str]) -> None:
+        """Update as hmmlearn does, but for what a `fresh` parameter's counts leave open."""
+        arrivals = starts + transitions.sum(axis=0)
+        if "t" in fresh and _is_flat(self.transmat_prior):
+            absorb_end_states(transitions, arrivals)
+        if "s" in self.params and "s" in fresh and _is_flat(self.startprob_prior):
+            self.startprob_ = floored_startprob(starts, (self.startprob_ > 0) & (arrivals > 0))
+        elif "s" in self.params:
             self.startprob_ = dirichlet_mode(
                 "startprob_prior", self.startprob_prior, starts, self.startprob_, keep_zeros=True
             )
@@ -218,7 +256,6 @@ class TrainableHMM(HiddenMarkovModel):
             self.transmat_ = dirichlet_mode(
                 "transmat_prior", self.transmat_prior, transitions, self.transmat_, keep_zeros=True
             )
-        self._update_emissions(statistics, summary, self.params)
 
     @abc.abstractmethod
     def _count_emission_parameters(self) -> dict[str, int]:
@@ -227,7 +264,7 @@ class TrainableHMM(HiddenMarkovModel):
     def _count_parameters(self) -> int:
         n = self.n_components
         counts = {"s": n - 1, "t": n * (n - 1)}
-        if check_choice("topology", self.topology, IS_LEFT_RIGHT):
+        if self._is_left_right():
             starts, transmat = self._chain()
             skips = int(np.count_nonzero(np.triu(transmat, 2)))
             counts = {"s": int(np.count_nonzero(starts)) - 1, "t": n - 1 + skips}

@@ -18,7 +18,7 @@ from ._forms import (
     indices,
     listed,
 )
-from .core import Layout, State
+from .core import CONSTANT_COLUMNS, Layout, State
 
 
 def _assignable(*shape: Size) -> Form:
@@ -50,6 +50,8 @@ HMM = {
 GAUSSIAN_EMISSIONS = {
     "n_features_in_?": count("d"),
     "feature_names_in_?": array("d"),
+    "constant_columns?": CONSTANT_COLUMNS,
+    "ignored_columns?": fields(indices=indices("ignored", below="d"), values=floats("ignored")),
     "means_?": _assignable("p", "d"),
     # Diagonal, full, spherical or tied.
     "covars?": either(
@@ -65,7 +67,11 @@ LAYOUTS = {
         HMM | {"emissionprob_?": _assignable("p", None)}, {}, _dump_hmm, _restore_hmm, _migrate_hmm
     ),
     "GaussianHMM": Layout(
-        HMM | GAUSSIAN_EMISSIONS, {"covars": "_covars"}, _dump_hmm, _restore_hmm, _migrate_hmm
+        HMM | GAUSSIAN_EMISSIONS,
+        {"covars": "_covars", "ignored_columns": "_ignored"},
+        _dump_hmm,
+        _restore_hmm,
+        _migrate_hmm,
     ),
     "HMMClassifier": Layout(
         {

@@ -53,7 +53,8 @@ def test_state_never_left():
 @pytest.mark.parametrize("kind", KINDS[1:])
 def test_collapsing_variance(kind):
     X = np.array([0] * 50 + [8, 12] * 25)
-    assert GaussianHMM(2, kind, 0.5, random_state=0).fit(X).covars_.min() >= 0.5
+    with pytest.warns(UserWarning, match="min_covar=2.5"):
+        assert GaussianHMM(2, kind, 2.5, random_state=0).fit(X).covars_.min() >= 2.5
     constant = np.column_stack([X, X, np.full(100, 7)])
     assert np.isfinite(GaussianHMM(5, kind, random_state=0).fit(constant).score(constant))
     assert np.isfinite(GaussianHMM(3, kind).fit([[1.0, 2.0]]).score([[1.0, 2.0]]))

@@ -4,13 +4,15 @@ import os
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from fastpr import MarkovChain
 
-from ..helpers import run_python
+from ..helpers import peak_bytes, run_python
 
 WEATHER = np.array([[0.4, 0.3, 0.3], [0.2, 0.6, 0.2], [0.1, 0.1, 0.8]])
 
@@ -42,7 +44,7 @@ def test_counts_stop_at_the_end_of_each_sequence(labels):
     chain = MarkovChain().fit([[a, a, b], [b, a, c], [a]])
     assert chain.states_.tolist() == list(labels)
     assert_allclose(chain.startprob_, [2 / 3, 1 / 3, 0])
-    assert_allclose(chain.transmat_, [[1 / 3] * 3, [1, 0, 0], [1 / 3] * 3])
+    assert_allclose(chain.transmat_, [[1 / 3] * 3, [1, 0, 0], [0, 0, 1]])
     smooth = MarkovChain(smoothing=1).fit([a, a, b, b, a, c, a], lengths=[3, 3, 1])
     assert_allclose(smooth.startprob_, np.array([3, 2, 1]) / 6)
     assert_allclose(smooth.transmat_[1], [0.5, 0.25, 0.25])
@@ -70,19 +72,80 @@ def test_sample_inverts_the_cumulative_rows(n_states):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_unseeded_samples_differ_even_in_a_forked_child():
+def test_unseeded_samples_follow_numpys_global_generator_even_in_a_forked_child():
     printed = run_python("""
         import os
+        import numpy as np
         from fastpr import MarkovChain
 
+        def show():
+            print(*chain.sample(100), sep="", flush=True)
+
         chain = MarkovChain().fit("aabba")
-        print(*chain.sample(100), sep="", flush=True)
-        if os.fork():
+        np.random.seed(0)
+        show()
+        if is_parent := os.fork():
             os.wait()
-        print(*chain.sample(100), sep="", flush=True)
+        show()
+        np.random.seed(0 if is_parent else 1)
+        show()
         os._exit(0)
     """)
-    assert len(set(printed.split())) == 3
+    first, child, reseeded_child, parent, reseeded_parent = printed.split()
+    assert (child, reseeded_parent) == (parent, first)
+    assert len({first, child, reseeded_child}) == 3
+
+
+def test_an_end_state_leads_only_to_itself():
+    visits = [["home", "cart", "paid"], ["home", "left"], ["home", "cart", "left"]]
+    chain = MarkovChain().fit(visits)
+    assert chain.states_.tolist() == ["cart", "home", "left", "paid"]
+    assert chain.forecast(["paid"]).tolist() == [[0, 0, 0, 1]]
+    assert_allclose(chain.get_stationary_distribution(), [0, 0, 2 / 3, 1 / 3])
+
+
+def test_a_lone_sequence_does_not_dictate_the_start():
+    assert_allclose(MarkovChain().fit("abab").startprob_, [0.75, 0.25])
+
+
+def halves(labels):
+    return labels[:5000], labels[5000:]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        pd.Series,
+        pl.Series,
+        pa.array,
+        lambda labels: pd.Series(labels, dtype=object),
+        lambda labels: pd.Series(labels, dtype="category"),
+        lambda labels: pl.Series(labels, dtype=pl.Categorical),
+        lambda labels: pl.DataFrame({"page": labels}),
+        lambda labels: np.array(labels, np.dtypes.StringDType()),
+        lambda labels: [[label] for label in labels],
+        lambda labels: [label.encode() for label in labels],
+        halves,
+        lambda labels: pa.array(halves(labels)),
+        lambda labels: pl.Series(halves(labels)),
+        lambda labels: [pl.Series(half) for half in halves(labels)],
+        lambda labels: [np.array(labels[:9]), np.array(labels[9:])],
+    ],
+)
+def test_one_long_label_does_not_widen_the_others(form):
+    labels = ["a", "b"] * 5000
+    labels[7] = "x" * 2000
+    X = form(labels)
+    MarkovChain().fit(X).score(X)
+    chain, peak = peak_bytes(lambda: MarkovChain().fit(X))
+    assert list(map(len, chain.states_)) == [1, 1, 2000]
+    assert max(peak, peak_bytes(lambda: (chain.score(X), chain.sample(10_000)))[1]) < 3e6
+
+
+def test_short_strings_keep_numpys_type_unless_it_would_merge_them():
+    assert MarkovChain().fit(pd.Series(["a", "bc"])).states_.dtype == "U2"
+    assert MarkovChain().fit(["a", "a\0"]).states_.tolist() == ["a", "a\0"]
 
 
 def test_smoothing_cannot_overflow():
@@ -90,8 +153,8 @@ def test_smoothing_cannot_overflow():
 
 
 def test_text_and_booleans():
-    assert MarkovChain().fit("abab").score("ab") == 0
-    assert MarkovChain().fit([True, False, True]).sample(3).tolist() == [True, False, True]
+    assert MarkovChain().fit("abab").forecast("ab").tolist() == [[1, 0]]
+    assert MarkovChain().fit([[True, False, True]] * 2).sample(3).tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize(

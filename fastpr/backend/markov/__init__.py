@@ -4,6 +4,7 @@ Estimators import these names, and no others.
 """
 
 from .chain import (
+    absorb_end_states,
     chain_scores,
     check_chain,
     check_distributions,
@@ -11,6 +12,7 @@ from .chain import (
     count_transitions,
     dirichlet_mode,
     fit_chain,
+    floored_startprob,
     log_of,
     propagate,
     sample_chain,
@@ -43,9 +45,12 @@ from .initialization import (
     feature_stats,
     initial_emissionprob,
     initial_transmat,
-    kmeans_start,
     left_right_transmat,
     segment_states,
+    standardized_sample,
+    start_from_clusters,
+    symbol_shares,
 )
 from .stationary import stationary_distribution
+from .symbol_starts import spread_stretches, unlike_starts
 from .trellis import Trellis

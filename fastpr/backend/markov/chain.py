@@ -13,6 +13,8 @@ from ..core.checks import FLOAT64, Array, as_array, check_finite, check_integer,
 MAX_SAMPLE_VALUES = 10**9
 # This much, added to each count, drowns them all. More could overflow a row's sum.
 MAX_PSEUDOCOUNT = 1e300
+# An end state is expected to be entered at least this often, and left at most this often.
+MIN_END_ARRIVALS, MAX_END_DEPARTURES = 0.5, 1e-8
 
 
 def check_distributions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> Array:
@@ -116,14 +118,43 @@ def count_transitions(states: Array, offsets: Array, n_states: int) -> tuple[Arr
     return counts
 
 
+def floored_startprob(start_counts: Array, allowed: Array) -> Array:
+    """Return the likeliest start probabilities that leave each `allowed` state a chance.
+
+    The floor is an equal share of one more sequence. Unlike a prior, it leaves the likelihood
+    rising at every iteration.
+    """
+    floor = allowed / (np.count_nonzero(allowed) * (np.round(start_counts.sum()) + 1))
+    is_free = start_counts > 0
+    while True:
+        shares = start_counts * ((1 - floor[~is_free].sum()) / start_counts[is_free].sum())
+        if not (is_low := is_free & (shares < floor)).any():
+            return np.where(is_free, shares, floor)
+        is_free &= ~is_low
+
+
+def absorb_end_states(transition_counts: Array, arrivals: Array) -> None:
+    """Change the counts so that a state that is entered, but never left, leads only to itself."""
+    is_never_left = transition_counts.sum(axis=1) <= MAX_END_DEPARTURES
+    ends = np.flatnonzero(is_never_left & (arrivals >= MIN_END_ARRIVALS))
+    transition_counts[ends] = 0
+    transition_counts[ends, ends] = 1
+
+
 def fit_chain(
     states: Array, offsets: Array, n_states: int, smoothing: float
 ) -> tuple[Array, Array]:
     """Return start and transition probabilities, with `smoothing` added to every count."""
     start_counts, transition_counts = count_transitions(states, offsets, n_states)
-    start_counts += min(smoothing, MAX_PSEUDOCOUNT)
-    transition_counts += min(smoothing, MAX_PSEUDOCOUNT)
-    return normalized(start_counts, 0), normalized(transition_counts, 1 / n_states)
+    if smoothing:
+        start_counts += min(smoothing, MAX_PSEUDOCOUNT)
+        transition_counts += min(smoothing, MAX_PSEUDOCOUNT)
+    else:
+        absorb_end_states(transition_counts, np.ones(n_states))
+        if len(offsets) == 2:
+            # A lone sequence shows only where the recording happened to begin.
+            start_counts = floored_startprob(start_counts, np.ones(n_states, bool))
+    return normalized(start_counts, 0), normalized(transition_counts, 0)
 
 
 def chain_scores(states: Array, offsets: Array, startprob: Array, transmat: Array) -> Array:
@@ -139,7 +170,8 @@ def propagate(first: Array, transmat: Array, n_steps: int) -> Array:
     forecast = np.empty((check_steps("n_steps", n_steps, len(first)), len(first)))
     forecast[0] = first / first.sum()
     for step in range(1, len(forecast)):
-        following = forecast[step - 1] @ transmat
+        # BLAS's bits would depend on its threads.
+        following = np.einsum("i,ij->j", forecast[step - 1], transmat)
         forecast[step] = following / following.sum()
     return forecast
 

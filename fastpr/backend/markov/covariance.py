@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.checks import FLOAT64, Array, as_array, check_choice, check_finite, check_number
 from .chain import check_prior
-from .gaussian import serial_lapack
+from .gaussian import ALL_COLUMNS, serial_lapack, try_cholesky
 
 # The range of the axes (states, features, features) that each type keeps.
 KEPT_AXES = {"diag": (0, 2), "full": (0, 3), "spherical": (0, 1), "tied": (1, 3)}
@@ -15,6 +15,8 @@ KEPT_AXES = {"diag": (0, 2), "full": (0, 3), "spherical": (0, 1), "tied": (1, 3)
 MIN_CORRELATION_EIGENVALUE = 1e-12
 # Matrices times cubed features in one call of LAPACK, which Ctrl-C cannot end.
 MAX_EIGH_WORK = 2**24
+# An eigenvalue that was raised to a floor may exceed it by this share, through rounding.
+FLOOR_ROUNDING = 1e-6
 
 
 def _as_matrices(covars: Array) -> Array:
@@ -43,16 +45,30 @@ def _raise_eigenvalues(matrices: Array, floor: Array) -> Array:
     return matrices
 
 
+def _part(prior: Array, shape: tuple[int, ...], index: Any) -> Array:
+    return np.broadcast_to(prior, shape)[index] if prior.ndim else prior
+
+
 class MeanUpdate:
-    """The `shift` of the means that fits `GaussianMoments` best: zero if they are `frozen`."""
+    """The `shift` of the means that fits `GaussianMoments` best: zero if they are `frozen`.
+
+    The moments and the shift are those of the features in `columns`.
+    """
 
     def __init__(
-        self, moments: tuple[Array, ...], means: Array, prior: Any, prior_weight: Any, frozen: bool
+        self,
+        moments: tuple[Array, ...],
+        means: Array,
+        columns: Array | slice,
+        prior: Any,
+        prior_weight: Any,
+        frozen: bool,
     ) -> None:
         self.weights, self._sums, self._squares = moments
-        prior_weight = check_prior("means_weight", prior_weight, means.shape)
-        target = check_prior("means_prior", prior, means.shape, -math.inf) - means
-        self.shift, total = np.zeros(means.shape), self.weights + prior_weight
+        shape, cells = means.shape, (slice(None), columns)
+        prior_weight = _part(check_prior("means_weight", prior_weight, shape), shape, cells)
+        target = (check_prior("means_prior", prior, shape, -math.inf) - means)[cells]
+        self.shift, total = np.zeros(target.shape), self.weights + prior_weight
         if not frozen:
             np.divide(self._sums + prior_weight * target, total, out=self.shift, where=total > 0)
         self._from_prior = np.sqrt(prior_weight) * (self.shift - target)
@@ -71,18 +87,37 @@ class MeanUpdate:
 
 
 class CovarianceType:
-    """How a model keeps its covariances: *compact*, in the shape that hmmlearn takes."""
+    """How a model keeps its covariances: *compact*, in the shape that hmmlearn takes.
 
-    def __init__(self, name: str, n_states: int, n_features: int) -> None:
+    If `columns` are given, only those features are estimated, floored and counted.
+    """
+
+    def __init__(
+        self, name: str, n_states: int, n_features: int, columns: Array | None = None
+    ) -> None:
         first, stop = check_choice("covariance_type", name, KEPT_AXES)
         self.name, self._n_states, self._n_features = name, n_states, n_features
         self.shape = (n_states, n_features, n_features)[first:stop]
         self.is_matrix = name in ("full", "tied")
+        self.columns: Array | slice = ALL_COLUMNS
+        self._cells: Any = ...
+        self.n_columns = n_features
+        if columns is not None:
+            self.columns, self.n_columns = columns, len(columns)
+            self._cells = np.ix_(*(np.arange(n_states), columns, columns)[first:stop])
 
     def n_parameters(self) -> int:
         """Return the number of free values."""
-        size = math.prod(self.shape)
-        return size // self._n_features * (self._n_features + 1) // 2 if self.is_matrix else size
+        n = self.n_columns
+        each = n * (n + 1) // 2 if self.is_matrix else n if self.name == "diag" else 1
+        return each if self.name == "tied" else each * self._n_states
+
+    def _replaced(self, covars: Array, cells: Array) -> Array:
+        if self._cells is ...:
+            return cells
+        covars = covars.copy()
+        covars[self._cells] = cells
+        return covars
 
     def expand(self, value: Any) -> Array:
         """Return variances or a matrix for each state, from compact ones or from `matrices`."""
@@ -115,30 +150,42 @@ class CovarianceType:
 
     def from_variances(self, variances: Array) -> Array:
         """Return compact covariances that give every state these variances of the features."""
-        own = variances.mean() if self.name == "spherical" else variances
+        own = variances[self.columns].mean() if self.name == "spherical" else variances
         each = np.tile(own, (self._n_states, 1))
         return self.compact(_as_matrices(each) if self.is_matrix else each)
 
     def floored(self, covars: Array, floor: Array) -> Array:
         """Return compact covariances that are no smaller than the features' floors."""
+        cells, floor = covars[self._cells], floor[self.columns]
         if self.name == "tied":
-            return _raise_eigenvalues(covars, floor)
-        if self.name == "full":
+            cells = _raise_eigenvalues(cells, floor)
+        elif self.name == "full":
             size = max(MAX_EIGH_WORK // len(floor) ** 3, 1)
-            batches = (covars[first : first + size] for first in range(0, len(covars), size))
-            return np.concatenate([_raise_eigenvalues(batch, floor) for batch in batches])
-        return np.maximum(covars, floor.min() if self.name == "spherical" else floor)
+            batches = (cells[first : first + size] for first in range(0, len(cells), size))
+            cells = np.concatenate([_raise_eigenvalues(batch, floor) for batch in batches])
+        else:
+            cells = np.maximum(cells, floor.min() if self.name == "spherical" else floor)
+        return self._replaced(covars, cells)
+
+    def is_at_floor(self, covars: Array, floor: float) -> bool:
+        """Tell whether compact covariances have a variance at the floor, in any direction."""
+        cells, bound = covars[self._cells], floor * (1 + FLOOR_ROUNDING)
+        if not self.is_matrix:
+            return bool(cells.min() <= bound)
+        matrices, least = cells.reshape(-1, *cells.shape[-2:]), bound * np.eye(self.n_columns)
+        return any(try_cholesky(matrix - least) is None for matrix in matrices)
 
     def estimate(self, update: MeanUpdate, prior: Any, prior_weight: Any, old: Array) -> Array:
         """Return compact covariances about the new means. A state with no weight stays `old`."""
         scatter, weights = update.scatter(self.is_matrix), update.weights
         prior = check_prior("covars_prior", prior, old.shape, -math.inf if self.is_matrix else 0)
         prior_weight = check_number("covars_weight", prior_weight, 0)
-        extra = max(prior_weight - (self._n_features if self.is_matrix else 1), 0)
+        extra = max(prior_weight - (self.n_columns if self.is_matrix else 1), 0)
         if self.is_matrix:
             weights = weights[:, :1, None]
         if self.name == "tied":
             scatter, weights = scatter.sum(axis=0), weights.sum(axis=0)
         elif self.name == "spherical":
             scatter, weights = scatter.mean(axis=1), weights.mean(axis=1)
-        return np.divide(prior + scatter, weights + extra, out=old.copy(), where=weights > 0)
+        scatter, cells = _part(prior, old.shape, self._cells) + scatter, old[self._cells].copy()
+        return self._replaced(old, np.divide(scatter, weights + extra, cells, where=weights > 0))

@@ -29,6 +29,7 @@ from ..core.threads import map_threads
 from ..core.tuning import BLOCK_VALUES
 from .emissions import OWN_ROWS, Emissions
 
+ALL_COLUMNS = slice(None)
 WHITENED_ROWS = kernels.GAUSSIAN_REGISTERS * DOUBLE_LANES
 # Rows that share one sum across the lanes.
 POSTERIOR_TILE_ROWS = 256
@@ -45,7 +46,7 @@ def serial_lapack(matrices: Array) -> contextlib.AbstractContextManager[None]:
     )
 
 
-def _try_cholesky(matrices: Array) -> Array | None:
+def try_cholesky(matrices: Array) -> Array | None:
     """Return the lower factors, or None if a matrix is not positive definite."""
     with serial_lapack(matrices), contextlib.suppress(np.linalg.LinAlgError):
         return np.linalg.cholesky(matrices)
@@ -54,9 +55,9 @@ def _try_cholesky(matrices: Array) -> Array | None:
 
 def _cholesky(covars: Array) -> Array:
     """Check covariance matrices, and return their lower factors."""
-    if (factors := _try_cholesky(covars)) is None:
+    if (factors := try_cholesky(covars)) is None:
         check_finite("covars", covars)
-        state = [_try_cholesky(matrix) is None for matrix in covars].index(True)
+        state = [try_cholesky(matrix) is None for matrix in covars].index(True)
         raise ValueError(f"covars must be positive definite, but state {state}'s is not")
     if np.count_nonzero(covars != covars.mT) or not all_finite(factors):
         check_finite("covars", covars)
@@ -66,15 +67,29 @@ def _cholesky(covars: Array) -> Array:
     return np.ascontiguousarray(factors)
 
 
-class GaussianEmissions(Emissions):
-    """Read-only rows, under means and float64 variances or matrices of shapes that match them."""
+def _refuse_infinity(X: Array) -> None:
+    if np.isinf(X).any():
+        raise ValueError("X contains infinity; mark a missing value with NaN")
 
-    def __init__(self, X: Array, means: Array, covars: Array) -> None:
+
+class GaussianEmissions(Emissions):
+    """Read-only rows, under means and float64 variances or matrices of shapes that match them.
+
+    If `columns` are given, the other features are left out: of the statistics and draws too.
+    """
+
+    def __init__(
+        self, X: Array, means: Array, covars: Array, columns: Array | slice = ALL_COLUMNS
+    ) -> None:
+        self._columns = columns
+        if columns is not ALL_COLUMNS:
+            means, covars = means[:, columns], covars[:, columns]
+            covars = np.ascontiguousarray(covars[:, :, columns] if covars.ndim == 3 else covars)
         super().__init__(len(X), len(means), covars.size)
         # A copy has one type too, and of a few numbers it is quicker than `readonly`.
         self._X, self._means = X, means.astype(FLOAT64, "C")
         check_finite("means", self._means)
-        self._correlated = covars.ndim == 3 and X.shape[1] > 1
+        self._correlated = covars.ndim == 3 and means.shape[1] > 1
         if covars.ndim == 3:
             self._factors = _cholesky(covars)
             self._log_diagonals = np.log(self._factors.diagonal(0, 1, 2).copy())
@@ -105,6 +120,9 @@ class GaussianEmissions(Emissions):
         return self._means[states] + noise
 
     def _rows(self, steps: slice) -> Array:
+        if self._columns is not ALL_COLUMNS:
+            _refuse_infinity(self._X[steps])
+            return readonly(self._X[steps, self._columns])
         return readonly(self._X[steps]) if steps.step == -1 else self._X[steps]
 
     def block(self, steps: slice) -> tuple[Array, Array]:
@@ -119,10 +137,11 @@ class GaussianEmissions(Emissions):
             finite = kernels.full_log_densities(X, *parameters, panels, logs)
         else:
             finite = diagonal_log_densities(X, self._diagonal, logs)
-        if not finite and np.isinf(X).any():
-            raise ValueError("X contains infinity; mark a missing value with NaN")
+        if not finite:
+            _refuse_infinity(X)
         if not finite and self._correlated:
-            self._marginalise(X, logs[:, : self.n_states])
+            with serial_lapack(self._factors):
+                self._marginalise(X, logs[:, : self.n_states])
         return logs, OWN_ROWS[: len(X)]
 
     def empty_statistics(self) -> tuple[Array, ...]:
@@ -137,7 +156,8 @@ class GaussianEmissions(Emissions):
         """Add the block's moments about each state's mean."""
         X = self._rows(steps)
         if self._correlated and math.isnan(X.min()):
-            self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
+            with serial_lapack(self._factors):
+                self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
             posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)
         panels = self.allocate((3, X.shape[1], POSTERIOR_TILE_ROWS), FLOAT64)
         gamma = self.allocate((self.n_states, POSTERIOR_TILE_ROWS), FLOAT64)

@@ -1,11 +1,9 @@
 """Where Baum-Welch starts: the chain, and the emissions of either kind."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.blas import serial_blas
 from ..core.checks import FLOAT64, MAX_SCALE, MIN_SCALE, Array, readonly
 from .chain import normalized
 from .emissions import CategoricalEmissions, labelled_statistics, symbol_counts
@@ -13,10 +11,10 @@ from .gaussian import GaussianEmissions
 
 # Rows that stand for all: in the clustering, for each state at least, and in the floor.
 CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE, FLOOR_ROWS = 2048, 4, 256
-# With few states, k-means is cheap enough to keep the best of several.
-CLUSTERING_TRIALS, MAX_RETRIED_STATES = 3, 64
 # The default floor on a variance, as a share of its feature's own.
 RELATIVE_VARIANCE_FLOOR = 1e-6
+# A standard deviation of at most this many units in the last place is only rounding.
+ROUNDING_ULPS = 2
 
 
 def initial_transmat(
@@ -47,25 +45,35 @@ def segment_states(offsets: Array, n_states: int, rng: np.random.Generator | Non
     return np.minimum(np.searchsorted(ends, (steps + 0.5) / np.repeat(lengths, lengths)), steps)
 
 
+def _labelled_counts(symbols: Array, states: Array, n_states: int, n_symbols: int) -> Array:
+    emissions = CategoricalEmissions(symbols, np.full((n_states, n_symbols), 1 / n_symbols))
+    return symbol_counts(labelled_statistics(emissions, states), n_states)
+
+
+def symbol_shares(symbols: Array, n_symbols: int) -> Array:
+    """Return each symbol's share of the steps that are not missing."""
+    states = np.broadcast_to(np.intp(0), len(symbols))
+    return normalized(_labelled_counts(symbols, states, 1, n_symbols)[0], 1 / n_symbols)
+
+
 def initial_emissionprob(
     symbols: Array, n_states: int, n_symbols: int, states: Array | None, rng: np.random.Generator
 ) -> Array:
     """Return symbol probabilities from a guess at the `states`, or else random ones."""
-    emissions = CategoricalEmissions(symbols, np.full((n_states, n_symbols), 1 / n_symbols))
-    guess = np.zeros(len(symbols), np.intp) if states is None else states
-    counts = symbol_counts(labelled_statistics(emissions, guess), n_states)
-    overall = normalized(counts.sum(axis=0), 0)
     # Every state may at first emit every symbol that occurs.
-    counts = overall * rng.exponential(size=counts.shape) if states is None else counts + overall
-    return normalized(counts, overall)
+    shares = symbol_shares(symbols, n_symbols)
+    if states is None:
+        return normalized(shares * rng.exponential(size=(n_states, n_symbols)), shares)
+    return normalized(_labelled_counts(symbols, states, n_states, n_symbols) + shares, shares)
 
 
 class FeatureStats(NamedTuple):
-    """Each feature's mean, variance and least variance in a state."""
+    """Each feature's mean, variance and least variance in a state, and whether it never varies."""
 
     mean: Array
     variance: Array
     floor: Array
+    is_constant: Array
 
 
 def _default_floor(sample: Array, variances: Array) -> Array:
@@ -109,43 +117,28 @@ def feature_stats(X: Array, min_covar: float | None, pooled: FeatureStats | None
         raise ValueError("X has values too small to square in float64; scale it")
     mean, sample = origin + shift, X[:: len(X) // FLOOR_ROWS + 1].astype(FLOAT64)
     floor = np.full(n_features, min_covar) if min_covar else _default_floor(sample, variance)
-    if pooled is not None:
-        floor = np.where(variance > 0, floor, pooled.floor)
-        mean, variance = np.where(counts > 0, (mean, variance), (pooled.mean, pooled.variance))
-    return FeatureStats(mean, variance, floor)
+    if pooled is None:
+        return FeatureStats(mean, variance, floor, variance == 0)
+    varies = np.sqrt(variance) > ROUNDING_ULPS * np.finfo(X.dtype).eps * np.abs(mean)
+    mean, variance = np.where(counts > 0, (mean, variance), (pooled.mean, pooled.variance))
+    return FeatureStats(mean, variance, np.where(varies, floor, pooled.floor), pooled.is_constant)
 
 
-def kmeans_start(
-    X: Array,
-    stats: FeatureStats,
-    n_states: int,
-    rng: np.random.Generator,
-    seeding: Callable[..., Array],
-) -> tuple[Array, Array]:
-    """Return k-means centres of some standardised rows, and the variances around them.
-
-    `seeding` is `kmeans_plus_plus`, which belongs to another family.
-    """
-    if n_states == 1:
-        return stats.mean[None], stats.variance
-    from scipy.cluster.vq import kmeans, vq
-
+def standardized_sample(
+    X: Array, stats: FeatureStats, n_states: int, rng: np.random.Generator
+) -> Array:
+    """Return rows to cluster: at least one for each state, with 0 for what is missing."""
     n_rows = max(CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE * n_states)
     rows = X[rng.choice(len(X), n_rows, replace=False)] if len(X) > n_rows else X
-    scale = np.sqrt(np.where(stats.variance > 0, stats.variance, 1))
-    unseen = np.isnan(rows).all(axis=0)
-    rows = np.nan_to_num((rows - stats.mean) / scale)
-    rows = readonly(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
-    trials = []
-    n_trials = CLUSTERING_TRIALS if n_states <= MAX_RETRIED_STATES else 1
-    with serial_blas():
-        for seed in rng.integers(2**31 - 1, size=n_trials):
-            seeds = rows[seeding(rows, n_states, seed=seed)]
-            centres, distortion = kmeans(rows, seeds, thresh=1e-3, check_finite=False)
-            # SciPy drops a centre that wins no row.
-            trials.append((distortion, np.concatenate([centres, seeds[len(centres) :]])))
-        centres = min(trials, key=lambda trial: trial[0])[1]
-        residuals = rows - centres[vq(rows, centres, check_finite=False)[0]]
+    rows = np.nan_to_num((rows - stats.mean) / np.sqrt(np.where(stats.variance, stats.variance, 1)))
+    return readonly(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
+
+
+def start_from_clusters(
+    rows: Array, centres: Array, labels: Array, stats: FeatureStats
+) -> tuple[Array, Array]:
+    """Return the centres of a `standardized_sample` in X's units, and the variances around them."""
     # Some of the whole variance keeps the first posteriors soft.
-    within = 0.9 * np.mean(residuals**2, axis=0) + 0.1 / n_states**2
-    return stats.mean + centres * scale, np.where(unseen, 1, within) * stats.variance
+    within = 0.9 * np.mean((rows - centres[labels]) ** 2, axis=0) + 0.1 / len(centres) ** 2
+    variances = np.where(rows.any(axis=0), within, 1) * stats.variance
+    return stats.mean + centres * np.sqrt(stats.variance), variances
