@@ -195,6 +195,9 @@ class CategoricalHMM(TrainableHMM):
     def _count_emission_parameters(self) -> dict[str, int]:
         return {"e": self._emissionprob().size - self.n_components}
 
+    def _emission_size(self, summary: int) -> int:
+        return self._n_states() * summary
+
     def _summarise(self, X: Array, fresh: set[str], pooled: int | None = None) -> int:
         """Return the size of the alphabet."""
         if pooled is not None:

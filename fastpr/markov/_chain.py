@@ -69,6 +69,20 @@ def _labels(X: Any) -> Array:
     return labels
 
 
+def _distinct(labels: Array, limit: int) -> Array:
+    """Return the sorted distinct labels, or only some of them if they exceed the `limit`.
+
+    Sorting millions of strings would take seconds, which Ctrl-C cannot cut short.
+    """
+    if labels.dtype.kind not in "OUS":
+        return classes_in(labels)
+    found = labels[:0]
+    for rows in split_rows(len(labels), LABELS_AT_ONCE):
+        if len(found := classes_in(np.concatenate([found, labels[rows]]))) > limit:
+            break
+    return found
+
+
 def _narrowed(states: Array) -> Array:
     """Return a copy of distinct labels, in NumPy's own type if they are short strings."""
     names = states.tolist()
@@ -162,19 +176,20 @@ class MarkovChain(BaseEstimator):
             check_is_fitted(self, "states_")
         return check_chain(self.startprob_, self.transmat_, len(self.states_))
 
-    def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array, Array]:
-        """Return each step's label, the distinct ones, and the sequences' offsets."""
+    def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
+        """Return each step's label, and the sequences' offsets."""
         steps, lengths = join_sequences(
             list(X) if isinstance(X, str) else X, lengths, 1, _unwidened
         )
         labels = _labels(_unwidened(steps) if is_frame(steps) else steps)
         offsets = sequence_offsets(lengths, len(labels))
         refuse_lengths_as_y(y, len(labels))
-        return labels, classes_in(labels), offsets
+        return labels, offsets
 
     def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
         """Return each step's place in `states_`, and the sequences' offsets."""
-        labels, distinct, offsets = self._read(X, y, lengths)
+        labels, offsets = self._read(X, y, lengths)
+        distinct = _distinct(labels, len(self.states_))
         known = self.states_.tolist() if isinstance(self.states_, np.ndarray) else self.states_
         numbers = {label: state for state, label in enumerate(known)}
         if unknown := [label for label in distinct.tolist() if label not in numbers]:
@@ -201,10 +216,11 @@ class MarkovChain(BaseEstimator):
             This estimator.
         """
         smoothing = check_number("smoothing", self.smoothing, 0)
-        labels, distinct, offsets = self._read(X, y, lengths)
+        labels, offsets = self._read(X, y, lengths)
+        distinct = _distinct(labels, MAX_CHAIN_STATES)
         if (n_states := len(distinct)) > MAX_CHAIN_STATES:
             raise ValueError(
-                f"X has {n_states:,} distinct labels; the limit is {MAX_CHAIN_STATES:,}"
+                f"X has at least {n_states:,} distinct labels; the limit is {MAX_CHAIN_STATES:,}"
             )
         self.states_, states = _narrowed(distinct), class_numbers(labels, distinct)
         self.startprob_, self.transmat_ = fit_chain(states, offsets, n_states, smoothing)

@@ -18,6 +18,8 @@ from ._gaussian import GaussianHMM
 from ._training import TrainableHMM, TrainingSet
 
 DEFAULT_STATES = 3
+# Numbers in the models of all classes: 2 GB.
+MAX_CLASSIFIER_PARAMETERS = 2**28
 
 
 def _as_sequences(X: Any, lengths: ArrayLike | None) -> Any:
@@ -122,6 +124,12 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
                 "if X holds sequences end to end, write fit(X, y, lengths=lengths)"
             )
         self.classes_, labels = encode_labels(y, len(lengths))
+        each = template._emission_size(pooled) + template._n_states() ** 2
+        if each * len(self.classes_) > MAX_CLASSIFIER_PARAMETERS:
+            raise ValueError(
+                f"{len(self.classes_):,} classes of {each:,} parameters each are above the limit "
+                f"of {MAX_CLASSIFIER_PARAMETERS:,} in all; use fewer states, symbols or features"
+            )
         priors = np.bincount(labels) / len(labels) if self.priors is None else self.priors
         self.class_prior_ = check_distributions("priors", priors, self.classes_.shape).copy()
         seed = draw_seed(self.random_state if given.random_state is None else given.random_state)

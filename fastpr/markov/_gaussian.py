@@ -1,5 +1,6 @@
 """The hidden Markov model of real vectors."""
 
+import math
 import warnings
 from typing import Any, Literal, Self
 
@@ -30,6 +31,8 @@ MAX_COVARIANCES = 2**26
 CLUSTERING_TRIALS, MAX_RETRIED_STATES = 3, 64
 # Baum-Welch goes on from the centres, so they need not be exact.
 CLUSTERING_TOLERANCE, CLUSTERING_ITERATIONS = 1e-3, 30
+# Runs within this share tie, so that rounding does not decide the order of the states.
+INERTIA_ROUNDING = 1e-6
 
 
 def _kmeans_start(
@@ -42,8 +45,9 @@ def _kmeans_start(
     chunks, rounds = Chunks(rows, np.empty(0), None, revisited=True), range(CLUSTERING_ITERATIONS)
     seeds = rng.integers(2**31 - 1, size=CLUSTERING_TRIALS if n_states <= MAX_RETRIED_STATES else 1)
     starts = (rows[kmeans_plus_plus(rows, n_states, seed=seed)] for seed in seeds)
-    runs = (lloyd(chunks, start, "euclidean", CLUSTERING_TOLERANCE, rounds) for start in starts)
-    centres = min(runs, key=lambda run: run.inertia).centres
+    runs = [lloyd(chunks, start, "euclidean", CLUSTERING_TOLERANCE, rounds) for start in starts]
+    good_enough = min(run.inertia for run in runs) * (1 + INERTIA_ROUNDING)
+    centres = next(run.centres for run in runs if run.inertia <= good_enough)
     labels = lloyd_labels(chunks, centres, "euclidean", np.intp)
     return start_from_clusters(rows, centres, labels, stats)
 
@@ -261,6 +265,10 @@ class GaussianHMM(TrainableHMM):
     def _count_emission_parameters(self) -> dict[str, int]:
         means, kind = self._gaussians()
         return {"m": len(means) * kind.n_columns, "c": kind.n_parameters()}
+
+    def _emission_size(self, summary: FeatureStats) -> int:
+        kind = CovarianceType(self.covariance_type, self.n_components, len(summary.mean))
+        return self.n_components * len(summary.mean) + math.prod(kind.shape)
 
     def _summarise(
         self, X: Array, fresh: set[str], pooled: FeatureStats | None = None

@@ -70,6 +70,10 @@ class TrainableHMM(HiddenMarkovModel):
         """
 
     @abc.abstractmethod
+    def _emission_size(self, summary: Any) -> int:
+        """Return how many numbers the emission parameters will hold."""
+
+    @abc.abstractmethod
     def _start_emissions(
         self,
         X: Array,

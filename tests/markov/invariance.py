@@ -32,6 +32,8 @@ def regimes(*shape, **keywords):
     """Rows that stay in one class for a while."""
     X, y = blobs(*shape, **keywords)
     X = X[np.lexsort((y, np.arange(len(y)) // 50))]
+    # Between the classes, so that the start probabilities matter.
+    X[0] = X.mean(axis=0).round()
     return (X,)
 
 

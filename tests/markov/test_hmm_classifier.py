@@ -73,6 +73,8 @@ def test_errors():
         HMMClassifier().predict(X)
     with pytest.raises(ValueError, match="each of the 6 sequences"):
         HMMClassifier().fit(X, y[:5])
+    with pytest.raises(ValueError, match=r"300 classes .* limit"):
+        HMMClassifier(CategoricalHMM(2)).fit([[0, 2**23]] * 300, np.arange(300))
     with pytest.raises(TypeError, match="estimator must be"):
         HMMClassifier("gaussian").fit(X, y)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 
 import fastpr
 from fastpr import CategoricalHMM, GaussianHMM, HMMClassifier
@@ -74,9 +75,10 @@ def test_floor_on_the_start_leaves_larger_shares_in_proportion():
 @pytest.mark.parametrize("kind", [CategoricalHMM, GaussianHMM])
 def test_an_end_state_leads_only_to_itself(kind, labelled):
     y = [np.array([0, 0, 1, 1, 2]), np.array([0, 1, 0, 2]), np.array([0, 0, 0, 2])] * 5
-    model = kind(3, random_state=0).fit(y, y if labelled else None)
-    end = model.predict(y[0])[-1]
-    assert model.forecast(y[0])[0, end] == pytest.approx(1)
+    X = y if kind is CategoricalHMM else [np.random.default_rng(0).normal(20 * s) for s in y]
+    model = kind(3, random_state=0).fit(X, y if labelled else None)
+    end = model.predict(X[0])[-1]
+    assert model.forecast(X[0])[0, end] == pytest.approx(1)
 
 
 @pytest.mark.parametrize("kind", KINDS[1:])
@@ -120,6 +122,30 @@ def test_a_constant_column_changes_no_classifier(kind):
     wider = np.insert(X, 1, rng.choice([0.3, 0.1 + 0.2], (12, 10)), axis=2)
     model, plain = (HMMClassifier(GaussianHMM(2, kind, n_iter=3)).fit(x, y) for x in (wider, X))
     assert_allclose(model.predict_proba(wider + np.array([0, 1e9, 0])), plain.predict_proba(X))
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_a_state_does_not_shrink_onto_one_value_of_a_count(kind):
+    counts = np.random.default_rng(0).poisson(np.repeat([0.3, 9], 100))
+    assert GaussianHMM(4, kind, random_state=0).fit(counts).covars_.min() >= 1 / 12
+
+
+def test_digits_as_sequences_of_rows():
+    X, y = load_digits(return_X_y=True)
+    X = X.reshape(-1, 8, 8)
+    # hmmlearn's defaults read a third.
+    assert HMMClassifier().fit(X[:600:2], y[:600:2]).score(X[1:600:2], y[1:600:2]) > 0.6
+
+
+@pytest.mark.parametrize("n_steps", [600, 30_000])
+@pytest.mark.parametrize("wild", [999, 1e9])
+def test_one_wild_value_takes_one_state_and_leaves_the_others(wild, n_steps):
+    y = np.arange(n_steps) // 50 % 2
+    X = np.random.default_rng(0).normal(np.c_[3 * y, 0 * y])
+    X[77, 0] = wild
+    for seed in range(3):
+        means = GaussianHMM(3, n_iter=30, random_state=seed).fit(X).means_[:, 0]
+        assert_allclose(np.sort(means)[:2], [0, 3], atol=0.2)
 
 
 def test_rounding_within_one_class_is_no_scale():

@@ -211,6 +211,7 @@ def test_long_run_of_two_wells_with_a_barrier_beyond_a_float():
         (lambda: MarkovChain().fit([]), "at least one"),
         (lambda: MarkovChain().fit("abab", [2, 2]), "lengths=lengths"),
         (lambda: MarkovChain().fit(np.arange(10**5)), "limit is 8,192"),
+        (lambda: MarkovChain().fit(list(map(str, range(200_000)))), "at least 100,000 distinct"),
         (lambda: MarkovChain(smoothing=-1).fit("ab"), "smoothing"),
         (lambda: MarkovChain.from_parameters([[0.5, 0.4], [0, 1]]), "row 0 of transmat"),
         (lambda: MarkovChain.from_parameters(np.eye(2), states=["a", "a"]), "distinct"),

@@ -13,6 +13,10 @@ from .gaussian import GaussianEmissions
 CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE, FLOOR_ROWS = 2048, 4, 256
 # The default floor on a variance, as a share of its feature's own.
 RELATIVE_VARIANCE_FLOOR = 1e-6
+# The variance of rounding is a floor too, up to this share: a rare event has less.
+MAX_ROUNDING_SHARE = 0.25
+# A variance of more than this many times the squared spread is put down to outliers.
+MAX_INFLATION = 100
 # A standard deviation of at most this many units in the last place is only rounding.
 ROUNDING_ULPS = 2
 
@@ -68,16 +72,18 @@ def initial_emissionprob(
 
 
 class FeatureStats(NamedTuple):
-    """Each feature's mean, variance and least variance in a state, and whether it never varies."""
+    """What starts and updates need to know of each feature."""
 
     mean: Array
-    variance: Array
-    floor: Array
+    variance: Array  # less where outliers inflate it
+    floor: Array  # the least variance of a state
+    rounding: Array  # the variance of rounding, for a feature such as a count
     is_constant: Array
+    is_inflated: Array
 
 
-def _default_floor(sample: Array, variances: Array) -> Array:
-    """Return each feature's least variance, given its variance and some of the rows.
+def _spacing(sample: Array) -> tuple[Array, Array]:
+    """Return each feature's spread, and the step that it was rounded to: 0 if it shows none.
 
     One outlier, or states far apart, inflate a variance. They hardly change the spread
     that the distinct values would have if all neighbours differed by the median.
@@ -88,8 +94,17 @@ def _default_floor(sample: Array, variances: Array) -> Array:
     diffs.sort(axis=0)
     n_diffs = np.isfinite(diffs).sum(axis=0)
     spread = diffs[n_diffs // 2, np.arange(len(n_diffs))] * (n_diffs + 1)
-    scale = np.where(variances > 0, np.minimum(spread * spread, variances), 1)
-    return np.maximum(RELATIVE_VARIANCE_FLOOR * scale, np.finfo(float).tiny)
+    mostly_repeats = 2 * (n_diffs + 1) <= np.isfinite(sample).sum(axis=0)
+    return spread, np.where(mostly_repeats, diffs[0], 0)
+
+
+def _default_floor(variance: Array, spread: Array, rounding: Array) -> Array:
+    """Return each feature's least variance.
+
+    Without that of rounding, a state would shrink onto one value of a feature such as a count.
+    """
+    scale = np.where(variance > 0, np.minimum(spread * spread, variance), 1)
+    return np.maximum(np.maximum(RELATIVE_VARIANCE_FLOOR * scale, rounding), np.finfo(float).tiny)
 
 
 @np.errstate(all="ignore")
@@ -98,6 +113,7 @@ def feature_stats(X: Array, min_covar: float | None, pooled: FeatureStats | None
 
     A feature that is constant or missing throughout shows no scale, and takes that of the
     `pooled` rows of all classes: those are compared by density, so units must agree.
+    For the same reason, all classes share one variance of rounding.
     """
     n_features = X.shape[1]
     origin = X[0].astype(FLOAT64)
@@ -115,13 +131,23 @@ def feature_stats(X: Array, min_covar: float | None, pooled: FeatureStats | None
         raise ValueError("X has values too large to square in float64; scale it")
     if np.any((variance < MIN_SCALE**2) & (shift != 0)):
         raise ValueError("X has values too small to square in float64; scale it")
-    mean, sample = origin + shift, X[:: len(X) // FLOOR_ROWS + 1].astype(FLOAT64)
-    floor = np.full(n_features, min_covar) if min_covar else _default_floor(sample, variance)
+    mean, (spread, step) = origin + shift, _spacing(X[:: len(X) // FLOOR_ROWS + 1].astype(FLOAT64))
+    rounding = np.minimum(step * step / 12, MAX_ROUNDING_SHARE * variance)
+    rounding = rounding if pooled is None else pooled.rounding
+    floor = (
+        np.full(n_features, min_covar) if min_covar else _default_floor(variance, spread, rounding)
+    )
+    usual = np.clip(MAX_INFLATION * spread * spread, variance * np.finfo(float).eps ** 2, variance)
+    stats = FeatureStats(mean, usual, floor, rounding, variance == 0, usual < variance)
     if pooled is None:
-        return FeatureStats(mean, variance, floor, variance == 0)
+        return stats
     varies = np.sqrt(variance) > ROUNDING_ULPS * np.finfo(X.dtype).eps * np.abs(mean)
-    mean, variance = np.where(counts > 0, (mean, variance), (pooled.mean, pooled.variance))
-    return FeatureStats(mean, variance, np.where(varies, floor, pooled.floor), pooled.is_constant)
+    return stats._replace(
+        mean=np.where(counts > 0, mean, pooled.mean),
+        variance=np.where(counts > 0, usual, pooled.variance),
+        floor=np.where(varies, floor, pooled.floor),
+        is_constant=pooled.is_constant,
+    )
 
 
 def standardized_sample(
@@ -129,7 +155,12 @@ def standardized_sample(
 ) -> Array:
     """Return rows to cluster: at least one for each state, with 0 for what is missing."""
     n_rows = max(CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE * n_states)
-    rows = X[rng.choice(len(X), n_rows, replace=False)] if len(X) > n_rows else X
+    rows = X
+    if len(X) > n_rows:
+        # An outlier that had no centre of its own would inflate another state's variance.
+        columns = np.flatnonzero(stats.is_inflated)
+        outliers = np.array([np.nanargmax(np.abs(X[:, j] - stats.mean[j])) for j in columns], int)
+        rows = X[np.append(rng.choice(len(X), n_rows, replace=False), outliers)]
     rows = np.nan_to_num((rows - stats.mean) / np.sqrt(np.where(stats.variance, stats.variance, 1)))
     return readonly(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
 

@@ -1,0 +1,79 @@
+"""Hidden Markov models, given only their number of states."""
+
+import functools
+import logging
+from functools import partial
+
+import numpy as np
+from hmmlearn import hmm
+from sklearn.datasets import load_digits
+
+import fastpr
+from tests.datasets import data_path, has_data
+from tests.markov.samples import alternating, letters, sticky
+
+from . import Job
+
+logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+
+
+def drawn(model):
+    return model.sample(5000, 0)[0]
+
+
+def volatility():
+    """Regimes that differ only in spread, as those of daily returns do."""
+    moves = [[0.98, 0.02], [0.05, 0.95]]
+    return drawn(fastpr.GaussianHMM.from_parameters([1, 0], moves, [0, 0], [1e-4, 9e-4]))
+
+
+def satellite():
+    """The middle pixel's four bands. The rows are in the order of the scan."""
+    return np.load(data_path("satellite.npz"))["X_train"][:, 16:20].astype(float)
+
+
+def likelihood(name, n_states, data, kind="CategoricalHMM"):
+    data = functools.cache(data)
+
+    def fit(library, seed):
+        X = data().reshape(len(data()), -1)
+        return getattr(library, kind)(n_states, random_state=seed).fit(X).score(X) / len(X)
+
+    name, measure = f"`{kind}({n_states})` {name}", "log-likelihood of a step"
+    return Job(name, measure, partial(fit, fastpr), "hmmlearn", partial(fit, hmm))
+
+
+@functools.cache
+def scans():
+    """Digits as sequences of pixel rows: half to train on, and half to test."""
+    X, y = load_digits(return_X_y=True)
+    X = X.reshape(-1, 8, 8)
+    return X[::2], y[::2], X[1::2], y[1::2]
+
+
+def our_accuracy(seed):
+    X, y, *test = scans()
+    return fastpr.HMMClassifier(random_state=seed).fit(X, y).score(*test)
+
+
+def their_accuracy(seed):
+    X, y, X_test, y_test = scans()
+    models = [
+        hmm.GaussianHMM(3, random_state=seed).fit(np.vstack(X[y == k]), [8] * sum(y == k))
+        for k in range(10)
+    ]
+    return np.mean(np.argmax([[m.score(x) for m in models] for x in X_test], axis=1) == y_test)
+
+
+JOBS = [
+    likelihood("sticky states", 8, lambda: drawn(sticky(8))),
+    likelihood("alternating states", 2, lambda: drawn(alternating(2))),
+    likelihood("volatility", 2, volatility, "GaussianHMM"),
+    Job("`HMMClassifier` digits by rows", "accuracy", our_accuracy, "hmmlearn", their_accuracy, 5),
+]
+if has_data():
+    JOBS += [
+        likelihood("letters", 2, letters),
+        likelihood("letters", 4, letters),
+        likelihood("satellite", 6, satellite, "GaussianHMM"),
+    ]
