@@ -27,6 +27,12 @@ def volatility():
     return drawn(fastpr.GaussianHMM.from_parameters([1, 0], moves, [0, 0], [1e-4, 9e-4]))
 
 
+def among_noise():
+    """One column has the regimes, and five have none."""
+    rng = np.random.default_rng(0)
+    return np.c_[rng.normal(1.5 * (np.arange(5000) // 50 % 2)), 10 * rng.random((5000, 5))]
+
+
 def satellite():
     """The middle pixel's four bands. The rows are in the order of the scan."""
     return np.load(data_path("satellite.npz"))["X_train"][:, 16:20].astype(float)
@@ -69,6 +75,7 @@ JOBS = [
     likelihood("sticky states", 8, lambda: drawn(sticky(8))),
     likelihood("alternating states", 2, lambda: drawn(alternating(2))),
     likelihood("volatility", 2, volatility, "GaussianHMM"),
+    likelihood("regimes among noise", 2, among_noise, "GaussianHMM"),
     Job("`HMMClassifier` digits by rows", "accuracy", our_accuracy, "hmmlearn", their_accuracy, 5),
 ]
 if has_data():

@@ -1,6 +1,5 @@
 """The hidden Markov model of symbols."""
 
-import copy
 import itertools
 from typing import Any, Literal, Self
 
@@ -23,14 +22,12 @@ from ..backend.markov import (
 from ..core._estimator import Seed
 from ..core._frames import frame_values, is_frame
 from ._sequences import one_column
-from ._training import TrainableHMM, TrainingSet
+from ._training import SCREENED_STEPS, TrainableHMM, TrainingSet
 
 # States times symbols. The emission matrix is dense, and then takes 512 MB.
 MAX_EMISSIONS = 2**26
-# The most starts to screen, and the iterations after each of which the worse half is dropped.
-SCREENED_STARTS, SCREENING_ITERATIONS = 32, 12
-# The steps that they are tried on: at least this many, and this many for each parameter.
-SCREENED_STEPS, SCREENED_STEPS_PER_PARAMETER = 2**14, 16
+# The most starts to screen, and the steps that they are tried on for each parameter.
+SCREENED_STARTS, SCREENED_STEPS_PER_PARAMETER = 32, 16
 # Over all starts: the parameters, and the multiply-adds of a pass over those steps.
 MAX_SCREENED_PARAMETERS, MAX_SCREENING_WORK = 2**21, 2**31
 # The winner is mixed with this much of the first start, to allow for the steps that it never saw.
@@ -91,7 +88,7 @@ class CategoricalHMM(TrainableHMM):
     Examples
     --------
     >>> from fastpr import CategoricalHMM
-    >>> model = CategoricalHMM(2, random_state=0).fit([[0, 0, 0, 1, 2, 1], [0, 0, 2, 1]])
+    >>> model = CategoricalHMM(2, random_state=0).fit([[0, 0, 0, 0, 1, 2, 1, 1, 2, 2]] * 3)
     >>> states = model.predict([0, 0, 1, 2])
     >>> (states == states[0]).tolist()
     [True, True, False, False]
@@ -240,14 +237,13 @@ class CategoricalHMM(TrainableHMM):
             return
         sample = TrainingSet(*spread_stretches(data.X, data.offsets, n_steps), data.summary)
         shares, rng = symbol_shares(data.X, data.summary), np.random.default_rng(seed)
-        models = []
-        for transmat, emissionprob in itertools.islice(
-            unlike_starts(sample.X, shares, n_states, rng), n_starts
-        ):
-            models.append(model := copy.copy(self))
-            model.transmat_ = transmat if "t" in free else self.transmat_
-            model.emissionprob_, model.init_params, model.verbose = emissionprob, "", False
-            model.n_iter, model.random_state = min(SCREENING_ITERATIONS, self.n_iter // 5), seed
+        starts = itertools.islice(unlike_starts(sample.X, shares, n_states, rng), n_starts)
+        models = [
+            self._trial(
+                seed, transmat_=moves if "t" in free else self.transmat_, emissionprob_=emitted
+            )
+            for moves, emitted in starts
+        ]
         while len(models) > 1:
             models.sort(key=lambda model: -model.fit(sample).monitor_.history[-1])
             del models[len(models) // 2 :]

@@ -6,10 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from ..backend.competitive import kmeans_plus_plus, lloyd, lloyd_labels
-from ..backend.core import FLOAT64, Array, Chunks, as_array, check_number, readonly
+from ..backend.core import FLOAT64, Array, Chunks, as_array, check_number, float_block, readonly
 from ..backend.markov import (
     CovarianceType,
     FeatureStats,
@@ -17,13 +16,15 @@ from ..backend.markov import (
     MeanUpdate,
     feature_stats,
     labelled_statistics,
+    spread_stretches,
     standardized_sample,
     start_from_clusters,
 )
 from ..core._constant_columns import ConstantColumns
 from ..core._estimator import Seed
+from ..core._frames import is_frame
 from ..core._validation import validate_X
-from ._training import TrainableHMM
+from ._training import SCREENED_STEPS, TrainableHMM, TrainingSet
 
 # States times squared features. Full covariances then take 512 MB.
 MAX_COVARIANCES = 2**26
@@ -33,15 +34,19 @@ CLUSTERING_TRIALS, MAX_RETRIED_STATES = 3, 64
 CLUSTERING_TOLERANCE, CLUSTERING_ITERATIONS = 1e-3, 30
 # Runs within this share tie, so that rounding does not decide the order of the states.
 INERTIA_ROUNDING = 1e-6
+# A second start clusters means of this many steps, unless a low `n_iter` asks for a quick fit.
+SMOOTHED_STEPS, MIN_SCREENED_N_ITER = 8, 30
+# It must gain this much log-likelihood in a short run.
+MIN_SCREENING_GAIN = 1
 
 
 def _kmeans_start(
-    X: Array, stats: FeatureStats, n_states: int, rng: np.random.Generator
+    X: Array, stats: FeatureStats, n_states: int, rng: np.random.Generator, window: int = 1
 ) -> tuple[Array, Array]:
     """Return the states' means, and the features' variances around them."""
     if n_states == 1:
         return stats.mean[None], stats.variance
-    rows = standardized_sample(X, stats, n_states, rng)
+    rows = standardized_sample(X, stats, n_states, window, rng)
     chunks, rounds = Chunks(rows, np.empty(0), None, revisited=True), range(CLUSTERING_ITERATIONS)
     seeds = rng.integers(2**31 - 1, size=CLUSTERING_TRIALS if n_states <= MAX_RETRIED_STATES else 1)
     starts = (rows[kmeans_plus_plus(rows, n_states, seed=seed)] for seed in seeds)
@@ -74,8 +79,8 @@ class GaussianHMM(TrainableHMM):
         An inverse-gamma or inverse-Wishart prior: `covars_prior` is added to a state's
         scatter. The defaults add nothing.
     n_init : int or "auto", default="auto"
-        The number of starts, of which the likeliest result is kept. "auto" is one, from the
-        best of three runs of k-means.
+        The number of starts, of which the likeliest result is kept. "auto" tries k-means on
+        single steps and on means of several in short runs, and goes on from the better.
     topology, algorithm, n_iter, tol, implementation, random_state, verbose
         As for `CategoricalHMM`.
     params : str, default="stmc"
@@ -227,7 +232,7 @@ class GaussianHMM(TrainableHMM):
             indices, values = self._ignored["indices"], self._ignored["values"]
             ignored = indices[(means[:, indices] == values).all(axis=0)]
             columns = np.delete(np.arange(means.shape[1]), ignored)
-        return means, CovarianceType(self.covariance_type, *means.shape, columns)
+        return means, CovarianceType(self.covariance_type, len(means), means.shape[1], columns)
 
     def _checked_gaussians(self) -> GaussianEmissions:
         return self._emissions(np.empty((0, self._gaussians()[0].shape[1])))
@@ -238,12 +243,14 @@ class GaussianHMM(TrainableHMM):
         return as_array("means", self.means_, 2).shape[1]
 
     def _observations(self, X: Any, reset: bool) -> Array:
-        if not hasattr(X, "columns"):
+        if type(X) is np.ndarray or not is_frame(X):
             X = as_array("X", X, None, "fiubO")
             X = X[:, None] if X.ndim == 1 else X
         if not reset and "n_features_in_" not in self.__dict__:
             # The parameters were assigned, so there is no record of features to check.
-            return validate_X(BaseEstimator(), X, reset=True)
+            if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind != "O":
+                return float_block(X)
+            return validate_X(type(self)(), X, reset=True)
         return validate_X(self, X, reset=reset)
 
     def _emissions(self, X: Array) -> GaussianEmissions:
@@ -312,6 +319,27 @@ class GaussianHMM(TrainableHMM):
             self._covars = kind.floored(self._covars, summary.floor)
         if states is not None and "m" in fresh:
             self._update_emissions(labelled_statistics(emissions, states), summary, "m")
+
+    def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
+        """Try means of several steps: k-means may split on noise, which those average out."""
+        n_states = self.n_components
+        if (
+            "m" not in fresh
+            or n_states == 1
+            or self.n_iter < MIN_SCREENED_N_ITER
+            or self._is_left_right()
+        ):
+            return
+        rng = np.random.default_rng(seed)
+        means = _kmeans_start(data.X, data.summary, n_states, rng, SMOOTHED_STEPS)[0]
+        sample = TrainingSet(*spread_stretches(data.X, data.offsets, SCREENED_STEPS), data.summary)
+        # The summary has the floor, so that without `min_covar` a trial only omits the warning.
+        first, second = (
+            self._trial(seed, means_=start, min_covar=None).fit(sample).monitor_.history[-1]
+            for start in (self.means_, means)
+        )
+        if second > first + MIN_SCREENING_GAIN:
+            self.means_ = means
 
     def _update_emissions(
         self, statistics: tuple[Array, ...], summary: FeatureStats, letters: str

@@ -1,6 +1,7 @@
 """Training a hidden Markov model: by Baum-Welch, or from labelled states."""
 
 import abc
+import copy
 import math
 from typing import Any, NamedTuple, Self
 
@@ -25,6 +26,8 @@ from ._sequences import read_states
 IS_LEFT_RIGHT = {"ergodic": False, "left-right": True}
 # A fall of the log-likelihood by this share is only rounding in its sum.
 SCORE_ROUNDING = 1e-10
+# Starts are screened on this many steps at least, for this many iterations at a time.
+SCREENED_STEPS, SCREENING_ITERATIONS = 2**14, 12
 
 
 class Monitor(NamedTuple):
@@ -88,8 +91,16 @@ class TrainableHMM(HiddenMarkovModel):
     def _update_emissions(self, statistics: tuple[Array, ...], summary: Any, letters: str) -> None:
         """Replace the parameters named by `letters` with those that fit the statistics best."""
 
+    @abc.abstractmethod
     def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
         """With ``n_init="auto"``, replace the first start if short runs find a better one."""
+
+    def _trial(self, seed: int, **parameters: Any) -> Self:
+        """Return a copy with some other parameters, from which its `fit` makes a short run."""
+        model = copy.copy(self)
+        model.__dict__.update(parameters, init_params="", verbose=False, random_state=seed)
+        model.n_iter = min(SCREENING_ITERATIONS, self.n_iter // 5)
+        return model
 
     def _review_fit(self) -> None:
         """Warn of whatever held the fit back."""

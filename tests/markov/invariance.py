@@ -57,7 +57,7 @@ def each(container):
 
 def gaussian(covariance_type="diag", **settings):
     return Case(
-        GaussianHMM(4, covariance_type, n_iter=8, random_state=0, **settings),
+        GaussianHMM(4, covariance_type, n_iter=30, random_state=0, **settings),
         regimes,
         live_parameters={
             "n_components": 2,

@@ -254,6 +254,8 @@ def test_forms_of_input_agree():
     assert model.score(pd.Series([0, None, 1], dtype="Int64")) == model.score([0, np.nan, 1])
 
     X = draw(ours("diag"), [50])
+    gaps = np.where(X > 2, np.nan, X)
+    assert ours("diag").score(pd.DataFrame(gaps)) == ours("diag").score(gaps)
     frame = pd.DataFrame(X, columns=list("abc"))
     model = GaussianHMM(2, random_state=0).fit(X, lengths=[20, 30])
     named = clone(model).fit([frame[:20], frame[20:]])

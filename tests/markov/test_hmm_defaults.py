@@ -134,7 +134,15 @@ def test_digits_as_sequences_of_rows():
     X, y = load_digits(return_X_y=True)
     X = X.reshape(-1, 8, 8)
     # hmmlearn's defaults read a third.
-    assert HMMClassifier().fit(X[:600:2], y[:600:2]).score(X[1:600:2], y[1:600:2]) > 0.6
+    assert HMMClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.6
+
+
+def test_regimes_are_found_among_columns_of_noise():
+    y, rng = np.arange(2000) // 50 % 2, np.random.default_rng(0)
+    X = np.c_[rng.normal(1.5 * y), rng.random((2000, 5))]
+    for seed in range(3):
+        means = GaussianHMM(2, random_state=seed).fit(X).means_[:, 0]
+        assert_allclose(np.sort(means), [0, 1.5], atol=0.1)
 
 
 @pytest.mark.parametrize("n_steps", [600, 30_000])

@@ -47,10 +47,11 @@ from .initialization import (
     initial_transmat,
     left_right_transmat,
     segment_states,
+    spread_stretches,
     standardized_sample,
     start_from_clusters,
     symbol_shares,
 )
 from .stationary import stationary_distribution
-from .symbol_starts import spread_stretches, unlike_starts
+from .symbol_starts import unlike_starts
 from .trellis import Trellis

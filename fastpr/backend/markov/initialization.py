@@ -11,12 +11,14 @@ from .gaussian import GaussianEmissions
 
 # Rows that stand for all: in the clustering, for each state at least, and in the floor.
 CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE, FLOOR_ROWS = 2048, 4, 256
+# The stretches that stand for long sequences.
+N_STRETCHES = 64
 # The default floor on a variance, as a share of its feature's own.
 RELATIVE_VARIANCE_FLOOR = 1e-6
 # The variance of rounding is a floor too, up to this share: a rare event has less.
 MAX_ROUNDING_SHARE = 0.25
-# A variance of more than this many times the squared spread is put down to outliers.
-MAX_INFLATION = 100
+# The spread of a Gaussian, in standard deviations.
+GAUSSIAN_SPREAD = 2.2
 # A standard deviation of at most this many units in the last place is only rounding.
 ROUNDING_ULPS = 2
 
@@ -49,6 +51,17 @@ def segment_states(offsets: Array, n_states: int, rng: np.random.Generator | Non
     return np.minimum(np.searchsorted(ends, (steps + 0.5) / np.repeat(lengths, lengths)), steps)
 
 
+def spread_stretches(X: Array, offsets: Array, n_steps: int) -> tuple[Array, Array]:
+    """Return about `n_steps` steps from all over the sequences, and their own offsets."""
+    if len(X) <= n_steps:
+        return X, offsets
+    length = n_steps // N_STRETCHES
+    steps = (np.arange(N_STRETCHES) * len(X) // N_STRETCHES)[:, None] + np.arange(length)
+    is_first = offsets[offsets.searchsorted(steps)] == steps
+    is_first[:, 0] = True
+    return X[steps.ravel()], np.append(np.flatnonzero(is_first), steps.size)
+
+
 def _labelled_counts(symbols: Array, states: Array, n_states: int, n_symbols: int) -> Array:
     emissions = CategoricalEmissions(symbols, np.full((n_states, n_symbols), 1 / n_symbols))
     return symbol_counts(labelled_statistics(emissions, states), n_states)
@@ -75,7 +88,7 @@ class FeatureStats(NamedTuple):
     """What starts and updates need to know of each feature."""
 
     mean: Array
-    variance: Array  # less where outliers inflate it
+    variance: Array  # less where outliers or distant states inflate it
     floor: Array  # the least variance of a state
     rounding: Array  # the variance of rounding, for a feature such as a count
     is_constant: Array
@@ -137,8 +150,10 @@ def feature_stats(X: Array, min_covar: float | None, pooled: FeatureStats | None
     floor = (
         np.full(n_features, min_covar) if min_covar else _default_floor(variance, spread, rounding)
     )
-    usual = np.clip(MAX_INFLATION * spread * spread, variance * np.finfo(float).eps ** 2, variance)
-    stats = FeatureStats(mean, usual, floor, rounding, variance == 0, usual < variance)
+    is_inflated = variance > spread * spread
+    usual = np.maximum((spread / GAUSSIAN_SPREAD) ** 2, variance * np.finfo(float).eps ** 2)
+    usual = np.where(is_inflated, usual, variance)
+    stats = FeatureStats(mean, usual, floor, rounding, variance == 0, is_inflated)
     if pooled is None:
         return stats
     varies = np.sqrt(variance) > ROUNDING_ULPS * np.finfo(X.dtype).eps * np.abs(mean)
@@ -151,18 +166,21 @@ def feature_stats(X: Array, min_covar: float | None, pooled: FeatureStats | None
 
 
 def standardized_sample(
-    X: Array, stats: FeatureStats, n_states: int, rng: np.random.Generator
+    X: Array, stats: FeatureStats, n_states: int, window: int, rng: np.random.Generator
 ) -> Array:
-    """Return rows to cluster: at least one for each state, with 0 for what is missing."""
+    """Return rows to cluster, at least one for each state. Each is the mean of `window` steps."""
     n_rows = max(CLUSTERED_ROWS, CLUSTERED_ROWS_PER_STATE * n_states)
-    rows = X
     if len(X) > n_rows:
         # An outlier that had no centre of its own would inflate another state's variance.
         columns = np.flatnonzero(stats.is_inflated)
-        outliers = np.array([np.nanargmax(np.abs(X[:, j] - stats.mean[j])) for j in columns], int)
-        rows = X[np.append(rng.choice(len(X), n_rows, replace=False), outliers)]
-    rows = np.nan_to_num((rows - stats.mean) / np.sqrt(np.where(stats.variance, stats.variance, 1)))
-    return readonly(np.resize(rows, (max(len(rows), n_states), rows.shape[1])))
+        outliers = [np.nanargmax(np.abs(X[:, j] - stats.mean[j])) for j in columns]
+        steps = np.append(rng.choice(len(X), n_rows, replace=False), np.array(outliers, int))
+    else:
+        steps = np.arange(max(len(X), n_states))
+    rows = np.zeros((len(steps), X.shape[1]))
+    for later in range(window):
+        rows += np.nan_to_num(X[(steps + later) % len(X)] - stats.mean)
+    return readonly(rows / (window * np.sqrt(np.where(stats.variance, stats.variance, 1))))
 
 
 def start_from_clusters(

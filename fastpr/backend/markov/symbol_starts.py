@@ -1,4 +1,4 @@
-"""Unlike starts for a model of symbols, and the sample that they are tried on.
+"""Unlike starts for a model of symbols.
 
 Baum-Welch seldom turns states that persist into states that alternate, or the reverse,
 and from nearly equal states it may not move at all.
@@ -13,25 +13,12 @@ from scipy.sparse import csr_array
 from ..core.checks import FLOAT64, Array
 from .chain import normalized
 
-# The stretches that stand for long sequences.
-N_STRETCHES = 64
 # The steps that a state first takes its symbols from: in a row if it persists, and in a cycle.
 PERSISTENT_STEPS, CYCLE_ROUNDS = 20, 3
 # The share of each start that is drawn at random, so that nothing is impossible.
 RANDOM_START_SHARE = 0.2
 # More would give every start the same groups of symbols.
 POWER_ITERATIONS = 5
-
-
-def spread_stretches(X: Array, offsets: Array, n_steps: int) -> tuple[Array, Array]:
-    """Return about `n_steps` steps from all over the sequences, and their own offsets."""
-    if len(X) <= n_steps:
-        return X, offsets
-    length = n_steps // N_STRETCHES
-    steps = (np.arange(N_STRETCHES) * len(X) // N_STRETCHES)[:, None] + np.arange(length)
-    is_first = offsets[offsets.searchsorted(steps)] == steps
-    is_first[:, 0] = True
-    return X[steps.ravel()], np.append(np.flatnonzero(is_first), steps.size)
 
 
 def _pair_counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
