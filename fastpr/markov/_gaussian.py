@@ -7,8 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import kmeans_plus_plus, lloyd, lloyd_labels
-from ..backend.core import FLOAT64, Array, Chunks, as_array, check_number, float_block, readonly
+from ..backend.core import FLOAT64, Array, as_array, check_number, float_block, readonly
 from ..backend.markov import (
     CovarianceType,
     FeatureStats,
@@ -17,44 +16,20 @@ from ..backend.markov import (
     feature_stats,
     labelled_statistics,
     spread_stretches,
-    standardized_sample,
-    start_from_clusters,
 )
 from ..core._constant_columns import ConstantColumns
 from ..core._estimator import Seed
 from ..core._frames import is_frame
 from ..core._validation import validate_X
+from ._kmeans_start import kmeans_start
 from ._training import SCREENED_STEPS, TrainableHMM, TrainingSet
 
 # States times squared features. Full covariances then take 512 MB.
 MAX_COVARIANCES = 2**26
-# With few states, k-means is cheap enough to keep the best of several.
-CLUSTERING_TRIALS, MAX_RETRIED_STATES = 3, 64
-# Baum-Welch goes on from the centres, so they need not be exact.
-CLUSTERING_TOLERANCE, CLUSTERING_ITERATIONS = 1e-3, 30
-# Runs within this share tie, so that rounding does not decide the order of the states.
-INERTIA_ROUNDING = 1e-6
 # A second start clusters means of this many steps, unless a low `n_iter` asks for a quick fit.
 SMOOTHED_STEPS, MIN_SCREENED_N_ITER = 8, 30
 # It must gain this much log-likelihood in a short run.
 MIN_SCREENING_GAIN = 1
-
-
-def _kmeans_start(
-    X: Array, stats: FeatureStats, n_states: int, rng: np.random.Generator, window: int = 1
-) -> tuple[Array, Array]:
-    """Return the states' means, and the features' variances around them."""
-    if n_states == 1:
-        return stats.mean[None], stats.variance
-    rows = standardized_sample(X, stats, n_states, window, rng)
-    chunks, rounds = Chunks(rows, np.empty(0), None, revisited=True), range(CLUSTERING_ITERATIONS)
-    seeds = rng.integers(2**31 - 1, size=CLUSTERING_TRIALS if n_states <= MAX_RETRIED_STATES else 1)
-    starts = (rows[kmeans_plus_plus(rows, n_states, seed=seed)] for seed in seeds)
-    runs = [lloyd(chunks, start, "euclidean", CLUSTERING_TOLERANCE, rounds) for start in starts]
-    good_enough = min(run.inertia for run in runs) * (1 + INERTIA_ROUNDING)
-    centres = next(run.centres for run in runs if run.inertia <= good_enough)
-    labels = lloyd_labels(chunks, centres, "euclidean", np.intp)
-    return start_from_clusters(rows, centres, labels, stats)
 
 
 class GaussianHMM(TrainableHMM):
@@ -300,7 +275,7 @@ class GaussianHMM(TrainableHMM):
     ) -> None:
         n_states, variances = self.n_components, summary.variance
         if "m" in fresh and states is None:
-            self.means_, variances = _kmeans_start(X, summary, n_states, rng)
+            self.means_, variances = kmeans_start(X, summary, n_states, rng)
         elif "m" in fresh:
             self.means_ = np.tile(summary.mean, (n_states, 1))
         # Given covariances say that a column counts, unless they are from a fit that ignored it.
@@ -331,7 +306,7 @@ class GaussianHMM(TrainableHMM):
         ):
             return
         rng = np.random.default_rng(seed)
-        means = _kmeans_start(data.X, data.summary, n_states, rng, SMOOTHED_STEPS)[0]
+        means = kmeans_start(data.X, data.summary, n_states, rng, SMOOTHED_STEPS)[0]
         sample = TrainingSet(*spread_stretches(data.X, data.offsets, SCREENED_STEPS), data.summary)
         # The summary has the floor, so that without `min_covar` a trial only omits the warning.
         first, second = (
