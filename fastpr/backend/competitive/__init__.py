@@ -3,15 +3,17 @@
 Estimators import these names, and no others.
 """
 
-from .batch_som import neighbourhood_means, unit_sums
+from .batch_som import neighbourhood_means, unit_means, unit_sums
 from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
 from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch
 from .lvq_start import first_omega, first_prototypes, typical_distance
-from .metrics import Metric, unit_rows
+from .metrics import MAX_PROTOTYPES, Metric, unit_rows
 from .nearest import Winners, distances_among, find_winners, nearest, winner_indices
 from .online_kmeans import online_kmeans_epoch, running_means_epoch
 from .pairwise import distance_matrix, distances
 from .som import Neighborhood, competitive_epoch, shuffled_rows
-from .som_start import MapSample, has_missing_values
+from .som_rows import Survey, empty_rows, survey_rows, training_rows, usable_rows
+from .som_start import MapSample, known_means
+from .som_stream import MicroClusters
 from .sums import WinnerSums, winner_sums
