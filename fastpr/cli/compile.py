@@ -74,6 +74,8 @@ def _competitive() -> None:
         fastpr.SOMClassifier((5, 5), n_epochs=2),
     )
     for dtype in DTYPES:
+        for X in _tables(dtype, with_sparse=True):
+            fastpr.SOM((5, 5)).partial_fit(X).partial_fit(X)
         for X in _tables(dtype, with_sparse=False):
             som = fastpr.SOM((5, 5), n_epochs=2).fit(X)
             for rows in (X, np.where(X < 0.1, np.nan, X)):
@@ -113,6 +115,8 @@ def _margin() -> None:
         X = _tables(dtype, with_sparse=False)[0]
         y = np.arange(len(X)) % 2
         fastpr.SVC(kernel="precomputed").fit(X @ X.T, y).predict(X @ X.T)
+        # Machines that share a whole matrix, with values of either precision.
+        fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
         # A warm start, as STM makes on large problems.
         fastpr.backend.solve_svm(X, 2 * y - 1, alpha=np.ones(len(X)))
 
