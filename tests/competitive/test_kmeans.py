@@ -92,7 +92,7 @@ def test_bounds_never_change_lloyds_answer(seed):
 @pytest.mark.parametrize(("offset", "scale"), [(0, 1), (3e4, 1), (0, 1e-20), (5, 1e15)])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_long_rows_follow_drifting_prototypes(metric, offset, scale, dtype):
-    """Such rows keep bounds on their nearest other centres. Two prototypes always tie."""
+    """Such rows keep bounds on several groups of centres. Two prototypes always tie."""
     rng = np.random.default_rng(0)
     directions = rng.normal(size=(4, 130))
     X = ((rng.normal(size=(1500, 4)) @ directions + offset) * scale).astype(dtype)

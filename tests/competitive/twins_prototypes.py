@@ -71,7 +71,7 @@ def draw_online_kmeans(rng, dtype):
 
 
 def draw_lloyd(rng, dtype):
-    # No bounds; one group of them; several; and several with near centres.
+    # No bounds; one group of them; several; and many.
     shapes = [(20, 5, 3)] * 4 + [(170, 3, 19)] * 4 + [(130, 17, 19)] * 3 + [(110, 125, 41)]
     n_rows, n_features, n_centres = pick(rng, *shapes)
     # Rows of low rank keep changing their centres, and leave wide gaps to the far ones.

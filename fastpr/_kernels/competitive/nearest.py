@@ -119,7 +119,7 @@ def _rank(ranking: Ranking, score: Vector, position: int) -> Ranking:
 
 @inline
 def _score_panel(
-    term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array, scores: Array
+    term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array
 ) -> Ranking:
     """Score the panel of the first rows of X against every prototype.
 
@@ -145,9 +145,6 @@ def _score_panel(
         for member in range(GROUP_SIZE):
             sums[member] = simd.splat(bias[group, member], zero)
         accumulate_tile(term, panel, groups, group, sums)
-        if len(scores):
-            for member in range(GROUP_SIZE):
-                simd.store(scores, (group * GROUP_SIZE + member, 0), sums[member])
         least = sums[0]
         for member in range(1, GROUP_SIZE):
             least = simd.minimum(sums[member], least)
@@ -229,11 +226,10 @@ def search_panel(
     workspace: SearchWorkspace,
     index: Array,
     runner_up: Array,
-    scores: Array,
 ) -> tuple[Vector, Vector, Vector]:
     """Find the winners of as many of the first rows of X as a panel holds.
 
-    Fill `runner_up` too, and `scores` with a row for each prototype, unless they are empty.
+    Fill `runner_up` too, unless it is empty.
     Return the rows' lengths from the centre, and their lowest and next lowest scores.
     """
     groups, bias, centre, scale, radius, rounding = prefilter
@@ -241,11 +237,9 @@ def search_panel(
     pack_panel(X, 0, centre, scale, panel)
     length = _lengths(metric, panel, n_features)
     if metric == MANHATTAN:
-        winner, best, second = _score_panel(
-            ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima, scores
-        )
+        winner, best, second = _score_panel(ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima)
     else:
-        winner, best, second = _score_panel(PRODUCT, X, panel, groups, bias, minima, scores)
+        winner, best, second = _score_panel(PRODUCT, X, panel, groups, bias, minima)
     simd.store(index, 0, winner)
     limit = best + error_bound(metric, length, radius, rounding, n_features)
     if simd.count_true(second > limit) == simd.lanes(best) and len(runner_up) == 0:
@@ -288,7 +282,7 @@ def search_prefiltered(
     `prototypes` is (n_prototypes, n_features), in float64.
     """
     X, index, distance, runner_up = block
-    width, no_scores = workspace.panel.shape[1], workspace.minima[:0]
+    width = workspace.panel.shape[1]
     # Measuring a run of panels apart from scoring them keeps each loop short
     # enough for the CPU to overlap, while the rows are still in the cache.
     run = width * max(1, SEARCH_RUN_VALUES // (width * X.shape[1]))
@@ -297,7 +291,7 @@ def search_prefiltered(
         stop = min(start + run, len(X))
         for row in range(start, stop, width):
             first = min(row, len(X) - width)  # the last panel overlaps the one before
-            results = index[first:], runner_up[first:], no_scores
+            results = index[first:], runner_up[first:]
             search_panel(metric, X[first:], prototypes, prefilter, workspace, *results)
         finite &= paired_distances(
             metric, X[start:stop], prototypes, index[start:stop], distance[start:stop]

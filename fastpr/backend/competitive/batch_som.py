@@ -11,15 +11,26 @@ from ..._kernels.competitive.som import Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
 from ..core.arrays import dense_rows, float_block
 from ..core.blocks import split_rows
-from ..core.checks import FLOAT64, Array, check_choice, float_type, is_sparse, readonly
-from ..core.chunks import UNWEIGHTED, Chunk
+from ..core.checks import (
+    FLOAT64,
+    Array,
+    check_choice,
+    check_parameters,
+    float_type,
+    is_sparse,
+    readonly,
+)
+from ..core.chunks import UNWEIGHTED, Chunk, is_mapped
 from ..core.layout import round_up
 from ..core.threads import map_threads
 from ..core.tuning import BLOCK_WORK, CACHE_VALUES
+from .metrics import METRICS
 from .nearest import Winners, find_winners
 from .som import NEIGHBORHOODS
 from .som_rows import clipped, direction_scales
+from .strategy import may_screen
 from .sums import WinnerSums, sum_by_label
+from .tracking import Tracker
 
 # A value of the neighbourhood function costs as much as this many more features.
 NEIGHBOURHOOD_FEATURES = 64
@@ -38,9 +49,27 @@ def unit_sums(
     direction. The weights are counts: (n_units, 1) or, if `has_missing`, (n_units, n_features).
     """
     add_up = functools.partial(_add_up, len(prototypes), metric, has_missing, origin, fence)
+    if not has_missing and may_screen(METRICS[metric], prototypes):
+        return functools.partial(_track_winners, prototypes, metric, add_up)
     return functools.partial(
         find_winners, prototypes=prototypes, metric=metric, ignore_nan=has_missing, summarise=add_up
     )
+
+
+def _track_winners(
+    prototypes: Array, metric: str, add_up: Callable[..., WinnerSums], chunk: Chunk
+) -> WinnerSums:
+    """Search from the rows' last winners, with the codes that the chunk keeps between epochs."""
+    if is_sparse(chunk.X):
+        return find_winners(chunk, prototypes, metric, summarise=add_up)
+    X = chunk.floats()
+    units = check_parameters("prototypes", prototypes.astype(FLOAT64), X.shape[1])
+    tracker = chunk.cache.take() or Tracker(len(X), metric, keep_codes=not is_mapped(chunk.X))
+    search, blocks, arguments, workspace = tracker.move_to(X, units)
+    map_threads(search, blocks, *arguments, workspace=workspace)
+    totals = add_up(X, Winners(tracker.labels.astype(np.intp), np.empty(0), np.empty(0, np.intp)))
+    chunk.cache.put(tracker)
+    return totals
 
 
 def _add_up(

@@ -81,9 +81,11 @@ class Pilot:
     def choose(self, X: Array, prototypes: Array, n_searches: int) -> tuple[Encoding, float]:
         """Return an encoding, and its multiply-adds for a pair, if X is searched so many times."""
         (n_rows, n_features), n_pairs = X.shape, len(X) * len(prototypes) * n_searches
-        count = min(n_features // 2 // CODE_MULTIPLE * CODE_MULTIPLE, MAX_AXES)
         # The axes must cost little even if they turn out to be of no use.
-        if count > self._axes.shape[1] and 3 * AXES_WORK * count < n_pairs / BYTE_FORM.speed:
+        affordable = int(n_pairs / BYTE_FORM.speed / AXES_WORK / 8)
+        most = min(n_features // 2, MAX_AXES) // CODE_MULTIPLE * CODE_MULTIPLE
+        count = min(most, affordable // CODE_MULTIPLE * CODE_MULTIPLE)
+        if count > self._axes.shape[1] and (n_searches > 1 or count == most):
             self._axes = leading_axes(self.origin.sample(X, AXES_ROWS), count)
         samples = (
             self.origin.sample(X, PILOT_ROWS),

@@ -18,6 +18,8 @@ MAX_TREE_FEATURES, MIN_TREE_ROWS = 16, 20_000
 # Sorting a row and moving it into a panel, for each lane; and a multiply-add in the tree, where
 # the lanes are half as many and a panel visits what any of its rows needs.
 TREE_ROW_WORK, TREE_FEATURE_WORK = 200, 10
+# No search measures fewer boxes and points than about this.
+MIN_TREE_POINTS = 40
 # Past the most features, int32 could overflow.
 MIN_SCREEN_FEATURES, MAX_SCREEN_FEATURES = 32, 2**15
 # What the screen spends on a row beside its pairs.
@@ -26,6 +28,15 @@ SCREEN_ROW_WORK = 4000
 PILOT_WORK, PILOT_SEARCH_ROWS = 30_000_000, 500
 # The searches that rows are taken to get, once they get a second one.
 EXPECTED_SEARCHES = 10
+
+
+def may_screen(metric: int, prototypes: Array) -> bool:
+    """Tell whether the integer screen could pay for prototypes of this shape."""
+    return (
+        MIN_SCREEN_FEATURES <= prototypes.shape[1] <= MAX_SCREEN_FEATURES
+        and metric != MANHATTAN
+        and prototypes.size > 4 * SCREEN_ROW_WORK
+    )
 
 
 class Strategy:
@@ -40,22 +51,18 @@ class Strategy:
         (n_rows, n_features), metric = X.shape, self._metric
         pair_work = n_features + RANKING_FEATURES
         row_work, n_searches = len(prototypes) * pair_work, EXPECTED_SEARCHES if repeated else 1
+        # The prefilter's gaps spare it about half of a repeated search.
+        to_beat = row_work / (1 + repeated)
         if n_features <= MAX_TREE_FEATURES and metric != COSINE:
-            # The prefilter's bounds spare it about half of a repeated search.
-            spare_work = row_work / (1 + repeated) - TREE_ROW_WORK * MAX_LANES
-            if n_rows >= MIN_TREE_ROWS and spare_work > TREE_FEATURE_WORK * pair_work * 64:
+            affordable = (to_beat - TREE_ROW_WORK * MAX_LANES) / (TREE_FEATURE_WORK * pair_work)
+            if n_rows >= MIN_TREE_ROWS and affordable > MIN_TREE_POINTS:
                 tree = build_tree(prototypes)
-                if TREE_FEATURE_WORK * pair_work * points_measured(metric, X, tree) < spare_work:
-                    return tree
-        elif (
-            MIN_SCREEN_FEATURES <= n_features <= MAX_SCREEN_FEATURES
-            and metric != MANHATTAN
-            and row_work > 2 * SCREEN_ROW_WORK
-            and n_searches * n_rows * row_work > 10 * (PILOT_WORK + PILOT_SEARCH_ROWS * row_work)
+                return tree if points_measured(metric, X, tree) < affordable else None
+        elif may_screen(metric, prototypes) and n_searches * n_rows * row_work > 10 * (
+            PILOT_WORK + PILOT_SEARCH_ROWS * row_work
         ):
             self._pilot = self._pilot or Pilot(metric, X)
             with np.errstate(all="ignore"):
                 encoding, work = self._pilot.choose(X, prototypes, n_searches)
-            if SCREEN_ROW_WORK + work * len(prototypes) < row_work:
-                return encoding
+            return encoding if SCREEN_ROW_WORK + work * len(prototypes) < to_beat else None
         return None

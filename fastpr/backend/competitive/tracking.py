@@ -14,7 +14,7 @@ from ..._kernels.competitive.nearest import Prefilter
 from ..._kernels.simd.tiles import GROUP_SIZE
 from ..core.blocks import split_rows
 from ..core.checks import FLOAT32, Array
-from ..core.layout import aligned_empty, ceil_div
+from ..core.layout import ceil_div
 from ..core.threads import map_threads
 from ..core.tuning import CACHE_VALUES
 from .codes import coarse_width
@@ -39,8 +39,6 @@ from .strategy import Strategy
 
 # The groups' gaps take at most an eighth of the memory of float32 rows, and a bounded amount.
 FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
-# Near centres pay where a row's search is this many multiply-adds, over this many features.
-N_NEAR_CENTRES, MIN_NEAR_WORK, MIN_NEAR_FEATURES = 2, 5000, 100
 # The strategy is chosen again at these searches, since prototypes change most at first.
 PLANNED_SEARCHES = (1, 2, 5)
 
@@ -151,14 +149,8 @@ class _Gaps:
         self._labels = labels
         (n_rows, n_features), n_tiles = shape, ceil_div(n_centres, GROUP_SIZE)
         n_groups = min(max(n_features // FEATURES_PER_BOUND_GROUP, 1), n_tiles, MAX_BOUND_GROUPS)
-        is_costly = n_features >= MIN_NEAR_FEATURES and n_features * n_centres >= MIN_NEAR_WORK
-        near = n_rows, N_NEAR_CENTRES * (n_groups > 1 and is_costly)
         self._group_starts = np.arange(n_groups) * n_tiles // n_groups * GROUP_SIZE
-        self._gaps = (
-            np.zeros((n_groups, n_rows), FLOAT32),
-            np.zeros(near, np.int32),
-            np.zeros(near, FLOAT32),
-        )
+        self._gaps = np.zeros((n_groups, n_rows), FLOAT32)
         self._scale = 0.0  # of gaps and drifts: that of the first prefilter
 
     @np.errstate(all="ignore")
@@ -168,19 +160,18 @@ class _Gaps:
         self._scale = self._scale or prefilter.scale
         drifts = _drifts(metric, before, after, self._scale).astype(FLOAT32)
         group_drifts = np.maximum.reduceat(drifts, self._group_starts)
-        bounds = kernels.Bounds(*self._gaps, drifts, group_drifts, self._scale / prefilter.scale)
+        bounds = kernels.Bounds(self._gaps, drifts, group_drifts, self._scale / prefilter.scale)
         spans = [(rows.start, rows.stop) for rows in search_blocks(len(X), after)]
         arguments = metric, X, after, prefilter, bounds, self._labels
-        workspace = functools.partial(_workspace, X, prefilter, bounds)
+        workspace = functools.partial(_workspace, X, prefilter)
         return Tasks(kernels.assign_bounded, spans, arguments, workspace)
 
 
-def _workspace(X: Array, prefilter: Prefilter, bounds: kernels.Bounds) -> kernels.AssignWorkspace:
+def _workspace(X: Array, prefilter: Prefilter) -> kernels.AssignWorkspace:
     search = search_workspace(prefilter)
     lanes = search.panel.shape[1]
     return kernels.AssignWorkspace(
         search,
-        scores=aligned_empty((prefilter.bias.size * bool(bounds.near_gaps.size), lanes), FLOAT32),
         gathered=X[:lanes].copy(),
         winners=np.empty(lanes, np.intp),
         min_gaps=np.zeros(kernels.BOUND_RUN_ROWS, FLOAT32),
