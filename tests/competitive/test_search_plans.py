@@ -9,7 +9,14 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import fastpr
-from fastpr._kernels.competitive.codes import CODE_ERROR, CODE_STEP, FINE_CODE, Encoding
+from fastpr._kernels.competitive.codes import (
+    CODE_BIAS,
+    CODE_REST,
+    CODE_STEP,
+    FINE_ERROR,
+    FINE_STEP,
+    Encoding,
+)
 from fastpr._kernels.competitive.kd_tree import Tree
 from fastpr._kernels.simd.vector_type import FEATURES
 from fastpr.backend.competitive import find_winners
@@ -71,7 +78,7 @@ def spoiled(spoil, n_features, dtype=float):
 
 def encoding(X, metric, n_axes):
     origin = find_origin(METRICS[metric], X)
-    return make_encoding(origin, leading_axes(origin.sample(X, 300), 32)[:, :n_axes], 0.1)
+    return make_encoding(origin, leading_axes(origin.sample(X, 300), 32)[:, :n_axes], 0.02)
 
 
 def by_definition(X, W, metric):
@@ -93,7 +100,7 @@ def by_definition(X, W, metric):
 def test_the_screen_is_exact(spoil, metric, dtype):
     X, W = spoiled(spoil, 45, dtype)
     expected = by_definition(X, W, metric)
-    for n_axes in (0, 31):
+    for n_axes in (0, 32):
         found = find_winners(X, W, metric, plan=encoding(X, metric, n_axes))
         np.testing.assert_array_equal(found.winner, expected)
 
@@ -107,25 +114,22 @@ def test_the_tree_is_exact(spoil, metric, n_features):
 
 
 @pytest.mark.parametrize("spoil", SPOILERS)
-@pytest.mark.parametrize("n_axes", [0, 31])
+@pytest.mark.parametrize("n_axes", [0, 32])
 def test_codes_bound_every_distance(spoil, n_axes):
     X, _ = spoiled(spoil, 45)
     plan = encoding(X, "euclidean", n_axes)
     coarse, fine, sizes = encode_all(METRICS["euclidean"], X[1:], plan)
     true = cdist(X[1:], X[1:]) * plan.scale
-    for integers, own in (
-        (coarse.view(np.int8), sizes),
-        (fine.view(np.int16), sizes[:, FINE_CODE:]),
-    ):
-        codes, errors = integers * own[:, [CODE_STEP]], own[:, CODE_ERROR]
-        excess = cdist(codes, codes) - true
-        assert ((excess if own is sizes else abs(excess)) <= errors[:, None] + errors).all()
+    codes, errors = fine.view(np.int16) * sizes[:, [FINE_STEP]], sizes[:, FINE_ERROR]
+    assert (abs(cdist(codes, codes) - true) <= errors[:, None] + errors).all()
+    codes = np.c_[coarse.view(np.int8) * sizes[:, [CODE_STEP]], sizes[:, CODE_REST]]
+    assert (sizes[:, [CODE_BIAS]] + sizes[:, CODE_BIAS] - 2 * codes @ codes.T <= true**2).all()
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_rows_that_are_not_finite_are_refused(value):
     X, W = spoiled(duplicates, 45)
-    for plan in (encoding(X, "euclidean", 31), build_tree(W)):
+    for plan in (encoding(X, "euclidean", 32), build_tree(W)):
         with pytest.raises(ValueError, match="NaN or infinity"):
             find_winners(np.where(X == 2, value, X), W, "euclidean", plan=plan)
 
@@ -134,7 +138,7 @@ def test_rows_that_are_not_finite_are_refused(value):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_bounds_follow_prototypes_that_drift_jump_or_stay(spoil, metric, monkeypatch):
     rng, (X, W) = np.random.default_rng(1), spoiled(spoil, 45)
-    plans = iter([encoding(X, metric, 0), encoding(X, metric, 31), encoding(X, metric, 31)])
+    plans = iter([encoding(X, metric, 0), encoding(X, metric, 32), encoding(X, metric, 32)])
     monkeypatch.setattr(Strategy, "choose", lambda *_, **__: next(plans))
     tracker, W = Tracker(len(X), metric, keep_codes=spoil is not outliers), W[:90]
     for step in rng.choice([1, 0.1, 0.01, 1e-9], 25):
@@ -176,6 +180,18 @@ def test_kmeans_has_the_same_bits_by_every_search(shape, n_clusters, monkeypatch
     np.testing.assert_array_equal(fit(da.from_array(X, (len(X) - 9, -1))).labels_, model.labels_)
     monkeypatch.setattr(Strategy, "choose", lambda *_, **__: None)
     assert pickle.dumps(fit(X, 1)) == pickle.dumps(model)
+
+
+@pytest.mark.parametrize("neighborhood", ["gaussian", "square"])
+@pytest.mark.parametrize("toroidal", [False, True])
+def test_a_large_map_is_the_same_by_every_search(neighborhood, toroidal, monkeypatch):
+    X = falling(np.random.default_rng(0), 3000, 40)
+    settings = {"neighborhood": neighborhood, "toroidal": toroidal, "radius": (3, 1), "n_epochs": 3}
+    model = fastpr.SOM((46, 44), random_state=0, **settings)
+    quick = model.fit(X).prototypes_
+    monkeypatch.setattr(Strategy, "choose", lambda *_, **__: None)
+    monkeypatch.setattr("fastpr.backend.competitive.batch_som.MIN_TILED_UNITS", np.inf)
+    np.testing.assert_allclose(quick, model.fit(X).prototypes_, atol=1e-12)
 
 
 BYTE_FORMS = {

@@ -1,12 +1,17 @@
-"""Rows as short integers, each with a bound on how far its code lies from it.
+"""Rows as short integers, from which their distances are bounded.
 
 A row is centred and scaled, after being brought to length 1 for a cosine. A code is a step times
-a vector of integers. If two codes lie within e and f of their rows, then by the triangle
-inequality the rows' distance is within e + f of the codes'.
+a vector of integers. If two codes lie within e and f of their rows and D apart, then by the
+triangle inequality the rows' distance is within e + f of D. The *fine* code, of 16 bits for each
+feature, is used in just that way.
 
-The *fine* code has 16 bits for each feature. The *coarse* one has 8 bits, either for each feature
-or for each of some leading axes and for the length that those leave. That map brings no two rows
-farther apart, so a coarse code still bounds their distance from below.
+The *coarse* code has 8 bits for each feature, or for each of some leading axes. If those leave
+the lengths r and s, the rows' squared distance is at least max(D - e - f, 0)² + (r - s)². For any
+ε between 0 and 1, that is at least
+
+    (1 - ε) D² - 2 (e² + f²) / ε + r² + s² - 2 r s,
+
+in which all but the two products belongs to one row or the other: its *bias*.
 """
 
 import math
@@ -18,18 +23,20 @@ from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd.integers import BYTE_LEVELS
 from ..simd.tiles import GROUP_SIZE, PANEL_REGISTERS, PRODUCT, accumulate_tile
-from .metrics import COSINE, DISTANCE_EPS, MAX_SQUARED_NORM, MIN_SQUARED_NORM
+from .metrics import COSINE, MAX_SQUARED_NORM, MIN_SQUARED_NORM
 
-# Of the coarse code and then the fine one: the step, the squared length, the error, and the
-# sum of the integers.
-CODE_STEP, CODE_SQUARE, CODE_ERROR, CODE_SUM, FINE_CODE = range(5)
+# Of the coarse code: the step times sqrt(1 - ε), the bias, an upper bound on the length that the
+# axes leave, and the sum of the integers. Of the fine code: the step, square and error.
+CODE_STEP, CODE_BIAS, CODE_REST, CODE_SUM, FINE_STEP, FINE_SQUARE, FINE_ERROR = range(7)
 # A fine code is this long but for rounding, so the product of two fits in int32.
 FINE_LENGTH = 32_000
-# Coarse distances are taken in float32, where their squares are off by under 2**-20 of the squared
-# sum of the two lengths. So they are off by under this share of that sum.
-COARSE_ROUNDING = 2.0**-10
-# Covers the rounding of a row to float32, and of the float64 distances that define the winner.
+# A share of a row's length that covers its rounding to float32, and that of the float64 distances
+# that define the winner.
 FINE_ROUNDING = 2.0**-20
+# A share of its square that covers those in a coarse bound, and the bound's own float32 arithmetic.
+COARSE_ROUNDING = 2.0**-16
+# A projection adds up runs of this many features, which keeps the bound on its rounding small.
+PROJECTED_RUN = 32
 # Shorter rows count as this long, and longer ones get no code, so that float32 holds every square.
 MIN_CODE_LENGTH, MAX_CODE_LENGTH = 1e-12, 1e15
 # The error of a row without a code, which puts all its distances in doubt.
@@ -43,8 +50,9 @@ class Encoding(NamedTuple):
 
     centre: Array  # (padded features,)
     scale: float
-    axes: Array  # (n_panels, padded features, lanes): orthonormal, but the last is 0; or empty
-    typical_rest: float  # taken from the length that the axes leave, to keep that small
+    axes: Array  # (n_panels, padded features, lanes): orthonormal; or empty
+    epsilon: float
+    floor: float  # an error of every row, whatever its length
 
 
 class Codes(NamedTuple):
@@ -52,14 +60,14 @@ class Codes(NamedTuple):
 
     coarse: Array  # (n_rows, padded axes or features): int8, or viewed as int32
     fine: Array  # (n_rows, padded features): int16, or viewed as int32
-    sizes: Array  # (n_rows, 2 * FINE_CODE)
+    sizes: Array  # (n_rows, 8)
 
 
 class EncodeWorkspace(NamedTuple):
     """One thread's scratch space, which starts as zeros."""
 
     rows: Array  # (GROUP_SIZE, padded features)
-    as_group: Array  # (1, padded features, GROUP_SIZE): a view of `rows`
+    as_group: Array  # (n_runs, PROJECTED_RUN, GROUP_SIZE): a view of `rows`
     projected: Array  # (GROUP_SIZE, padded axes)
     lengths: Array  # (GROUP_SIZE,)
 
@@ -89,8 +97,8 @@ def centre_row(metric: int, x: Array, centre: Array, scale: float, out: Array) -
 
 
 @inline
-def _round_row(values: Array, step: np.float32, error: float, code: Array, sizes: Array) -> None:
-    """Write the code of some values, and its sizes. `error` is what they are off by already."""
+def _round_row(values: Array, step: np.float32, code: Array) -> tuple[float, float, int]:
+    """Write the code of some values. Return its squared length, its error and its sum."""
     residuals = like = simd.zeros(values, 1)
     squares = sums = simd.convert(like, np.int32)
     inverse = 1 / step
@@ -101,25 +109,49 @@ def _round_row(values: Array, step: np.float32, error: float, code: Array, sizes
         simd.store(code, at, integers)
         squares, sums = squares + integers * integers, sums + integers
         residuals = simd.fma(residual, residual, residuals)
-    sizes[CODE_STEP], sizes[CODE_SUM] = step, simd.total(sums)
-    sizes[CODE_SQUARE] = np.float64(step) * step * simd.total(squares)
     # The hundredth covers the rounding of the sum of squares.
-    sizes[CODE_ERROR] = 1.01 * math.sqrt(simd.total(residuals)) + error
+    error = 1.01 * math.sqrt(simd.total(residuals))
+    return np.float64(step) * step * simd.total(squares), error, simd.total(sums)
 
 
 @inline
-def _append_rest(projected: Array, length: float, n_features: int, typical: float) -> float:
-    """Write last the length that the axes leave. Return a bound on the error of it all."""
-    squares = like = simd.zeros(np.float64, 1)
-    for at in range(0, len(projected), simd.lanes(like)):
-        values = simd.load(projected, at, like)
-        squares = simd.fma(values, values, squares)
-    rest = math.sqrt(max(length * length - simd.total(squares), 0.0))
-    projected[-1] = rest - typical
-    # Each coordinate rounds once for each feature, and the axes were rounded too.
-    error = 1.01 * (n_features + 4) * 2.0**-24 * math.sqrt(len(projected)) * length
-    square_error = 3 * error * length
-    return error + square_error / max(rest, math.sqrt(square_error), MIN_CODE_LENGTH)
+def _project(axes: Array, workspace: EncodeWorkspace) -> None:
+    zero, runs = simd.zeros(axes, PANEL_REGISTERS), workspace.as_group
+    sums = simd.registers(GROUP_SIZE, zero)
+    for panel in range(len(axes)):
+        for run in range(len(runs)):
+            for member in range(GROUP_SIZE):
+                sums[member] = zero
+            accumulate_tile(PRODUCT, axes[panel, run * PROJECTED_RUN :], runs, run, sums)
+            for member in range(GROUP_SIZE):
+                place = member, panel * simd.lanes(zero)
+                earlier = simd.load(workspace.projected, place, zero) if run else zero
+                simd.store(workspace.projected, place, earlier + sums[member])
+
+
+@inline
+def _write_coarse(
+    values: Array, length: float, encoding: Encoding, code: Array, sizes: Array
+) -> None:
+    """Write the coarse code and sizes of a row of this length, or of its projection."""
+    like = simd.zeros(values, 1)
+    largest, squares = simd.splat(MIN_CODE_LENGTH, like), simd.convert(like, np.float64)
+    for at in range(0, len(values), simd.lanes(like)):
+        largest = simd.maximum(largest, simd.absolute(simd.load(values, at, like)))
+    step = np.float32(simd.largest(largest) / BYTE_LEVELS)
+    square, error, sizes[CODE_SUM] = _round_row(values, step, code)
+    rest = doubt = 0.0
+    if len(encoding.axes):
+        for at in range(0, len(values), simd.lanes(like)):
+            squares += simd.load(values, at, squares) * simd.load(values, at, squares)
+        n_roundings = PROJECTED_RUN + len(encoding.centre) // PROJECTED_RUN + 4
+        slip = n_roundings * 2.0**-24 * math.sqrt(len(values)) * length
+        error, doubt = error + slip, 2.1 * slip * length
+        rest = max(length * length - simd.total(squares), 0.0)
+    kept = 1 - encoding.epsilon
+    bias = kept * square - 2 * error * error / encoding.epsilon + rest - doubt
+    sizes[CODE_STEP], sizes[CODE_REST] = step * math.sqrt(kept), math.sqrt(rest + doubt)
+    sizes[CODE_BIAS] = bias - COARSE_ROUNDING * (length * length + square + abs(bias))
 
 
 @jit
@@ -127,35 +159,25 @@ def encode_rows(
     metric: int, X: Array, encoding: Encoding, codes: Codes, workspace: EncodeWorkspace
 ) -> None:
     """Write the `codes` of X, which is (n_rows, n_features)."""
-    (centre, scale, axes, typical_rest), (rows, as_group, projected, lengths) = encoding, workspace
-    zero, like = simd.zeros(rows, PANEL_REGISTERS), simd.zeros(rows, 1)
-    sums, n_features = simd.registers(GROUP_SIZE, zero), X.shape[1]
-    # A cosine's own rounding does not shrink with the distance.
-    floor = math.sqrt(8 * (n_features + 4) * DISTANCE_EPS) * scale * (metric == COSINE)
+    rows, projected, lengths = workspace.rows, workspace.projected, workspace.lengths
+    centre, scale = encoding.centre, encoding.scale
     for first in range(0, len(X), GROUP_SIZE):
         count = min(GROUP_SIZE, len(X) - first)
         for member in range(count):
             lengths[member] = centre_row(metric, X[first + member], centre, scale, rows[member])
-        for panel in range(len(axes)):
-            for member in range(GROUP_SIZE):
-                sums[member] = zero
-            accumulate_tile(PRODUCT, axes[panel], as_group, 0, sums)
-            for member in range(GROUP_SIZE):
-                simd.store(projected, (member, panel * simd.lanes(zero)), sums[member])
+        _project(encoding.axes, workspace)
         for member in range(count):
-            row, length, values = first + member, lengths[member], rows[member]
-            for at in range(0, n_features, simd.line_length(X)):
+            row, length, sizes = (
+                first + member,
+                max(lengths[member], 0.0),
+                codes.sizes[first + member],
+            )
+            for at in range(0, X.shape[1], simd.line_length(X)):
                 simd.prefetch(X, (row + GROUP_SIZE, at))
-            error = FINE_ROUNDING * length + floor + MIN_CODE_LENGTH
-            error = error if length >= 0 else NO_CODE_ERROR
-            step = np.float32(max(length, MIN_CODE_LENGTH) / FINE_LENGTH)
-            _round_row(values, step, error, codes.fine[row], codes.sizes[row, FINE_CODE:])
-            if len(axes):
-                values = projected[member]
-                error += _append_rest(values, max(length, 0.0), n_features, typical_rest)
-            largest = simd.splat(MIN_CODE_LENGTH, like)
-            for at in range(0, len(values), simd.lanes(like)):
-                largest = simd.maximum(largest, simd.absolute(simd.load(values, at, like)))
-            step, sizes = np.float32(simd.largest(largest) / BYTE_LEVELS), codes.sizes[row]
-            _round_row(values, step, error, codes.coarse[row], sizes)
-            sizes[CODE_ERROR] += COARSE_ROUNDING * math.sqrt(sizes[CODE_SQUARE])
+            sizes[FINE_STEP] = step = np.float32(max(length, MIN_CODE_LENGTH) / FINE_LENGTH)
+            sizes[FINE_SQUARE], error, _ = _round_row(rows[member], step, codes.fine[row])
+            sizes[FINE_ERROR] = error + FINE_ROUNDING * length + encoding.floor
+            values = projected[member] if len(encoding.axes) else rows[member]
+            _write_coarse(values, length, encoding, codes.coarse[row], sizes)
+            if lengths[member] < 0:
+                sizes[FINE_ERROR], sizes[CODE_BIAS] = NO_CODE_ERROR, -(NO_CODE_ERROR**2)

@@ -19,7 +19,7 @@ from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
 from ..simd.integers import BYTE_GROUP_SIZE, accumulate_byte_tile, dot_words, offset_bytes
 from ..simd.tiles import MAX_LANES, PANEL_REGISTERS
-from .codes import CODE_ERROR, CODE_SQUARE, CODE_STEP, FINE_CODE, Codes
+from .codes import CODE_BIAS, CODE_REST, CODE_STEP, FINE_ERROR, FINE_SQUARE, FINE_STEP, Codes
 from .nearest import is_nearer
 
 # Prototypes whose scores for a panel are held at once.
@@ -38,7 +38,7 @@ class Screen(NamedTuple):
     drifts: Array  # (n_prototypes,): 0 only for those that have not changed at all
     stops: Array  # (n_stops,): rising from 0; the last two cover those that moved, and all
     later_drifts: Array  # (n_stops,): the largest drift from each stop on
-    largest_error: float  # of a coarse code
+    floor: float  # an error of every distance
     slack: float  # measure those within this multiple of the winner's distance, for the bounds
 
 
@@ -54,7 +54,7 @@ class ScreenWorkspace(NamedTuple):
     """One thread's scratch space."""
 
     panel: Array  # (padded coarse features / 4, lanes)
-    lanes: Array  # (5, lanes): the rows' coarse sizes, their reach, and one to spare
+    lanes: Array  # (4, lanes): the rows' coarse sizes, and their reach
     scores: Array  # (SCREEN_RUN_PROTOTYPES, lanes)
     masks: Array  # (SCREEN_RUN_PROTOTYPES + 1,): a place in the order, above a bit for each lane
     pairs: Array  # (2, scores.size): the prototypes and rows to measure
@@ -69,10 +69,10 @@ def _fine_bounds(rows: Codes, row: int, others: Codes, other: int) -> tuple[floa
     products = like = simd.zeros(x, 1)
     for at in range(0, len(x), simd.lanes(like)):
         products += dot_words(simd.load(x, at, like), simd.load(w, at, like))
-    ours, theirs = rows.sizes[row, FINE_CODE:], others.sizes[other, FINE_CODE:]
-    product = ours[CODE_STEP] * theirs[CODE_STEP] * simd.total(products)
-    distance = math.sqrt(abs(ours[CODE_SQUARE] + theirs[CODE_SQUARE] - 2 * product))
-    error = ours[CODE_ERROR] + theirs[CODE_ERROR]
+    ours, theirs = rows.sizes[row], others.sizes[other]
+    product = ours[FINE_STEP] * theirs[FINE_STEP] * simd.total(products)
+    distance = math.sqrt(abs(ours[FINE_SQUARE] + theirs[FINE_SQUARE] - 2 * product))
+    error = ours[FINE_ERROR] + theirs[FINE_ERROR]
     return distance - error, distance + error
 
 
@@ -127,15 +127,16 @@ def _pack_codes(codes: Codes, rows: Array, space: ScreenWorkspace) -> None:
             for word in range(width):
                 simd.store(space.panel, (at + word, first), square[word])
     for lane in range(PANEL_REGISTERS * width):
-        for size in range(CODE_ERROR + 1):
+        for size in range(CODE_REST + 1):
             space.lanes[size, lane] = codes.sizes[rows[min(lane, len(rows) - 1)], size]
 
 
 @inline
 def _score_run(screen: Screen, first: int, stop: int, space: ScreenWorkspace) -> None:
-    """Write the squared distances of the codes, less the rows' own squares."""
+    """Write the lower bounds on the squared distances, less the rows' own biases."""
     zero = simd.zeros(space.panel, PANEL_REGISTERS)
     factor = simd.load(space.lanes, (CODE_STEP, 0), simd.zeros(space.lanes, PANEL_REGISTERS)) * -2.0
+    rest = simd.load(space.lanes, (CODE_REST, 0), factor) * -2.0
     sums = simd.registers(BYTE_GROUP_SIZE, zero)
     for place in range(first, stop, BYTE_GROUP_SIZE):
         offsets, sizes = screen.offsets[place:], screen.sizes[place:]
@@ -144,7 +145,9 @@ def _score_run(screen: Screen, first: int, stop: int, space: ScreenWorkspace) ->
         accumulate_byte_tile(space.panel, screen.groups, place // BYTE_GROUP_SIZE, sums)
         for member in range(BYTE_GROUP_SIZE):
             products = simd.convert(sums[member], factor) * sizes[member, CODE_STEP]
-            score = simd.fma(products, factor, sizes[member, CODE_SQUARE])
+            score = simd.fma(
+                products, factor, simd.fma(rest, sizes[member, CODE_REST], sizes[member, CODE_BIAS])
+            )
             simd.store(space.scores, (place - first + member, 0), score)
 
 
@@ -170,12 +173,12 @@ def _list_within_reach(
     screen: Screen, first: int, stop: int, rows: Array, least: Vector, space: ScreenWorkspace
 ) -> tuple[int, Vector]:
     """List and count the pairs that may be within reach. Lower `least` to the others' scores."""
-    square = simd.load(space.lanes, (CODE_SQUARE, 0), least)
-    reach = simd.load(space.lanes, (3, 0), least) + simd.load(space.lanes, (CODE_ERROR, 0), least)
-    sizes, in_use, n_masks, n_pairs = screen.sizes[first:], (1 << len(rows)) - 1, 0, 0
+    reach = simd.load(space.lanes, (3, 0), least)
+    limit = reach * reach - simd.load(space.lanes, (CODE_BIAS, 0), least)
+    in_use, n_masks, n_pairs = (1 << len(rows)) - 1, 0, 0
     for at in range(stop - first):
-        score, limit = simd.load(space.scores, (at, 0), least), reach + sizes[at, CODE_ERROR]
-        is_near = score + square <= limit * limit
+        score = simd.load(space.scores, (at, 0), least)
+        is_near = score <= limit
         least = simd.minimum(least, simd.where(is_near, np.inf, score))
         mask = simd.bits(is_near) & in_use
         space.masks[np.uintp(n_masks)] = (first + at) << 32 | mask
@@ -204,7 +207,7 @@ def _settle_pairs(
     for pair in range(n_pairs):
         rival, row = np.uintp(space.pairs[0, pair]), np.uintp(space.pairs[1, pair])
         later = space.pairs[0, np.uintp(min(pair + 4, n_pairs - 1))]
-        simd.prefetch(screen.codes.sizes, (later, FINE_CODE))
+        simd.prefetch(screen.codes.sizes, (later, 0))
         for at in range(0, fine.shape[1], simd.line_length(fine)):
             simd.prefetch(fine, (later, at))
         own = winner[row]
@@ -253,12 +256,12 @@ def screen_rows(
                     n_pairs = _list_likeliest(screen, first, last, rows, space)
                 else:
                     for lane in range(len(rows)):
-                        lanes[3, lane] = upper[rows[lane]] * screen.slack
+                        lanes[3, lane] = upper[rows[lane]] * screen.slack + screen.floor
                     n_pairs, least = _list_within_reach(screen, first, last, rows, least, space)
                 _settle_pairs(metric, X, codes, screen, n_pairs, bounds, space)
-        square = simd.load(lanes, (CODE_SQUARE, 0), least)
-        simd.store(lanes, (4, 0), simd.sqrt(simd.maximum(least + square, 0.0)))
+        bias = simd.load(lanes, (CODE_BIAS, 0), least)
+        simd.store(lanes, (3, 0), simd.sqrt(simd.maximum(least + bias, 0.0)))
         for lane in range(len(rows) if count else 0):
-            beyond = lanes[4, lane] - lanes[CODE_ERROR, lane] - screen.largest_error
+            beyond = lanes[3, lane] - screen.floor
             reach = upper[rows[lane]] * screen.slack
             lower[rows[lane]] = min(lower[rows[lane]], max(beyond, reach))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.competitive import batch_som as kernels
-from ..._kernels.competitive.som import Grid
+from ..._kernels.competitive.som import GAUSSIAN_H, GAUSSIAN_REACH, RADIUS_TOLERANCE, Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
 from ..core.arrays import dense_rows, float_block
 from ..core.blocks import split_rows
@@ -34,6 +34,7 @@ from .tracking import Tracker
 
 # A value of the neighbourhood function costs as much as this many more features.
 NEIGHBOURHOOD_FEATURES = 64
+MIN_TILED_UNITS, TILE_UNITS = 2000, 256
 
 
 def unit_sums(
@@ -64,7 +65,9 @@ def _track_winners(
         return find_winners(chunk, prototypes, metric, summarise=add_up)
     X = chunk.floats()
     units = check_parameters("prototypes", prototypes.astype(FLOAT64), X.shape[1])
-    tracker = chunk.cache.take() or Tracker(len(X), metric, keep_codes=not is_mapped(chunk.X))
+    tracker = chunk.cache.take() or Tracker(
+        len(X), metric, keep_codes=not is_mapped(chunk.X), settles=False
+    )
     search, blocks, arguments, workspace = tracker.move_to(X, units)
     map_threads(search, blocks, *arguments, workspace=workspace)
     totals = add_up(X, Winners(tracker.labels.astype(np.intp), np.empty(0), np.empty(0, np.intp)))
@@ -122,7 +125,7 @@ def neighbourhood_means(
 ) -> Array:
     """Return each unit's neighbourhood-weighted mean of the rows. Units that none reaches stay."""
     code = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
-    (n_units, n_features), (sums, counts) = prototypes.shape, totals
+    n_units, (sums, counts) = len(prototypes), totals
     if (
         positions.shape != (n_units, len(period))
         or sums.shape != prototypes.shape
@@ -133,6 +136,47 @@ def neighbourhood_means(
     sources = np.logical_or.reduce(counts, axis=1).nonzero()[0]
     result = np.array(prototypes, float_type(prototypes.dtype), order="C")
     places, sums, counts, period = (readonly(a, FLOAT64) for a in (positions, sums, counts, period))
+    reach = radius * (GAUSSIAN_REACH if code == GAUSSIAN_H else 1) * RADIUS_TOLERANCE
+    if n_units < MIN_TILED_UNITS or reach > np.ptp(places, axis=0).max():
+        _fill_means(code, places, period, radius, sources, sums, counts, result)
+        return result
+
+    def fill_tile(units: Array) -> None:
+        low, high, near = places[units].min(axis=0), places[units].max(axis=0), sources
+        for axis, length in enumerate(period):
+            apart = np.abs(places[near, axis] - (low[axis] + high[axis]) / 2)
+            near = near[
+                np.minimum(apart, length - apart) <= reach + (high[axis] - low[axis]) / 2 + 1
+            ]
+        if len(near):
+            both, means = np.concatenate([units, near]), result[units]
+            own = (readonly(a[both]) for a in (places, sums, counts))
+            _fill_means(
+                code, next(own), period, radius, np.arange(len(units), len(both)), *own, means
+            )
+            result[units] = means
+
+    # On a large map, each tile of units heeds only the sources within its reach.
+    side = TILE_UNITS ** (1 / len(period))
+    tiles = np.ravel_multi_index(
+        cells := ((places - places.min(axis=0)) // side).astype(int).T, cells.max(axis=1) + 1
+    )
+    order = np.argsort(tiles, kind="stable")
+    map_threads(fill_tile, np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1))
+    return result
+
+
+def _fill_means(
+    code: int,
+    places: Array,
+    period: Array,
+    radius: float,
+    sources: Array,
+    sums: Array,
+    counts: Array,
+    out: Array,
+) -> None:
+    """Write the means of as many of the first units as `out` has."""
     lanes = PANEL_BYTES // FLOAT64.itemsize
     n_columns = round_up(len(sources), lanes)
 
@@ -141,10 +185,9 @@ def neighbourhood_means(
         grid = Grid(code, np.empty((len(period), n_columns)), period)
         workspace = kernels.MeansWorkspace(np.empty((n_rows, n_columns)), np.empty((n_rows, lanes)))
         kernels.neighbourhood_means(
-            grid, places, units.start, radius, sources, sums, counts, workspace, result[units]
+            grid, places, units.start, radius, sources, sums, counts, workspace, out[units]
         )
 
-    unit_work = (n_columns + 1) * (n_features + NEIGHBOURHOOD_FEATURES)
+    unit_work = (n_columns + 1) * (out.shape[1] + NEIGHBOURHOOD_FEATURES)
     max_units = min(BLOCK_WORK // unit_work, CACHE_VALUES // (n_columns + lanes))
-    map_threads(fill, split_rows(n_units, max_units))
-    return result
+    map_threads(fill, split_rows(len(out), max_units))

@@ -7,12 +7,12 @@ import numpy as np
 
 from ..._kernels.competitive import codes as kernels
 from ..._kernels.competitive.codes import Codes, Encoding
-from ..._kernels.competitive.metrics import COSINE
+from ..._kernels.competitive.metrics import COSINE, DISTANCE_EPS
 from ..._kernels.simd.integers import BYTE_FORM, BYTE_LEVELS
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
 from ..core.blas import serial_blas
 from ..core.checks import FLOAT32, FLOAT64, Array
-from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, in_groups, padded, round_up
+from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, in_groups, padded
 from .metrics import inverse_power_of_two, unit_rows
 
 # Codes are whole vectors on any CPU.
@@ -92,7 +92,7 @@ class Pilot:
             self.origin.sample(prototypes, PILOT_PROTOTYPES),
         )
         with serial_blas():
-            shares, exact_share, rests = _shares_in_doubt(*samples, self._axes.astype(FLOAT32))
+            shares, exact_share, epsilons = _shares_in_doubt(*samples, self._axes.astype(FLOAT32))
         works = {
             width: (width or n_features) / BYTE_FORM.speed
             + share * (FINE_PAIR_WORK + FINE_FEATURE_WORK * n_features)
@@ -101,7 +101,7 @@ class Pilot:
         }
         width = min(works, key=works.__getitem__)
         work = works[width] + SCREEN_PAIR_WORK + exact_share * EXACT_FEATURE_WORK * n_features
-        return make_encoding(self.origin, self._axes[:, : max(width - 1, 0)], rests[width]), work
+        return make_encoding(self.origin, self._axes[:, :width], epsilons[width]), work
 
 
 def _shares_in_doubt(
@@ -109,45 +109,51 @@ def _shares_in_doubt(
 ) -> tuple[dict[int, float], float, dict[int, float]]:
     """Estimate the share of pairs that each width of coarse code leaves, and that fine codes do.
 
-    A width of 0 stands for no axes. Also return the typical length that each width leaves.
+    A width of 0 stands for no axes. Also return the best ε for each width.
     """
-    both, n_rows = np.vstack([rows, prototypes]), len(rows)
-    squares, spread = np.einsum("ij,ij->i", both, both), math.sqrt(rows.shape[1] / 12)
-    lengths = np.sqrt(squares)
-    halves = (squares[:n_rows, None] + squares[n_rows:]) / 2
-    products = rows @ prototypes.T
-    least = np.sqrt(2 * np.abs((halves - products).min(axis=1)))
+    both, n_rows, spread = np.vstack([rows, prototypes]), len(rows), math.sqrt(rows.shape[1] / 12)
 
-    def share(products: Array, errors: Array) -> float:
-        reach = (least + errors[:n_rows])[:, None] + errors[n_rows:]
-        return float(np.count_nonzero(2 * (halves - products) <= reach * reach) / products.size)
+    def apart(points: Array) -> tuple[Array, Array]:
+        squares = np.einsum("ij,ij->i", points, points)
+        products = points[:n_rows] @ points[n_rows:].T
+        return squares, squares[:n_rows, None] + squares[n_rows:] - 2 * products
 
-    errors = np.abs(both).max(axis=1) * (spread / BYTE_LEVELS) + kernels.COARSE_ROUNDING * lengths
-    shares, rests = {0: share(products, errors)}, {0: 0.0}
-    exact_share = share(products, lengths * (2 * spread / kernels.FINE_LENGTH)) - 1 / len(
-        prototypes
+    squares, distances = apart(both)
+    winners = np.arange(n_rows), distances.argmin(axis=1)
+    least, errors = (
+        np.abs(distances[winners])[:, None],
+        np.sqrt(squares) * (2 * spread / kernels.FINE_LENGTH),
     )
-    projected = both @ axes
-    for width in range(CODE_MULTIPLE, axes.shape[1] + 1, CODE_MULTIPLE):
-        coarse = projected[:, :width].copy()
-        coarse[:, -1] = 0
-        coarse[:, -1] = np.sqrt(np.abs(squares - np.einsum("ij,ij->i", coarse, coarse)))
-        shares[width] = share(coarse[:n_rows] @ coarse[n_rows:].T, lengths / BYTE_LEVELS)
-        rests[width] = float(np.median(coarse[:n_rows, -1]) + np.median(coarse[n_rows:, -1])) / 2
-    return shares, max(exact_share, 0), rests
+    reach = np.sqrt(least) + errors[:n_rows, None] + errors[n_rows:]
+    exact_share = max(np.count_nonzero(distances <= reach * reach) - n_rows, 0) / distances.size
+    projected, shares, epsilons = both @ axes, {}, {}
+    for width in range(0, axes.shape[1] + 1, CODE_MULTIPLE):
+        kept, coarse = apart(projected[:, :width]) if width else (squares, distances)
+        errors = (np.sqrt(kept) if width else np.abs(both).max(axis=1) * spread) / BYTE_LEVELS
+        error = np.median(errors[:n_rows] + errors[n_rows:][winners[1]])
+        best = error / max(np.sqrt(np.median(np.abs(coarse[winners]))), 1e-30)
+        epsilons[width] = epsilon = float(np.clip(best, 2.0**-8, 0.25))
+        rests, losses = np.sqrt(np.abs(squares - kept)), errors**2 * (2 / epsilon)
+        bounds = (1 - epsilon) * coarse + (rests[:n_rows, None] - rests[n_rows:]) ** 2
+        in_doubt = bounds - losses[n_rows:] <= least + losses[:n_rows, None]
+        shares[width] = np.count_nonzero(in_doubt) / distances.size
+    return shares, exact_share, epsilons
 
 
-def make_encoding(origin: Origin, axes: Array, typical_rest: float) -> Encoding:
-    """Return the encoding along orthonormal columns: none, or one fewer than whole vectors."""
+def make_encoding(origin: Origin, axes: Array, epsilon: float) -> Encoding:
+    """Return the encoding along orthonormal columns, which number a multiple of CODE_MULTIPLE."""
     (n_features, count), lanes = axes.shape, PANEL_BYTES // FLOAT32.itemsize
-    turned = np.zeros((count + bool(count), round_up(n_features, CODE_MULTIPLE)))
     if count:
         # Mixed, the coordinates are alike in size, and share a step with less loss.
         with serial_blas():
-            mixing = np.linalg.qr(np.random.default_rng(0).standard_normal((count, count)))[0]
-            turned[:count, :n_features] = mixing @ axes.T
+            axes = axes @ np.linalg.qr(np.random.default_rng(0).standard_normal((count, count)))[0]
+    panels = in_groups(padded(axes.T, CODE_MULTIPLE, FLOAT64), FLOAT32, lanes)
+    # A cosine's own rounding does not shrink with the distance.
+    floor = (
+        math.sqrt(8 * (n_features + 4) * DISTANCE_EPS) * origin.scale * (origin.metric == COSINE)
+    )
     centre = padded(origin.centre, CODE_MULTIPLE, FLOAT64)
-    return Encoding(centre, origin.scale, in_groups(turned, FLOAT32, lanes), typical_rest)
+    return Encoding(centre, origin.scale, panels, epsilon, floor + kernels.MIN_CODE_LENGTH)
 
 
 def coarse_width(encoding: Encoding) -> int:
@@ -159,7 +165,7 @@ def empty_codes(encoding: Encoding, n_rows: int) -> Codes:
     """Return room for codes, viewed as int32."""
     coarse = aligned_empty((n_rows, coarse_width(encoding) // 4), np.int32)
     fine = aligned_empty((n_rows, len(encoding.centre) // 2), np.int32)
-    return Codes(coarse, fine, aligned_empty((n_rows, 2 * kernels.FINE_CODE), FLOAT64))
+    return Codes(coarse, fine, aligned_empty((n_rows, 8), FLOAT64))
 
 
 def encode(metric: int, X: Array, encoding: Encoding, codes: Codes) -> None:
@@ -167,6 +173,7 @@ def encode(metric: int, X: Array, encoding: Encoding, codes: Codes) -> None:
     rows = aligned_empty((GROUP_SIZE, len(encoding.centre)), FLOAT32)
     rows[:] = 0
     projected = np.empty((GROUP_SIZE, coarse_width(encoding)), FLOAT32)
-    workspace = kernels.EncodeWorkspace(rows, rows.T[None], projected, np.empty(GROUP_SIZE))
+    runs = rows.T.reshape(-1, kernels.PROJECTED_RUN, GROUP_SIZE)
+    workspace = kernels.EncodeWorkspace(rows, runs, projected, np.empty(GROUP_SIZE))
     narrow = Codes(codes.coarse.view(np.int8), codes.fine.view(np.int16), codes.sizes)
     kernels.encode_rows(metric, X, encoding, narrow, workspace)

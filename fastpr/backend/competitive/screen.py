@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..._kernels.competitive import screen as kernels
-from ..._kernels.competitive.codes import CODE_ERROR, CODE_SUM, Codes, Encoding
+from ..._kernels.competitive.codes import CODE_SUM, Codes, Encoding
 from ..._kernels.competitive.screen import RowBounds, Screen
 from ..._kernels.simd.integers import BYTE_GROUP_SIZE, BYTE_OFFSET
 from ..core.arrays import float_block
@@ -20,8 +20,6 @@ Arrays = TypeVar("Arrays", Codes, RowBounds)
 
 # Rows are sorted among so many shares of the prototypes that moved.
 N_MOVED_STOPS = 12
-# With this, most rows whose own prototype moves a little need only the others that moved.
-BOUND_SLACK = 1.02
 # A block's codes stay in the second-level cache, and its rows fill several panels for each stop.
 ENCODED_BLOCK_VALUES, MIN_SCREEN_ROWS, MAX_SCREEN_BLOCK_WORK = 200_000, 256, 4_000_000_000
 SCREEN_BLOCKS = 64
@@ -43,16 +41,19 @@ def encode_all(metric: int, X: Array, encoding: Encoding) -> Codes:
 
 
 def prepare_screen(
-    metric: int, prototypes: Array, encoding: Encoding, drifts: Array | None = None
+    metric: int,
+    prototypes: Array,
+    encoding: Encoding,
+    drifts: Array | None = None,
+    slack: float = 1.0,
 ) -> Screen:
     """Encode float64 prototypes. `drifts` is for rows that keep their bounds between searches."""
     codes, count = encode_all(metric, prototypes, encoding), len(prototypes)
-    slack, drifts = (1.0, np.zeros(count)) if drifts is None else (BOUND_SLACK, drifts)
+    drifts = np.zeros(count) if drifts is None else drifts
     order = np.argsort(-drifts)
     shares = np.arange(N_MOVED_STOPS + 1) * np.count_nonzero(drifts) // N_MOVED_STOPS
     stops = np.append(np.minimum(shares + -shares % BYTE_GROUP_SIZE, count), count)
-    n_words = min(codes.coarse.shape[1], round_up(prototypes.shape[1], 8) // 4)
-    n_words = codes.coarse.shape[1] if len(encoding.axes) else n_words
+    n_words = codes.coarse.shape[1] if len(encoding.axes) else round_up(prototypes.shape[1], 8) // 4
     sizes = padded(codes.sizes[order, : CODE_SUM + 1].T, BYTE_GROUP_SIZE, np.float64)
     return Screen(
         groups=in_groups(codes.coarse[order, :n_words], np.int32, BYTE_GROUP_SIZE),
@@ -64,7 +65,7 @@ def prepare_screen(
         drifts=drifts,
         stops=stops,
         later_drifts=np.append(drifts[order], 0)[stops],
-        largest_error=float(sizes[CODE_ERROR].max()),
+        floor=2 * encoding.floor,
         slack=slack,
     )
 
@@ -91,7 +92,7 @@ def _workspace(encoding: Encoding, screen: Screen, n_rows: int) -> kernels.Scree
     lanes, run = panel.shape[1], min(kernels.SCREEN_RUN_PROTOTYPES, len(screen.sizes))
     return kernels.ScreenWorkspace(
         panel,
-        lanes=np.zeros((5, lanes), FLOAT32),
+        lanes=np.zeros((4, lanes), FLOAT32),
         scores=aligned_empty((run, lanes), FLOAT32),
         masks=np.empty(run + 1, np.int64),
         pairs=np.empty((2, run * lanes), np.int32),

@@ -5,7 +5,6 @@ import numpy as np
 from ..._kernels.competitive.codes import Encoding
 from ..._kernels.competitive.kd_tree import Tree
 from ..._kernels.competitive.metrics import COSINE, MANHATTAN
-from ..._kernels.simd.tiles import MAX_LANES
 from ..core.checks import Array
 from .codes import Pilot
 from .kd_tree import build_tree, points_measured
@@ -15,11 +14,11 @@ from .kd_tree import build_tree, points_measured
 RANKING_FEATURES = 4
 # A tree is tried only where building it costs under a tenth of a plain search.
 MAX_TREE_FEATURES, MIN_TREE_ROWS = 16, 20_000
-# Sorting a row and moving it into a panel, for each lane; and a multiply-add in the tree, where
-# the lanes are half as many and a panel visits what any of its rows needs.
-TREE_ROW_WORK, TREE_FEATURE_WORK = 200, 10
+# The cost of a multiply-add in the tree, where the lanes are half as many, and a panel visits what
+# any of its rows needs.
+TREE_FEATURE_WORK = 20
 # No search measures fewer boxes and points than about this.
-MIN_TREE_POINTS = 40
+MIN_TREE_POINTS = 35
 # Past the most features, int32 could overflow.
 MIN_SCREEN_FEATURES, MAX_SCREEN_FEATURES = 32, 2**15
 # What the screen spends on a row beside its pairs.
@@ -54,7 +53,7 @@ class Strategy:
         # The prefilter's gaps spare it about half of a repeated search.
         to_beat = row_work / (1 + repeated)
         if n_features <= MAX_TREE_FEATURES and metric != COSINE:
-            affordable = (to_beat - TREE_ROW_WORK * MAX_LANES) / (TREE_FEATURE_WORK * pair_work)
+            affordable = to_beat / (TREE_FEATURE_WORK * pair_work)
             if n_rows >= MIN_TREE_ROWS and affordable > MIN_TREE_POINTS:
                 tree = build_tree(prototypes)
                 return tree if points_measured(metric, X, tree) < affordable else None

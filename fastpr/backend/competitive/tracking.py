@@ -39,6 +39,9 @@ from .strategy import Strategy
 
 # The groups' gaps take at most an eighth of the memory of float32 rows, and a bounded amount.
 FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
+# Where prototypes settle, a search bounds the others this far beyond the winner. Most rows whose
+# own prototype moves a little then need only the others that moved.
+BOUND_SLACK = 1.02
 # The strategy is chosen again at these searches, since prototypes change most at first.
 PLANNED_SEARCHES = (1, 2, 5)
 
@@ -55,8 +58,9 @@ class Tasks(NamedTuple):
 class Tracker:
     """Keeps dense rows' winners, and what spares most of the next search."""
 
-    def __init__(self, n_rows: int, metric: str, *, keep_codes: bool) -> None:
+    def __init__(self, n_rows: int, metric: str, *, keep_codes: bool, settles: bool = True) -> None:
         self._metric, self._keep_codes = metric, keep_codes
+        self._slack = BOUND_SLACK if settles else 1.0
         self._strategy, self._n_searches = Strategy(METRICS[metric]), 0
         self._plan: Tree | Encoding | None = None
         self._search: _Gaps | _Screened | None = None
@@ -86,7 +90,7 @@ class Tracker:
         elif isinstance(self._search, _Screened):
             self._search.adopt(metric, X, self._plan, self._keep_codes)
         else:
-            self._search = _Screened(self._plan, self.labels)
+            self._search = _Screened(self._plan, self.labels, self._slack)
         return self._search.tasks(metric, X, before, prototypes)
 
     def _search_afresh(self, X: Array) -> None:
@@ -115,15 +119,17 @@ def _drifts(metric: int, before: Array, after: Array, scale: float) -> Array:
 class _Screened:
     """The rows' codes and bounds, for the integer screen."""
 
-    def __init__(self, encoding: Encoding, labels: Array) -> None:
+    def __init__(self, encoding: Encoding, labels: Array, slack: float) -> None:
+        self._slack = slack
         labels[:] = -1
         self._bounds = unknown_bounds(len(labels))._replace(winner=labels)
         self._encoding = encoding
         self._codes: Codes | None = None
 
     def adopt(self, metric: int, X: Array, encoding: Encoding, keep_codes: bool) -> None:
-        """Change to an encoding, unless it is as wide."""
-        if coarse_width(encoding) != coarse_width(self._encoding):
+        """Change to an encoding, unless it is much the same."""
+        is_like = 1 / 3 < encoding.epsilon / self._encoding.epsilon < 3
+        if coarse_width(encoding) != coarse_width(self._encoding) or not is_like:
             self._encoding, self._codes = encoding, None
         if keep_codes and self._codes is None:
             self._codes = encode_all(metric, X, self._encoding)
@@ -132,7 +138,7 @@ class _Screened:
         """Return the search for prototypes that have moved."""
         encoding, codes, bounds = self._encoding, self._codes, self._bounds
         drifts = _drifts(metric, before, after, encoding.scale)
-        screen = prepare_screen(metric, after, encoding, drifts)
+        screen = prepare_screen(metric, after, encoding, drifts, self._slack)
         blocks = screen_blocks(X, after, encoded=codes is not None)
 
         def search(rows: slice, workspace: Any) -> None:
