@@ -2,12 +2,14 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_sample_image
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from fastpr import backend
+from tests.datasets import data_path
 
 from .race import OURS, Race, as_test
-from .workloads import DTYPES, table, title
+from .workloads import DTYPES, embeddings, pixels, table, title
 
 N_ITER = 30
 
@@ -15,7 +17,7 @@ N_ITER = 30
 @cache
 def problem(name, n_clusters, dtype):
     if name == "china.jpg":
-        X = (load_sample_image(name).reshape(-1, 3) / 255).astype(dtype)
+        X = pixels(dtype)
     else:
         X = table(name, dtype)[0]
     distinct = np.unique(X[:: len(X) // 2000], axis=0)
@@ -81,4 +83,53 @@ def races(dtype):
         yield Race(f"k-means++ {workload}", 2.5, data, SEEDING)
 
 
-test_kmeans = as_test(*(race for dtype in DTYPES for race in races(dtype)))
+def fitting(module, data, **settings):
+    X, n_clusters = data
+    model = pytest.importorskip(module).KMeans(n_clusters, random_state=0, **settings)
+    return lambda: model.fit(X), lambda model: f"inertia {model.inertia_:.5g}"
+
+
+def our_hierarchy(data):
+    return lambda: backend.hierarchical_kmeans(*data), inertia(data[0])
+
+
+def superkmeans(data, hierarchical=False):
+    (X, n_clusters), kind = data, pytest.importorskip("superkmeans").SuperKMeans
+    settings = {"hierarchical": hierarchical, "iters": 20, "sampling_fraction": 1.0}
+    return lambda: kind(n_clusters, X.shape[1], **settings).train(X), inertia(X)
+
+
+def sentences():
+    with np.load(data_path("sentences.npz")) as arrays:
+        parts = tuple(arrays[f"{part}_train"] for part in ("data", "indices", "indptr"))
+        counts = sparse.csr_matrix(parts, (len(parts[2]) - 1, int(arrays["n_features"])), float)
+    return TfidfTransformer().fit_transform(counts), 200
+
+
+def large_races():
+    twenty = partial(fitting, init="random", n_init=1, max_iter=20, tol=0)
+    for name, rows, n_clusters in (
+        ("embeddings", embeddings, 1024),
+        ("embeddings", embeddings, 4096),
+        ("fashion", lambda: table("fashion", "float32")[0], 1024),
+    ):
+        for job, target, ours, theirs in (
+            ("`KMeans` 20 iterations", 3, partial(twenty, "fastpr"), superkmeans),
+            ("`KMeans` defaults", 1.5, partial(fitting, "fastpr"), superkmeans),
+            ("`hierarchical_kmeans`", 1.5, our_hierarchy, partial(superkmeans, hierarchical=True)),
+        ):
+            yield Race(
+                f"{job}, {title(name)}, k = {n_clusters:,}",
+                target,
+                lambda rows=rows, n_clusters=n_clusters: (rows(), n_clusters),
+                {OURS: ours, "SuperKMeans": theirs},
+            )
+    both = {OURS: partial(twenty, "fastpr"), "sklearn": partial(twenty, "sklearn.cluster")}
+    yield Race("`KMeans` 20 iterations, sparse sentences, k = 200", 10, sentences, both)
+    bits = (np.random.default_rng(0).random((3000, 180)) < 0.25).astype(np.float32)
+    yield Race(
+        "`KMeans` 30 iterations, 3,000×180 bits, k = 60", 2.5, lambda: (bits, bits[:60]), ITERATING
+    )
+
+
+test_kmeans = as_test(*(race for dtype in DTYPES for race in races(dtype)), *large_races())

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from fastpr import backend
+from fastpr._kernels.simd.integers import BYTE_FORM
 
 from .race import OURS, Race, as_test
-from .workloads import DTYPES, table, title, uniform
+from .workloads import DTYPES, embeddings, pixels, table, title, uniform
 
 
 def with_prototypes(rows, n_prototypes):
@@ -47,6 +48,11 @@ def faiss(data):
     return lambda: knn(*data, 1)[1][:, 0], exactness(data)
 
 
+def pykdtree(data):
+    kind = pytest.importorskip("pykdtree.kdtree").KDTree
+    return lambda: kind(data[1]).query(data[0])[1], exactness(data)
+
+
 ENTRANTS = {
     OURS: ours,
     "sklearn": partial(k_means_predict, "sklearn.cluster"),
@@ -67,4 +73,23 @@ def races(dtype):
         yield Race(f"`nearest` {name}, {n_prototypes} prototypes, {dtype}", target, data, ENTRANTS)
 
 
-test_nearest = as_test(*(race for dtype in DTYPES for race in races(dtype)))
+def large_races():
+    screened = 3 if BYTE_FORM.speed == 4 else 2
+    by_product = {OURS: ours, "faiss": faiss}
+    by_tree = {OURS: ours, "pykdtree": pykdtree}
+    for name, rows, n_prototypes, target, entrants in [
+        (title("embeddings"), embeddings, 1024, screened, by_product),
+        (title("embeddings"), embeddings, 4096, screened, by_product),
+        (title("fashion"), lambda: table("fashion", "float32")[0], 1024, screened, by_product),
+        ("china.jpg", partial(pixels, "float32"), 4096, 2, by_tree),
+        ("1M×2", partial(uniform, 1_000_000, 2, "float32"), 10_000, 2, by_tree),
+        ("800k×4", partial(uniform, 800_000, 4, "float32"), 50, 4, ENTRANTS),
+        ("300k×19", partial(uniform, 300_000, 19, "float32"), 300, 2, ENTRANTS),
+    ]:
+        data = partial(with_prototypes, rows, n_prototypes)
+        yield Race(
+            f"`nearest` {name}, {n_prototypes:,} prototypes, float32", target, data, entrants
+        )
+
+
+test_nearest = as_test(*(race for dtype in DTYPES for race in races(dtype)), *large_races())

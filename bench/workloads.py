@@ -5,10 +5,10 @@ import sysconfig
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_sample_image, make_classification
 from sklearn.preprocessing import minmax_scale
 
-from tests.datasets import has_data, load_table, load_texts
+from tests.datasets import data_path, has_data, load_table, load_texts
 
 DTYPES = ("float32", "float64")
 # Training rows, test rows, features and classes.
@@ -42,6 +42,20 @@ def table(name, dtype="float64", n_rows=None):
         (X, X_test), (y, y_test) = np.split(minmax_scale(X), [n_train]), np.split(y, [n_train])
     y, y_test = (np.searchsorted(np.unique(y), labels) for labels in (y, y_test))
     return X[:n_rows].astype(dtype), y[:n_rows], X_test.astype(dtype), y_test
+
+
+@functools.cache
+def embeddings():
+    """Return 77,667 float32 rows of 384 features and length 1."""
+    if has_data():
+        return np.load(data_path("embeddings.npy")).astype(np.float32)
+    X = np.random.default_rng(0).normal(size=(77_667, 384)) / np.sqrt(np.arange(5, 389))
+    return (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32)
+
+
+@functools.cache
+def pixels(dtype):
+    return (load_sample_image("china.jpg").reshape(-1, 3) / 255).astype(dtype)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.competitive import batch_som as kernels
-from ..._kernels.competitive.som import GAUSSIAN_H, GAUSSIAN_REACH, RADIUS_TOLERANCE, Grid
+from ..._kernels.competitive.som import GAUSSIAN_H, GAUSSIAN_REACH, RADIUS_TOLERANCE, SQUARE_H, Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
 from ..core.arrays import dense_rows, float_block
 from ..core.blocks import split_rows
@@ -142,12 +142,11 @@ def neighbourhood_means(
         return result
 
     def fill_tile(units: Array) -> None:
-        low, high, near = places[units].min(axis=0), places[units].max(axis=0), sources
-        for axis, length in enumerate(period):
-            apart = np.abs(places[near, axis] - (low[axis] + high[axis]) / 2)
-            near = near[
-                np.minimum(apart, length - apart) <= reach + (high[axis] - low[axis]) / 2 + 1
-            ]
+        low, high = places[units].min(axis=0), places[units].max(axis=0)
+        apart = np.abs(axes - ((low + high) / 2)[:, None])
+        gaps = np.minimum(apart, period[:, None] - apart) - ((high - low) / 2 + 1e-6)[:, None]
+        gaps = np.square(np.maximum(gaps, 0, out=gaps), out=gaps)
+        near = sources[(gaps.max(axis=0) if code == SQUARE_H else gaps.sum(axis=0)) <= reach**2]
         if len(near):
             both, means = np.concatenate([units, near]), result[units]
             own = (readonly(a[both]) for a in (places, sums, counts))
@@ -157,6 +156,7 @@ def neighbourhood_means(
             result[units] = means
 
     # On a large map, each tile of units heeds only the sources within its reach.
+    axes = np.ascontiguousarray(places[sources].T)
     side = TILE_UNITS ** (1 / len(period))
     tiles = np.ravel_multi_index(
         cells := ((places - places.min(axis=0)) // side).astype(int).T, cells.max(axis=1) + 1

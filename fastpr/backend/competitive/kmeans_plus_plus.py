@@ -107,7 +107,7 @@ def _pick_seeds(
     )
     n_runs = len(state.run_ends)
     spans = [
-        (runs.start, runs.stop) for runs in split_rows(n_runs, max(MIN_BLOCK_RUNS, n_runs // 8))
+        (runs.start, runs.stop) for runs in split_rows(n_runs, max(MIN_BLOCK_RUNS, n_runs // 128))
     ]
 
     def draw(count: int) -> Array:

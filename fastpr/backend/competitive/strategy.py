@@ -41,8 +41,8 @@ def may_screen(metric: int, prototypes: Array) -> bool:
 class Strategy:
     """Picks the search for some rows, and keeps what it has learned about them."""
 
-    def __init__(self, metric: int) -> None:
-        self._metric = metric
+    def __init__(self, metric: int, *, settles: bool = True) -> None:
+        self._metric, self._settles = metric, settles
         self._pilot: Pilot | None = None
 
     def choose(self, X: Array, prototypes: Array, *, repeated: bool) -> Tree | Encoding | None:
@@ -50,8 +50,8 @@ class Strategy:
         (n_rows, n_features), metric = X.shape, self._metric
         pair_work = n_features + RANKING_FEATURES
         row_work, n_searches = len(prototypes) * pair_work, EXPECTED_SEARCHES if repeated else 1
-        # The prefilter's gaps spare it about half of a repeated search.
-        to_beat = row_work / (1 + repeated)
+        # The prefilter's gaps spare it about half of a repeated search, if prototypes settle.
+        to_beat = row_work / (1 + (repeated and self._settles))
         if n_features <= MAX_TREE_FEATURES and metric != COSINE:
             affordable = to_beat / (TREE_FEATURE_WORK * pair_work)
             if n_rows >= MIN_TREE_ROWS and affordable > MIN_TREE_POINTS:

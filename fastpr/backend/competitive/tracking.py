@@ -43,7 +43,7 @@ FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
 # own prototype moves a little then need only the others that moved.
 BOUND_SLACK = 1.02
 # The strategy is chosen again at these searches, since prototypes change most at first.
-PLANNED_SEARCHES = (1, 2, 5)
+PLANNED_SEARCHES = (1, 2, 3, 4, 6, 10, 20)
 
 
 class Tasks(NamedTuple):
@@ -56,12 +56,15 @@ class Tasks(NamedTuple):
 
 
 class Tracker:
-    """Keeps dense rows' winners, and what spares most of the next search."""
+    """Keeps dense rows' winners, and what spares most of the next search.
+
+    Unless the caller's iteration `settles`, as k-means does, all prototypes keep moving.
+    """
 
     def __init__(self, n_rows: int, metric: str, *, keep_codes: bool, settles: bool = True) -> None:
         self._metric, self._keep_codes = metric, keep_codes
         self._slack = BOUND_SLACK if settles else 1.0
-        self._strategy, self._n_searches = Strategy(METRICS[metric]), 0
+        self._strategy, self._n_searches = Strategy(METRICS[metric], settles=settles), 0
         self._plan: Tree | Encoding | None = None
         self._search: _Gaps | _Screened | None = None
         self.prototypes = np.empty((0, 0))  # those that the labels are for
@@ -128,8 +131,8 @@ class _Screened:
 
     def adopt(self, metric: int, X: Array, encoding: Encoding, keep_codes: bool) -> None:
         """Change to an encoding, unless it is much the same."""
-        is_like = 1 / 3 < encoding.epsilon / self._encoding.epsilon < 3
-        if coarse_width(encoding) != coarse_width(self._encoding) or not is_like:
+        ratio = coarse_width(encoding) / coarse_width(self._encoding)
+        if not (0.75 < ratio < 1.3 and 1 / 3 < encoding.epsilon / self._encoding.epsilon < 3):
             self._encoding, self._codes = encoding, None
         if keep_codes and self._codes is None:
             self._codes = encode_all(metric, X, self._encoding)
