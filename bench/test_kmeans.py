@@ -16,10 +16,7 @@ N_ITER = 30
 
 @cache
 def problem(name, n_clusters, dtype):
-    if name == "china.jpg":
-        X = pixels(dtype)
-    else:
-        X = table(name, dtype)[0]
+    X = pixels(dtype) if name == "china.jpg" else table(name, dtype)[0]
     distinct = np.unique(X[:: len(X) // 2000], axis=0)
     return X, distinct[np.random.default_rng(0).choice(len(distinct), n_clusters, replace=False)]
 

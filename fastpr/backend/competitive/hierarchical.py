@@ -46,7 +46,7 @@ def hierarchical_kmeans(
     seed: int = 0,
     metric: str = "euclidean",
     sample_weight: ArrayLike | None = None,
-    surplus: float = 1.5,
+    surplus: float = 1.2,
 ) -> Array:
     """Find many centres quickly, at a few percent more inertia than k-means reaches.
 
@@ -65,7 +65,7 @@ def hierarchical_kmeans(
         "cosine" clusters by direction, and gives centres of unit length.
     sample_weight : array_like of shape (n_rows,), optional
         Each row's weight.
-    surplus : float, default=1.5
+    surplus : float, default=1.2
         The multiple of `n_clusters` to find before merging, from 1 up. More is slower and better.
 
     Returns

@@ -176,7 +176,7 @@ def hierarchical_kmeans(
     seed: int = 0,
     metric: str = "euclidean",
     sample_weight: Any = None,
-    surplus: float = 1.5,
+    surplus: float = 1.2,
 ) -> Any:
     """Start from the greatest surplus, a centre for each row, and merge by Ward's criterion.
 
