@@ -73,6 +73,7 @@ def _competitive() -> None:
         fastpr.SOM((5, 5), n_epochs=1, algorithm="online"),
         fastpr.SOMClassifier((5, 5), n_epochs=2),
     )
+    fastpr.OnlineKMeans(2).partial_fit(np.eye(3))
     for dtype in DTYPES:
         for X in _tables(dtype, with_sparse=False):
             som = fastpr.SOM((5, 5), n_epochs=2).fit(X)

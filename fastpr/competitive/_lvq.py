@@ -8,22 +8,27 @@ from sklearn.base import BaseEstimator
 
 from ..backend.competitive import (
     LVQRule,
+    Sketch,
     class_margins,
     find_winners,
     first_omega,
     lvq_epoch,
+    ordinary_rows,
     shuffled_rows,
     typical_distance,
 )
 from ..backend.core import (
+    REAL,
     Array,
     check_choice,
     check_integer,
     check_number,
     check_values,
     chunk_slices,
+    is_sparse,
     linear_scores,
     readonly,
+    serial_blas,
 )
 from ..core._estimator import Classifier, Seed, atomic, draw_seed, iterations
 from ..core._labels import encode_labels, known_classes
@@ -36,6 +41,18 @@ DEFAULT_RATES = {"glvq": (0.3, 0.01), "gmlvq": (0.3, 0.01), "lvq1": (0.03, 0.001
 MIN_LVQ_EPOCH_ROWS = 100
 # Rows that show the scale of the distances.
 DISTANCE_SCALE_ROWS = 64
+# By default Ω's rate is this over the steps of a fit, so that it moves as far on a small table,
+# but within these bounds.
+RELEVANCE_TRAVEL, RELEVANCE_RATES = 200, (0.003, 0.05)
+# A steep sigmoid heeds only the rows near a border. A small table has too few of those to show
+# GMLVQ the relevances, so there it starts flatter: at 1 for so many rows, within these bounds.
+ROWS_PER_STEEPNESS, STEEPNESS = 200, (2.0, 10.0)
+# A stream's sketch has from and to so many micro-clusters for each class.
+MICRO_CLUSTERS_PER_CLASS = 4, 48
+# It is fitted again on at most so many rows, or so many a prototype, or as many as the batch has.
+REFIT_ROWS, REFIT_ROWS_PER_PROTOTYPE = 6000, 200
+# The share of errors that a stream's model is taken to make at least, so that not each is news.
+MIN_ERROR_RATE = 0.02
 
 
 class LVQ(Classifier, BaseEstimator):
@@ -58,10 +75,12 @@ class LVQ(Classifier, BaseEstimator):
     learning_rate : float, (first, last) or None, default=None
         It falls exponentially. None is (0.3, 0.01) for "glvq" and "gmlvq", where it is
         relative to the data's scale; (0.03, 0.001) for "lvq1"; and 0.1 for "olvq1".
-    steepness : float, default=10.0
-        Of the sigmoid in the cost of "glvq" and "gmlvq". 0 makes it the identity.
-    relevance_rate : float, default=0.003
-        For "gmlvq": the rate of Ω, as a share of `learning_rate`.
+    steepness : float, (first, last) or "auto", default="auto"
+        Of the sigmoid in the cost of "glvq" and "gmlvq". 0 makes it the identity. "auto" is
+        10, but "gmlvq" rises to that from as low as 2 on under 2,000 rows.
+    relevance_rate : float or "auto", default="auto"
+        For "gmlvq": the rate of Ω, as a share of `learning_rate`. "auto" goes from
+        0.003 on large tables to 0.05 on small ones.
     n_components : int, optional
         For "gmlvq": the number of rows of Ω. By default, one for each feature.
     random_state : int, Generator, RandomState or None, default=None
@@ -107,8 +126,8 @@ class LVQ(Classifier, BaseEstimator):
         init: Literal["kmeans", "random"] | ArrayLike = "kmeans",
         prototype_labels: ArrayLike | None = None,
         learning_rate: float | tuple[float, float] | None = None,
-        steepness: float = 10.0,
-        relevance_rate: float = 0.003,
+        steepness: float | tuple[float, float] | Literal["auto"] = "auto",
+        relevance_rate: float | Literal["auto"] = "auto",
         n_components: int | None = None,
         random_state: Seed = None,
         verbose: bool = False,
@@ -141,18 +160,23 @@ class LVQ(Classifier, BaseEstimator):
         LVQ
             This estimator.
         """
-        return self._train(X, y, None, restart=True, whole=True)
+        X, labels = self._prepare(X, y, None, restart=True)
+        self._restart(X, labels, len(X))
+        self._train(X, labels, self.n_epochs, whole=True)
+        return self
 
     @atomic
     def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Make one pass over a batch, going on with the schedule of the rate.
+        """Learn from another batch. A class gets its prototypes when it first appears.
 
-        A class that has not appeared yet gets its prototypes when it does.
+        The stream is summed up in micro-clusters. Whenever it, or the model's errors, have grown
+        enough, the model is fitted again, on the batch and on rows drawn from those.
+        With a constant `learning_rate`, or after `fit`, each call is one pass instead.
 
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
-            The batch. The first sets the length of an epoch, which is at least 100 rows.
+            The batch, of any size.
         y : array_like of shape (n_rows,)
             Its labels.
         classes : array_like, optional
@@ -163,38 +187,87 @@ class LVQ(Classifier, BaseEstimator):
         LVQ
             This estimator.
         """
-        return self._train(
-            X, y, known_classes(self, classes), restart=not hasattr(self, "classes_"), whole=False
-        )
+        restart = not hasattr(self, "classes_")
+        X, labels = self._prepare(X, y, known_classes(self, classes), restart=restart)
+        if restart:
+            self._restart(X, labels, max(len(X), MIN_LVQ_EPOCH_ROWS))
+        if isinstance(self.learning_rate, REAL):
+            self._sketch = None
+        elif restart:
+            sizes = len(self.classes_), *MICRO_CLUSTERS_PER_CLASS, X.shape[1]
+            self._sketch = Sketch.empty(*sizes, scatter=True)
+        if self._sketch is None:
+            if (self.rule == "gmlvq") != hasattr(self, "omega_"):
+                raise ValueError(f"rule={self.rule!r} cannot go on from this model; call fit")
+            self._train(X, labels, 1, whole=False)
+        else:
+            self._follow_stream(self._sketch, X, labels)
+        return self
 
-    def _train(
-        self, X: Any, y: ArrayLike, classes: Array | None, *, restart: bool, whole: bool
-    ) -> Self:
+    def _validate(self, X: Any, **settings: bool) -> Array:
+        if is_sparse(X):
+            raise TypeError(
+                "LVQ does not take sparse rows. Reduce them first, as in "
+                "make_pipeline(PCA(100), LVQ()), or pass X.toarray() if that fits in memory"
+            )
+        return np.asarray(validate_X(self, X, **settings))
+
+    def _prepare(
+        self, X: Any, y: ArrayLike, classes: Array | None, *, restart: bool
+    ) -> tuple[Array, Array]:
         check_choice("rule", self.rule, DEFAULT_RATES)
-        n_epochs = check_integer("n_epochs", self.n_epochs, 0)
-        ends = DEFAULT_RATES[self.rule] if self.learning_rate is None else self.learning_rate
-        rates = Schedule.checked("learning_rate", ends, "exponential")
-        relevance_rate = check_number("relevance_rate", self.relevance_rate, 0)
-        X = validate_X(self, X, reset=restart)
+        check_integer("n_epochs", self.n_epochs, 0)
+        X = self._validate(X, reset=restart, learning=True)
         self.classes_, labels = encode_labels(y, len(X), classes, at_least=2)
         check_values(X)
         if restart:
-            self._seed, self.n_iter_, self._rows_seen = draw_seed(self.random_state), 0, 0
-            self._epoch_rows = len(X) if whole else max(len(X), MIN_LVQ_EPOCH_ROWS)
-            self.prototypes_, self._class_indices = np.empty((0, X.shape[1])), np.empty(0, np.intp)
-            self._state, self._distance_scale = None, 0.0
-            if self.rule == "gmlvq":
-                self._state = first_omega(X, labels, self.n_components)
+            self._seed, self.n_iter_, self._sketch = draw_seed(self.random_state), 0, None
+        return X, labels
+
+    def _restart(self, X: Array, labels: Array, epoch_rows: int) -> None:
+        self._rows_seen, self._epoch_rows, self._distance_scale = 0, epoch_rows, 0.0
+        self.prototypes_, self._class_indices = np.empty((0, X.shape[1])), np.empty(0, np.intp)
+        self._state = first_omega(X, labels, self.n_components) if self.rule == "gmlvq" else None
+
+    def _follow_stream(self, sketch: Sketch, X: Array, labels: Array) -> None:
+        """Add a batch to the sketch, and fit again if that is due."""
+        order = shuffled_rows(len(X), self._seed, int(sketch.n_rows.sum()))
+        sizes = np.bincount(labels, minlength=len(self.classes_))
+        grown = sketch.add(X[order], np.ones(len(X)), labels[order], sizes)
+        if sketch.n_rows.any(axis=0)[labels].all():
+            self._sketch = grown = grown.charge(np.count_nonzero(self._classify(X) != labels))
+            if not grown.is_due():
+                return
+        n_seen = int(grown.n_rows.sum())
+        n_rows = max(REFIT_ROWS, REFIT_ROWS_PER_PROTOTYPE * len(self.prototypes_), len(X))
+        share = min(n_rows / n_seen, 1)
+        drawn, classes = sketch.draw(share, np.random.default_rng([self._seed, n_seen, 2]))
+        # No class may drop out of the batch.
+        kept = np.union1d(order[: round(share * len(X))], np.unique(labels, return_index=True)[1])
+        X, labels = readonly(np.vstack([drawn, X[kept]])), np.append(classes, labels[kept])
+        self._restart(X, labels, len(X))
+        self._train(X, labels, self.n_epochs, whole=False)
+        self._sketch = grown.settle(n_seen * max(np.mean(self._classify(X) != labels), MIN_ERROR_RATE))
+
+    def _train(self, X: Array, labels: Array, n_passes: int, *, whole: bool) -> None:
+        ends = DEFAULT_RATES[self.rule] if self.learning_rate is None else self.learning_rate
+        rates = Schedule.checked("learning_rate", ends, "exponential")
+        steepness = self._steepness()
+        n_steps = max(self.n_epochs * self._epoch_rows, 1)
+        relevance_rate = self._relevance_rate(n_steps)
         if not np.bincount(self._class_indices, minlength=len(self.classes_)).all():
             self._add_prototypes(X, labels, whole)
             if self._class_indices.min() == self._class_indices.max():
-                return self
-
-        for epoch in iterations(n_epochs if whole else 1, self.verbose, "LVQ"):
+                return
+        # GLVQ's steps shrink with a row's distance, but those of the other rules grow.
+        ordinary = None
+        if self.rule != "glvq" and len(X) > 1:
+            ordinary = ordinary_rows(X, labels, self.prototypes_)
+        for epoch in iterations(n_passes, self.verbose, "LVQ"):
             order = shuffled_rows(len(X), self._seed, self.n_iter_)
-            rate = rates.at(
-                (self._rows_seen + np.arange(len(X))) / max(n_epochs * self._epoch_rows, 1)
-            )
+            rate = rates.at((self._rows_seen + np.arange(len(X))) / n_steps)
+            if ordinary is not None:
+                order, rate = order[ordinary[order]], rate[ordinary[order]]
             self.prototypes_, self._state = lvq_epoch(
                 X,
                 labels,
@@ -203,12 +276,26 @@ class LVQ(Classifier, BaseEstimator):
                 rule=self.rule,
                 order=order,
                 learning_rate=rate * self._rate_unit(X, order, epoch == 0),
-                steepness=self.steepness,
+                steepness=float(steepness.at(self._rows_seen / n_steps)),
                 state=self._state,
                 relevance_rate=rate * relevance_rate if self.rule == "gmlvq" else 0,
             )
             self.n_iter_, self._rows_seen = self.n_iter_ + 1, self._rows_seen + len(X)
-        return self
+
+    def _steepness(self) -> Schedule:
+        ends: Any = self.steepness
+        if isinstance(ends, str):
+            lowest, last = check_choice("steepness", ends, {"auto": STEEPNESS})
+            first = min(max(self._epoch_rows / ROWS_PER_STEEPNESS, lowest), last)
+            ends = (first, last) if self.rule == "gmlvq" else last
+        return Schedule.checked("steepness", ends, "exponential")
+
+    def _relevance_rate(self, n_steps: int) -> float:
+        if not isinstance(self.relevance_rate, str):
+            return check_number("relevance_rate", self.relevance_rate, 0)
+        lowest, highest = check_choice("relevance_rate", self.relevance_rate, {"auto": RELEVANCE_RATES})
+        # A stream that goes on past the schedule is no small table.
+        return min(max(RELEVANCE_TRAVEL / max(n_steps, self._rows_seen), lowest), highest)
 
     def _add_prototypes(self, X: Array, labels: Array, whole: bool) -> None:
         """Give prototypes to the classes that have rows but none yet."""
@@ -218,7 +305,6 @@ class LVQ(Classifier, BaseEstimator):
             self._state = np.append(self._state, np.full(len(added), self._state.max()))
         self.prototypes_ = np.concatenate([self.prototypes_, added])
         self._class_indices = np.concatenate([self._class_indices, indices])
-        self.prototype_labels_ = self.classes_[self._class_indices]
 
     def _rate_unit(self, X: Array, order: Array, first_pass: bool) -> float:
         """Return what makes GLVQ's rate about the share of the way that a step goes."""
@@ -229,11 +315,16 @@ class LVQ(Classifier, BaseEstimator):
             found = typical_distance(self._embed(sample), self._embed(self.prototypes_))
             if self.rule == "gmlvq":
                 # ΩᵀΩ shortens a step by at most its own norm.
-                found /= np.linalg.norm(self.omega_ @ self.omega_.T)
+                found /= np.sqrt(np.square(self._embed(self.omega_)).sum())
             self._distance_scale += (found - self._distance_scale) * (
                 len(sample) / DISTANCE_SCALE_ROWS if self._distance_scale else 1
             )
         return self._distance_scale / 4
+
+    @property
+    def prototype_labels_(self) -> Array:
+        """The prototypes' classes."""
+        return readonly(self.classes_[self._class_indices])
 
     @property
     def omega_(self) -> Array:
@@ -245,7 +336,8 @@ class LVQ(Classifier, BaseEstimator):
     @property
     def relevance_matrix_(self) -> Array:
         """GMLVQ's ΩᵀΩ."""
-        return self.omega_.T @ self.omega_
+        with serial_blas():
+            return readonly(self.omega_.T @ self.omega_)
 
     def _embed(self, X: Array) -> Array:
         return (
@@ -265,14 +357,17 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        X = validate_X(self, X, reset=False, convert=False)
+        found = self._classify(self._validate(X, reset=False, convert=False))
+        return self.classes_[found]
+
+    def _classify(self, X: Array) -> Array:
         by_class = np.argsort(self._class_indices, kind="stable")
         prototypes = self._embed(self.prototypes_[by_class])
         winners = [
             find_winners(self._embed(X[rows]), prototypes, "euclidean").winner
             for rows in chunk_slices(X)
         ]
-        return self.prototype_labels_[by_class][np.concatenate(winners)]
+        return self._class_indices[by_class][np.concatenate(winners)]
 
     def decision_function(self, X: Any) -> Array:
         """Score each class by (d⁻ - d⁺) / (d⁻ + d⁺), from -1 to 1.
@@ -289,7 +384,7 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows,) or (n_rows, n_classes)
             With two classes, the score of the second.
         """
-        X = self._embed(validate_X(self, X, reset=False, convert=False))
+        X = self._embed(self._validate(X, reset=False, convert=False))
         scores = class_margins(
             X, self._embed(self.prototypes_), self._class_indices, len(self.classes_)
         )
@@ -310,8 +405,9 @@ class LVQ(Classifier, BaseEstimator):
         ndarray of shape (n_rows, n_components)
             The coordinates, most relevant first.
         """
-        X = validate_X(self, X, reset=False, convert=False)
-        _, strengths, axes = np.linalg.svd(self.omega_, full_matrices=False)
+        X = self._validate(X, reset=False, convert=False)
+        with serial_blas():
+            _, strengths, axes = np.linalg.svd(self.omega_, full_matrices=False)
         count = (
             len(axes)
             if n_components is None

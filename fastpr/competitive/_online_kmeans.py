@@ -5,11 +5,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import online_kmeans_epoch, shuffled_rows, unit_rows
+from ..backend.competitive import Sketch, online_kmeans_epoch, recluster, shuffled_rows, sketch_batch, unit_rows
 from ..backend.core import (
     FLOAT64,
     Array,
     Chunks,
+    check_cells,
     check_flag,
     check_integer,
     check_number,
@@ -18,11 +19,20 @@ from ..backend.core import (
     check_values,
     check_vector,
     dense_if_cheap,
+    dense_rows,
+    is_sparse,
+    readonly,
     stored_values,
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
 from ..core._validation import validate_X
 from ._centres import CentreModel, label_rows
+
+MAX_CLUSTERS = 2**24
+# A stream's sketch has so many micro-clusters for each centre, and a few more.
+MICRO_CLUSTERS_PER_CENTRE, SPARE_MICRO_CLUSTERS = 4, 32
+# A sketch is dense: past this many centres² × features, it would undo the speed of sparse rows.
+MAX_SPARSE_SKETCH_WORK = 2**31
 
 
 class OnlineKMeans(CentreModel):
@@ -31,13 +41,12 @@ class OnlineKMeans(CentreModel):
     Parameters
     ----------
     n_clusters : int, default=8
-        The number of centres. The first batch needs as many rows, unless `init` is given.
+        The number of centres. `fit` needs as many rows, unless `init` is given.
     init : {"k-means++", "random"} or array_like, default="k-means++"
         Greedy k-means++, random rows, or given centres.
     learning_rate : float or "auto", default="auto"
-        η, up to 1. "auto" makes each centre the mean of the rows that it has won:
-        in this pass of `fit`, or in all calls of `partial_fit`. A constant follows
-        data that drifts.
+        η, up to 1. "auto" makes each centre the mean of its rows. A constant follows
+        data that drifts; a row of weight 2 then counts as two rows.
     max_iter : int, default=20
         The most passes of `fit`.
     tol : float, default=1e-3
@@ -82,6 +91,7 @@ class OnlineKMeans(CentreModel):
     """
 
     counts_: Array
+    _sketch: Sketch | None
 
     def __init__(
         self,
@@ -126,12 +136,13 @@ class OnlineKMeans(CentreModel):
         """
         max_iter = check_integer("max_iter", self.max_iter, 1)
         X, weights = self._prepare(X, sample_weight, restart=True)
-        tol = self._restart(X, weights)
+        rows = _rows_with_weight(X, weights)
+        tol = self._restart(*rows, whole=True)
         for _ in iterations(max_iter, self.verbose, "OnlineKMeans"):
             before = self.cluster_centers_
             # Old counts steady a new pass, but must not outweigh it.
             self.counts_ = self.counts_ / 4
-            self._pass(X, weights)
+            self._pass(*rows)
             self.converged_ = bool(np.square(self.cluster_centers_ - before).sum() <= tol)
             if self.converged_:
                 break
@@ -141,6 +152,10 @@ class OnlineKMeans(CentreModel):
     @atomic
     def partial_fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Make one pass over a batch.
+
+        A stream that starts without given centres is also summed up in micro-clusters. From
+        time to time the centres are found again from those, so that the order of the stream
+        matters little. A constant rate does so only for about n_clusters / η rows.
 
         Parameters
         ----------
@@ -158,28 +173,60 @@ class OnlineKMeans(CentreModel):
         """
         restart = not hasattr(self, "counts_")
         X, weights = self._prepare(X, sample_weight, restart=restart)
+        rows = _rows_with_weight(X, weights)
         if restart:
-            self._restart(X, weights)
-        else:
-            check_values(stored_values(X))
-        self._pass(X, weights)
+            self._restart(*rows, whole=False)
+        self._pass(*rows)
         self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
+        if self._sketch is None or not self._sketch_serves(self._sketch, X):
+            self._sketch = None
+            return self
+        rng = np.random.default_rng([self._seed, self.n_iter_, 1])
+        sketch = sketch_batch(self._sketch, *rows, self.metric, rng)
+        self._sketch = sketch.charge(self.inertia_)
+        if self._sketch.is_due():
+            settled = sketch.settle(sketch.errors.sum())
+            self.cluster_centers_, self.counts_ = recluster(settled, self.cluster_centers_, rng)
+            self.labels_, self.inertia_ = label_rows(self.metric, X, weights, self.cluster_centers_)
+            self._sketch = settled._replace(errors=settled.errors + np.array([self.inertia_, 0]))
         return self
+
+    def _sketch_serves(self, sketch: Sketch, X: Any) -> bool:
+        count, rate = len(self.counts_), self._rate()
+        if is_sparse(X) and count * self.cluster_centers_.size > MAX_SPARSE_SKETCH_WORK:
+            return False
+        # A centre remembers about 1 / rate rows, so a constant rate needs only a good start.
+        return rate is None or sketch.settled.weights.sum() < count / rate
 
     def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array]:
         self._metric()
-        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True))
-        return X, validate_weights(sample_weight, X.shape[0])
+        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True, learning=True))
+        weights = validate_weights(sample_weight, X.shape[0])
+        # A start checks the rows that have weight.
+        if len(weights) or not restart:
+            check_values(stored_values(X))
+        return X, weights
 
-    def _restart(self, X: Any, weights: Array) -> float:
+    def _restart(self, X: Any, weights: Array, *, whole: bool) -> float:
         """Place the first centres. Return the sum of squared moves that counts as still."""
-        tol = self._tolerance(self.tol, Chunks(X, weights))
+        (n_rows, n_features), chunks = X.shape, Chunks(X, weights)
+        count, is_given = check_integer("n_clusters", self.n_clusters, 1), not isinstance(self.init, str)
+        # `fit` has a plainer complaint about too few rows.
+        if count <= n_rows or is_given or not whole:
+            check_integer("n_clusters", count, 1, MAX_CLUSTERS)
+            check_cells(f"n_clusters={count:,} and {n_features:,} features", count * n_features)
+        tol = self._tolerance(self.tol, chunks)
         self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
-        start = self._start(Chunks(X, weights), np.random.default_rng(self._seed))
+        if n_rows < count and not (whole or is_given):
+            chunks = Chunks(readonly(dense_rows(X, np.arange(count) % n_rows)))
+        start = self._start(chunks, np.random.default_rng(self._seed))
         self.cluster_centers_ = (
             unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
         )
-        self.counts_ = np.zeros(len(start))
+        self.counts_, self._sketch = np.zeros(count), None
+        if not (whole or is_given):
+            most = MICRO_CLUSTERS_PER_CENTRE * count + SPARE_MICRO_CLUSTERS
+            self._sketch = Sketch.empty(1, count, most, n_features, scatter=False)
         return tol
 
     def _pass(self, X: Any, weights: Array) -> None:
@@ -192,9 +239,17 @@ class OnlineKMeans(CentreModel):
         )
         centres = check_parameters("cluster_centers_", self.cluster_centers_, n_features)
         counts = check_vector("counts_", self.counts_, len(centres))
-        self.cluster_centers_, self.counts_ = online_kmeans_epoch(
-            X, centres, counts, order, weights, self._rate(), self.metric
+        rate = self._rate()
+        # A centre with no rows yet would jump to the first, however light. So it is lent some
+        # weight for this pass, none if all rows weigh the same.
+        lent = np.where(counts == 0, np.ptp(weights) if len(weights) and rate is None else 0, 0)
+        moved, counts = online_kmeans_epoch(
+            X, centres, counts + lent, order, weights, rate, self.metric
         )
+        if lent.any():
+            counts = counts - lent
+            moved += (moved - centres) * (lent / np.where(counts > 0, counts, np.inf))[:, None]
+        self.cluster_centers_, self.counts_ = moved, counts
         self.n_iter_ += 1
 
     def _rate(self) -> float | None:
@@ -204,3 +259,10 @@ class OnlineKMeans(CentreModel):
         if rate > 1:
             raise ValueError(f"learning_rate must be at most 1, not {rate:g}")
         return rate
+
+
+def _rows_with_weight(X: Any, weights: Array) -> tuple[Any, Array]:
+    if weights.all():
+        return X, weights
+    kept = np.flatnonzero(weights)
+    return X[kept] if is_sparse(X) else readonly(X[kept]), readonly(weights[kept])

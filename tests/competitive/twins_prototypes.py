@@ -1,6 +1,7 @@
 import numpy as np
 from scipy import sparse
 
+from fastpr.backend.competitive import MicroClusters
 from fastpr.backend.core import Chunks, check_array, readonly
 
 from ..draws import assert_close, pick, schedule, size, some_order, values
@@ -132,6 +133,31 @@ def draw_lvq(rng, dtype):
     }
 
 
+def draw_merges(rng, dtype):
+    n_rows, n_features, n_classes, capacity = size(rng), size(rng), pick(rng, 1, 3), pick(rng, 1, 7)
+    width, shape = pick(rng, 0, n_features), (n_classes, capacity)
+    used = np.arange(capacity) < rng.integers(capacity + 1, size=(n_classes, 1))
+    clusters = MicroClusters(
+        rng.normal(size=(*shape, n_features)),
+        rng.random((*shape, width)),
+        rng.uniform(0.1, 2, shape) * used,
+        rng.random(shape),
+    )
+    return {
+        "clusters": clusters,
+        "X": values(rng, (n_rows, n_features), dtype),
+        "scatter": pick(rng, None, rng.random((n_rows, width))),
+        "weights": rng.uniform(0.1, 2, n_rows),
+        "labels": rng.integers(n_classes, size=n_rows),
+        "limits": rng.integers(1, capacity + 1, size=n_classes),
+    }
+
+
+def compare_merges(ours, theirs, _):
+    for own, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(own, expected, rtol=1e-9, atol=1e-12)
+
+
 def draw_margins(rng, dtype):
     X, prototypes, _ = rows_and_prototypes(rng, dtype)
     prototypes = np.vstack([prototypes, X[:1]])
@@ -153,5 +179,6 @@ TWINS = {
     "lloyd": (draw_lloyd, compare_lloyd),
     "kmeans_plus_plus": (draw_seeds, compare_exactly),
     "class_margins": (draw_margins, lambda ours, theirs, _: assert_close(ours, theirs)),
+    "merge_rows": (draw_merges, compare_merges),
     "lvq_epoch": (draw_lvq, compare_each),
 }

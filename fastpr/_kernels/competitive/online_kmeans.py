@@ -1,7 +1,8 @@
 """Online k-means on sparse rows, at a cost that follows their stored values.
 
 A centre is its *scale* times a column, so that shrinking it touches only the scale.
-Its squared length is kept up to date, and the winner is found by products.
+Its squared length is kept up to date, and the winner is found by products. Those would
+cancel in a feature far from zero, so such features are held plainly, and compared by differences.
 """
 
 from typing import NamedTuple
@@ -18,29 +19,29 @@ MIN_COLUMN_SCALE = 2.0**-30
 
 
 class ScaledCentres(NamedTuple):
-    """Centres as `origin` + scale * column, padded to whole vectors."""
+    """Centres as scale * column, but for their far features, padded to whole vectors."""
 
-    columns: Array  # (n_features, padded centres)
+    columns: Array  # (n_features, padded centres): 0 in the far features
     scales: Array  # (padded centres,)
-    squares: Array  # (padded centres,): squared distances from the origin; infinite for padding
-    origin: Array  # (n_features,): 0 unless every row stores the feature
+    squares: Array  # (padded centres,): squared lengths of scale * column; infinite for padding
+    far: Array  # (n_far, padded centres)
+    places: Array  # (n_features,): the feature's row in `far`, or -1
     counts: Array  # (n_centres,): the weight that each stands for
 
 
 @inline
 def _winner(
-    cosine: bool, values: Array, features: Array, centres: ScaledCentres, products: Array
+    cosine: bool, values: Array, features: Array, far_x: Array, centres: ScaledCentres, products: Array
 ) -> int:
     """Fill in a row's product with each centre. Return the winner, or -1 on overflow."""
-    columns, scales, squares, origin, _ = centres
+    columns, scales, squares, far, _, _ = centres
     winners = zero = simd.zeros(columns, 1)
     best = simd.splat(np.inf, zero)
     for at in range(0, len(scales), simd.lanes(zero)):
         product = zero
         for entry in range(len(values)):
             feature = np.uintp(features[entry])
-            x = values[entry] - origin[feature]
-            product = simd.fma(simd.load(columns, (feature, at), zero), x, product)
+            product = simd.fma(simd.load(columns, (feature, at), zero), values[entry], product)
         product *= simd.load(scales, at, zero)
         simd.store(products, at, product)
         square = simd.load(squares, at, zero)
@@ -48,6 +49,9 @@ def _winner(
             score = (square - square) - simd.where(square > 0, product / simd.sqrt(square), 0.0)
         else:
             score = simd.fma(product, -2.0, square)
+        for place in range(len(far_x)):
+            diff = simd.load(far, (place, at), zero) - far_x[place]
+            score = simd.fma(diff, diff, score)
         winners = simd.where(score < best, at, winners)
         best = simd.minimum(score, best)
     least = simd.smallest(best)
@@ -65,18 +69,25 @@ def sparse_pass(
     rates: Array,
     centres: ScaledCentres,
     products: Array,
+    far_x: Array,
 ) -> bool:
     """Move each row's winner by its step's rate or, with no `rates`, to its running mean.
 
     `order` is (n_steps,), `rates` that, (1,) or empty, and `weights` (n_rows,) or empty.
-    `products` (padded centres,) is scratch space. Tell whether the winners' scores were finite.
+    `products` (padded centres,) and `far_x` (n_far,) are scratch space.
+    Tell whether the winners' scores were finite.
     """
-    (data, indices, indptr), (columns, scales, squares, origin, counts) = X, centres
+    (data, indices, indptr), (columns, scales, squares, far, places, counts) = X, centres
     for step in range(len(order)):
         row = order[step]
         start, stop = indptr[row], indptr[row + 1]
         values, features = data[start:stop], indices[start:stop]
-        winner = _winner(cosine, values, features, centres, products)
+        for place in range(len(far_x)):
+            far_x[place] = 0.0
+        for entry in range(len(values) if len(far_x) else 0):
+            if places[features[entry]] >= 0:
+                far_x[places[features[entry]]] = values[entry]
+        winner = _winner(cosine, values, features, far_x, centres, products)
         if winner < 0:
             return False
         if len(rates):
@@ -93,9 +104,11 @@ def sparse_pass(
             scales[winner] = 1.0
         factor, square = share / scales[winner], 0.0
         for entry in range(len(values)):
-            x = values[entry] - origin[features[entry]]
+            x = np.float64(values[entry]) if places[features[entry]] < 0 else 0.0
             columns[features[entry], winner] += factor * x
             square += x * x
+        for place in range(len(far_x)):
+            far[place, winner] += (far_x[place] - far[place, winner]) * share
         cross = 2 * kept * share * products[winner]
         squares[winner] = kept * kept * squares[winner] + cross + share * share * square
     return True

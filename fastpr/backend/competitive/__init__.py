@@ -7,11 +7,13 @@ from .batch_som import neighbourhood_means, unit_sums
 from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
 from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch
-from .lvq_start import first_omega, first_prototypes, typical_distance
+from .lvq_start import first_omega, first_prototypes, ordinary_rows, typical_distance
 from .metrics import Metric, unit_rows
 from .nearest import Winners, distances_among, find_winners, nearest, winner_indices
 from .online_kmeans import online_kmeans_epoch, running_means_epoch
+from .online_kmeans_stream import recluster, sketch_batch
 from .pairwise import distance_matrix, distances
+from .sketch import MicroClusters, Sketch, merge_rows
 from .som import Neighborhood, competitive_epoch, shuffled_rows
 from .som_start import MapSample, has_missing_values
 from .sums import WinnerSums, winner_sums

@@ -1,37 +1,115 @@
-"""Where LVQ's prototypes and metric start, and the scale of its rate."""
+"""Where LVQ's prototypes and metric start, the rows that it heeds, and the scale of its rate."""
 
 import statistics
 
 import numpy as np
 
+from ..core.blas import serial_blas
 from ..core.checks import FLOAT64, Array, check_integer
+from .nearest import find_winners
 from .online_kmeans import running_means_epoch
 
 # Online k-means only has to find roughly where a class lies.
 START_ROWS_PER_PROTOTYPE = 50
+# Rows whose mean places a class, for Ω's first axes.
+AXIS_ROWS_PER_CLASS = 1000
 # A pass holds several copies of Ω, each of at most 256 MB.
 MAX_OMEGA_VALUES = 2**25
+# An outlier lies this many times as far out as three quarters of the rows do.
+OUTLIER_DISTANCE = 5
+# With fewer rows, a class cannot show its own spread.
+MIN_SPREAD_ROWS = 3
+# Outliers that are this share of a class, and more than one, get a prototype if it has several.
+MIN_OUTLYING_SHARE = 0.03
+# A start that is a repeated row goes this share of the way to its class's mean.
+TIE_BREAKING_STEP = 0.5
+
+
+def _reach(distances: Array) -> float:
+    """Return the distance past which a row is an outlier. Zeros show no spread."""
+    positive = distances[distances > 0]
+    if len(positive) == 0:
+        return np.inf
+    rank = 3 * (len(positive) - 1) // 4
+    return OUTLIER_DISTANCE * float(np.partition(positive, rank)[rank])
+
+
+def ordinary_rows(X: Array, labels: Array, prototypes: Array) -> Array | None:
+    """Mark the rows that are no outliers from all prototypes, or return None if all are such."""
+    distances = find_winners(X, prototypes, "euclidean").distance
+    ordinary = distances <= _reach(distances)
+    if ordinary.all():
+        return None
+    # A class may well be wider than the others.
+    for label in np.unique(labels[~ordinary]):
+        members = np.flatnonzero(labels == label)
+        if np.count_nonzero(distances[members]) >= MIN_SPREAD_ROWS:
+            ordinary[members] |= distances[members] <= _reach(distances[members])
+    return ordinary
+
+
+def _class_samples(
+    X: Array, labels: Array, n_wanted: Array, rng: np.random.Generator
+) -> list[tuple[Array, Array]]:
+    """Return random rows of each class that has and wants some: the ordinary, and the outliers."""
+    sizes = np.bincount(labels, minlength=len(n_wanted))
+    by_class = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    samples = [
+        X[rng.choice(members, count, replace=False)].astype(FLOAT64)
+        for members, count in zip(
+            np.split(by_class, np.cumsum(sizes)[:-1]), np.minimum(n_wanted, sizes), strict=True
+        )
+        if count
+    ]
+    offsets = (rows - np.sort(rows, axis=0)[(len(rows) - 1) // 2] for rows in samples)
+    distances = [np.sqrt(np.einsum("ij,ij->i", offset, offset)) for offset in offsets]
+    pooled = _reach(np.concatenate(distances))
+    ordinary = [
+        own <= (_reach(own) if np.count_nonzero(own) >= MIN_SPREAD_ROWS else pooled)
+        for own in distances
+    ]
+    return [(rows[kept], rows[~kept]) for rows, kept in zip(samples, ordinary, strict=True)]
+
+
+def _mean(rows: Array) -> Array:
+    """Return the mean, which is exact in a constant column."""
+    return rows[0] + (rows - rows[0]).mean(axis=0)
 
 
 def first_prototypes(
     X: Array, labels: Array, counts: Array, clustered: bool, rng: np.random.Generator
 ) -> Array:
     """Return `counts` prototypes for each class: random rows of it, or their online k-means."""
-    sizes = np.bincount(labels, minlength=len(counts))
-    by_class = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    members = np.split(by_class, np.cumsum(sizes)[:-1])
+    samples = _class_samples(X, labels, START_ROWS_PER_PROTOTYPE * counts, rng)
     starts = []
-    for label in np.flatnonzero(counts):
-        n_drawn = min(START_ROWS_PER_PROTOTYPE * counts[label], sizes[label])
-        rows = X[rng.choice(members[label], n_drawn, replace=False)]
-        if clustered and len(rows) > counts[label]:
-            rows = running_means_epoch(rows, rows[: counts[label]], np.zeros(counts[label]))[0]
-        starts.append(np.resize(rows, (counts[label], X.shape[1])))
-    return np.concatenate(starts, dtype=FLOAT64)
+    for (rows, outliers), count in zip(samples, counts[counts > 0], strict=True):
+        share = len(outliers) / (len(rows) + len(outliers))
+        if count > 1 and len(outliers) > 1 and share >= MIN_OUTLYING_SHARE:
+            starts += [_place(rows, count - 1, clustered), _place(outliers, 1, clustered)]
+        else:
+            starts.append(_place(rows if len(rows) else outliers, count, clustered))
+    return np.concatenate(starts)
+
+
+def _place(rows: Array, count: int, clustered: bool) -> Array:
+    """Return the first distinct rows, or the running means that start from them."""
+    firsts: dict[bytes, int] = {}
+    for index, row in enumerate(rows):
+        firsts.setdefault(row.tobytes(), index)
+    start = rows[list(firsts.values())[:count]]
+    if clustered and len(rows) > count:
+        start = running_means_epoch(rows, start, np.zeros(len(start)))[0]
+    if len(firsts) < len(rows):
+        # GLVQ has no gradient at rows on which a prototype lies, be it of the wrong class.
+        start += TIE_BREAKING_STEP * (_mean(rows) - start)
+    return np.resize(start, (count, rows.shape[1]))
 
 
 def first_omega(X: Array, labels: Array, n_components: object) -> Array:
-    """Return the identity or, with fewer rows, axes that separate the class means; of norm 1."""
+    """Return the identity or, with fewer rows, axes that separate the class means; of norm 1.
+
+    Constant features get no relevance.
+    """
     n_features = X.shape[1]
     count = (
         n_features
@@ -40,18 +118,31 @@ def first_omega(X: Array, labels: Array, n_components: object) -> Array:
     )
     if count * n_features > MAX_OMEGA_VALUES:
         raise ValueError(f"Ω of {count:,} × {n_features:,} is too large; set a lower n_components")
-    if count == n_features:
-        return np.eye(count) / count**0.5
-    means = np.array(
-        [X[labels == label].mean(axis=0, dtype=FLOAT64) for label in np.unique(labels)]
-    )
-    axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2]
-    filler = np.random.default_rng(0).normal(size=(count, n_features))
-    return np.linalg.qr(np.vstack([axes, filler])[:count].T)[0].T / count**0.5
+    varies = X.min(axis=0) < X.max(axis=0)
+    features = np.flatnonzero(varies) if varies.any() else np.arange(n_features)
+    omega, rank = np.zeros((count, n_features)), min(count, len(features))
+    if rank == len(features):
+        omega[features if count == n_features else np.arange(rank), features] = 1
+        return omega / rank**0.5
+    rng = np.random.default_rng(0)
+    samples = _class_samples(X, labels, np.full(labels.max() + 1, AXIS_ROWS_PER_CLASS), rng)
+    means = np.array([_mean(rows if len(rows) else others)[features] for rows, others in samples])
+    filler = rng.normal(size=(rank, len(features)))
+    with serial_blas():
+        # The last axis of centred means is only rounding.
+        axes = np.linalg.svd(means - _mean(means), full_matrices=False)[2][: len(means) - 1]
+        omega[:, features] = np.linalg.qr(np.vstack([axes, filler])[:rank].T)[0].T
+    return omega / rank**0.5
 
 
 def typical_distance(X: Array, prototypes: Array) -> float:
-    """Return the median squared distance from a row to its second nearest prototype."""
+    """Return the median squared distance from a row to the next prototype beyond its nearest.
+
+    Rows that have none, since the prototypes coincide, give the distance to that.
+    """
     from scipy.spatial.distance import cdist  # too slow to import for those who only search
 
-    return statistics.median(np.partition(cdist(X, prototypes, "sqeuclidean"), 1)[:, 1].tolist())
+    distances = cdist(X, prototypes, "sqeuclidean")
+    beyond = distances > distances.min(axis=1, keepdims=True)
+    seconds = np.where(beyond, distances, distances.max(axis=1, keepdims=True)).min(axis=1)
+    return statistics.median(seconds[seconds > 0].tolist() or [0.0])

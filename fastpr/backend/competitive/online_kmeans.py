@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.competitive.online_kmeans import ScaledCentres, sparse_pass
 from ..._kernels.competitive.single_winner import LVQ1, RUNNING_MEANS
-from ..core.arrays import check_array, csr_parts, sparse_centre
+from ..core.arrays import check_array, csr_parts
 from ..core.blocks import slice_schedule, split_rows, split_steps
 from ..core.checks import (
     FLOAT64,
@@ -27,6 +27,8 @@ from .som import competitive_epoch
 
 # At a rate near 1, most sparse steps rescale a column, at this cost for each strided value.
 RESCALING_WORK = 8
+# A sparse feature is far from zero if it reaches this many times what most features do.
+FAR_FEATURE_RATIO, MAX_FAR_FEATURES = 1000, 64
 
 _ONE = readonly(np.ones(1))
 
@@ -147,18 +149,30 @@ def _sparse_epoch(
 ) -> tuple[Array, Array]:
     n_rows, n_features = X.shape
     rates = _ONE[:0] if rate is None else _step_rates(rate, weights, order)
-    origin = np.zeros(n_features)
-    if not cosine:
-        origin[X.indices[: X.indptr[1]]] = X.data[: X.indptr[1]]
-        origin = sparse_centre(X, origin)
-    start = centres - origin
+    far = np.empty(0, np.intp) if cosine else _far_features(X)
+    places, start = np.full(n_features, -1, np.int32), centres.astype(FLOAT64)
+    places[far], start[:, far] = np.arange(len(far)), 0
     columns = padded(start.T, DOUBLE_LANES, FLOAT64)
     squares = padded(np.einsum("ij,ij->i", start, start), DOUBLE_LANES, FLOAT64, np.inf)
     scales, products = np.ones((2, len(squares)))
-    state = ScaledCentres(columns, scales, squares, origin, counts.astype(FLOAT64))
-    step_work = len(squares) * (X.nnz // n_rows + 1) + RESCALING_WORK * n_features
+    far_columns = padded(centres[:, far].T, DOUBLE_LANES, FLOAT64)
+    state = ScaledCentres(columns, scales, squares, far_columns, places, counts.astype(FLOAT64))
+    step_work = len(squares) * (X.nnz // n_rows + len(far) + 1) + RESCALING_WORK * n_features
     for steps in split_steps(len(order), step_work):
         data = csr_parts(X), order[steps], weights, slice_schedule(rates, steps)
-        if not sparse_pass(cosine, *data, state, products):
+        if not sparse_pass(cosine, *data, state, products, np.empty(len(far))):
             raise ValueError(DISTANCES_OUT_OF_RANGE)
-    return np.add((columns * scales).T[: len(start)], origin, order="C"), state.counts
+    columns *= scales
+    columns[far] = far_columns
+    return columns.T[: len(start)].copy(), state.counts
+
+
+def _far_features(X: Any) -> Array:
+    """Return the features that most rows store, and the few with much the largest values."""
+    sizes = np.zeros(X.shape[1], X.dtype)
+    np.maximum.at(sizes, X.indices, np.abs(X.data))
+    large = np.flatnonzero(sizes)
+    if len(large):
+        large = large[sizes[large] / FAR_FEATURE_RATIO > np.median(sizes[large])]
+    common = np.flatnonzero(2 * np.bincount(X.indices) > X.shape[0])
+    return np.union1d(common, large[np.argsort(sizes[large], kind="stable")[-MAX_FAR_FEATURES:]])

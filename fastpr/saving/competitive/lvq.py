@@ -4,7 +4,6 @@ from typing import Any
 
 from .._forms import (
     NUMBER,
-    array,
     count,
     each,
     floats,
@@ -12,14 +11,15 @@ from .._forms import (
     maybe,
 )
 from ..core import CLASSIFIER, Layout, State
+from .sketch import dump_sketch, restore_sketch, sketch_form
 
 LVQ_FORMS = CLASSIFIER | {
     "prototypes_": floats("p", "d"),
-    "prototype_labels_": array("p"),
     "prototype_classes": indices("p", below="k"),
     "omega": maybe(floats(None, "d")),
     "prototype_rates": maybe(floats("p")),
     "distance_scale": NUMBER,
+    "sketch": sketch_form("k", "d"),
     **each(count(), "n_iter_", "seed", "rows_seen", "epoch_rows"),
 }
 
@@ -32,12 +32,14 @@ def _split_lvq_state(state: Any) -> State:
 
 def _restore_lvq(model: Any, state: State) -> None:
     model._state = state["prototype_rates"] if state["omega"] is None else state["omega"]
+    restore_sketch(model, state)
 
 
 def _migrate_lvq(old: State) -> State:
     return _split_lvq_state(old["_state"]) | {
         "prototype_classes": old["_owners"],
         "distance_scale": old["_typical"],
+        "sketch": None,
         **{name: old[f"_{name}"] for name in ("seed", "rows_seen", "epoch_rows")},
     }
 
@@ -50,7 +52,7 @@ LAYOUTS = {
             "distance_scale": "_distance_scale",
             **{name: f"_{name}" for name in ("seed", "rows_seen", "epoch_rows")},
         },
-        dump=lambda model: _split_lvq_state(model._state),
+        dump=lambda model: _split_lvq_state(model._state) | dump_sketch(model),
         restore=_restore_lvq,
         migrate=_migrate_lvq,
     ),
