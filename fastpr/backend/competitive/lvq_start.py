@@ -93,15 +93,16 @@ def first_prototypes(
 
 def _place(rows: Array, count: int, clustered: bool) -> Array:
     """Return the first distinct rows, or the running means that start from them."""
-    firsts: dict[bytes, int] = {}
+    copies: dict[bytes, list[int]] = {}
     for index, row in enumerate(rows):
-        firsts.setdefault(row.tobytes(), index)
-    start = rows[list(firsts.values())[:count]]
+        copies.setdefault(row.tobytes(), []).append(index)
+    start = rows[[indices[0] for indices in copies.values()][:count]]
     if clustered and len(rows) > count:
         start = running_means_epoch(rows, start, np.zeros(len(start)))[0]
-    if len(firsts) < len(rows):
-        # GLVQ has no gradient at rows on which a prototype lies, be it of the wrong class.
-        start += TIE_BREAKING_STEP * (_mean(rows) - start)
+    # GLVQ has no gradient at rows on which a prototype lies, be it of the wrong class.
+    for prototype in start:
+        if len(copies.get(prototype.tobytes(), ())) > 1:
+            prototype += TIE_BREAKING_STEP * (_mean(rows) - prototype)
     return np.resize(start, (count, rows.shape[1]))
 
 

@@ -10,11 +10,13 @@ from ..core.checks import FLOAT64, Array, readonly
 
 # Micro-clusters have this many rows on average, so that they are no copy of the rows.
 ROWS_PER_MICRO_CLUSTER = 8
+# Until they have this many, they are light enough to take new rows themselves.
+MAX_LIGHT_ROWS = 20
 # Very wide rows get fewer micro-clusters, whose means then take 16 MB.
 MAX_SKETCH_VALUES = 2**21
-# A model is due to be fitted again when the rows' weight has grown by the first share, or its
-# error by the second more than that.
-WEIGHT_GROWTH, ERROR_GROWTH = 1 / 2, 1 / 32
+# A model is due to be fitted again when the rows have grown by the first share, or its error
+# by the second more than that.
+ROW_GROWTH, ERROR_GROWTH = 1 / 2, 1 / 32
 # Multiply-adds that a row costs for each value of the means, with the merges that it prompts.
 WARD_WORK = 16
 
@@ -47,11 +49,12 @@ class Sketch(NamedTuple):
     """Micro-clusters of the rows before a model's last fit, and of those since.
 
     They are apart because single rows of a new region would only drag a heavy cluster along.
+    While a class's settled clusters are light, they take its new rows too.
     """
 
     settled: MicroClusters
     recent: MicroClusters
-    n_rows: Array  # (2, n_classes): settled and recent
+    n_rows: Array  # (2, n_classes): before that fit, and since
     errors: Array  # (2,): the model's, on those rows
     min_clusters: int  # that a class may have, however few its rows
 
@@ -71,8 +74,18 @@ class Sketch(NamedTuple):
         """Take in dense rows of positive weight, which stand for `n_rows` of each class."""
         counts = self.n_rows.copy()
         counts[1] += n_rows
-        recent = merge_rows(self.recent, X, None, weights, labels, self._limits(counts[1]))
-        return self._replace(recent=recent, n_rows=counts)
+        total = counts.sum(axis=0)
+        is_light = (total <= MAX_LIGHT_ROWS * self.settled.weights.shape[1])[labels]
+
+        def merge(clusters: MicroClusters, rows: Array, n_rows: Array) -> MicroClusters:
+            if not rows.any():
+                return clusters
+            limits = self._limits(n_rows)
+            return merge_rows(clusters, X[rows], None, weights[rows], labels[rows], limits)
+
+        settled = merge(self.settled, is_light, total)
+        recent = merge(self.recent, ~is_light, counts[1])
+        return self._replace(settled=settled, recent=recent, n_rows=counts)
 
     def charge(self, error: float) -> "Sketch":
         """Add to the model's error on the recent rows."""
@@ -80,8 +93,8 @@ class Sketch(NamedTuple):
 
     def is_due(self) -> bool:
         """Tell whether enough has changed to fit the model again."""
-        settled, recent = self.settled.weights.sum(), self.recent.weights.sum()
-        if recent > WEIGHT_GROWTH * settled:
+        settled, recent = self.n_rows.sum(axis=1)
+        if recent > ROW_GROWTH * settled:
             return True
         return bool(self.errors[1] > (ERROR_GROWTH + recent / settled) * self.errors[0])
 

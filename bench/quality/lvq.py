@@ -1,0 +1,102 @@
+"""LVQ beside sklvq, and online k-means beside scikit-learn's mini-batch k-means."""
+
+from functools import cache, partial
+from importlib import import_module
+
+import numpy as np
+from sklearn.cluster import MiniBatchKMeans
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import scale
+from sklearn.utils.validation import check_array, validate_data
+
+from fastpr import LVQ, OnlineKMeans
+from tests.datasets import has_data, load_table
+
+from . import Job
+
+SMALL = {"wine": load_wine, "breast cancer": load_breast_cancer, "digits": load_digits}
+LARGE = ["satellite", "svmguide1"] if has_data() else []
+
+
+def sklvq(rule, random_state):
+    """Return sklvq's model, with stand-ins for what scikit-learn has since removed."""
+    base = import_module("sklvq.models._base")
+    base.check_array = lambda X, **_: check_array(X)
+    base.LVQBaseClass._validate_data = lambda self, X, y, **_: validate_data(self, X, y)
+    return getattr(import_module("sklvq"), rule.upper())(random_state=random_state)
+
+
+@cache
+def small(name):
+    X, y = SMALL[name](return_X_y=True)
+    return scale(X), y
+
+
+def accuracy(make, name, rule, seed):
+    if name in SMALL:
+        X, X_test, y, y_test = train_test_split(*small(name), test_size=0.4, random_state=seed)
+    else:
+        X, y, X_test, y_test = load_table(name)
+    model = make(rule=rule, random_state=seed).fit(X, y)
+    # sklvq's own `predict` fails with two classes.
+    scores = model.decision_function(X_test)
+    found = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)
+    return np.mean(model.classes_[found] == y_test)
+
+
+def noise_relevance(make, name, seed):
+    X, y = small(name)
+    noisy = np.c_[X, np.random.default_rng(seed).normal(size=X.shape)]
+    omega = make(rule="gmlvq", random_state=seed).fit(noisy, y).omega_
+    return np.square(omega[:, X.shape[1] :]).sum()
+
+
+def sorted_inertia(kind, seed):
+    X, y = small("digits")
+    model = kind(random_state=seed)
+    for batch in np.array_split(X[np.argsort(y, kind="stable")], 18):
+        model.partial_fit(batch)
+    return -model.score(X)
+
+
+def inertia(kind, seed):
+    X, _ = small("digits")
+    return -kind(random_state=seed).fit(X).score(X)
+
+
+JOBS = [
+    *(
+        Job(
+            f"`LVQ` {rule.upper()}, {name}",
+            "accuracy",
+            partial(accuracy, LVQ, name, rule),
+            "sklvq",
+            partial(accuracy, sklvq, name, rule),
+            10 if name == "wine" else 3,
+        )
+        for rule in ("glvq", "gmlvq")
+        for name in (*SMALL, *LARGE)
+    ),
+    *(
+        Job(
+            f"`LVQ` GMLVQ, {name} and as many columns of noise",
+            "the noise's relevance",
+            partial(noise_relevance, LVQ, name),
+            "sklvq",
+            partial(noise_relevance, sklvq, name),
+            n_seeds,
+        )
+        for name, n_seeds in (("wine", 10), ("breast cancer", 3))
+    ),
+    *(
+        Job(
+            f"`OnlineKMeans`, {name}",
+            "inertia",
+            partial(measure, OnlineKMeans),
+            "MiniBatchKMeans",
+            partial(measure, MiniBatchKMeans),
+        )
+        for name, measure in (("digits", inertia), ("digits streamed by class", sorted_inertia))
+    ),
+]
