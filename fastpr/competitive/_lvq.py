@@ -22,7 +22,6 @@ from ..backend.core import (
     Array,
     check_choice,
     check_integer,
-    check_number,
     check_values,
     chunk_slices,
     is_sparse,
@@ -33,26 +32,14 @@ from ..backend.core import (
 from ..core._estimator import Classifier, Seed, atomic, draw_seed, iterations
 from ..core._labels import encode_labels, known_classes
 from ..core._validation import validate_X
+from ._lvq_schedules import DEFAULT_RATES, rate_schedule, relevance_share, steepness_schedule
 from ._lvq_start import missing_prototypes
-from ._schedule import Schedule
+from ._lvq_stream import empty_sketch, follow_stream
 
-DEFAULT_RATES = {"glvq": (0.3, 0.01), "gmlvq": (0.3, 0.01), "lvq1": (0.03, 0.001), "olvq1": 0.1}
 # `partial_fit` gives its schedule at least this many rows an epoch.
 MIN_LVQ_EPOCH_ROWS = 100
 # Rows that show the scale of the distances.
 DISTANCE_SCALE_ROWS = 64
-# By default Ω's rate is this over the steps of a fit, so that it moves as far on a small table,
-# but within these bounds.
-RELEVANCE_TRAVEL, RELEVANCE_RATES = 200, (0.003, 0.05)
-# A steep sigmoid heeds only the rows near a border. A small table has too few of those to show
-# GMLVQ the relevances, so there it starts flatter: at 1 for so many rows, within these bounds.
-ROWS_PER_STEEPNESS, STEEPNESS = 200, (2.0, 10.0)
-# A stream's sketch has from and to so many micro-clusters for each class.
-MICRO_CLUSTERS_PER_CLASS = 4, 48
-# It is fitted again on at most so many rows, or so many a prototype, or as many as the batch has.
-REFIT_ROWS, REFIT_ROWS_PER_PROTOTYPE = 6000, 200
-# The share of errors that a stream's model is taken to make at least, so that not each is news.
-MIN_ERROR_RATE = 0.02
 
 
 class LVQ(Classifier, BaseEstimator):
@@ -116,6 +103,8 @@ class LVQ(Classifier, BaseEstimator):
     >>> model.score(X, y) > 0.95, model.project(X, 2).shape
     (True, (150, 2))
     """
+
+    _sketch: Sketch | None
 
     def __init__(
         self,
@@ -194,14 +183,13 @@ class LVQ(Classifier, BaseEstimator):
         if isinstance(self.learning_rate, REAL):
             self._sketch = None
         elif restart:
-            sizes = len(self.classes_), *MICRO_CLUSTERS_PER_CLASS, X.shape[1]
-            self._sketch = Sketch.empty(*sizes, scatter=True)
+            self._sketch = empty_sketch(len(self.classes_), X.shape[1])
         if self._sketch is None:
             if (self.rule == "gmlvq") != hasattr(self, "omega_"):
                 raise ValueError(f"rule={self.rule!r} cannot go on from this model; call fit")
             self._train(X, labels, 1, whole=False)
         else:
-            self._follow_stream(self._sketch, X, labels)
+            self._sketch = follow_stream(self, self._sketch, X, labels)
         return self
 
     def _validate(self, X: Any, **settings: bool) -> Array:
@@ -229,32 +217,11 @@ class LVQ(Classifier, BaseEstimator):
         self.prototypes_, self._class_indices = np.empty((0, X.shape[1])), np.empty(0, np.intp)
         self._state = first_omega(X, labels, self.n_components) if self.rule == "gmlvq" else None
 
-    def _follow_stream(self, sketch: Sketch, X: Array, labels: Array) -> None:
-        """Add a batch to the sketch, and fit again if that is due."""
-        order = shuffled_rows(len(X), self._seed, int(sketch.n_rows.sum()))
-        sizes = np.bincount(labels, minlength=len(self.classes_))
-        grown = sketch.add(X[order], np.ones(len(X)), labels[order], sizes)
-        if sketch.n_rows.any(axis=0)[labels].all():
-            self._sketch = grown = grown.charge(np.count_nonzero(self._classify(X) != labels))
-            if not grown.is_due():
-                return
-        n_seen = int(grown.n_rows.sum())
-        n_rows = max(REFIT_ROWS, REFIT_ROWS_PER_PROTOTYPE * len(self.prototypes_), len(X))
-        share = min(n_rows / n_seen, 1)
-        drawn, classes = sketch.draw(share, np.random.default_rng([self._seed, n_seen, 2]))
-        # No class may drop out of the batch.
-        kept = np.union1d(order[: round(share * len(X))], np.unique(labels, return_index=True)[1])
-        X, labels = readonly(np.vstack([drawn, X[kept]])), np.append(classes, labels[kept])
-        self._restart(X, labels, len(X))
-        self._train(X, labels, self.n_epochs, whole=False)
-        self._sketch = grown.settle(n_seen * max(np.mean(self._classify(X) != labels), MIN_ERROR_RATE))
-
     def _train(self, X: Array, labels: Array, n_passes: int, *, whole: bool) -> None:
-        ends = DEFAULT_RATES[self.rule] if self.learning_rate is None else self.learning_rate
-        rates = Schedule.checked("learning_rate", ends, "exponential")
-        steepness = self._steepness()
+        rates, steepness = rate_schedule(self), steepness_schedule(self, self._epoch_rows)
         n_steps = max(self.n_epochs * self._epoch_rows, 1)
-        relevance_rate = self._relevance_rate(n_steps)
+        # A stream that goes on past the schedule is no small table.
+        relevance_rate = relevance_share(self, max(n_steps, self._rows_seen))
         if not np.bincount(self._class_indices, minlength=len(self.classes_)).all():
             self._add_prototypes(X, labels, whole)
             if self._class_indices.min() == self._class_indices.max():
@@ -281,21 +248,6 @@ class LVQ(Classifier, BaseEstimator):
                 relevance_rate=rate * relevance_rate if self.rule == "gmlvq" else 0,
             )
             self.n_iter_, self._rows_seen = self.n_iter_ + 1, self._rows_seen + len(X)
-
-    def _steepness(self) -> Schedule:
-        ends: Any = self.steepness
-        if isinstance(ends, str):
-            lowest, last = check_choice("steepness", ends, {"auto": STEEPNESS})
-            first = min(max(self._epoch_rows / ROWS_PER_STEEPNESS, lowest), last)
-            ends = (first, last) if self.rule == "gmlvq" else last
-        return Schedule.checked("steepness", ends, "exponential")
-
-    def _relevance_rate(self, n_steps: int) -> float:
-        if not isinstance(self.relevance_rate, str):
-            return check_number("relevance_rate", self.relevance_rate, 0)
-        lowest, highest = check_choice("relevance_rate", self.relevance_rate, {"auto": RELEVANCE_RATES})
-        # A stream that goes on past the schedule is no small table.
-        return min(max(RELEVANCE_TRAVEL / max(n_steps, self._rows_seen), lowest), highest)
 
     def _add_prototypes(self, X: Array, labels: Array, whole: bool) -> None:
         """Give prototypes to the classes that have rows but none yet."""

@@ -5,12 +5,18 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import Sketch, online_kmeans_epoch, recluster, shuffled_rows, sketch_batch, unit_rows
+from ..backend.competitive import (
+    Sketch,
+    online_kmeans_epoch,
+    recluster,
+    shuffled_rows,
+    sketch_batch,
+    unit_rows,
+)
 from ..backend.core import (
     FLOAT64,
     Array,
     Chunks,
-    check_cells,
     check_flag,
     check_integer,
     check_number,
@@ -26,13 +32,14 @@ from ..backend.core import (
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
 from ..core._validation import validate_X
-from ._centres import CentreModel, label_rows
+from ._centres import CentreModel, check_centre_count, label_rows, lloyd_tolerances
 
-MAX_CLUSTERS = 2**24
 # A stream's sketch has so many micro-clusters for each centre, and a few more.
 MICRO_CLUSTERS_PER_CENTRE, SPARE_MICRO_CLUSTERS = 4, 32
 # A sketch is dense: past this many centres² × features, it would undo the speed of sparse rows.
 MAX_SPARSE_SKETCH_WORK = 2**31
+# Taking back lent weight magnifies rounding, by at most the inverse of this.
+MIN_WON_SHARE = 1e-6
 
 
 class OnlineKMeans(CentreModel):
@@ -51,7 +58,7 @@ class OnlineKMeans(CentreModel):
         The most passes of `fit`.
     tol : float, default=1e-3
         Stop when a pass's squared moves add up to no more than this times the
-        features' mean variance.
+        features' mean variance, or 100 times that within the clusters if that is less.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" learns from rows scaled to unit length.
     shuffle : bool, default=True
@@ -137,16 +144,21 @@ class OnlineKMeans(CentreModel):
         max_iter = check_integer("max_iter", self.max_iter, 1)
         X, weights = self._prepare(X, sample_weight, restart=True)
         rows = _rows_with_weight(X, weights)
-        tol = self._restart(*rows, whole=True)
-        for _ in iterations(max_iter, self.verbose, "OnlineKMeans"):
+        tol, cost_share = self._restart(*rows, whole=True)
+        total_weight = float(weights.sum()) or X.shape[0]
+        for n_passes in iterations(max_iter, self.verbose, "OnlineKMeans"):
             before = self.cluster_centers_
             # Old counts steady a new pass, but must not outweigh it.
             self.counts_ = self.counts_ / 4
             self._pass(*rows)
-            self.converged_ = bool(np.square(self.cluster_centers_ - before).sum() <= tol)
+            moves = float(np.square(self.cluster_centers_ - before).sum())
+            if moves > tol and n_passes < max_iter - 1:
+                continue
+            self._label(X, weights)
+            # One far row would make the variance, and so `tol`, too large.
+            self.converged_ = moves <= tol and not moves > cost_share * self.inertia_ / total_weight
             if self.converged_:
                 break
-        self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
         return self
 
     @atomic
@@ -177,7 +189,7 @@ class OnlineKMeans(CentreModel):
         if restart:
             self._restart(*rows, whole=False)
         self._pass(*rows)
-        self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
+        self._label(X, weights)
         if self._sketch is None or not self._sketch_serves(self._sketch, X):
             self._sketch = None
             return self
@@ -187,9 +199,12 @@ class OnlineKMeans(CentreModel):
         if self._sketch.is_due():
             settled = sketch.settle(sketch.errors.sum())
             self.cluster_centers_, self.counts_ = recluster(settled, self.cluster_centers_, rng)
-            self.labels_, self.inertia_ = label_rows(self.metric, X, weights, self.cluster_centers_)
+            self._label(X, weights)
             self._sketch = settled._replace(errors=settled.errors + np.array([self.inertia_, 0]))
         return self
+
+    def _label(self, X: Any, weights: Array) -> None:
+        self.labels_, self.inertia_ = label_rows(self.metric, X, weights, self.cluster_centers_)
 
     def _sketch_serves(self, sketch: Sketch, X: Any) -> bool:
         count, rate = len(self.counts_), self._rate()
@@ -207,17 +222,17 @@ class OnlineKMeans(CentreModel):
             check_values(stored_values(X))
         return X, weights
 
-    def _restart(self, X: Any, weights: Array, *, whole: bool) -> float:
-        """Place the first centres. Return the sum of squared moves that counts as still."""
+    def _restart(self, X: Any, weights: Array, *, whole: bool) -> tuple[float, float]:
+        """Place the first centres. Return the tolerances, as `lloyd_tolerances` does."""
         (n_rows, n_features), chunks = X.shape, Chunks(X, weights)
-        count, is_given = check_integer("n_clusters", self.n_clusters, 1), not isinstance(self.init, str)
-        # `fit` has a plainer complaint about too few rows.
-        if count <= n_rows or is_given or not whole:
-            check_integer("n_clusters", count, 1, MAX_CLUSTERS)
-            check_cells(f"n_clusters={count:,} and {n_features:,} features", count * n_features)
-        tol = self._tolerance(self.tol, chunks)
+        count, is_given = (
+            check_integer("n_clusters", self.n_clusters, 1),
+            not isinstance(self.init, str),
+        )
+        tolerances = lloyd_tolerances(check_number("tol", self.tol, 0), self.metric, chunks)
         self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
         if n_rows < count and not (whole or is_given):
+            check_centre_count("n_clusters", count, n_features)
             chunks = Chunks(readonly(dense_rows(X, np.arange(count) % n_rows)))
         start = self._start(chunks, np.random.default_rng(self._seed))
         self.cluster_centers_ = (
@@ -227,7 +242,7 @@ class OnlineKMeans(CentreModel):
         if not (whole or is_given):
             most = MICRO_CLUSTERS_PER_CENTRE * count + SPARE_MICRO_CLUSTERS
             self._sketch = Sketch.empty(1, count, most, n_features, scatter=False)
-        return tol
+        return tolerances
 
     def _pass(self, X: Any, weights: Array) -> None:
         n_rows, n_features = X.shape
@@ -248,7 +263,9 @@ class OnlineKMeans(CentreModel):
         )
         if lent.any():
             counts = counts - lent
-            moved += (moved - centres) * (lent / np.where(counts > 0, counts, np.inf))[:, None]
+            moved += (moved - centres) * (lent / np.maximum(counts, MIN_WON_SHARE * lent.max()))[
+                :, None
+            ]
         self.cluster_centers_, self.counts_ = moved, counts
         self.n_iter_ += 1
 

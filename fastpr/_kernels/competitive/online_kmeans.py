@@ -31,7 +31,12 @@ class ScaledCentres(NamedTuple):
 
 @inline
 def _winner(
-    cosine: bool, values: Array, features: Array, far_x: Array, centres: ScaledCentres, products: Array
+    cosine: bool,
+    values: Array,
+    features: Array,
+    far_x: Array,
+    centres: ScaledCentres,
+    products: Array,
 ) -> int:
     """Fill in a row's product with each centre. Return the winner, or -1 on overflow."""
     columns, scales, squares, far, _, _ = centres

@@ -26,12 +26,11 @@ TIE_BREAKING_STEP = 0.5
 
 
 def _reach(distances: Array) -> float:
-    """Return the distance past which a row is an outlier. Zeros show no spread."""
-    positive = distances[distances > 0]
+    """Return the distance past which a row is an outlier. Zeros and repeats show no spread."""
+    positive = np.unique(distances[distances > 0])
     if len(positive) == 0:
         return np.inf
-    rank = 3 * (len(positive) - 1) // 4
-    return OUTLIER_DISTANCE * float(np.partition(positive, rank)[rank])
+    return OUTLIER_DISTANCE * float(positive[3 * (len(positive) - 1) // 4])
 
 
 def ordinary_rows(X: Array, labels: Array, prototypes: Array) -> Array | None:
