@@ -1,4 +1,4 @@
-"""No LVQ package runs on current scikit-learn, so the rival is a NumPy loop over rows."""
+"""No LVQ package runs unpatched on current scikit-learn, so the rival is a NumPy loop over rows."""
 
 from functools import partial
 

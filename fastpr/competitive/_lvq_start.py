@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.competitive import first_prototypes
+from ..backend.competitive import MAX_PROTOTYPES, first_prototypes
 from ..backend.core import Array, check_choice, check_integer, check_parameters
 from ._grid import MAX_PROTOTYPE_VALUES
 
@@ -45,12 +45,8 @@ def _counts(model: Any, automatic: Any, n_features: int) -> Array:
         counts = [counts] * n_classes
     if np.ndim(counts) != 1 or len(counts) != n_classes:
         raise ValueError(f"{name} must be a number, or one for each of the {n_classes} classes")
-    return np.array(
-        [
-            check_integer(name, count, 1, MAX_PROTOTYPE_VALUES // (n_features * n_classes))
-            for count in counts
-        ]
-    )
+    most = min(MAX_PROTOTYPES, MAX_PROTOTYPE_VALUES // n_features) // n_classes
+    return np.array([check_integer(name, count, 1, most) for count in counts])
 
 
 def _given(model: Any, n_features: int) -> tuple[Array, Array]:

@@ -25,8 +25,8 @@ def follow_stream(model: Any, sketch: Sketch, X: Array, labels: Array) -> Sketch
     order = shuffled_rows(len(X), model._seed, int(sketch.n_rows.sum()))
     sizes = np.bincount(labels, minlength=len(model.classes_))
     grown = sketch.add(X[order], np.ones(len(X)), labels[order], sizes)
-    if sketch.n_rows.any(axis=0)[labels].all():
-        grown = grown.charge(np.count_nonzero(model._classify(X) != labels))
+    if sketch.n_rows[:, sizes > 0].any(axis=0).all():
+        grown = grown.charge(int(np.count_nonzero(model._classify(X) != labels)))
         if not grown.is_due():
             return grown
     n_seen = int(grown.n_rows.sum())

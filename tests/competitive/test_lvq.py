@@ -147,11 +147,12 @@ def test_a_first_batch_is_fitted_whole(rule):
 
 def test_real_rows_sorted_by_class_end_near_one_fit():
     X, y, X_test, y_test = load_table("satellite")
-    model = LVQ(random_state=0)
+    models = [LVQ(random_state=seed) for seed in range(3)]
     for rows in np.array_split(np.argsort(y, kind="stable"), 20):
-        model.partial_fit(X[rows], y[rows], classes=np.unique(y))
-    error = 1 - model.score(X_test, y_test)
-    assert error < 1.15 * (1 - model.fit(X, y).score(X_test, y_test))
+        for model in models:
+            model.partial_fit(X[rows], y[rows], classes=np.unique(y))
+    streamed = sum(1 - model.score(X_test, y_test) for model in models)
+    assert streamed < 1.15 * sum(1 - model.fit(X, y).score(X_test, y_test) for model in models)
 
 
 def test_a_pass_cannot_change_to_another_metric():
@@ -244,6 +245,7 @@ def test_in_a_pipeline_and_a_grid_search_on_a_data_frame():
         ({"prototypes_per_class": 0}, "prototypes_per_class"),
         ({"prototypes_per_class": [1, 2]}, "prototypes_per_class"),
         ({"prototypes_per_class": 10**12}, "prototypes_per_class"),
+        ({"prototypes_per_class": 2**24 // 3 + 1}, "prototypes_per_class"),
         ({"init": np.zeros((4, 4))}, "init has 4 rows"),
         ({"init": np.zeros((3, 4)), "prototype_labels": [0, 1, 7]}, "prototype_labels"),
         ({"steepness": "steep"}, "steepness"),

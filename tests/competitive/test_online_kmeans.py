@@ -1,5 +1,7 @@
 """Online k-means on untidy rows, and the sketch that it shares with LVQ."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -112,3 +114,13 @@ def test_a_saved_stream_goes_on_as_it_would_have(kind, tmp_path):
     fastpr.save(model, tmp_path / "model")
     models = model, fastpr.load(tmp_path / "model")
     np.testing.assert_array_equal(*(each.partial_fit(X, y).predict(X) for each in models))
+
+
+@pytest.mark.parametrize("batch_rows", [1, 50])
+def test_a_stream_with_heavy_tails_keeps_no_more_rows_than_centres(batch_rows):
+    X, model = np.random.default_rng(0).standard_t(2, (400, 5)), OnlineKMeans(3, random_state=0)
+    for batch in np.split(X, len(X) // batch_rows):
+        model.partial_fit(batch)
+    content = pickle.dumps(model)
+    assert sum(row.tobytes() in content for row in X) <= 3
+    assert model._sketch.settled.weights.sum() == len(X)

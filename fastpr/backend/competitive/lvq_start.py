@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.blas import serial_blas
 from ..core.checks import FLOAT64, Array, check_integer
+from ..core.tuning import BLOCK_VALUES
 from .nearest import find_winners
 from .online_kmeans import running_means_epoch
 
@@ -142,7 +143,7 @@ def typical_distance(X: Array, prototypes: Array) -> float:
     """
     from scipy.spatial.distance import cdist  # too slow to import for those who only search
 
-    distances = cdist(X, prototypes, "sqeuclidean")
+    distances = cdist(X[: max(BLOCK_VALUES // len(prototypes), 1)], prototypes, "sqeuclidean")
     beyond = distances > distances.min(axis=1, keepdims=True)
     seconds = np.where(beyond, distances, distances.max(axis=1, keepdims=True)).min(axis=1)
     return statistics.median(seconds[seconds > 0].tolist() or [0.0])

@@ -35,8 +35,8 @@ def merge_rows(
     sizes, limits = (merged.weights > 0).sum(axis=1), readonly(limits.clip(1, capacity), np.intp)
     for rows in split_steps(len(X), WARD_WORK * merged.means[0].size):
         own = np.zeros((rows.stop - rows.start, width)) if scatter is None else scatter[rows]
-        floats = (readonly(part, FLOAT64) for part in (X[rows], own, weights[rows]))
-        ward_pass(*floats, readonly(labels[rows], np.intp), limits, sizes, merged)
+        block, own, masses = (readonly(part, FLOAT64) for part in (X[rows], own, weights[rows]))
+        ward_pass(block, own, masses, readonly(labels[rows], np.intp), limits, sizes, merged)
     return merged
 
 
