@@ -29,7 +29,9 @@ def _cheapest_merge(
             left = len(x) - at
             diff = simd.load(means, (cluster, at), zero, left) - simd.load(x, at, zero, left)
             squares = simd.fma(diff, diff, squares)
-        cost = simd.total(squares) * (weight / (weight + weights[cluster]) * weights[cluster])
+        # A pair's cost has the same bits from either side, so rounding breaks no tie.
+        light, heavy = min(weight, weights[cluster]), max(weight, weights[cluster])
+        cost = simd.total(squares) * (heavy / (light + heavy) * light)
         if cost < least and cluster != skipped:
             best, least = cluster, cost
     return best, least
