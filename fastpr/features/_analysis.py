@@ -1,10 +1,11 @@
 """How stable features are within classes, how well they separate them, and how alike they are."""
 
+import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import utils
+from sklearn.base import BaseEstimator
 
 from ..backend.core import (
     Array,
@@ -15,9 +16,20 @@ from ..backend.core import (
     check_flag,
     check_vector,
     class_moments,
+    serial_blas,
 )
-from ..backend.features import coefficient_of_variation, correlate, pairwise_separability
-from ..core._labels import encode_labels
+from ..backend.features import (
+    coefficient_of_variation,
+    correlate,
+    pairwise_separability,
+    remove_class_rounding,
+)
+from ..core._constant_columns import ROUNDING_BY_ITEMSIZE
+from ..core._frames import is_pandas
+from ..core._labels import check_classes
+from ..core._streaming import _classes_of, summarise_chunks
+from ..core._validation import UNSUPERVISED, validate_chunks
+from ._input import refuse_sparse
 
 STABILITY_GROUPS = np.array(["stable", "unstable", "very unstable"])
 
@@ -36,7 +48,7 @@ def stability(
     Parameters
     ----------
     X : array_like of shape (n_rows, n_features)
-        The rows.
+        The rows. A memory map or a Dask array is read a block at a time.
     y : array_like of shape (n_rows,), optional
         Their labels. By default all rows are of one class.
     grouped : bool, default=False
@@ -69,7 +81,7 @@ def separability(X: ArrayLike, y: ArrayLike) -> Array:
     Parameters
     ----------
     X : array_like of shape (n_rows, n_features)
-        The rows.
+        The rows. A memory map or a Dask array is read a block at a time.
     y : array_like of shape (n_rows,)
         Their labels, of at least two classes.
 
@@ -102,7 +114,7 @@ def similarity(X: ArrayLike, y: ArrayLike | None = None) -> Array:
     Parameters
     ----------
     X : array_like of shape (n_rows, n_features)
-        The rows.
+        The rows. A memory map or a Dask array is read a block at a time.
     y : array_like of shape (n_rows,), optional
         Their labels. By default all rows are of one class.
 
@@ -124,17 +136,30 @@ def similarity(X: ArrayLike, y: ArrayLike | None = None) -> Array:
 
 
 def _class_moments(X: Any, y: ArrayLike | None, products: Products) -> ClassMoments:
-    if hasattr(X, "iloc"):
-        values = X.to_numpy()
-        # pandas' own types of number come out as objects.
-        X = utils.check_array(X) if values.dtype == object else values
-    X = check_array("X", X, convert=False)
-    if len(X) == 0:
-        raise ValueError("X must have at least one row")
-    labels = None if y is None else encode_labels(y, len(X))[1]
-    moments = class_moments(X, labels, products=products)
+    if isinstance(X, np.ndarray | list):
+        X = check_array("X", X, convert=False)
+    elif is_pandas(X):  # scikit-learn refuses names that repeat, or are of several types
+        names = [str(name) for name in X.columns]
+        X = X.set_axis(names if len(set(names)) == len(names) else range(len(names)), axis=1)
+    return table_moments(BaseEstimator(), X, UNSUPERVISED if y is None else y, products)[1]
+
+
+def table_moments(
+    estimator: Any, X: Any, y: Any, products: Products, min_classes: int = 1
+) -> tuple[Any, ClassMoments]:
+    """Return the classes of a table in any container, or None if it has none, and their moments."""
+    refuse_sparse(estimator, X)
+    chunks, classes = validate_chunks(estimator, X, None, y, reset=True), None
+    if y is not UNSUPERVISED:
+        classes = check_classes(chunks.reduce(_classes_of, np.union1d), None, min_classes)
+    n_classes = 1 if classes is None else len(classes)
+    summariser = functools.partial(class_moments, n_classes=n_classes, products=products)
+    with serial_blas():
+        moments = summarise_chunks(chunks, summariser, classes)
     moments.check_squares()
-    return moments
+    if chunks.X.dtype.kind == "f":
+        remove_class_rounding(moments, ROUNDING_BY_ITEMSIZE.get(chunks.X.dtype.itemsize, 0))
+    return classes, moments
 
 
 def check_bounds(name: str, bounds: Any) -> Array:

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.core import (
     UNWEIGHTED,
+    Array,
     Moments,
     check_choice,
     check_integer,
@@ -26,6 +27,7 @@ from ..backend.features import (
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations
 from ..core._validation import validate_X
+from ._input import refuse_sparse
 from ._projection import OrthogonalProjection
 
 MAX_HEBBIAN_EPOCHS = 1000
@@ -90,6 +92,7 @@ class HebbianPCA(OrthogonalProjection):
     n_iter_: int
     _units: Units
     _moments: Moments
+    _for_sparse = "use fastpr.PCA, which takes it as it is"
 
     def __init__(
         self,
@@ -125,6 +128,7 @@ class HebbianPCA(OrthogonalProjection):
             This estimator.
         """
         rate, tol = self._rate(), check_number("tol", self.tol, 0)
+        refuse_sparse(self, X)
         X = validate_X(self, X, reset=True)
         max_epochs = MAX_HEBBIAN_EPOCHS
         if self.n_epochs is not None:
@@ -132,12 +136,10 @@ class HebbianPCA(OrthogonalProjection):
         elif rate is not None:
             max_epochs = min(max_epochs, 1 + MAX_SANGER_STEPS // len(X))
         with serial_blas():
-            seed = self._start(rate)
+            seed = self._start(rate, X)
             if rate is None and max_epochs < MIN_RANDOM_START_EPOCHS:
                 self._units, self._moments = rayleigh_ritz_update(self._units, None, X)
                 self.n_iter_ = 1
-            else:
-                self._moments = column_moments(X, UNWEIGHTED)
             epochs = (
                 lobpcg_epochs(self._units.weights, X, self._moments, self.n_components_, tol)
                 if rate is None
@@ -174,7 +176,8 @@ class HebbianPCA(OrthogonalProjection):
             This estimator.
         """
         restart = not hasattr(self, "components_")
-        rate, X = self._rate(), validate_X(self, X, reset=restart)
+        refuse_sparse(self, X)
+        rate, X = self._rate(), validate_X(self, X, reset=restart, learning=True)
         settings = (self.n_components, rate is None)
         if not restart and settings != (self.n_components_, self._auto_rate):
             raise ValueError(
@@ -183,7 +186,7 @@ class HebbianPCA(OrthogonalProjection):
             )
         with serial_blas():
             if restart:
-                self._start(rate)
+                self._start(rate, X)
             moments = None if restart else self._moments
             self._units, self._moments = (
                 rayleigh_ritz_update(self._units, moments, X)
@@ -198,21 +201,22 @@ class HebbianPCA(OrthogonalProjection):
             return check_choice("learning_rate", self.learning_rate, {"auto": None})
         return check_number("learning_rate", self.learning_rate, 0, strict=True)
 
-    def _start(self, rate: float | None) -> int:
-        """Draw the first weights, and return their seed."""
+    def _start(self, rate: float | None, X: Array) -> int:
+        """Find the moments of X, draw the first weights, and return their seed."""
         count, n_features = check_integer("n_components", self.n_components, 1), self.n_features_in_
         if count > n_features:
             raise ValueError(f"n_components={count} is more than n_features={n_features}")
         self.n_components_, self.n_iter_, self.converged_ = count, 0, False
         seed, self._auto_rate = draw_seed(self.random_state), rate is None
         start = lobpcg_start if self._auto_rate else sanger_start
-        self._units = start(count, n_features, np.random.default_rng(seed))
+        self._moments = column_moments(X, UNWEIGHTED)
+        self._units = start(count, self._moments.scatter > 0, np.random.default_rng(seed))
         return seed
 
     def _set_attributes(self) -> Self:
-        self.components_ = self._units.components(self.n_components_)
+        self.components_ = self._units.components(self.n_components_, self._moments.scatter > 0)
         self.explained_variance_ratio_ = self._units.variance_ratio[: self.n_components_].copy()
-        self.mean_, self.n_samples_seen_ = self._moments.mean, int(self._moments.weight)
+        self.mean_, self.n_samples_seen_ = self._moments.mean.copy(), int(self._moments.weight)
         variance = self._moments.scatter.sum() / max(self.n_samples_seen_ - 1, 1)
         self.explained_variance_ = self.explained_variance_ratio_ * variance
         return self

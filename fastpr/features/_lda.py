@@ -17,12 +17,14 @@ from ..backend.core import (
     linear_scores,
     log_softmax,
     map_blocks,
+    readonly,
     softmax,
 )
 from ..backend.features import Scatter, class_scatter, linear_discriminants
 from ..core._streaming import BlockClassifier, Summariser
 from ..core._validation import blockwise, validate_X
 from ..linear._base import NEVER, LinearClassifier
+from ._input import needs_dense_scatter
 from ._projection import Projection, ScatterLearner
 
 
@@ -35,7 +37,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     Parameters
     ----------
     n_components : int, optional
-        The outputs of `transform`. By default and at max_count, one less than the number
+        The outputs of `transform`. By default and at most, one less than the number
         of classes, or the number of features if that is smaller.
     priors : array_like of shape (n_classes,), optional
         The classes' probabilities, or multiples of them. By default, their shares of the rows.
@@ -46,9 +48,9 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     Attributes
     ----------
     classes_, priors_ : ndarray of shape (n_classes,)
-        The sorted labels and their probabilities.
+        The sorted labels and their probabilities, which are read-only.
     means_ : ndarray of shape (n_classes, n_features)
-        The class means.
+        The class means, read-only.
     mean_ : ndarray of shape (n_features,)
         Their average by `priors_`, which `transform` subtracts. Also `xbar_`.
     components_ : ndarray of shape (n_components, n_features)
@@ -73,6 +75,14 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     """
 
     n_features_in_: int
+    _solved = (
+        "mean_",
+        "components_",
+        "explained_variance_ratio_",
+        "shrinkage_",
+        "coef_",
+        "intercept_",
+    )
 
     def __init__(
         self,
@@ -85,9 +95,12 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         self.priors = priors
         self.shrinkage = shrinkage
 
+    fit = needs_dense_scatter(BlockClassifier.fit)
+    partial_fit = needs_dense_scatter(BlockClassifier.partial_fit)
+
     @blockwise
     def predict(self, X: Any) -> Array:
-        """Return the max_count probable class, or the first of those that tie.
+        """Return the most probable class, or the first of those that tie.
 
         Parameters
         ----------
@@ -134,6 +147,16 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         return self._map_scores(X, log_softmax)
 
     @property
+    def priors_(self) -> Array:
+        """The classes' probabilities. To change them, set `priors` and fit again."""
+        return readonly(self._priors)
+
+    @property
+    def means_(self) -> Array:
+        """The class means."""
+        return readonly(self._statistics.moments.mean)
+
+    @property
     def scalings_(self) -> Array:
         """The transpose of `components_`."""
         return self.components_.T
@@ -145,22 +168,24 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
 
     def _map_scores(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         """Apply `finish` to every class's scores, a block of rows at a time to bound the memory."""
-        X, n_classes = validate_X(self, X, reset=False, convert=False), len(self.classes_)
+        X = validate_X(self, X, reset=False, sparse=True, convert=False)
+        n_classes, coef, intercept = len(self.classes_), self.coef_, self.intercept_
 
         def score(rows: slice) -> Array:
-            scores = linear_scores(X[rows], self.coef_, self.intercept_)
+            scores = linear_scores(X[rows], coef, intercept)
             if n_classes == 2:
                 scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
             return finish(scores)
 
         # `finish` makes several temporaries of the scores' size.
-        return map_blocks(score, len(X), BLOCK_VALUES // (X.shape[1] + 8 * n_classes))
+        n_rows = X.shape[0]
+        return map_blocks(score, n_rows, BLOCK_VALUES // (X.size // n_rows + 8 * n_classes))
 
     def _summariser(self) -> Summariser:
         if isinstance(self.shrinkage, str):
             check_choice("shrinkage", self.shrinkage, {"auto": None})
         elif self.shrinkage is not None and check_number("shrinkage", self.shrinkage, 0) > 1:
-            raise ValueError(f"shrinkage must be at max_count 1, not {self.shrinkage}")
+            raise ValueError(f"shrinkage must be at most 1, not {self.shrinkage}")
         self._check_n_components()
         return functools.partial(class_scatter, n_classes=len(self.classes_))
 
@@ -179,10 +204,12 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         usable = np.where(moments.weight > 0, priors, 0)
         if not usable.any():
             raise ValueError("priors must be above 0 for at least one class that has rows")
-        solution = linear_discriminants(
-            statistics, usable / usable.sum(), self.shrinkage or 0, self._check_n_components()
-        )
-        self.priors_, self.means_ = priors / priors.sum(), moments.mean.copy()
+        self._priors = priors / priors.sum()
+        shrinkage, n_components = self.shrinkage or 0, self._check_n_components()
+        self._defer(statistics, usable / usable.sum(), shrinkage, n_components)
+
+    def _solve(self, *arguments: Any) -> None:
+        solution = linear_discriminants(*arguments)
         self.mean_, self.components_ = solution.mean, solution.components
         self.explained_variance_ratio_ = solution.explained_variance_ratio
         self.shrinkage_ = solution.shrinkage

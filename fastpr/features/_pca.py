@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..backend.core import check_flag, check_integer, check_side
+from ..backend.core import check_flag, check_integer
 from ..backend.features import PrincipalComponents, Scatter, class_scatter, principal_components
 from ..core._estimator import atomic
 from ..core._streaming import Summariser, summarise_chunks
 from ..core._validation import validate_chunks
+from ._input import needs_dense_scatter
 from ._projection import OrthogonalProjection, ScatterLearner
 
 # Float32 products are worth trying from this many multiply-adds, and rows for each feature.
@@ -29,7 +30,8 @@ class PCA(OrthogonalProjection, ScatterLearner):
         How many components to keep, or a share of the variance to exceed, between
         0 and 1. None keeps as many as there are rows or features.
     whiten : bool, default=False
-        Scale each output to unit variance. One that has no variance is 0.
+        Scale each output to unit variance. One that has no variance is 0. It acts at once,
+        on a fitted model too.
 
     Attributes
     ----------
@@ -60,12 +62,14 @@ class PCA(OrthogonalProjection, ScatterLearner):
     """
 
     n_features_in_: int
+    _solved = PrincipalComponents._fields
 
     def __init__(self, n_components: int | float | None = None, *, whiten: bool = False) -> None:
         self.n_components = n_components
         self.whiten = whiten
 
     @atomic
+    @needs_dense_scatter
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the components.
 
@@ -89,12 +93,12 @@ class PCA(OrthogonalProjection, ScatterLearner):
         for float32 in (True, False) if large and tall and chunks.X.dtype.char == "f" else (False,):
             statistics = summarise_chunks(chunks, self._summariser(float32))
             self._learn(statistics, restart=True, streaming=False)
-            self._decompose_if_needed()
             if float32 and self._float32_suffices(statistics):
                 break
         return self
 
     @atomic
+    @needs_dense_scatter
     def partial_fit(self, X: Any, y: object = None) -> Self:
         """Add a batch. The model becomes what `fit` would learn from all rows so far.
 
@@ -113,7 +117,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
             This estimator.
         """
         restart = not hasattr(self, "_statistics")
-        chunks = validate_chunks(self, X, reset=restart)
+        chunks = validate_chunks(self, X, reset=restart, learning=True)
         return self._learn(
             summarise_chunks(chunks, self._summariser()), restart=restart, streaming=True
         )
@@ -133,8 +137,11 @@ class PCA(OrthogonalProjection, ScatterLearner):
             raise ValueError(f"n_components must be a count, or between 0 and 1, not {wanted}")
         return float(wanted)
 
+    def _whitens(self) -> bool:
+        return self.whiten is not False and check_flag("whiten", self.whiten)
+
     def _summariser(self, float32: bool = False) -> Summariser:
-        check_flag("whiten", self.whiten)
+        self._whitens()
         self._check_n_components(self.n_features_in_)
         return functools.partial(class_scatter, single_precision=float32)
 
@@ -147,25 +154,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
         statistics.moments.check_squares(each_feature=False)
         self.mean_ = statistics.moments.mean[0].copy()
         self.n_samples_ = int(statistics.moments.weight[0])
-        check_side(min(self.n_samples_, self.n_features_in_))
-        for name in PrincipalComponents._fields:
-            self.__dict__.pop(name, None)
-        self._deferred = statistics, self._check_n_components(self.n_features_in_)
-        self._whitened = bool(self.whiten)
+        self._defer(statistics, self._check_n_components(self.n_features_in_))
 
-    def _decompose_if_needed(self) -> None:
-        """Decompose the scatter, unless that has been done. Threads may race to it."""
-        state = self.__dict__
-        if deferred := state.get("_deferred"):
-            for name, value in principal_components(*deferred)._asdict().items():
-                state.setdefault(name, value)
-            state.pop("_deferred", None)
-
-    def __getattr__(self, name: str) -> Any:
-        if name in PrincipalComponents._fields:
-            self._decompose_if_needed()
-        return object.__getattribute__(self, name)
-
-    def __getstate__(self) -> dict[str, Any]:
-        self._decompose_if_needed()
-        return super().__getstate__()
+    def _solve(self, *arguments: Any) -> None:
+        vars(self).update(principal_components(*arguments)._asdict())

@@ -1,6 +1,7 @@
 """What PCA, LDA and HebbianPCA share: `components_` and `mean_`, and learning from a scatter."""
 
 import math
+from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +17,12 @@ from ..backend.core import (
     linear_scores,
     serial_blas,
 )
-from ..backend.features import Scatter, reconstruction_errors
+from ..backend.features import Scatter, reconstruction_errors, root_or_infinity
 from ..core._streaming import BlockLearner
 from ..core._validation import blockwise, validate_X
 
-# After `fit`, a model keeps no larger copy of a wide X for `partial_fit` to go on from.
-MAX_KEPT_ROW_VALUES = 100_000
+# After `fit`, a model keeps no larger factor of a wide X's scatter for `partial_fit` to go on from.
+MAX_KEPT_FACTOR_VALUES = 100_000
 
 
 def _result_type(X: Array) -> np.dtype[Any]:
@@ -29,17 +30,58 @@ def _result_type(X: Array) -> np.dtype[Any]:
 
 
 class ScatterLearner(BlockLearner):
-    """A `BlockLearner` whose statistics are a `Scatter`."""
+    """A `BlockLearner` whose statistics are a `Scatter`.
+
+    A stream only adds to them. They are decomposed when the result is next needed.
+    """
+
+    # The attributes that `_solve` sets.
+    _solved: tuple[str, ...]
+
+    @abstractmethod
+    def _solve(self, *arguments: Any) -> None:
+        """Decompose the scatter, given the arguments of `_defer`."""
+
+    def _defer(self, *arguments: Any) -> None:
+        for name in self._solved:
+            self.__dict__.pop(name, None)
+        self._deferred = arguments
+
+    def _solve_if_needed(self) -> None:
+        """Threads may race to this, and attributes may have been assigned meanwhile."""
+        state = self.__dict__
+        if arguments := state.get("_deferred"):
+            solver = object.__new__(type(self))
+            with serial_blas():
+                solver._solve(*arguments)
+            for name, value in vars(solver).items():
+                state.setdefault(name, value)
+            state.pop("_deferred", None)
 
     def _learn(self, statistics: Scatter, *, restart: bool, streaming: bool) -> Self:
-        if restart and streaming:
-            statistics = statistics.detached(math.inf)
+        statistics = statistics.detached(math.inf) if streaming else statistics.joined()
         with serial_blas():
-            return super()._learn(statistics, restart=restart, streaming=streaming)
+            super()._learn(statistics, restart=restart, streaming=streaming)
+        if not streaming:
+            self._solve_if_needed()
+        return self
 
     def _retained(self, statistics: Scatter, streaming: bool) -> Scatter:
-        # A stream's rows are already a copy: the first batch is detached, and later ones joined.
-        return statistics if streaming else statistics.detached(MAX_KEPT_ROW_VALUES)
+        return statistics if streaming else statistics.detached(MAX_KEPT_FACTOR_VALUES)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._solved:
+            self._solve_if_needed()
+        return object.__getattribute__(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._solve_if_needed()
+        # The model changes too, so that it goes on with the same bits as its copy.
+        if (statistics := self.__dict__.get("_statistics")) is not None:
+            stored = statistics.without_rows()
+            if self._statistics is statistics:
+                self._statistics = stored
+        return super().__getstate__()
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -48,8 +90,10 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     components_: Array
     mean_: Array
     explained_variance_: Array
-    # Whether `transform` divides by the root of `explained_variance_`.
-    _whitened = False
+
+    def _whitens(self) -> bool:
+        """Tell whether `transform` divides by the root of `explained_variance_`."""
+        return False
 
     @property
     def _n_features_out(self) -> int:
@@ -69,10 +113,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         ndarray of shape (n_rows, n_components)
             In float32 if X is, and in float64 otherwise.
         """
-        X, scale = validate_X(self, X, reset=False, convert=False), None
-        if self._whitened:
-            variance = self.explained_variance_
-            scale = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))
+        X = validate_X(self, X, reset=False, convert=False)
+        scale = 1 / root_or_infinity(self.explained_variance_) if self._whitens() else None
         return linear_scores(
             X, self.components_, None, centre=self.mean_, scale=scale, dtype=_result_type(X)
         )
@@ -104,7 +146,7 @@ class OrthogonalProjection(Projection):
         X, axes = check_array("X", X, convert=False), self.components_
         if X.shape[1] != len(axes):
             raise ValueError(f"X has {X.shape[1]} columns for {len(axes)} component(s)")
-        if self._whitened:
+        if self._whitens():
             axes = axes * np.sqrt(self.explained_variance_)[:, None]
         return linear_scores(X, axes.T, self.mean_, dtype=_result_type(X))
 

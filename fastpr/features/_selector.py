@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
@@ -11,16 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 from ..backend.core import (
     Array,
     check_choice,
+    check_finite,
     check_flag,
     check_integer,
     check_number,
-    class_moments,
+    is_sparse,
+    stored_values,
 )
 from ..backend.features import coefficient_of_variation, pairwise_separability, pooled_correlation
 from ..core._estimator import atomic
-from ..core._labels import encode_labels
-from ..core._validation import validate_X
-from ._analysis import check_bounds, group_names
+from ..core._frames import is_frame
+from ..core._validation import blockwise, validate_X
+from ._analysis import check_bounds, group_names, table_moments
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
@@ -75,6 +78,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     """
 
     similarity_: Any
+    _for_sparse = "select with scikit-learn's SelectKBest, reduce it with fastpr.PCA first"
 
     def __init__(
         self,
@@ -98,7 +102,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
-            The rows.
+            The rows. A memory map or a Dask array is read a block at a time.
         y : array_like of shape (n_rows,)
             Their labels, of at least two classes.
 
@@ -114,14 +118,11 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             raise ValueError(f"max_similarity must be at most 1, not {self.max_similarity}")
         if self.max_features is not None:
             check_integer("max_features", self.max_features, 1)
-        X = validate_X(self, X, reset=True, convert=False)
-        self.classes_, labels = encode_labels(y, len(X), at_least=2)
-        moments = class_moments(X, labels, products="pooled" if compare else "none")
-        moments.check_squares()
+        self.classes_, moments = table_moments(self, X, y, "pooled" if compare else "none", 2)
 
         self.stability_ = coefficient_of_variation(moments).min(axis=0)
         self.stability_groups_ = group_names(self.stability_, bounds)
-        self.separability_ = np.zeros(X.shape[1])
+        self.separability_ = np.zeros(moments.mean.shape[1])
         for _, values in pairwise_separability(moments):
             self.separability_ = np.maximum(self.separability_, values.max(axis=(0, 1)))
         self.similarity_ = pooled_correlation(moments) if compare else None
@@ -129,6 +130,29 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         unstable = (self.stability_ > bounds[1]) & self._has_true_zero(lowest, highest)
         self._select(lowest == highest, unstable, bounds[1])
         return self
+
+    @blockwise
+    def transform(self, X: Any) -> Any:
+        """Return the kept features.
+
+        Parameters
+        ----------
+        X : array_like or sparse array of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray or sparse array of shape (n_rows, n_kept)
+            Their values, in the type that they had.
+        """
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        as_frame = (output or get_config()["transform_output"]) != "default"
+        rows = validate_X(self, X, reset=False, sparse=not is_frame(X), convert=False)
+        check_finite("X", stored_values(rows))
+        # scikit-learn keeps each column's type, and the class of a sparse matrix.
+        if (as_frame and is_frame(X)) or is_sparse(X):
+            return super().transform(X)
+        return rows[:, self._get_support_mask()]
 
     def _has_true_zero(self, lowest: Array, highest: Array) -> Array | bool:
         if not isinstance(self.use_stability, str):

@@ -1,16 +1,19 @@
 """What a file holds of feature selection, PCA and LDA.
 
-Further sizes: n training rows.
+Further sizes: r rows of a factor of the scatter, and in format 1, n training rows.
 """
 
 from typing import Any
 
-from ..backend.features import Scatter, Units
+import numpy as np
+
+from ..backend.features import Rows, Scatter, Units
 from ._forms import (
     FLAG,
     NUMBER,
     Forms,
     array,
+    check_fields,
     count,
     each,
     floats,
@@ -41,27 +44,50 @@ PRINCIPAL: Forms = PROJECTION | {"n_components_": count("c"), "explained_varianc
 
 
 def _scatter(classes: str) -> Forms:
-    """What `partial_fit` goes on from. With few rows, they stand in for the scatter matrix."""
+    """What `partial_fit` goes on from. With few rows, a factor stands in for the matrix."""
     return {
         "moments": class_moments(classes, "d"),
-        "rows": maybe(array("n", "d", kinds="fiub")),
-        "labels": maybe(indices("n", below=classes)),
-        "weights": maybe(floats("n")),
+        "n_rows": count(),
+        "factor": maybe(floats("r", "d")),
     }
 
 
+def _scatter_state(scatter: Scatter) -> State:
+    moments, n_rows, factor, *_ = scatter.without_rows()
+    return {"moments": dump_moments(moments), "n_rows": n_rows, "factor": factor}
+
+
 def _dump_scatter(model: Any) -> State:
-    moments, rows, labels, weights = model._statistics
-    return {"moments": dump_moments(moments), "rows": rows, "labels": labels, "weights": weights}
+    return _scatter_state(model._statistics)
 
 
 def _restore_scatter(model: Any, state: State) -> None:
-    moments = restore_moments(state["moments"])
-    model._statistics = Scatter(moments, state["rows"], state["labels"], state["weights"])
+    model._statistics = Scatter(restore_moments(state["moments"]), state["n_rows"], state["factor"])
 
 
 def _migrate_scatter(old: State) -> State:
-    return {name: old["_statistics"][name] for name in ("moments", "rows", "labels", "weights")}
+    """Format 1 held the rows of a wide table, and did not count those of a tall one."""
+    state = old["_statistics"]
+    forms = {"moments": class_moments("k", "d")}
+    if state["rows"] is not None:
+        forms |= {"rows": array("n", "d", kinds="fiub"), "labels": indices("n", below="k")}
+        forms |= {"weights": such_that(floats("n"), lambda w, _: w.any(), "are all zero")}
+    check_fields(state, forms, {})
+    moments = restore_moments(state["moments"])
+    scatter = Scatter(moments, 0, np.empty((0, moments.mean.shape[1])))
+    if state["rows"] is not None:
+        rows = Rows(state["rows"], state["labels"], state["weights"])
+        n_rows = int(np.count_nonzero(rows.weights))
+        scatter = scatter._replace(n_rows=n_rows, blocks=(rows,), n_waiting=len(rows.X))
+    elif scatter.is_wide:
+        scatter = scatter._replace(factor=None)
+    return _scatter_state(scatter)
+
+
+def _restore_pca(model: Any, state: State) -> None:
+    _restore_scatter(model, state)
+    # In format 1, the answers followed `whiten` as it was at the fit.
+    model.whiten = state.get("whitened", model.whiten)
 
 
 def _restore_units(model: Any, state: State) -> None:
@@ -80,22 +106,23 @@ LAYOUTS = {
         FEATURES
         | PRINCIPAL
         | {"n_samples_": count(), "singular_values_": floats("c"), "noise_variance_": NUMBER}
-        | {"whitened": FLAG, **_scatter("one")},
-        private={"whitened": "_whitened"},
+        | {"whitened?": FLAG, **_scatter("one")},
         dump=_dump_scatter,
-        restore=_restore_scatter,
+        restore=_restore_pca,
         migrate=lambda old: _migrate_scatter(old) | {"whitened": old["_output_units"] is not None},
     ),
     "LDA": Layout(
         CLASSIFIER
         | LINEAR
         | PROJECTION
-        | {"priors_": floats("k"), "means_": floats("k", "d"), "shrinkage_": NUMBER}
+        | {"priors": floats("k"), "shrinkage_": NUMBER}
         | {"more_classes": FLAG, **_scatter("k")},
-        private={"more_classes": "_more_classes"},
+        private={"more_classes": "_more_classes", "priors": "_priors"},
         dump=_dump_scatter,
         restore=_restore_scatter,
-        migrate=lambda old: _migrate_scatter(old) | {"more_classes": old["_more_classes"]},
+        migrate=lambda old: (
+            _migrate_scatter(old) | {"more_classes": old["_more_classes"], "priors": old["priors_"]}
+        ),
     ),
     "HebbianPCA": Layout(
         FEATURES

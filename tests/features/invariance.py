@@ -1,10 +1,73 @@
+import functools
+
 import fastpr
 
-from ..cases import Case
+from ..cases import Case, blobs
+
+
+def shaped(n_rows, n_features):
+    """Return `blobs` with another shape by default."""
+    return lambda n_rows=n_rows, n_features=n_features, seed=0: blobs(n_rows, n_features, seed)
+
+
+def reconstruction_error(model, X, _):
+    return model.reconstruction_error(X)
+
+
+def log_loss(model, X, y):
+    return -model.predict_log_proba(X)[range(len(y)), y].mean()
+
+
+VARIANCES = ("explained_variance_", "explained_variance_ratio_")
+selector = Case(
+    fastpr.FeatureSelector(),
+    fit_parameters={
+        "min_separability": 2,
+        "max_similarity": 0.01,
+        "use_stability": True,
+        "stability_bounds": (0, 0),
+        "max_features": 1,
+    },
+    reports=("stability_", "separability_", "similarity_"),
+    exempt={"offset": "it returns the features themselves, and stability needs a true zero"},
+)
+pca = functools.partial(
+    Case,
+    error=reconstruction_error,
+    live_parameters={"whiten": True},
+    fit_parameters={"n_components": 1},
+    reports=(*VARIANCES, "singular_values_", "noise_variance_"),
+)
+lda = functools.partial(
+    Case,
+    fit_parameters={"n_components": 1, "priors": [1, 1, 1, 9], "shrinkage": 0.9},
+    reports=("explained_variance_ratio_", "shrinkage_"),
+)
+hebbian = functools.partial(
+    Case,
+    error=reconstruction_error,
+    fit_parameters={"n_components": 1, "learning_rate": 1e-5, "n_epochs": 1, "tol": 1},
+    reports=VARIANCES,
+)
+COUNTS = {"relative weights": "weights count rows, and the number of rows enters the estimate"}
 
 CASES = {
-    "FeatureSelector": Case(fastpr.FeatureSelector()),
-    "PCA": Case(fastpr.PCA(2)),
-    "LDA": Case(fastpr.LDA()),
-    "HebbianPCA": Case(fastpr.HebbianPCA(2)),
+    "FeatureSelector": selector,
+    "PCA": pca(fastpr.PCA(2)),
+    "PCA whitened": pca(
+        fastpr.PCA(0.7, whiten=True),
+        live_parameters={"whiten": False},
+        reports=("explained_variance_ratio_", "singular_values_", "noise_variance_"),
+    ),
+    "PCA wide": pca(fastpr.PCA(3), shaped(80, 104)),
+    "LDA": lda(fastpr.LDA()),
+    "LDA shrunk": lda(fastpr.LDA(shrinkage=0.2)),
+    "LDA OAS": lda(fastpr.LDA(shrinkage="auto"), exempt=COUNTS),
+    "LDA wide": lda(fastpr.LDA(), shaped(80, 104), error=log_loss, exempt=COUNTS),
+    "HebbianPCA": hebbian(fastpr.HebbianPCA(2)),
+    "HebbianPCA iterated": hebbian(fastpr.HebbianPCA(2), shaped(300, 45)),
+    "HebbianPCA Sanger": hebbian(
+        fastpr.HebbianPCA(2, learning_rate=2e-4, n_epochs=20),
+        exempt={"sorted stream": "a fixed rate forgets all but the latest rows"},
+    ),
 }

@@ -176,7 +176,7 @@ def test_a_stream_is_decomposed_as_its_last_batch_asked(route, tmp_path):
     expected, model = PCA(3, whiten=True).fit(X), PCA(2).partial_fit(X[:50])
     assert model.components_.shape == (2, 4)
     model.set_params(n_components=3, whiten=True).partial_fit(X[50:])
-    model.set_params(n_components=1, whiten=False)
+    model.set_params(n_components=1)
     if route == "pickle":
         model = pickle.loads(pickle.dumps(model))
     elif route == "file":

@@ -7,6 +7,7 @@ import numpy as np
 from ..._kernels.core import matmul as kernels
 from ..._kernels.simd.tiles import MAX_LANES, PANEL_BYTES
 from .arrays import csr_parts, float_block
+from .blas import serial_blas
 from .blocks import split_rows
 from .checks import FLOAT32, FLOAT64, Array, all_finite, is_sparse, readonly, refuse_non_finite
 from .layout import WIDEST_PANEL, aligned_empty, ceil_div, padded
@@ -15,6 +16,10 @@ from .tuning import BLOCK_WORK, CACHE_VALUES
 
 # Up to this many values of X and its scores, NumPy is done before the kernel is set up.
 FEW_VALUES = 20_000
+# OpenBLAS keeps a product of this many multiply-adds on one thread, and a dot product as long.
+SERIAL_BLAS_WORK = 8_192
+# Separate dot products cost less than `serial_blas`, if they are this long and this little work.
+MIN_DOT_LENGTH, MAX_DOT_WORK = 128, 300_000
 # Reading or writing a value takes as long as this many multiply-adds.
 VALUE_WORK = 12
 # Rows and stored values in a block of sparse rows, each of which is a cache miss.
@@ -41,7 +46,7 @@ def linear_scores(
         return _sparse_scores(X, coef, np.zeros(len(coef)) if intercept is None else intercept)
     n_rows, n_features = X.shape
     if n_rows < WIDEST_PANEL or n_rows * (n_features + len(coef)) <= FEW_VALUES:
-        scores = (X if centre is None else X - centre) @ coef.T.astype(FLOAT64, copy=False)
+        scores = _multiply(X if centre is None else X - centre, coef.astype(FLOAT64, copy=False))
         if scale is not None:
             scores *= scale
         if intercept is not None:
@@ -60,6 +65,18 @@ def linear_scores(
     if not finite:
         refuse_non_finite(X, f"X has values too large to score in {dtype}")
     return scores
+
+
+def _multiply(X: Array, coef: Array) -> Array:
+    """Return ``X @ coef.T`` for a few rows, with the same bits however many threads BLAS has."""
+    work = len(X) * coef.size
+    if work <= SERIAL_BLAS_WORK:
+        return X @ coef.T
+    long_enough = MIN_DOT_LENGTH <= X.shape[1] <= SERIAL_BLAS_WORK
+    if work <= MAX_DOT_WORK and long_enough and coef.flags.c_contiguous:
+        return np.vecdot(np.ascontiguousarray(X, FLOAT64)[:, None], coef)
+    with serial_blas():
+        return X @ coef.T
 
 
 def _score_panels(X: Array, coef: Array, intercept: Array, centre: Array, out: Array) -> bool:

@@ -17,6 +17,16 @@ def _ratio(numerator: Array, denominator: Array) -> Array:
     return np.where(numerator == 0, 0, numerator / denominator)
 
 
+def remove_class_rounding(moments: ClassMoments, share: float) -> None:
+    """Take away, in place, the scatter of a feature whose range in a class is a `share` of it."""
+    rounded = moments.highest - moments.lowest <= share * np.abs(moments.mean)
+    moments.scatter[rounded] = 0
+    if len(moments.products):
+        each = len(moments.products) == len(rounded)
+        matrix, feature = np.nonzero(rounded if each else rounded.all(axis=0, keepdims=True))
+        moments.products[matrix, feature] = moments.products[matrix, :, feature] = 0
+
+
 def coefficient_of_variation(moments: ClassMoments) -> Array:
     """Return σ / |μ| for each class and feature."""
     return _ratio(np.sqrt(moments.variance), np.abs(moments.mean))

@@ -40,3 +40,17 @@ def flip_signs(axes: Array) -> Array:
     """Flip rows in place, so that the largest entry of each is positive."""
     axes *= np.where(axes.max(axis=1) >= -axes.min(axis=1), 1.0, -1.0)[:, None]
     return axes
+
+
+def clear_constant_features(axes: Array, values: Array, varying: Array) -> None:
+    """Make 0, in place, what the axes that have variance hold of features that have none.
+
+    A later row may differ by any amount in such a feature, and would magnify the least trace.
+    """
+    if not varying.all():
+        axes[np.ix_(values > 0, ~varying)] = 0
+
+
+def root_or_infinity(variances: Array) -> Array:
+    """Return a divisor that standardises, and that gives 0 where there is no variance."""
+    return np.sqrt(np.where(variances > 0, variances, np.inf))

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..core.checks import Array
-from ..core.moments import ClassMoments
-from .eigen import EIGENVALUE_ROUNDING, all_eigenpairs, flip_signs
+from .eigen import EIGENVALUE_ROUNDING, all_eigenpairs, flip_signs, root_or_infinity
 from .lanczos import EPSILON
 from .scatter import Scatter
 
@@ -33,7 +32,7 @@ def linear_discriminants(
     scatter: Scatter, priors: Array, shrinkage: float | Literal["auto"], n_components: int
 ) -> Discriminants:
     """Return LDA's directions and linear scores, for priors that add up to 1."""
-    moments = scatter.moments
+    scatter, moments = scatter.joined(), scatter.moments
     # Measured from one class, a constant feature has no differences at all.
     origin = moments.mean[priors.argmax()]
     mean = origin + np.einsum("k,kj->j", priors, moments.mean - origin)
@@ -50,7 +49,7 @@ def linear_discriminants(
 
     values, vectors = all_eigenpairs(solved @ between.T)
     values[values <= EIGENVALUE_ROUNDING * values[0]] = 0
-    norms = _root_or_infinity(values[:n_components, None])
+    norms = root_or_infinity(values[:n_components, None])
     components = flip_signs((vectors[:n_components] / norms) @ solved)
     ratio = values[:n_components] / (values.sum() or 1)
 
@@ -72,13 +71,15 @@ def _solve_covariance(
     shift = shrinkage if shrinkage > MIN_WITHIN_VARIANCE else 0
     # `null` is the eigenvalue of a direction in which no class varies. With too few rows, most
     # show no variance only for lack of data, and get the average of those that do show some.
-    n_varying, dof = np.count_nonzero(within), _degrees_of_freedom(moments)
+    n_varying, dof = np.count_nonzero(within), _degrees_of_freedom(scatter)
     null = shift or (n_varying / max(dof, 1) if dof < n_varying else NULL_SPACE_VARIANCE)
-    target = within.mean() if shift and not toward_diagonal else within
+    target = within
+    if shift and not toward_diagonal:
+        target = (total > 0) * (within.sum() / max(np.count_nonzero(total), 1))
     target = np.where(target > EPSILON * total, target, total * (NULL_SPACE_VARIANCE / null))
 
     # With the features times `scale`, the shrunk covariance is factor ZᵀZ + shift I.
-    scale, factor = 1 / _root_or_infinity(target), (1 - shift) / weight
+    scale, factor = 1 / root_or_infinity(target), (1 - shift) / weight
     values, axes = np.linalg.eigh(scatter.gram(scale * math.sqrt(factor)))
     varies = values > max(MIN_WITHIN_VARIANCE, EIGENVALUE_ROUNDING * values[-1])
     inverses = 1 / np.where(varies, values + shift, null)
@@ -94,16 +95,13 @@ def _solve_covariance(
 def _oas_shrinkage(scatter: Scatter) -> float:
     """Return the OAS estimate (Chen, Wiesel, Eldar and Hero) for the correlation matrix."""
     diagonal = scatter.moments.scatter.sum(axis=0)
-    correlations = scatter.gram(1 / _root_or_infinity(diagonal))
+    correlations = scatter.gram(1 / root_or_infinity(diagonal))
     squares, n_varying = np.vdot(correlations, correlations), np.count_nonzero(diagonal)
-    excess = (_degrees_of_freedom(scatter.moments) + 1) * (squares - n_varying)
+    excess = (_degrees_of_freedom(scatter) + 1) * (squares - n_varying)
     return min(float((squares + n_varying**2) / excess), 1.0) if excess > 0 else 1.0
 
 
-def _degrees_of_freedom(moments: ClassMoments) -> float:
-    return max(float(moments.weight.sum() - np.count_nonzero(moments.weight)), 0)
-
-
-def _root_or_infinity(variances: Array) -> Array:
-    """Return a divisor that standardises, and that gives 0 where there is no variance."""
-    return np.sqrt(np.where(variances > 0, variances, np.inf))
+def _degrees_of_freedom(scatter: Scatter) -> float:
+    """Weights count rows. Those that average less than 1 cannot, and are taken as relative."""
+    weight = scatter.moments.weight
+    return max(max(float(weight.sum()), scatter.n_rows) - int(np.count_nonzero(weight)), 0)

@@ -15,7 +15,7 @@ from ..core.layout import ceil_div
 from ..core.moments import Moments
 from .eigen import all_eigenpairs
 from .hebbian import hebbian_sums, padded_units
-from .units import Units, row_norms, total_scatter, unconverged, update_moments
+from .units import Units, random_weights, row_norms, total_scatter, unconverged, update_moments
 
 # A step of the fewest units spans this many directions anyway, and a unit for each needs one step.
 MAX_FULL_BASIS = 36
@@ -29,9 +29,9 @@ MAX_RITZ_BLOCK_ROWS = 4096
 ROTATED_COLUMNS = 2048
 
 
-def lobpcg_start(n_components: int, n_features: int, rng: np.random.Generator) -> Units:
+def lobpcg_start(n_components: int, varying: Array, rng: np.random.Generator) -> Units:
     """Return orthonormal units, with spare ones that let the last wanted one converge fast."""
-    n_spare = max(n_components // 3, 2)
+    n_features, n_spare = len(varying), max(n_components // 3, 2)
     if n_features > MAX_FEATURES_FOR_SPARES:
         n_units = n_components + n_spare
     else:
@@ -40,7 +40,7 @@ def lobpcg_start(n_components: int, n_features: int, rng: np.random.Generator) -
     if n_features <= max(n_units, MAX_FULL_BASIS):
         weights = np.eye(n_features)
     else:
-        weights = np.linalg.qr(rng.standard_normal((n_features, n_units)))[0].T.copy()
+        weights = _orthonormalise(random_weights(n_units, varying, rng), np.empty((0, n_features)))
     return Units(weights, np.zeros(len(weights)))
 
 
@@ -92,16 +92,18 @@ def rayleigh_ritz_update(units: Units, moments: Moments | None, X: Array) -> tup
         block = X[first : first + max(min(n_seen // 2, MAX_RITZ_BLOCK_ROWS), len(units.weights))]
         moments, centre = update_moments(moments, block)
         total = total_scatter(moments)
-        units = _step(units, block, centre, float(earlier) / total, total)
+        n_varying = int(np.count_nonzero(moments.scatter))
+        units = _step(units, block, centre, float(earlier) / total, total, n_varying)
         first += len(block)
     assert moments is not None
     return units, moments
 
 
-def _step(units: Units, X: Array, centre: Array, earlier_ratio: float, total: float) -> Units:
+def _step(
+    units: Units, X: Array, centre: Array, earlier_ratio: float, total: float, n_varying: int
+) -> Units:
     """Learn from one block. The rows before it have `earlier_ratio` of the `total` scatter."""
-    weights = units.weights
-    n_units, n_features = weights.shape
+    weights, n_units = units.weights, len(units.weights)
     if len(X) <= n_units:
         # So few rows span all the directions that Hebb's rule could give.
         rows = (X - centre) / total**0.5
@@ -119,7 +121,7 @@ def _step(units: Units, X: Array, centre: Array, earlier_ratio: float, total: fl
             sums = hebbian_sums(X, directions, mean=centre) / total
             scatter[n_units:] = np.hstack([sums @ weights.T, sums @ directions.T])
     # The earlier rows are gone. What the units missed of them is taken to be spread evenly.
-    noise = max(1 - units.variance_ratio.sum(), 0) / max(n_features - n_units, 1)
+    noise = max(1 - units.variance_ratio.sum(), 0) / max(n_varying - n_units, 1)
     earlier = np.concatenate([units.variance_ratio, np.full(len(directions), noise)])
     values, rotation = _ritz_pairs(scatter + np.diag(earlier_ratio * earlier), n_units)
     return Units(rotation @ np.vstack([weights, directions]), values)

@@ -10,7 +10,13 @@ from ..core.blocks import map_blocks
 from ..core.checks import FLOAT64, Array, all_finite, refuse_non_finite
 from ..core.moments import SQUARES_OVERFLOW
 from ..core.tuning import CACHE_VALUES
-from .eigen import EIGENVALUE_ROUNDING, WEAK_EIGENVALUE, flip_signs, leading_eigenpairs
+from .eigen import (
+    EIGENVALUE_ROUNDING,
+    WEAK_EIGENVALUE,
+    clear_constant_features,
+    flip_signs,
+    leading_eigenpairs,
+)
 from .scatter import Scatter
 
 
@@ -30,7 +36,7 @@ def principal_components(scatter: Scatter, n_components: float | None) -> Princi
 
     `n_components` is a count, a fraction of the variance to exceed, or None for all.
     """
-    moments = scatter.moments
+    scatter, moments = scatter.joined(), scatter.moments
     n_rows, total = int(moments.weight[0]), float(moments.scatter.sum())
     rank, divisor = min(n_rows, moments.mean.shape[1]), max(n_rows - 1, 1)
     count = n_components if isinstance(n_components, int) else rank
@@ -50,6 +56,7 @@ def principal_components(scatter: Scatter, n_components: float | None) -> Princi
     if (np.diff(values) > 0).any():
         order = np.argsort(-values, kind="stable")
         values, axes = values[order], axes[order]
+    clear_constant_features(axes, values, moments.scatter[0] > 0)
     n_left, left = rank - count, max(total - float(values.sum()), 0)
     return PrincipalComponents(
         components_=flip_signs(axes),
@@ -118,7 +125,8 @@ def reconstruction_errors(X: Array, components: Array, mean: Array) -> Array:
         residuals -= (residuals @ components.T) @ components
         return np.einsum("ij,ij->i", residuals, residuals)
 
-    errors = map_blocks(measure, len(X), max(CACHE_VALUES // len(mean), len(components)))
+    with serial_blas():
+        errors = map_blocks(measure, len(X), max(CACHE_VALUES // len(mean), len(components)))
     if not all_finite(errors):
         refuse_non_finite(X, SQUARES_OVERFLOW)
     return errors

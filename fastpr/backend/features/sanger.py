@@ -7,16 +7,16 @@ import numpy as np
 from ..core.checks import Array
 from ..core.moments import Moments
 from .hebbian import WEIGHTS_DIVERGED, hebbian_epoch, hebbian_sums
-from .units import Units, row_norms, total_scatter, unconverged, update_moments
+from .units import Units, random_weights, row_norms, total_scatter, unconverged, update_moments
 
 SANGER_START_NORM = 0.1
 # At a stable rate, weights stay near unit length.
 MAX_SANGER_WEIGHT = 10.0
 
 
-def sanger_start(n_components: int, n_features: int, rng: np.random.Generator) -> Units:
+def sanger_start(n_components: int, varying: Array, rng: np.random.Generator) -> Units:
     """Return small random weights."""
-    weights = rng.standard_normal((n_components, n_features))
+    weights = random_weights(n_components, varying, rng)
     weights *= (SANGER_START_NORM / row_norms(weights))[:, None]
     return Units(weights, np.zeros(n_components))
 

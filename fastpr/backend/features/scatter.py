@@ -1,14 +1,17 @@
-"""The scatter within classes: as a matrix, or as the rows while they are the smaller."""
+"""The scatter within classes: as a matrix, or as a factor of it while that is the smaller."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.blas import serial_blas
 from ..core.blocks import fold_blocks, split_rows
 from ..core.checks import FLOAT64, Array
 from ..core.moments import ClassMoments, class_moments
 from ..core.products import check_side
 from ..core.threads import map_threads
+from .eigen import EIGENVALUE_ROUNDING, all_eigenpairs, flip_signs, root_or_infinity
 
 # Up to here the matrix costs next to nothing, however few the rows.
 MAX_FEATURES_NEVER_WIDE = 100
@@ -17,17 +20,27 @@ MAX_FEATURES_NEVER_WIDE = 100
 STRIP_VALUES, MAX_SQUARE_STRIP = 50_000, 1024
 
 
+class Rows(NamedTuple):
+    """A block of rows that is not yet part of a matrix or a factor."""
+
+    X: Any  # (n_rows, n_features)
+    labels: Array  # (n_rows,): class numbers
+    weights: Array  # (n_rows,)
+
+
 class Scatter(NamedTuple):
     """Class moments and ZᵀZ, where Z is the rows less their class means, times √weight.
 
-    With fewer rows than features, `rows` and its companions stand in for ZᵀZ. Z is
-    then formed a strip of columns at a time.
+    ZᵀZ is the sum of the moments' products, `factor.T @ factor` and the scatter of `blocks`.
+    Blocks wait until they have as many rows as features, so that a batch costs only its own
+    size. If there are any, they carry all the weight: earlier rows are among them as their means.
     """
 
     moments: ClassMoments
-    rows: Array | None = None  # (n_rows, n_features)
-    labels: Array | None = None  # (n_rows,): class numbers
-    weights: Array | None = None  # (n_rows,)
+    n_rows: int  # those of weight above 0
+    factor: Array | None  # (rank, n_features), or None if only the moments were kept
+    blocks: tuple[Rows, ...] = ()
+    n_waiting: int = 0  # the rows of `blocks`
 
     @property
     def is_wide(self) -> bool:
@@ -36,50 +49,102 @@ class Scatter(NamedTuple):
 
     def merge(self, other: "Scatter") -> "Scatter":
         """Return the scatter of both sets of rows."""
-        if self.is_wide and other.is_wide:
-            pairs = list(zip(self._training_data(), other._training_data(), strict=True))
-            if _is_wide(sum(map(len, pairs[0])), self.moments.mean.shape[1]):
-                return Scatter(self.moments.merge(other.moments), *map(np.concatenate, pairs))
-        return Scatter(self._with_matrix().merge(other._with_matrix()))
+        n_rows, factor = self.n_rows + other.n_rows, self._factor()
+        if not other.is_wide or len(other._factor()):
+            return matrix_scatter(self._with_matrix().merge(other._with_matrix()), n_rows)
+        moments = self.moments._replace(products=other.moments.products).merge(other.moments)
+        moments = moments._replace(products=self.moments.products)
+        (earlier, n_earlier), (later, n_later) = self._waiting(), other._waiting()
+        merged = Scatter(moments, n_rows, factor, earlier + later, n_earlier + n_later)
+        height, n_features = len(factor) + merged.n_waiting, factor.shape[1]
+        check_side(min(height, n_features))
+        return merged if is_wide(height, n_features) else merged._as_matrix()
 
     def relabelled(self, places: Array, n_classes: int) -> "Scatter":
         """Return the scatter with class k at places[k] among more."""
-        labels = None if self.labels is None else places[self.labels]
-        return self._replace(moments=self.moments.relabelled(places, n_classes), labels=labels)
+        blocks = tuple(rows._replace(labels=places[rows.labels]) for rows in self.blocks)
+        return self._replace(moments=self.moments.relabelled(places, n_classes), blocks=blocks)
 
     def detached(self, max_values: float) -> "Scatter":
         """Return a scatter that does not share the caller's rows, and drop too many."""
-        if self.rows is None or self.rows.size > max_values:
-            return Scatter(self.moments)
-        return Scatter(self.moments, *(array.copy() for array in self._training_data()))
+        if not self.blocks:
+            return self
+        if self.n_waiting * self.moments.mean.shape[1] > max_values:
+            return Scatter(self.moments, self.n_rows, None)
+        copies = (Rows(*(part.copy() for part in rows)) for rows in self.blocks)
+        return self._replace(blocks=tuple(copies))
+
+    def joined(self) -> "Scatter":
+        """Return the scatter as the products below need it: one matrix, or one block."""
+        if not self.blocks:
+            return self
+        return self._replace(blocks=(self._rows(),)) if self.is_wide else self._as_matrix()
+
+    def without_rows(self) -> "Scatter":
+        """Return the scatter with no blocks, as it may be stored.
+
+        The factor lies along principal axes, so it depends on ZᵀZ alone, and is the same
+        for all the sets of rows that have this scatter.
+        """
+        with serial_blas():
+            scatter = self.joined()
+            if not scatter.blocks:
+                return scatter
+            scale = 1 / root_or_infinity(self.moments.scatter.sum(axis=0))
+            values, vectors = all_eigenpairs(scatter.gram(scale))
+            factor = scatter.times_z(np.ascontiguousarray(vectors))
+        # Unlike the eigenvalues, these lengths tell a weak direction from none.
+        lengths = np.sqrt(np.einsum("ij,j,ij,j->i", factor, scale, factor, scale))
+        kept = lengths > EIGENVALUE_ROUNDING * math.sqrt(len(values) * values[0])
+        return Scatter(self.moments, self.n_rows, flip_signs(factor[kept]))
+
+    def _factor(self) -> Array:
+        if self.factor is None:
+            raise ValueError(
+                "fit keeps no scatter of a large X if it has more features than rows, or gives a "
+                "few components; to go on from such data, use partial_fit from the start"
+            )
+        return self.factor
+
+    def _waiting(self) -> tuple[tuple[Rows, ...], int]:
+        """Return blocks that carry all the weight, and the number of their rows."""
+        if self.blocks:
+            return self.blocks, self.n_waiting
+        present = np.flatnonzero(self.moments.weight)
+        means = Rows(self.moments.mean[present], present, self.moments.weight[present])
+        return (means,), len(present)
+
+    def _rows(self) -> Rows:
+        if len(self.blocks) == 1:
+            return self.blocks[0]
+        return Rows(*map(np.concatenate, zip(*self.blocks, strict=True)))
 
     def _with_matrix(self) -> ClassMoments:
-        """Return the moments with ZᵀZ as their products."""
-        if not self.is_wide:
-            return self.moments
-        return class_moments(
-            *self._training_data(), n_classes=len(self.moments.weight), products="pooled"
-        )
+        """Return the moments with all of ZᵀZ as their products."""
+        factor, products = self._factor(), self.moments.products
+        check_side(factor.shape[1])
+        parts = [products] if len(products) else []
+        if self.blocks:
+            n_classes = len(self.moments.weight)
+            parts += [class_moments(*self._rows(), n_classes=n_classes, products="pooled").products]
+        if len(factor) or not parts:
+            with serial_blas():
+                parts += [(factor.T @ factor)[None]]
+        return self.moments._replace(products=sum(parts[1:], parts[0]))
 
-    def _training_data(self) -> tuple[Array, Array, Array]:
-        if self.rows is None or self.labels is None or self.weights is None:
-            raise ValueError(
-                "fit keeps no copy of a large X that has more features than rows; "
-                "to go on from such data, use partial_fit from the start"
-            )
-        return self.rows, self.labels, self.weights
+    def _as_matrix(self) -> "Scatter":
+        return matrix_scatter(self._with_matrix(), self.n_rows)
 
     def _strips(self) -> list[slice]:
-        n_rows, n_features = self._training_data()[0].shape
-        check_side(n_rows)
+        n_rows, n_features = len(self._factor()) + self.n_waiting, self.moments.mean.shape[1]
         return split_rows(n_features, max(STRIP_VALUES // n_rows, min(n_rows, MAX_SQUARE_STRIP)))
 
     def _z(self, columns: slice) -> Array:
-        (rows, labels, weights), means = self._training_data(), self.moments.mean
+        ((X, labels, weights),), means, factor = self.blocks, self.moments.mean, self._factor()
         centres = means[labels, columns] if len(means) > 1 else means[0, columns]
-        strip = np.subtract(rows[:, columns], centres, dtype=FLOAT64)
+        strip = np.subtract(X[:, columns], centres, dtype=FLOAT64)
         strip *= np.sqrt(weights)[:, None]
-        return strip
+        return np.vstack([factor[:, columns], strip]) if len(factor) else strip
 
     def gram(self, scale: Array | None = None) -> Array:
         """Return ZᵀZ, or ZZᵀ if wide, with the columns of Z times `scale`."""
@@ -106,8 +171,14 @@ class Scatter(NamedTuple):
         return fold_blocks(lambda at: vectors[:, at] @ self._z(at).T, self._strips(), np.add)
 
 
-def _is_wide(n_rows: int, n_features: int) -> bool:
+def is_wide(n_rows: int, n_features: int) -> bool:
+    """Tell whether rows of this shape are held in place of their scatter matrix."""
     return n_features > max(n_rows, MAX_FEATURES_NEVER_WIDE)
+
+
+def matrix_scatter(moments: ClassMoments, n_rows: int) -> Scatter:
+    """Return the scatter of moments that have their pooled products."""
+    return Scatter(moments, n_rows, np.empty((0, moments.mean.shape[1])))
 
 
 def class_scatter(
@@ -120,7 +191,7 @@ def class_scatter(
 ) -> Scatter:
     """Summarise a block of rows for PCA or LDA. The arguments are those of `class_moments`."""
     check_side(min(X.shape))
-    wide = _is_wide(*X.shape)
+    wide = is_wide(*X.shape)
     moments = class_moments(
         X,
         y,
@@ -129,7 +200,10 @@ def class_scatter(
         products="none" if wide else "pooled",
         single_precision=single_precision,
     )
+    n_rows = len(X) if sample_weight is None else int(np.count_nonzero(sample_weight))
+    scatter = matrix_scatter(moments, n_rows)
     if not wide:
-        return Scatter(moments)
+        return scatter
     labels = np.zeros(len(X), np.intp) if y is None else y
-    return Scatter(moments, X, labels, np.ones(len(X)) if sample_weight is None else sample_weight)
+    rows = Rows(X, labels, np.ones(len(X)) if sample_weight is None else sample_weight)
+    return scatter._replace(blocks=(rows,), n_waiting=len(X))

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.checks import MAX_SCALE, MIN_SCALE, Array
 from ..core.chunks import UNWEIGHTED
 from ..core.moments import SQUARES_OVERFLOW, SQUARES_UNDERFLOW, Moments, column_moments
-from .eigen import flip_signs
+from .eigen import clear_constant_features, flip_signs
 
 # Eigenvalues that differ by less than this fraction of themselves may mix.
 MIN_EIGENGAP = 1e-3
@@ -24,9 +24,20 @@ class Units(NamedTuple):
     weights: Array  # (n_units, n_features)
     variance_ratio: Array  # (n_units,): the fraction of the total variance along each
 
-    def components(self, count: int) -> Array:
+    def components(self, count: int, varying: Array) -> Array:
         """Return the first units' weights at unit length, each with its largest entry positive."""
-        return flip_signs(self.weights[:count] / row_norms(self.weights[:count])[:, None])
+        axes, ratio = self.weights[:count].copy(), self.variance_ratio[:count]
+        clear_constant_features(axes, ratio * (ratio > MIN_RELATIVE_RESIDUAL), varying)
+        axes /= row_norms(axes)[:, None]
+        return flip_signs(axes)
+
+
+def random_weights(n_units: int, varying: Array, rng: np.random.Generator) -> Array:
+    """Return normal weights, which constant features neither get nor change if enough vary."""
+    drawn = varying if np.count_nonzero(varying) >= n_units else np.ones_like(varying)
+    weights = np.zeros((n_units, len(varying)))
+    weights[:, drawn] = rng.standard_normal((n_units, np.count_nonzero(drawn)))
+    return weights
 
 
 def row_norms(vectors: Array) -> Array:
