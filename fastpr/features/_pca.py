@@ -157,4 +157,4 @@ class PCA(OrthogonalProjection, ScatterLearner):
         self._defer(statistics, self._check_n_components(self.n_features_in_))
 
     def _solve(self, *arguments: Any) -> None:
-        vars(self).update(principal_components(*arguments)._asdict())
+        self.__dict__.update(principal_components(*arguments)._asdict())

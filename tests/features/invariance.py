@@ -14,8 +14,10 @@ def reconstruction_error(model, X, _):
     return model.reconstruction_error(X)
 
 
-def log_loss(model, X, y):
-    return -model.predict_log_proba(X)[range(len(y)), y].mean()
+def variance_within_classes(model, X, y):
+    """With so many features no row is misclassified, so the projection is judged."""
+    Z = model.transform(X)
+    return sum(Z[y == k].var(axis=0).sum() for k in model.classes_) / Z.var(axis=0).sum()
 
 
 VARIANCES = ("explained_variance_", "explained_variance_ratio_")
@@ -63,7 +65,7 @@ CASES = {
     "LDA": lda(fastpr.LDA()),
     "LDA shrunk": lda(fastpr.LDA(shrinkage=0.2)),
     "LDA OAS": lda(fastpr.LDA(shrinkage="auto"), exempt=COUNTS),
-    "LDA wide": lda(fastpr.LDA(), shaped(80, 104), error=log_loss, exempt=COUNTS),
+    "LDA wide": lda(fastpr.LDA(), shaped(80, 104), error=variance_within_classes, exempt=COUNTS),
     "HebbianPCA": hebbian(fastpr.HebbianPCA(2)),
     "HebbianPCA iterated": hebbian(fastpr.HebbianPCA(2), shaped(300, 45)),
     "HebbianPCA Sanger": hebbian(
