@@ -40,7 +40,9 @@ def needs_dense_scatter(method: Method) -> Method:
         if is_dask(X):
             from ..backend.core import dask
 
-            check_scatter_size(X := dask.row_blocks("X", X, 2))
+            X = dask.row_blocks("X", X, 2)
+        if len(getattr(X, "shape", ())) == 2:
+            check_scatter_size(X)
         return method(self, X, *args, **kwargs)
 
     return cast(Method, checked)
