@@ -41,6 +41,8 @@ def stay_constant(X: Any, constants: ConstantColumns) -> Array:
     indices, values = constants["indices"], constants["values"]
     if is_sparse(X):
         X, indices = X[:, indices], np.arange(len(indices))
+    elif X.strides[0] == 0:  # a broadcast row may stand for more than could be read
+        X = X[:1]
 
     step, holds = max(COMPARED_VALUES // len(indices), 1), np.ones(len(indices), bool)
     for first in range(0, X.shape[0], step):

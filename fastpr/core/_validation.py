@@ -97,21 +97,23 @@ def validate_X(
 def _as_matrix(estimator: Any, X: Any, reset: bool, sparse: bool) -> Any:
     if not reset:
         _check_fitted(estimator)
+    from_frame = False
     # The usual inputs need none of scikit-learn's slower checks.
     if type(X) in (np.ndarray, np.memmap):
         array = np.asarray(X)
     elif sparse and is_sparse(X):
         array = check_array("X", X, sparse=True)
-    elif is_frame(X):
+    elif from_frame := is_frame(X):
         array = frame_values(X, sparse=sparse)
         array = check_array("X", array, sparse=True) if is_sparse(array) else array
-        _check_frame_finite(estimator, X, array)
     elif np.ma.is_masked(X):
         raise ValueError("X has masked entries; fill or drop them")
     else:
         array = np.empty(0)
     if array.ndim == 2 and 0 not in array.shape and array.dtype.kind in "fiub":
         check_columns(estimator, X, array.shape[1], reset=reset)
+        if from_frame:
+            _check_frame_finite(estimator, X, array)
         return array
     X = validate_data(
         estimator,
