@@ -2,13 +2,15 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from fastpr import LVQ, backend
 
@@ -20,6 +22,11 @@ RULES = ["glvq", "gmlvq", "lvq1", "olvq1"]
 def digits():
     X, y = load_digits(return_X_y=True)
     return X[::2], y[::2], X[1::2], y[1::2]
+
+
+def wine():
+    X, y = load_wine(return_X_y=True)
+    return StandardScaler().fit_transform(X), y
 
 
 @parametrize_with_checks([LVQ(rule=rule, n_epochs=10) for rule in RULES])
@@ -122,13 +129,108 @@ def test_a_stream_sorted_by_class_is_learned(rule):
 
 
 @pytest.mark.parametrize("rule", ["lvq1", "olvq1", "gmlvq"])
-def test_partial_fit_goes_on_with_the_schedule(rule):
+def test_at_a_constant_rate_partial_fit_is_one_pass(rule):
     X, y, _, _ = digits()
-    streamed = LVQ(2, rule=rule, n_epochs=3, random_state=0)
+    settings = {"rule": rule, "n_epochs": 3, "learning_rate": 0.05, "random_state": 0}
+    streamed = LVQ(2, **settings)
     for _ in range(3):
         streamed.partial_fit(X, y)
-    whole = LVQ(2, rule=rule, n_epochs=3, random_state=0).fit(X, y)
-    np.testing.assert_array_equal(streamed.prototypes_, whole.prototypes_)
+    np.testing.assert_array_equal(streamed.prototypes_, LVQ(2, **settings).fit(X, y).prototypes_)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_first_batch_is_fitted_whole(rule):
+    X, y, _, _ = digits()
+    model = LVQ(2, rule=rule, n_epochs=3, random_state=0)
+    np.testing.assert_array_equal(model.partial_fit(X, y).prototypes_, model.fit(X, y).prototypes_)
+
+
+def test_real_rows_sorted_by_class_end_near_one_fit():
+    X, y, X_test, y_test = load_table("satellite")
+    models = [LVQ(random_state=seed) for seed in range(3)]
+    for rows in np.array_split(np.argsort(y, kind="stable"), 20):
+        for model in models:
+            model.partial_fit(X[rows], y[rows], classes=np.unique(y))
+    streamed = sum(1 - model.score(X_test, y_test) for model in models)
+    assert streamed < 1.15 * sum(1 - model.fit(X, y).score(X_test, y_test) for model in models)
+
+
+def test_a_pass_cannot_change_to_another_metric():
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(ValueError, match="rule='gmlvq' cannot go on"):
+        LVQ().fit(X, y).set_params(rule="gmlvq").partial_fit(X, y)
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("wild", [999, -1e12])
+def test_one_wild_value_changes_no_other_answer(rule, wild):
+    X, y = np.c_[[0, 1, 2, 3, 4, wild, 10, 11, 12, 13, 14]], list("aaaaaabbbbb")
+    model = LVQ(rule=rule, random_state=0).fit(X, y)
+    assert "".join(model.predict(np.delete(X, 5, axis=0))) == "aaaaabbbbb"
+
+
+@pytest.mark.parametrize(
+    "settings", [*({"rule": rule} for rule in RULES), {"rule": "gmlvq", "n_components": 2}]
+)
+@pytest.mark.parametrize("n_batches", [0, 6])
+def test_codes_for_missing_values_cost_little(settings, n_batches):
+    X, y = wine()
+    rng, spoiled, model = np.random.default_rng(0), X.copy(), LVQ(random_state=0, **settings)
+    spoiled[rng.choice(len(X), 6), rng.integers(13, size=6)] = -9999
+    for rows in np.array_split(rng.permutation(len(X)), n_batches) if n_batches else ():
+        model.partial_fit(spoiled[rows], y[rows], classes=[0, 1, 2])
+    assert (model if n_batches else model.fit(spoiled, y)).score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_small_far_part_of_a_class_is_no_outlier(rule):
+    X = np.random.default_rng(0).normal(np.repeat([0, 100, 10], [180, 20, 200]))[:, None]
+    y = np.repeat([0, 1], 200)
+    assert LVQ(rule=rule, random_state=0).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("init", ["kmeans", "random"])
+def test_duplicates_are_learned_from(rule, init):
+    X = (np.random.default_rng(0).random((3000, 8)) < 0.05) * 1.0
+    y = X[:, :3].any(axis=1) ^ (np.random.default_rng(1).random(3000) < 0.05)
+    for seed in range(3):
+        assert LVQ(rule=rule, init=init, random_state=seed).fit(X, y).score(X, y) > 0.93
+
+
+def test_gmlvq_gives_noise_and_constants_little_relevance_on_a_small_table():
+    X, y = wine()
+    X = np.c_[X, np.random.default_rng(0).normal(size=X.shape), np.full(len(X), 7)]
+    relevances = LVQ(rule="gmlvq", random_state=0).fit(X, y).relevance_matrix_.diagonal()
+    assert relevances[13:].sum() < 0.1
+    assert relevances[-1] == 0
+
+
+@pytest.mark.parametrize("n_components", [None, 150])
+def test_gmlvq_has_the_same_bits_on_any_number_of_blas_threads(n_components):
+    X, results = np.random.default_rng(0).normal(size=(60, 400)), set()
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            model = LVQ(rule="gmlvq", n_components=n_components, n_epochs=2, random_state=0)
+            model.fit(X, np.arange(60) % 3)
+            results.add(pickle.dumps([model, model.relevance_matrix_, model.project(X)]))
+    assert len(results) == 1
+
+
+def test_the_refusal_of_sparse_rows_names_the_way_on():
+    X, y = load_iris(return_X_y=True)
+    model = LVQ().fit(X, y)
+    for call in (model.predict, model.decision_function, lambda rows: model.fit(rows, y)):
+        with pytest.raises(TypeError, match=r"sparse.*PCA.*toarray"):
+            call(sparse.csr_array(X))
+
+
+def test_the_prototypes_classes_cannot_be_edited():
+    model = LVQ().fit(*load_iris(return_X_y=True))
+    with pytest.raises(AttributeError):
+        model.prototype_labels_ = model.prototype_labels_[::-1]
+    with pytest.raises(ValueError, match="read-only"):
+        model.prototype_labels_[0] = 2
 
 
 def test_in_a_pipeline_and_a_grid_search_on_a_data_frame():
@@ -143,8 +245,11 @@ def test_in_a_pipeline_and_a_grid_search_on_a_data_frame():
         ({"prototypes_per_class": 0}, "prototypes_per_class"),
         ({"prototypes_per_class": [1, 2]}, "prototypes_per_class"),
         ({"prototypes_per_class": 10**12}, "prototypes_per_class"),
+        ({"prototypes_per_class": 2**24 // 3 + 1}, "prototypes_per_class"),
         ({"init": np.zeros((4, 4))}, "init has 4 rows"),
         ({"init": np.zeros((3, 4)), "prototype_labels": [0, 1, 7]}, "prototype_labels"),
+        ({"steepness": "steep"}, "steepness"),
+        ({"relevance_rate": "fast"}, "relevance_rate"),
         ({"rule": "lvq3"}, "rule"),
         ({"rule": "lvq1", "learning_rate": 2}, "learning_rate"),
         ({"rule": "gmlvq", "n_components": 9}, "n_components"),

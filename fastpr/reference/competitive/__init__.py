@@ -10,4 +10,5 @@ from .kmeans import (
 )
 from .lvq import class_margins, lvq_epoch
 from .nearest import distances, find_winners, nearest
+from .sketch import merge_rows
 from .som import competitive_epoch, neighbourhood_means, shuffled_rows, unit_sums
