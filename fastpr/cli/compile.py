@@ -75,6 +75,10 @@ def _competitive() -> None:
     )
     fastpr.OnlineKMeans(2).partial_fit(np.eye(3))
     for dtype in DTYPES:
+        # Enough rows and centres for the k-d tree, and for the integer screen.
+        rows = np.random.default_rng(0).random((20_000, 64)).astype(dtype)
+        for X, n_clusters in ((rows[:, :2], 2500), (rows, 500)):
+            fastpr.KMeans(n_clusters, max_iter=1).fit(X)
         for X in _tables(dtype, with_sparse=True):
             fastpr.SOM((5, 5)).partial_fit(X).partial_fit(X)
         for X in _tables(dtype, with_sparse=False):

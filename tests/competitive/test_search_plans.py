@@ -1,5 +1,6 @@
 """The integer screen and the k-d tree, on data that aims at their bounds."""
 
+import itertools
 import pickle
 import platform
 
@@ -138,7 +139,7 @@ def test_rows_that_are_not_finite_are_refused(value):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_bounds_follow_prototypes_that_drift_jump_or_stay(spoil, metric, monkeypatch):
     rng, (X, W) = np.random.default_rng(1), spoiled(spoil, 45)
-    plans = iter([encoding(X, metric, 0), encoding(X, metric, 32), encoding(X, metric, 32)])
+    plans = itertools.cycle([encoding(X, metric, 0), encoding(X, metric, 32)])
     monkeypatch.setattr(Strategy, "choose", lambda *_, **__: next(plans))
     tracker, W = Tracker(len(X), metric, keep_codes=spoil is not outliers), W[:90]
     for step in rng.choice([1, 0.1, 0.01, 1e-9], 25):
@@ -153,15 +154,15 @@ def test_bounds_follow_prototypes_that_drift_jump_or_stay(spoil, metric, monkeyp
 def test_the_strategy_follows_the_data():
     rng = np.random.default_rng(0)
 
-    def choice(X, repeated=False):
-        return Strategy(METRICS["euclidean"]).choose(X, X[1::10][:2048], repeated=repeated)
+    def choice(X, n_searches=1):
+        return Strategy(METRICS["euclidean"]).choose(X, X[1::10][:2048], n_searches)
 
     assert isinstance(choice(rng.random((30_000, 2))), Tree)
     assert choice(rng.normal(size=(30_000, 16))) is None
     X = rng.normal(size=(20_000, 128))
     assert isinstance(choice(X), Encoding)
-    assert len(choice(X, repeated=True).axes) == 0
-    assert len(choice(X * 0.9 ** np.arange(128), repeated=True).axes) > 0
+    assert len(choice(X, 10).axes) == 0
+    assert len(choice(X * 0.9 ** np.arange(128), 10).axes) > 0
     X[:, 0] = 1e6 * np.sign(X[:, 0])
     assert choice(X) is None
 

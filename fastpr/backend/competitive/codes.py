@@ -9,7 +9,7 @@ from ..._kernels.competitive import codes as kernels
 from ..._kernels.competitive.codes import Codes, Encoding
 from ..._kernels.competitive.metrics import COSINE, DISTANCE_EPS
 from ..._kernels.simd.integers import BYTE_FORM, BYTE_LEVELS
-from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
+from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES, PANEL_BYTES
 from ..core.blas import serial_blas
 from ..core.checks import FLOAT32, FLOAT64, Array
 from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, in_groups, padded
@@ -23,7 +23,7 @@ PILOT_ROWS, PILOT_PROTOTYPES = 48, 2048
 AXES_ROWS, MAX_AXES = 1536, 256
 # Costs, in multiply-adds of the float32 tile. A pair costs this many beside its features, and
 # measuring it alone, by fine codes or in float64, costs so many for each feature.
-SCREEN_PAIR_WORK, FINE_PAIR_WORK, FINE_FEATURE_WORK, EXACT_FEATURE_WORK = 5, 700, 3, 60
+SCREEN_PAIR_WORK, FINE_PAIR_WORK, FINE_FEATURE_WORK, EXACT_FEATURE_WORK = 5, 44 * MAX_LANES, 3, 60
 # For each feature: encoding a row, and for each axis too, finding the axes.
 ENCODING_WORK, AXES_WORK = 30, 15_000
 

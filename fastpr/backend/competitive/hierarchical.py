@@ -32,10 +32,10 @@ from .ward import merge_centres
 
 CENTRES_PER_CELL = 24
 # The coarse clustering makes a few iterations on a sample.
-COARSE_ROWS_PER_CELL, COARSE_ITERATIONS = 96, 3
+COARSE_ROWS_PER_CELL, COARSE_ITERATIONS = 64, 3
 # In each cell: the trials for a seed, and the iterations.
 CELL_TRIALS = 6
-CELL_ITERATIONS = 3
+CELL_ITERATIONS = 2
 MAX_CELL_ROUNDS = 4
 
 

@@ -14,7 +14,7 @@ from ..core.blocks import split_rows
 from ..core.checks import FLOAT64, Array, is_sparse, readonly
 from ..core.chunks import Chunk, Chunks, is_mapped
 from ..core.threads import Result, map_threads
-from ..core.tuning import BLOCK_VALUES
+from ..core.tuning import BLOCK_VALUES, CACHE_VALUES
 from .means import Means, RunningMeans, sparse_means
 from .metrics import CLUSTER_METRICS, DISTANCES_OUT_OF_RANGE, unit_rows
 from .sparse_kmeans import SparseTracker, as_csr, sparse_moves, sparse_unit_rows
@@ -111,6 +111,8 @@ def _unit_centres(centres: Any) -> Any:
 def _squared_moves(before: Any, after: Any) -> float:
     if is_sparse(before):
         return float(sparse_moves(before, after).sum())
+    if after.size < CACHE_VALUES:
+        return float(np.einsum("ij,ij->", steps := after - before, steps))
     return float(_paired(EUCLIDEAN, after, before, np.arange(len(after))).sum())
 
 

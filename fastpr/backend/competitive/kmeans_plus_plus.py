@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import kmeans_plus_plus as kernels
 from ..._kernels.competitive.metrics import COSINE
-from ..core.arrays import check_array, dense_rows
+from ..core.arrays import check_array, dense_rows, stored_values
 from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
@@ -16,8 +16,8 @@ from ..core.checks import (
     Array,
     check_choice,
     check_integer,
-    check_size,
     check_some_weight,
+    check_values,
     is_sparse,
 )
 from ..core.chunks import UNWEIGHTED
@@ -118,9 +118,11 @@ def _pick_seeds(
     seeds = draw(1).tolist()
     # Measured from the first seed, and in this unit, distances are safe in float32.
     centre = dense_rows(X, seeds)[0] * (metric != COSINE)
-    ends = column_moments(X, UNWEIGHTED)
-    check_size(max(-ends.lowest.min(), ends.highest.max()))
-    widest = np.maximum(ends.highest - centre, centre - ends.lowest).max()
+    widest = check_values(stored_values(X))
+    if np.abs(dense_rows(X, [0, n_rows - 1]) - centre).max() < widest * 2.0**-20:
+        # A far column may be constant, and must then not set the unit.
+        ends = column_moments(X, UNWEIGHTED)
+        widest = np.maximum(ends.highest - centre, centre - ends.lowest).max()
     # One far row must leave room below it for the distances among the others.
     headroom = 1.0 if metric == COSINE else SEEDING_HEADROOM
     scale = inverse_power_of_two(widest / headroom, -120 if X.dtype == FLOAT32 else -500, 500)

@@ -127,7 +127,7 @@ def find_winners(
     else:
         if not plan and is_small_search(n_rows, exact):
             finite = kernels.search_directly(float_block(X), *found, code, exact, _NO_MINIMA)
-        elif not runner_up and (plan := plan or Strategy(code).choose(X, exact, repeated=False)):
+        elif not runner_up and (plan := plan or Strategy(code).choose(X, exact)):
             finite = _search_by_plan(code, X, exact, plan, found)
         else:
             prefilter = prepare_prefilter(code, exact, float_type(X.dtype))

@@ -5,6 +5,7 @@ import numpy as np
 from ..._kernels.competitive.codes import Encoding
 from ..._kernels.competitive.kd_tree import Tree
 from ..._kernels.competitive.metrics import COSINE, MANHATTAN
+from ..._kernels.simd.tiles import MAX_LANES
 from ..core.checks import Array
 from .codes import Pilot
 from .kd_tree import build_tree, points_measured
@@ -22,11 +23,9 @@ MIN_TREE_POINTS = 35
 # Past the most features, int32 could overflow.
 MIN_SCREEN_FEATURES, MAX_SCREEN_FEATURES = 32, 2**15
 # What the screen spends on a row beside its pairs.
-SCREEN_ROW_WORK = 4000
+SCREEN_ROW_WORK = 250 * MAX_LANES
 # The pilot costs about this much, beside as much as a search of so many rows.
 PILOT_WORK, PILOT_SEARCH_ROWS = 30_000_000, 500
-# The searches that rows are taken to get, once they get a second one.
-EXPECTED_SEARCHES = 10
 
 
 def may_screen(metric: int, prototypes: Array) -> bool:
@@ -45,13 +44,16 @@ class Strategy:
         self._metric, self._settles = metric, settles
         self._pilot: Pilot | None = None
 
-    def choose(self, X: Array, prototypes: Array, *, repeated: bool) -> Tree | Encoding | None:
-        """Return a k-d tree, an encoding for the screen, or None for the float32 prefilter."""
+    def choose(self, X: Array, prototypes: Array, n_searches: int = 1) -> Tree | Encoding | None:
+        """Return a k-d tree, an encoding for the screen, or None for the float32 prefilter.
+
+        What is prepared may serve `n_searches` of these rows.
+        """
         (n_rows, n_features), metric = X.shape, self._metric
         pair_work = n_features + RANKING_FEATURES
-        row_work, n_searches = len(prototypes) * pair_work, EXPECTED_SEARCHES if repeated else 1
+        row_work = len(prototypes) * pair_work
         # The prefilter's gaps spare it about half of a repeated search, if prototypes settle.
-        to_beat = row_work / (1 + (repeated and self._settles))
+        to_beat = row_work / (1 + (n_searches > 1 and self._settles))
         if n_features <= MAX_TREE_FEATURES and metric != COSINE:
             affordable = to_beat / (TREE_FEATURE_WORK * pair_work)
             if n_rows >= MIN_TREE_ROWS and affordable > MIN_TREE_POINTS:

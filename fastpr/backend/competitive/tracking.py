@@ -9,7 +9,7 @@ import numpy as np
 from ..._kernels.competitive import kmeans as kernels
 from ..._kernels.competitive.codes import Codes, Encoding
 from ..._kernels.competitive.kd_tree import Tree
-from ..._kernels.competitive.metrics import COSINE, MANHATTAN
+from ..._kernels.competitive.metrics import COSINE
 from ..._kernels.competitive.nearest import Prefilter
 from ..._kernels.simd.tiles import GROUP_SIZE
 from ..core.blocks import split_rows
@@ -17,7 +17,7 @@ from ..core.checks import FLOAT32, Array
 from ..core.layout import ceil_div
 from ..core.threads import map_threads
 from ..core.tuning import CACHE_VALUES
-from .codes import coarse_width
+from .codes import coarse_width, empty_codes
 from .metrics import METRICS, unit_rows
 from .nearest import (
     find_winners,
@@ -44,6 +44,8 @@ FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
 BOUND_SLACK = 1.02
 # The strategy is chosen again at these searches, since prototypes change most at first.
 PLANNED_SEARCHES = (1, 2, 3, 4, 6, 10, 20)
+# How many searches kept codes are taken to serve: at the first, and once there has been a second.
+EXPECTED_SEARCHES = (4, 10)
 
 
 class Tasks(NamedTuple):
@@ -73,27 +75,28 @@ class Tracker:
     def move_to(self, X: Array, prototypes: Array) -> Tasks:
         """Return the tasks that bring the `labels` of finite rows up to date, which must be run.
 
-        The float64 prototypes must not change afterwards.
+        The metric is Euclidean or cosine. The float64 prototypes must not change afterwards.
         """
         before, self.prototypes, metric = self.prototypes, prototypes, METRICS[self._metric]
         # The first few nearly always show a change.
         if all(np.array_equal(prototypes[:n], before[:n]) for n in (16, None)):
             return Tasks(id, [])
-        if is_small_search(len(X), prototypes) or metric == MANHATTAN:
+        if is_small_search(len(X), prototypes):
             return Tasks(self._search_afresh, [X])
         self._n_searches += 1
         if self._n_searches in PLANNED_SEARCHES or isinstance(self._plan, Tree):
-            self._plan = self._strategy.choose(X, prototypes, repeated=self._n_searches > 1)
+            n_searches = EXPECTED_SEARCHES[self._n_searches > 1] if self._keep_codes else 1
+            self._plan = self._strategy.choose(X, prototypes, n_searches)
         if isinstance(self._plan, Tree):
             self._search = None
             return Tasks(self._search_afresh, [X])
         if self._plan is None:
             if not isinstance(self._search, _Gaps):
                 self._search = _Gaps(X.shape, len(prototypes), self.labels)
-        elif isinstance(self._search, _Screened):
-            self._search.adopt(metric, X, self._plan, self._keep_codes)
         else:
-            self._search = _Screened(self._plan, self.labels, self._slack)
+            if not isinstance(self._search, _Screened):
+                self._search = _Screened(self._plan, self.labels, self._slack)
+            self._search.adopt(metric, X, self._plan, self._keep_codes)
         return self._search.tasks(metric, X, before, prototypes)
 
     def _search_afresh(self, X: Array) -> None:
@@ -112,7 +115,7 @@ def _drifts(metric: int, before: Array, after: Array, scale: float) -> Array:
         if metric == COSINE:
             # Zeros are as far from every row as if they lay off all the axes.
             lengths[lengths > 0.99] = 2
-        drifts[rows] = (lengths * scale * kernels.ROUND_UP + 1e-14) * (old != new).any(axis=1)
+        drifts[rows] = (lengths * (scale * kernels.ROUND_UP) + 1e-14) * (old != new).any(axis=1)
 
     if len(before):
         map_threads(measure, split_rows(len(after), CACHE_VALUES // after.shape[1]))
@@ -134,7 +137,8 @@ class _Screened:
         ratio = coarse_width(encoding) / coarse_width(self._encoding)
         if not (0.75 < ratio < 1.3 and 1 / 3 < encoding.epsilon / self._encoding.epsilon < 3):
             self._encoding, self._codes = encoding, None
-        if keep_codes and self._codes is None:
+        fits = sum(part.nbytes for part in empty_codes(self._encoding, 1)) <= X[0].nbytes
+        if keep_codes and fits and self._codes is None:
             self._codes = encode_all(metric, X, self._encoding)
 
     def tasks(self, metric: int, X: Array, before: Array, after: Array) -> Tasks:

@@ -17,18 +17,17 @@ def merge_centres(centres: Array, weights: Array, count: int) -> Array:
 
     def find_neighbours(part: Array) -> None:
         others, due = part[live[part]], part[stale[part]]
-        if len(others) == 1:
-            squares[due] = np.inf
-        elif len(due):
+        if len(due):
             found = find_winners(rows := centres[due], centres[others], "euclidean", runner_up=True)
             is_self = others[found.winner] == due
             neighbours[due] = others[np.where(is_self, found.runner_up, found.winner)]
             rows -= centres[neighbours[due]]
             squares[due] = np.einsum("ij,ij->i", rows, rows)
 
-    parts, next_cut = [], n_centres
+    parts: list[Array] = []
+    next_cut = n_centres
     while (excess := np.count_nonzero(live) - count) > 0:
-        if excess <= next_cut:
+        if excess <= next_cut or min(np.count_nonzero(live[part]) for part in parts) < 2:
             # Neighbours that the first cuts parted get another chance before the last merges.
             next_cut, stale = 0 if parts else excess // 4, live.copy()
             parts = _bisect(centres, np.flatnonzero(live), len(parts) > 0)
