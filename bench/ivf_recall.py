@@ -1,4 +1,4 @@
-"""The recall of a faiss IVF index, by whose centres make its lists: `python -m bench.ivf_recall`."""
+"""The recall of a faiss IVF index on each kind of centres: `python -m bench.ivf_recall`."""
 
 import faiss
 import numpy as np

@@ -72,8 +72,8 @@ def seed_cell(
                 member[feature] = x[feature]
         for panel in range(len(panels)):
             _products(panels[panel], group, 0, sums)
-            for member in range(GROUP_SIZE):
-                finished[member] = sums[member]
+            for trial in range(GROUP_SIZE):
+                finished[trial] = sums[trial]
             first = panel * simd.lanes(zero)
             for trial in range(len(drawn)):
                 both = simd.load(squares, first, zero) + squares[drawn[trial]]

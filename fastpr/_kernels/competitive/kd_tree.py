@@ -89,8 +89,8 @@ def sort_by_leaf(X: Array, tree: Tree, leaves: Array, counts: Array, order: Arra
     for leaf in leaves:
         counts[np.uintp(leaf)] += 1
     total = 0
-    for node in range(len(tree.splits), len(counts)):
-        total, counts[node] = total + counts[node], total
+    for leaf in range(len(tree.splits), len(counts)):
+        total, counts[leaf] = total + counts[leaf], total
     for row in range(len(X)):
         order[np.uintp(counts[np.uintp(leaves[row])])] = row
         counts[np.uintp(leaves[row])] += 1

@@ -97,7 +97,7 @@ def exact_argmin(
 
 
 @jit
-def is_nearer(metric: int, x: Array, prototypes: Array, rival: int, winner: int) -> bool:
+def is_nearer(metric: int, x: Array, prototypes: Array, rival: Any, winner: Any) -> bool:
     """Tell whether one prototype beats another, by the definition."""
     ours = quick_distance(metric, x, prototypes[rival])
     theirs = quick_distance(metric, x, prototypes[winner])

@@ -149,10 +149,9 @@ def neighbourhood_means(
         near = sources[(gaps.max(axis=0) if code == SQUARE_H else gaps.sum(axis=0)) <= reach**2]
         if len(near):
             both, means = np.concatenate([units, near]), result[units]
-            own = (readonly(a[both]) for a in (places, sums, counts))
-            _fill_means(
-                code, next(own), period, radius, np.arange(len(units), len(both)), *own, means
-            )
+            own = [readonly(array[both]) for array in (places, sums, counts)]
+            after = np.arange(len(units), len(both))
+            _fill_means(code, own[0], period, radius, after, own[1], own[2], means)
             result[units] = means
 
     # On a large map, each tile of units heeds only the sources within its reach.

@@ -125,18 +125,18 @@ def _shares_in_doubt(
         np.sqrt(squares) * (2 * spread / kernels.FINE_LENGTH),
     )
     reach = np.sqrt(least) + errors[:n_rows, None] + errors[n_rows:]
-    exact_share = max(np.count_nonzero(distances <= reach * reach) - n_rows, 0) / distances.size
+    exact_share = max(float((distances <= reach * reach).mean()) - 1 / len(prototypes), 0.0)
     projected, shares, epsilons = both @ axes, {}, {}
     for width in range(0, axes.shape[1] + 1, CODE_MULTIPLE):
         kept, coarse = apart(projected[:, :width]) if width else (squares, distances)
         errors = (np.sqrt(kept) if width else np.abs(both).max(axis=1) * spread) / BYTE_LEVELS
         error = np.median(errors[:n_rows] + errors[n_rows:][winners[1]])
-        best = error / max(np.sqrt(np.median(np.abs(coarse[winners]))), 1e-30)
+        best = error / (math.sqrt(np.median(np.abs(coarse[winners]))) + 1e-30)
         epsilons[width] = epsilon = float(np.clip(best, 2.0**-8, 0.25))
         rests, losses = np.sqrt(np.abs(squares - kept)), errors**2 * (2 / epsilon)
         bounds = (1 - epsilon) * coarse + (rests[:n_rows, None] - rests[n_rows:]) ** 2
         in_doubt = bounds - losses[n_rows:] <= least + losses[:n_rows, None]
-        shares[width] = np.count_nonzero(in_doubt) / distances.size
+        shares[width] = float(in_doubt.mean())
     return shares, exact_share, epsilons
 
 

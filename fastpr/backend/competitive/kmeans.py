@@ -63,7 +63,7 @@ def lloyd(
     progress bar, it shows the inertia.
     """
     # The centres of sparse rows stay sparse until the end.
-    centres = as_csr(start) if _has_sparse_rows(chunks) else start.astype(FLOAT64)
+    centres: Any = as_csr(start) if _has_sparse_rows(chunks) else start.astype(FLOAT64)
     centres = _unit_centres(centres) if metric == "cosine" else centres
     n_iter, converged, last_inertia = 0, False, math.inf
     measure = functools.partial(chunks.reduce, assign, FarthestPoints.merge)

@@ -54,7 +54,8 @@ class SparseTracker:
     """`Tracker` for sparse rows and centres."""
 
     def __init__(self, n_rows: int, metric: str) -> None:
-        self._metric, self._centres = metric, None
+        self._metric = metric
+        self._centres: Any = None
         self.labels, self._gaps = np.zeros(n_rows, np.int32), np.zeros(n_rows)
         self._costs = np.empty(n_rows)
 

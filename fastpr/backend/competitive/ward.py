@@ -26,7 +26,7 @@ def merge_centres(centres: Array, weights: Array, count: int) -> Array:
 
     parts: list[Array] = []
     next_cut = n_centres
-    while (excess := np.count_nonzero(live) - count) > 0:
+    while (excess := int(live.sum()) - count) > 0:
         if excess <= next_cut or min(np.count_nonzero(live[part]) for part in parts) < 2:
             # Neighbours that the first cuts parted get another chance before the last merges.
             next_cut, stale = 0 if parts else excess // 4, live.copy()
