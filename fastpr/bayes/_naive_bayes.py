@@ -3,7 +3,7 @@
 import functools
 import numbers
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,20 +12,28 @@ from ..backend.bayes import (
     BayesScorer,
     BayesStatistics,
     Columns,
+    MEstimate,
+    RunningCounts,
     bayes_statistics,
     best_classes,
+    check_same_kinds,
     class_gaussians,
-    m_estimate,
 )
 from ..backend.core import (
     Array,
+    ClassMoments,
     check_choice,
     check_integer,
     check_number,
+    dense_rows,
+    is_sparse,
     log_softmax,
+    readonly,
     softmax,
 )
-from ..core._streaming import BlockClassifier, Summariser
+from ..core._constant_columns import candidate_columns
+from ..core._estimator import atomic
+from ..core._streaming import BlockClassifier, FittedArray, Summariser
 from ..core._validation import blockwise, check_columns
 
 
@@ -41,7 +49,7 @@ class NaiveBayes(BlockClassifier):
         P(i|v) is estimated as if m more rows had the value v, with classes in the
         proportions P(i). 0 gives plain frequencies.
     categorical : "auto", "all" or list, default="auto"
-        "auto" takes strings, booleans and pandas categoricals for categories, but not
+        "auto" takes strings, booleans and categoricals for categories, but not
         integers. A list adds more columns: by name, by number or as a mask.
     forgetting : float, optional
         Above 0 and at most 1. Each new row multiplies the weight of all earlier rows
@@ -52,7 +60,7 @@ class NaiveBayes(BlockClassifier):
     Attributes
     ----------
     classes_, class_count_, class_prior_ : ndarray of shape (n_classes,)
-        The sorted labels, the weight of their rows, and P(i).
+        The sorted labels, the weight of their rows, and P(i), which may be assigned.
     is_categorical_ : ndarray of bool, shape (n_features,)
         Which columns hold categories.
     categories_ : list of lists
@@ -60,7 +68,7 @@ class NaiveBayes(BlockClassifier):
     category_count_ : list of ndarray of shape (n_classes, n_categories)
         The weight of the rows that have each class and value.
     theta_, var_ : ndarray of shape (n_classes, n_other_columns)
-        The means and variances of the other columns.
+        The means and variances of the other columns. They may be assigned.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of str
@@ -78,7 +86,9 @@ class NaiveBayes(BlockClassifier):
     """
 
     n_features_in_: int
-    is_categorical_: Array
+    is_categorical_, class_count_ = FittedArray(), FittedArray()
+    class_prior_ = FittedArray(assignable=True)
+    theta_, var_ = FittedArray(assignable=True), FittedArray(assignable=True)
     _min_classes = 1
 
     def __init__(
@@ -93,6 +103,17 @@ class NaiveBayes(BlockClassifier):
         self.categorical = categorical
         self.forgetting = forgetting
         self.var_smoothing = var_smoothing
+
+    @property
+    def categories_(self) -> list[list[Any]]:
+        """The sorted values of each categorical column."""
+        return list(map(list, self._statistics.counts.total().categories))
+
+    @property
+    def category_count_(self) -> list[Array]:
+        """For each categorical column, the weight of the rows of each class and value."""
+        tables = self._statistics.counts.total().counts
+        return [readonly(dense_rows(table, slice(None))).T for table in tables]
 
     @blockwise
     def predict(self, X: Any) -> Array:
@@ -161,8 +182,9 @@ class NaiveBayes(BlockClassifier):
         at = np.count_nonzero(self.is_categorical_[:index] == self.is_categorical_[index])
         keys: list[Any]
         if self.is_categorical_[index]:
-            keys = self.categories_[at]
-            rows = m_estimate(self.category_count_[at].T, self.class_prior_, self._m)
+            categories, tables = self._statistics.counts.total()
+            keys, counts = categories[at], dense_rows(tables[at], slice(None))
+            rows = self._estimate.probabilities(counts, self.class_prior_)
         else:
             keys, rows = ["mean", "variance"], np.array([self.theta_[:, at], self.var_[:, at]])
         labels = self.classes_.tolist()
@@ -181,12 +203,17 @@ class NaiveBayes(BlockClassifier):
         return names.index(column)
 
     def _validate_X(self, X: Any, *, reset: bool, learning: bool = False) -> Columns:
+        if is_sparse(X):
+            raise TypeError(
+                "NaiveBayes takes dense rows, not sparse ones. Pass X.toarray(), reduce X with "
+                "PCA first, or use Perceptron or MinimumDistanceClassifier"
+            )
         columns = Columns.of(X)
         check_columns(self, X, columns.shape[1], reset=reset)
         if columns.shape[0] == 0:
             raise ValueError("X has 0 rows, but at least one is required")
         if reset:
-            self.is_categorical_ = self._find_categories(columns)
+            self.__dict__.update(is_categorical_=self._find_categories(columns))
         return columns
 
     def _find_categories(self, columns: Columns) -> Array:
@@ -219,26 +246,62 @@ class NaiveBayes(BlockClassifier):
             forgetting=float(kept),
         )
 
+    def _learn(self, statistics: BayesStatistics, *, restart: bool, streaming: bool) -> Self:
+        if restart:
+            statistics = statistics._replace(counts=RunningCounts((statistics.counts.total(),)))
+        else:
+            names = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
+            columns = [f"column {name!r} of X" for name in names[self.is_categorical_].tolist()]
+            check_same_kinds(self._statistics.counts, statistics.counts, columns)
+        return super()._learn(statistics, restart=restart, streaming=streaming)
+
     @np.errstate(all="ignore")
     def _update(self, statistics: BayesStatistics) -> None:
-        weight, (categories, counts), moments, _ = statistics
+        weight, moments = statistics.weight, statistics.moments
         if not 0 < weight.sum() < np.inf:
             raise ValueError("sample_weight is too large or too small to add up in float64")
-        self._m = float(self.m)
-        smoothed = weight + (self._m > 0)
-        self.class_count_, self.class_prior_ = weight, smoothed / smoothed.sum()
-        self.categories_, self.category_count_ = categories, [table.T for table in counts]
-        self.theta_ = self.var_ = np.empty((len(weight), 0))
+        row_weight = statistics.row_weight
+        smoothed = weight + row_weight * (self.m > 0)
+        prior = smoothed / smoothed.sum()
+        self._estimate = MEstimate(float(self.m) * row_weight, prior)
+        means = variances = np.empty((len(weight), 0))
         if moments:
-            self.theta_, self.var_ = class_gaussians(moments, self.var_smoothing)
+            moments = _without_rounding(moments, statistics.number_type)
+            means, variances = class_gaussians(moments, self.var_smoothing, row_weight)
+        self.__dict__.update(class_count_=weight, class_prior_=prior, theta_=means, var_=variances)
         self._build_scorer(statistics)
 
+    @atomic
+    def _assign(self, name: str, value: Array) -> None:
+        if name != "theta_" and (value < 0).any():
+            raise ValueError(f"{name} must not be negative")
+        if name == "class_prior_" and not np.isclose(value.sum(), 1):
+            raise ValueError(f"class_prior_ must sum to 1, not {value.sum():g}")
+        if name == "class_prior_" and not value[self.class_count_ > 0].any():
+            raise ValueError("class_prior_ must be above 0 for some class that has rows")
+        self.__dict__[name] = value
+        self._build_scorer(self._statistics)
+
     def _build_scorer(self, statistics: BayesStatistics) -> None:
-        self._scorer = BayesScorer(
-            statistics, self.is_categorical_, self.class_prior_, self._m, self.theta_, self.var_
-        )
+        parameters = self._estimate, self.class_prior_, self.theta_, self.var_
+        self._scorer = BayesScorer(statistics, self.is_categorical_, *parameters)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _without_rounding(moments: ClassMoments, number_type: str) -> ClassMoments:
+    """Make the columns whose extremes differ only by rounding exactly constant."""
+    ends = np.array([moments.lowest.min(axis=0), moments.highest.max(axis=0)])
+    constants = candidate_columns(np.where(ends[0] < ends[1], ends, 0).astype(number_type))
+    if constants is None:
+        return moments
+    columns = constants["indices"]
+    fields = {name: getattr(moments, name).copy() for name in ("mean", "lowest", "highest")}
+    for field in fields.values():
+        field[:, columns] = constants["values"]
+    scatter = moments.scatter.copy()
+    scatter[:, columns] = 0
+    return moments._replace(scatter=scatter, **fields)

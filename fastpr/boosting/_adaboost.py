@@ -22,7 +22,7 @@ from ..backend.boosting import (
     stump_votes,
     unstack_stumps,
 )
-from ..backend.core import Array, check_choice, check_integer, check_number, softmax
+from ..backend.core import Array, check_choice, check_integer, check_number, is_sparse, softmax
 from ..core._estimator import Classifier, Seed, atomic, draw_seed, iterations, validate_weights
 from ..core._labels import encode_labels
 from ..core._validation import validate_X
@@ -31,6 +31,8 @@ from ..core._validation import validate_X
 CHANCE_TOLERANCE = 1e-12
 # Keeps the sum of the votes finite. Boosting already overshoots from a rate of 2.
 MAX_BOOSTING_RATE = 1e6
+# Keeps the total weight that `estimator` is given finite, and its square.
+MAX_ROW_WEIGHT = 1e100
 
 # Takes the rows' weights, and returns a weak classifier with its predictions for those rows.
 WeakLearner = Callable[[Array], tuple[Any, Array]]
@@ -43,7 +45,8 @@ class AdaBoost(Classifier, BaseEstimator):
     ----------
     estimator : classifier, optional
         Any scikit-learn classifier whose `fit` takes `sample_weight`. By default,
-        built-in stumps, which take dense input and accept NaN.
+        built-in stumps, which take dense input and accept NaN. It is given weights that
+        add up to the number of rows, or to the sum of `sample_weight` if that is more.
     n_estimators : int, default=50
         The most rounds. Boosting ends sooner at a classifier that makes no error,
         or that is no better than chance.
@@ -124,21 +127,26 @@ class AdaBoost(Classifier, BaseEstimator):
         rate = check_number("learning_rate", self.learning_rate, 0, strict=True)
         if rate > MAX_BOOSTING_RATE:
             raise ValueError(f"learning_rate must be at most {MAX_BOOSTING_RATE:g}, not {rate:g}")
-        X = validate_X(self, X, reset=True, sparse=self.estimator is not None)
+        X = self._validate_X(X, reset=True, sparse=self.estimator is not None)
         n_rows = X.shape[0]
         self.classes_, labels = encode_labels(y, n_rows, at_least=2)
         self.n_classes_ = len(self.classes_)
-        rows, weights = normalize_weights(validate_weights(sample_weight, n_rows), n_rows)
+        given = validate_weights(sample_weight, n_rows)
+        rows, weights = normalize_weights(given, n_rows)
         labels = labels[rows]
+        # A class whose rows all weigh 0 is left out with them.
+        n_classes = max(int(np.count_nonzero(np.bincount(labels))), 2)
         if self.estimator is None:
-            auto = "gini" if self.n_classes_ > 2 else "error"
+            auto = "gini" if n_classes > 2 else "error"
             criteria = {"auto": auto, "error": "error", "gini": "gini"}
             criterion = check_choice("criterion", self.criterion, criteria)
             learn: WeakLearner = StumpSearch(X, rows, labels, criterion).fit_predict
         else:
-            learn = self._clone_learner(X[rows], self.classes_[labels])
+            # A penalty or a prior would outweigh rows whose weights add up to only 1.
+            total = max(len(labels), float(np.minimum(given, MAX_ROW_WEIGHT).sum()))
+            learn = self._clone_learner(X[rows], self.classes_[labels], total)
 
-        estimators, votes, errors = self._boost(learn, labels, weights, n_rounds, rate)
+        estimators, votes, errors = self._boost(learn, labels, weights, n_classes, n_rounds, rate)
         if votes[0] == 0:
             message = "AdaBoost learned nothing: its first classifier is no better than chance"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -149,7 +157,13 @@ class AdaBoost(Classifier, BaseEstimator):
         return self
 
     def _boost(
-        self, learn: WeakLearner, labels: Array, weights: Array, n_rounds: int, rate: float
+        self,
+        learn: WeakLearner,
+        labels: Array,
+        weights: Array,
+        n_classes: int,
+        n_rounds: int,
+        rate: float,
     ) -> tuple[Any, list[float], list[float]]:
         """Return the weak classifiers, their votes and their weighted errors."""
         estimators: list[Any] = []
@@ -159,7 +173,7 @@ class AdaBoost(Classifier, BaseEstimator):
             estimator, predicted = learn(weights)
             error_weights = weights * (predicted != labels)
             error = float(error_weights.sum())
-            if error >= 1 - 1 / self.n_classes_ - CHANCE_TOLERANCE:
+            if error >= 1 - 1 / n_classes - CHANCE_TOLERANCE:
                 if estimators:
                     break
                 return [estimator], [0.0], [error]
@@ -168,12 +182,12 @@ class AdaBoost(Classifier, BaseEstimator):
             if error == 0:
                 votes.append(max([1.0, *votes]))
                 break
-            log_odds = math.log1p(-error) - math.log(error) + math.log(self.n_classes_ - 1)
+            log_odds = math.log1p(-error) - math.log(error) + math.log(n_classes - 1)
             votes.append(rate * log_odds)
             reweight(weights, error_weights, votes[-1])
         return estimators, votes, errors
 
-    def _clone_learner(self, X: Any, y: Array) -> WeakLearner:
+    def _clone_learner(self, X: Any, y: Array, total_weight: float) -> WeakLearner:
         base = self.estimator
         if not (isinstance(base, BaseEstimator) and is_classifier(base)):
             raise TypeError(f"estimator must be a scikit-learn classifier, not {base!r}")
@@ -184,7 +198,7 @@ class AdaBoost(Classifier, BaseEstimator):
 
         def learn(weights: Array) -> tuple[Any, Array]:
             estimator = clone(base).set_params(**{name: draw_seed(rng) for name in seeds})
-            estimator.fit(X, y, sample_weight=weights.copy())
+            estimator.fit(X, y, sample_weight=weights * total_weight)
             return estimator, np.searchsorted(self.classes_, estimator.predict(X))
 
         return learn
@@ -211,7 +225,15 @@ class AdaBoost(Classifier, BaseEstimator):
 
     def _check_X(self, X: Any) -> Any:
         sparse = isinstance(getattr(self, "_estimators", None), list)
-        return validate_X(self, X, reset=False, sparse=sparse)
+        return self._validate_X(X, reset=False, sparse=sparse)
+
+    def _validate_X(self, X: Any, *, reset: bool, sparse: bool) -> Any:
+        if not sparse and is_sparse(X):
+            raise TypeError(
+                "AdaBoost's own stumps take dense rows, not sparse ones. Pass X.toarray(), reduce "
+                "X with PCA first, or set estimator=DecisionTreeClassifier(max_depth=1)"
+            )
+        return validate_X(self, X, reset=reset, sparse=sparse)
 
     def _staged_totals(self, X: Any) -> Iterator[Array]:
         """Yield one array of votes for each checked row and class, updated after each round."""

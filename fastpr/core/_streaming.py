@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core import Array, Chunk, Chunks
+from ..backend.core import FLOAT64, Array, Chunk, Chunks, as_array, check_finite
 from ._estimator import Classifier, atomic
 from ._labels import check_classes, check_labels, class_numbers, classes_in, encode_labels
 from ._validation import validate_chunks
@@ -33,6 +33,38 @@ def _merge(earlier: Any, later: Any) -> Any:
 
 def _classes_of(chunk: Chunk) -> Array:
     return classes_in(check_labels(chunk.y, chunk.X.shape[0]))
+
+
+class FittedArray:
+    """A fitted attribute from which others are derived, so that it cannot be edited in place.
+
+    Assigning it is refused too, unless it is `assignable`: then the estimator's
+    ``_assign(name, value)`` checks it and derives the others again. A fit writes to `vars`.
+    """
+
+    def __init__(self, *, assignable: bool = False) -> None:
+        self._assignable = assignable
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: Any, owner: type | None = None) -> Array:
+        if model is None:
+            return self  # type: ignore[return-value]
+        if self._name not in model.__dict__:
+            raise AttributeError(f"{type(model).__name__} has no {self._name} until it is fitted")
+        view = model.__dict__[self._name].view()
+        view.setflags(False)
+        return view
+
+    def __set__(self, model: Any, value: ArrayLike) -> None:
+        if not self._assignable:
+            raise AttributeError(f"{self._name} follows from the fit, and cannot be assigned")
+        shape, array = self.__get__(model).shape, as_array(self._name, value, None).astype(FLOAT64)
+        if array.shape != shape:
+            raise ValueError(f"{self._name} must have shape {shape}, not {array.shape}")
+        check_finite(self._name, array)
+        model._assign(self._name, array)
 
 
 class BlockLearner(BaseEstimator, ABC):
@@ -68,6 +100,7 @@ class BlockClassifier(Classifier, BlockLearner):
 
     classes_: Array
     _min_classes = 2
+    _takes_sparse = False
 
     @atomic
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -87,7 +120,7 @@ class BlockClassifier(Classifier, BlockLearner):
         self
             This estimator.
         """
-        chunks = validate_chunks(self, X, sample_weight, y, reset=True, validate=self._validate_X)
+        chunks = self._chunks(X, y, sample_weight, reset=True)
         self.classes_ = check_classes(
             chunks.reduce(_classes_of, np.union1d), None, self._min_classes
         )
@@ -123,9 +156,7 @@ class BlockClassifier(Classifier, BlockLearner):
             This estimator.
         """
         restart = not hasattr(self, "classes_")
-        chunks = validate_chunks(
-            self, X, sample_weight, y, reset=restart, learning=True, validate=self._validate_X
-        )
+        chunks = self._chunks(X, y, sample_weight, reset=restart)
         present = chunks.reduce(_classes_of, np.union1d)
         named = None if classes is None else encode_labels(classes, np.size(classes))[0]
         if restart:
@@ -138,6 +169,18 @@ class BlockClassifier(Classifier, BlockLearner):
         statistics = summarise_chunks(chunks, self._summariser(), self.classes_)
         return self._learn(statistics, restart=restart, streaming=True)
 
+    def _chunks(self, X: Any, y: ArrayLike, sample_weight: Any, *, reset: bool) -> Chunks:
+        return validate_chunks(
+            self,
+            X,
+            sample_weight,
+            y,
+            reset=reset,
+            sparse=self._takes_sparse,
+            learning=True,
+            validate=self._validate_X,
+        )
+
     def _add_classes(self, labels: Array) -> None:
         if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
             raise ValueError("y mixes strings with the other labels of earlier batches")
@@ -149,5 +192,5 @@ class BlockClassifier(Classifier, BlockLearner):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
+        tags.input_tags.sparse = self._takes_sparse
         return tags

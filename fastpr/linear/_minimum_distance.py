@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import nearest
+from ..backend.competitive import find_winners
 from ..backend.core import (
     BLOCK_VALUES,
     FLOAT64,
@@ -14,16 +14,18 @@ from ..backend.core import (
     Array,
     ClassMoments,
     all_finite,
+    check_finite,
     check_parameters,
-    class_moments,
+    is_sparse,
     map_blocks,
+    stored_values,
 )
-from ..core._streaming import BlockClassifier, Summariser
+from ..backend.linear import moments_by_class
+from ..core._estimator import atomic
+from ..core._streaming import BlockClassifier, FittedArray, Summariser
 from ..core._validation import blockwise, validate_X
 from ._base import NEVER, LinearClassifier
 
-# Prototypes this many times their spread from the origin make |v|² lose eight digits.
-MAX_OFFSET_RATIO = 1e4
 # The search's results and scratch take as much room as so many values of a row.
 SEARCH_ROW_VALUES = 8
 # Each block of rows lays out the prototypes again, which so many rows repay.
@@ -34,6 +36,8 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
     """Give each row the class whose prototype is nearest.
 
     The nearest prototype v has the largest v·x - |v|²/2, so the classifier is linear.
+    The scores measure v and x from the prototypes' mean c, so that an offset does not
+    change them. Sparse rows are not made dense.
 
     Parameters
     ----------
@@ -45,12 +49,12 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
     prototypes_ : ndarray of shape (n_classes, n_features)
-        The prototypes. A class without rows has zeros, and is never predicted.
+        The prototypes, which may be assigned. A class without rows has zeros, and is
+        never predicted.
     coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
-        Each v, or for two classes the second less the first. Far from the origin,
-        where |v|² would round the differences away, each less the first.
+        Each v - c, or for two classes the second less the first.
     intercept_ : ndarray of shape (n_classes,) or (1,)
-        Likewise -|v|²/2.
+        Likewise (|c|² - |v|²)/2.
     n_features_in_ : int
         The number of features.
     feature_names_in_ : ndarray of str
@@ -65,6 +69,9 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
     """
 
     n_features_in_: int
+    prototypes_ = FittedArray(assignable=True)
+    coef_, intercept_ = FittedArray(), FittedArray()
+    _takes_sparse = True
 
     def __init__(self, prototypes: ArrayLike | None = None) -> None:
         self.prototypes = prototypes
@@ -75,7 +82,7 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows.
 
         Returns
@@ -83,16 +90,24 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        X = validate_X(self, X, reset=False, convert=False)
-        labels, prototypes = self.classes_[self._in_use], self.prototypes_[self._in_use]
+        X = validate_X(self, X, reset=False, sparse=True, convert=False)
+        labels, prototypes = self.classes_[self._in_use], self._searched
+        if self._columns is not None:
+            check_finite("X", stored_values(X))
+
+        def decide(rows: Any) -> Array:
+            rows = rows if self._columns is None else rows[:, self._columns]
+            return labels[find_winners(rows, prototypes, "euclidean").winner]
+
+        if is_sparse(X):
+            return decide(X)
         block_rows = BLOCK_VALUES // (X.shape[1] + SEARCH_ROW_VALUES)
         block_rows = max(block_rows, MIN_ROWS_PER_CLASS * len(labels))
-        return map_blocks(lambda rows: labels[nearest(X[rows], prototypes)[0]], len(X), block_rows)
+        return map_blocks(lambda rows: decide(X[rows]), len(X), block_rows)
 
     def _summariser(self) -> Summariser:
-        return functools.partial(class_moments, n_classes=len(self.classes_))
+        return functools.partial(moments_by_class, n_classes=len(self.classes_))
 
-    @np.errstate(all="ignore")
     def _update(self, statistics: ClassMoments) -> None:
         prototypes, in_use = statistics.mean, statistics.weight > 0
         if self.prototypes is not None:
@@ -103,14 +118,33 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
                     f"not {len(prototypes)}"
                 )
             in_use[:] = True
-        self.prototypes_, self._in_use = prototypes.astype(FLOAT64), in_use
+        self._in_use = in_use
+        self._set_prototypes(prototypes.astype(FLOAT64))
 
-        first = self.prototypes_[in_use.argmax()]
-        spread = np.abs(self.prototypes_[in_use] - first).max()
-        relative = len(in_use) == 2 or np.abs(first).max() > MAX_OFFSET_RATIO * spread
-        origin = first if relative else 0
-        coef = np.where(in_use[:, None], self.prototypes_ - origin, 0)
-        intercept = -np.einsum("kj,kj->k", coef, self.prototypes_ + origin) / 2
-        if not all_finite(intercept) or 0 < spread < MIN_SCALE:
+    @atomic
+    def _assign(self, name: str, prototypes: Array) -> None:
+        self._in_use = self._in_use | prototypes.any(axis=1)
+        self._set_prototypes(prototypes)
+
+    @np.errstate(all="ignore")
+    def _set_prototypes(self, prototypes: Array) -> None:
+        in_use = self._in_use
+        # Measured from one prototype, a constant column is exactly 0.
+        first = prototypes[in_use.argmax()]
+        coef = np.where(in_use[:, None], prototypes - first, 0)
+        spread, centre = np.abs(coef).max(), coef.sum(axis=0) / in_use.sum()
+        coef[in_use] -= centre
+        intercept = -np.einsum("kj,kj->k", coef, first + (centre + coef / 2))
+        if not (all_finite(intercept) and np.isfinite(spread * spread)) or 0 < spread < MIN_SCALE:
             raise ValueError("the prototypes are too large or too small to square; rescale X")
+        self.__dict__.update(prototypes_=prototypes)
         self._set_scores(coef, np.where(in_use, intercept, NEVER))
+        self._prepare_search()
+
+    def _prepare_search(self) -> None:
+        """Leave out where all prototypes agree: a row far from them there would drown the rest."""
+        used = self.prototypes_ if self._in_use.all() else self.prototypes_[self._in_use]
+        differs = (used != used[0]).any(axis=0)
+        is_needed = differs.any() and used[0, ~differs].any()
+        self._columns = np.flatnonzero(differs) if is_needed else None
+        self._searched = np.ascontiguousarray(used[:, differs]) if is_needed else used

@@ -1,8 +1,9 @@
 """The perceptron."""
 
+import functools
 import math
 import warnings
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,29 +12,28 @@ from sklearn.exceptions import ConvergenceWarning
 from ..backend.core import (
     FLOAT64,
     Array,
-    Moments,
     check_choice,
     check_flag,
     check_integer,
     check_number,
-    column_moments,
+    check_parameters,
+    check_vector,
     dense_if_cheap,
 )
-from ..backend.linear import EarlyStopping, PerceptronTrainer, Rule, Scaling, check_weights
+from ..backend.linear import (
+    EarlyStopping,
+    PerceptronTrainer,
+    Rule,
+    Scaling,
+    StreamMemory,
+    check_weights,
+)
 from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
 from ..core._labels import encode_labels, known_classes
 from ..core._validation import validate_X
 from ._base import LinearClassifier
+from ._batch import Batch, Totals, prepare_batch
 from ._trace import TraceStep, trace_epoch
-
-
-class Batch(NamedTuple):
-    """What one call of `fit` or `partial_fit` learns from."""
-
-    trainer: PerceptronTrainer
-    order: Array  # the rows whose weight is not 0, which are shuffled in place
-    weight: float  # their total
-    rng: np.random.Generator
 
 
 class Perceptron(LinearClassifier):
@@ -110,6 +110,8 @@ class Perceptron(LinearClassifier):
     trace_: list[TraceStep]
     _weights: Array  # the latest, on the scaled features
     _kept: Array  # those that `coef_` stands for
+    _totals: Totals
+    _memory: StreamMemory | None
 
     def __init__(
         self,
@@ -151,7 +153,8 @@ class Perceptron(LinearClassifier):
         y : array_like of shape (n_rows,)
             Their labels.
         sample_weight : array_like of shape (n_rows,), optional
-            Multiplies each row's correction. A row of weight 0 is left out.
+            Multiplies each row's correction. The standardised online rule divides them by
+            their mean. A row of weight 0 is left out.
 
         Returns
         -------
@@ -161,13 +164,13 @@ class Perceptron(LinearClassifier):
         max_iter = check_integer("max_iter", self.max_iter, 1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, 1)
         tol = None if self.tol is None else check_number("tol", self.tol, 0)
-        batch = self._prepare(X, y, sample_weight, None, restart=True)
+        batch, rng = self._prepare(X, y, sample_weight, None, restart=True)
         trainer, averages = batch.trainer, self.average and not self._is_textbook()
-        stopping = EarlyStopping(trainer, self._weights, self._moments, tol or 0, patience)
+        stopping = EarlyStopping(trainer, self._weights, batch.moments, tol or 0, patience)
         pocket, min_errors = self._weights, math.inf
         for _ in iterations(max_iter, self.verbose, "Perceptron"):
             before = self._weights
-            errors = self._epoch(batch)
+            errors = self._epoch(batch, rng)
             if errors < min_errors:
                 pocket, min_errors = before, errors
             average = self._kept if averages and trainer.online else None
@@ -184,7 +187,7 @@ class Perceptron(LinearClassifier):
             self._kept = self._weights
         elif averages and not trainer.online:
             self._kept = pocket
-        self.coef_, self.intercept_ = trainer.scaling.unscale(self._kept)
+        self._set_coef(trainer.scaling)
         return self
 
     @atomic
@@ -197,7 +200,8 @@ class Perceptron(LinearClassifier):
     ) -> Self:
         """Make one pass over a batch, going on from the present weights.
 
-        The centring and scaling follow all the rows seen so far.
+        The centring and scaling follow all the rows seen so far. While the stream seems
+        sorted, the defaults mix each batch with rows drawn from each class's moments.
 
         Parameters
         ----------
@@ -208,7 +212,7 @@ class Perceptron(LinearClassifier):
         classes : array_like, optional
             Every label that will occur. The first call needs it unless its batch has them all.
         sample_weight : array_like of shape (n_rows,), optional
-            Multiplies each row's correction.
+            As for `fit`.
 
         Returns
         -------
@@ -216,47 +220,79 @@ class Perceptron(LinearClassifier):
             This estimator.
         """
         restart = not hasattr(self, "classes_")
-        batch = self._prepare(X, y, sample_weight, known_classes(self, classes), restart=restart)
-        errors = self._epoch(batch)
-        self.coef_, self.intercept_ = batch.trainer.scaling.unscale(self._kept)
+        known = known_classes(self, classes)
+        batch, rng = self._prepare(X, y, sample_weight, known, restart=restart)
+        # A memory that lacks some earlier rows would replay the others at their expense.
+        past = self._memory
+        self._memory = self._remember(batch) if restart or past else None
+        if past and self._memory and self._memory.is_sorted():
+            errors = self._replay(batch, past, rng)
+        else:
+            errors = self._epoch(batch, rng)
+        self._set_coef(batch.trainer.scaling)
         self.converged_ = errors == 0 and not (self.predict(X) != np.ravel(y))[batch.order].any()
         return self
+
+    def _set_coef(self, scaling: Scaling) -> None:
+        coef, self.intercept_ = scaling.unscale(self._kept)
+        self.coef_ = self._totals.features.spread(coef)
 
     def _is_textbook(self) -> bool:
         return self.trace or not isinstance(self.init, str)
 
     def _prepare(
         self, X: Any, y: ArrayLike, sample_weight: Any, classes: Array | None, *, restart: bool
-    ) -> Batch:
+    ) -> tuple[Batch, np.random.Generator]:
         """Check everything, update the scaling, and on a `restart` set the first weights."""
         for name in ("shuffle", "trace", "average", "standardize"):
             check_flag(name, getattr(self, name))
-        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True))
-        n_rows, n_features = X.shape
-        self.classes_, labels = encode_labels(y, n_rows, classes, at_least=2)
-        row_weights = validate_weights(sample_weight, n_rows)
-        order = np.flatnonzero(row_weights) if len(row_weights) else np.arange(n_rows)
-
-        moments = column_moments(X, row_weights)
-        self._moments: Moments = moments if restart else self._moments.merge(moments)
+        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True, learning=True))
+        self.classes_, labels = encode_labels(y, X.shape[0], classes, at_least=2)
+        earlier = None if restart else self._totals
         standardize = self.standardize and not self._is_textbook()
-        scaling = Scaling.standard(self._moments) if standardize else Scaling.identity(n_features)
-        trainer = PerceptronTrainer(X, labels, row_weights, scaling, self.learning_rate, self.rule)
+        batch, self._totals = prepare_batch(
+            X,
+            labels,
+            validate_weights(sample_weight, X.shape[0]),
+            earlier,
+            n_units=len(self.classes_) if len(self.classes_) > 2 else 1,
+            standardize=standardize,
+            rate=self.learning_rate,
+            rule=self.rule,
+        )
         if restart:
             self.n_iter_, self._weight_seen, self._seed = 0, 0.0, draw_seed(self.random_state)
+            self._memory = None
             self.__dict__.pop("trace_", None)
         rng = np.random.default_rng([self._seed, self.n_iter_])
-        if restart:
-            start = self._initial_weights(trainer, order, rng)
+        if earlier:
+            self._resume(earlier, earlier.scaling(standardize), batch.trainer.scaling)
+        else:
+            start = self._initial_weights(batch.trainer, batch.order, rng)
             self._weights = self._kept = start.astype(X.dtype if self._is_textbook() else FLOAT64)
         if self.trace:
             self.trace_ = list(getattr(self, "trace_", []))
-        return Batch(trainer, order, moments.weight, rng)
+        return batch, rng
+
+    def _resume(self, earlier: Totals, old_scaling: Scaling, scaling: Scaling) -> None:
+        """Go on from the weights, or from `coef_` and `intercept_` if those were edited."""
+        widen = functools.partial(self._totals.features.widened, fewer=earlier.features)
+        coef, intercept = old_scaling.unscale(self._kept)
+        shown = earlier.features.select(np.asarray(self.coef_))
+        if np.array_equal(coef, shown) and np.array_equal(intercept, self.intercept_):
+            self._weights, self._kept = widen(self._weights), widen(self._kept)
+            return
+        intercept = check_vector("intercept_", self.intercept_, len(coef))
+        shown = check_parameters("coef_", self.coef_, self.n_features_in_)
+        if len(shown) != len(coef):
+            raise ValueError(f"coef_ must have {len(coef)} row(s), not {len(shown)}")
+        edited = scaling.rescale(self._totals.features.select(shown), intercept)
+        self._weights = self._kept = edited.astype(self._kept.dtype)
 
     def _initial_weights(
         self, trainer: PerceptronTrainer, rows: Array, rng: np.random.Generator
     ) -> Array:
-        n_classes, n_features = len(self.classes_), self.n_features_in_
+        n_classes, n_features = len(self.classes_), trainer.X.shape[1]
         shape = (1 if n_classes == 2 else n_classes, n_features + 1)
         if isinstance(self.init, str):
             if check_choice("init", self.init, {"zeros": False, "bisector": True}):
@@ -269,9 +305,9 @@ class Perceptron(LinearClassifier):
             )
         return start
 
-    def _epoch(self, batch: Batch) -> float:
+    def _epoch(self, batch: Batch, rng: np.random.Generator) -> float:
         """Make one pass, update the average, and return the weight of the errors."""
-        trainer, order, weight, rng = batch
+        trainer, order, weight = batch.trainer, batch.order, batch.moments.weight
         if self.shuffle and trainer.online:
             rng.shuffle(order)
         if self.trace:
@@ -285,4 +321,26 @@ class Perceptron(LinearClassifier):
             self._kept = self._weights
         self.n_iter_ += 1
         self._weight_seen += weight
+        return errors
+
+    def _remember(self, batch: Batch) -> StreamMemory | None:
+        """Return the memory of the stream with this batch, if the settings allow replay."""
+        trainer = batch.trainer
+        plain = self._is_textbook() or not (self.standardize and self.average and trainer.online)
+        if plain or self._totals.features.indices is not None:
+            return None
+        new = StreamMemory.of(trainer.X, trainer.y, batch.tame_weights, len(self.classes_))
+        return self._memory.merge(new) if self._memory and new else new
+
+    def _replay(self, batch: Batch, past: StreamMemory, rng: np.random.Generator) -> float:
+        """Do as `_epoch`, on the batch mixed with draws from the past."""
+        errors, identity = 0.0, Scaling.identity(self.n_features_in_)
+        for Z, labels, weights, decay in past.passes(
+            *batch.tame_rows(), batch.trainer.scaling, rng
+        ):
+            trainer = PerceptronTrainer(Z, labels, weights, identity, self.learning_rate, "online")
+            self._weights, errors, mean = trainer.epoch(self._weights, rng.permutation(len(Z)))
+            self._kept = mean + decay * (self._kept - mean)
+        self.n_iter_ += 1
+        self._weight_seen += batch.moments.weight
         return errors

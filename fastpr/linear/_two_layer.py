@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core import Array, check_finite, check_integer, serial_blas
+from ..backend.core import Array, check_finite, check_integer, is_sparse, serial_blas
 from ..backend.linear import HyperplaneSearch, first_firing
 from ..core._estimator import Classifier, Seed, atomic, draw_seed, iterations
 from ..core._labels import encode_labels
@@ -39,7 +39,8 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
     n_hidden_, n_iter_ : int
         The number of hidden units.
     hidden_coef_, hidden_origins_ : ndarray of shape (n_hidden_, n_features)
-        Each unit's weights, and the training row from which it measures.
+        Each unit's weights, and the point from which it measures: the middle of the
+        rows, or a support vector if its cut is too fine for that.
     hidden_thresholds_ : ndarray of shape (n_hidden_,)
         Unit j fires if ``hidden_coef_[j] @ (x - hidden_origins_[j])`` exceeds this.
     output_classes_ : ndarray of shape (n_hidden_ + 1,)
@@ -84,11 +85,11 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
             This estimator.
         """
         max_hidden = check_integer("max_hidden", self.max_hidden, 1)
-        X = validate_X(self, X, reset=True)
+        X = self._validate_X(X, reset=True)
         check_finite("X", X)
         self.classes_, labels = encode_labels(y, len(X), at_least=2)
         search = HyperplaneSearch(X, labels, np.random.default_rng(draw_seed(self.random_state)))
-        with serial_blas(), np.errstate(over="ignore"):
+        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
             turns = zip(iterations(max_hidden, self.verbose, "Hidden"), search.cuts(), strict=False)
             units = [unit for _, unit in turns]
 
@@ -108,9 +109,17 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
             warnings.warn(f"TwoLayerPerceptron {message}", ConvergenceWarning, stacklevel=3)
         return self
 
+    def _validate_X(self, X: Any, *, reset: bool) -> Array:
+        if is_sparse(X):
+            raise TypeError(
+                "TwoLayerPerceptron takes dense rows, not sparse ones. Pass X.toarray(), reduce X "
+                "with PCA first, or use Perceptron or SVC"
+            )
+        return validate_X(self, X, reset=reset)
+
     def predict(self, X: Any) -> Array:
         """Return, for each row, the label of the first hidden unit that fires."""
-        rows = validate_X(self, X, reset=False)
+        rows = self._validate_X(X, reset=False)
         if self.n_hidden_ == 0:
             check_finite("X", rows)
             return self.output_classes_.repeat(len(rows))
@@ -119,7 +128,7 @@ class TwoLayerPerceptron(Classifier, BaseEstimator):
 
     def hidden_outputs(self, X: Any) -> Array:
         """Return each hidden unit's output, +1 if it fires and -1 if not, in a column each."""
-        rows = validate_X(self, X, reset=False)
+        rows = self._validate_X(X, reset=False)
         check_finite("X", rows)
         outputs = np.empty((len(rows), self.n_hidden_), np.int8)
         layer = zip(self.hidden_coef_, self.hidden_origins_, self.hidden_thresholds_, strict=True)

@@ -2,8 +2,23 @@
 
 from typing import Any
 
+from ..backend.linear import StreamMemory, UsedFeatures
+from ..linear._batch import Totals
 from ..linear._trace import TraceStep
-from ._forms import ANYTHING, FLAG, NUMBER, array, count, each, either, fields, floats, listed
+from ._forms import (
+    ANYTHING,
+    FLAG,
+    NUMBER,
+    array,
+    count,
+    each,
+    either,
+    fields,
+    floats,
+    indices,
+    listed,
+    such_that,
+)
 from .core import (
     CLASSIFIER,
     ITERATIVE,
@@ -18,7 +33,16 @@ from .core import (
 )
 
 # On the scaled features, with the bias last. The scaling follows from the moments.
-WEIGHTS = floats(n_scores, lambda sizes: sizes["d"] + 1)
+WEIGHTS = floats(n_scores, lambda sizes: sizes.get("used", sizes["d"]) + 1)
+USED_FEATURES = such_that(
+    indices("used", below="d"), lambda used, _: (used[1:] > used[:-1]).all(), "must rise"
+)
+MEMORY = fields(
+    weight=floats("k"),
+    **each(floats("k", "d"), "present", "mean", "scatter", "lowest", "highest"),
+    products=either(floats("k", "d", "d"), floats(0, "d", "d")),
+    **each(floats("k"), "counts", "recent"),
+)
 STEP = fields(
     **each(count(), "epoch", "row"),
     weights=either(WEIGHTS, floats(lambda sizes: sizes["d"] + 1)),
@@ -27,17 +51,29 @@ STEP = fields(
     label=ANYTHING,
     corrected=FLAG,
 )
+HAS_PROTOTYPE = such_that(array("k", kinds="b"), lambda mask, _: mask.any(), "is nowhere true")
 
 
 def _dump_perceptron(model: Any) -> State:
-    state: State = {"moments": dump_moments(model._moments)}
+    moments, n_rows, features = model._totals
+    state: State = {"moments": dump_moments(moments), "n_rows": n_rows}
+    if features.indices is not None:
+        state["used_features"] = features.indices
+    if memory := model._memory:
+        counts = {"counts": memory.counts, "recent": memory.recent}
+        state["memory"] = dump_moments(memory.moments) | counts
     if hasattr(model, "trace_"):
         state["trace"] = [step._asdict() for step in model.trace_]
     return state
 
 
 def _restore_perceptron(model: Any, state: State) -> None:
-    model._moments = restore_moments(state["moments"])
+    features = UsedFeatures(model.n_features_in_, state.get("used_features"))
+    model._totals = Totals(restore_moments(state["moments"]), state["n_rows"], features)
+    model._memory = None
+    if memory := dict(state.get("memory", {})):
+        counts, recent = memory.pop("counts"), memory.pop("recent")
+        model._memory = StreamMemory(restore_moments(memory), counts, recent)
     if "trace" in state:
         model.trace_ = [TraceStep(**step) for step in state["trace"]]
 
@@ -45,11 +81,12 @@ def _restore_perceptron(model: Any, state: State) -> None:
 def _migrate_perceptron(old: State) -> State:
     state = {name: old[f"_{name}"] for name in ("weights", "moments", "seed", "weight_seen")}
     trace = {"trace": old["trace_"]} if "trace_" in old else {}
-    return state | trace | {"kept_weights": old["_kept"]}
+    return state | trace | {"kept_weights": old["_kept"], "n_rows": old["_moments"]["weight"]}
 
 
 def _restore_statistics(model: Any, state: State) -> None:
     model._statistics = restore_moments(state["moments"])
+    model._prepare_search()
 
 
 LAYOUTS = {
@@ -57,6 +94,7 @@ LAYOUTS = {
         CLASSIFIER
         | LINEAR
         | ITERATIVE
+        | {"used_features?": USED_FEATURES, "memory?": MEMORY, "n_rows": NUMBER}
         | each(WEIGHTS, "weights", "kept_weights")
         | {"moments": MOMENTS, "seed": count(), "weight_seen": NUMBER, "trace?": listed(STEP)},
         private={
@@ -79,7 +117,7 @@ LAYOUTS = {
     "MinimumDistanceClassifier": Layout(
         CLASSIFIER
         | LINEAR
-        | {"prototypes_": floats("k", "d"), "has_prototype": array("k", kinds="b")}
+        | {"prototypes_": floats("k", "d"), "has_prototype": HAS_PROTOTYPE}
         | {"more_classes": FLAG, "moments": class_moments("k", "d")},
         private={"has_prototype": "_in_use", "more_classes": "_more_classes"},
         dump=lambda model: {"moments": dump_moments(model._statistics)},

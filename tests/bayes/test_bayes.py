@@ -194,11 +194,15 @@ def test_thousands_of_columns_do_not_underflow():
 def test_forgetting_weighs_rows_by_age_whatever_the_batches():
     X, y = codes()
     weighted = NaiveBayes(categorical=[0]).fit(X, y, 0.98 ** np.arange(len(X))[::-1])
+    whole = NaiveBayes(categorical=[0], forgetting=0.98).fit(X, y)
+    for name in ("class_count_", "category_count_", "theta_", "var_"):
+        assert_allclose(getattr(whole, name), getattr(weighted, name))
+    assert_allclose(whole.class_prior_, (whole.class_count_ + 1) / (whole.class_count_ + 1).sum())
     for cuts in ([], [1, 7, 300]):
         model = NaiveBayes(categorical=[0], forgetting=0.98)
         for rows in np.split(np.arange(len(X)), cuts):
             model.partial_fit(X[rows], y[rows])
-        assert_allclose(model.class_scores(X), weighted.class_scores(X))
+        assert_allclose(model.class_scores(X), whole.class_scores(X))
 
 
 @pytest.mark.parametrize(("forgetting", "expected"), [(None, [0, 1]), (0.9, [1, 0])])
@@ -232,7 +236,7 @@ def test_bad_values():
     ]:
         with pytest.raises(ValueError, match=cause):
             model.predict([row])
-    with pytest.raises(TypeError, match="column 0 of X holds datetime"):
+    with pytest.raises(TypeError, match="column 'day' of X holds datetime"):
         NaiveBayes().fit(pd.DataFrame({"day": pd.date_range("2020", periods=2)}), [0, 1])
     model._scorer.lookup.ranges.sizes[0] += 1
     with pytest.raises(ValueError, match="do not fit"):

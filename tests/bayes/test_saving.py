@@ -36,4 +36,5 @@ def test_a_loaded_model_scores_with_the_settings_of_its_fit(tmp_path):
     fastpr.save(model, path := tmp_path / "model")
     np.testing.assert_array_equal(fastpr.load(path).class_scores(X), model.class_scores(X))
     state = json.loads(entries(path)["model.json"])["model"]["state"]
-    assert {name for name in state if not name.endswith("_")} == {"m", "moments", "more_classes"}
+    own = {name for name in state if not name.endswith("_")}
+    assert own == {"m", "moments", "more_classes", "n_rows", "fitted_prior"}

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_classification
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -14,8 +15,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastpr import AdaBoost, reference, threads
-from fastpr.backend.boosting import stumps
+from fastpr import SVC, AdaBoost, NaiveBayes, reference, threads
+from fastpr.backend.boosting import sorting, stumps
 
 from ..datasets import load_table
 
@@ -110,8 +111,8 @@ def test_importances_are_shares_of_the_vote():
         ([0, 1, np.nan, np.nan], [0, 0, 1, 1]),
         ([0, np.nan, 2, 3], [0, 0, 1, 1]),
         ([0, 1, np.nan, 3], [0, 0, 1, 1]),
-        ([1, np.nextafter(1, 2)], [0, 1]),
-        ([np.nextafter(1, 0), 1], [0, 1]),
+        ([0, 1, np.nextafter(1, 2)], [0, 0, 1]),
+        ([0, np.nextafter(1, 0), 1], [0, 0, 1]),
         ([1.6e308, 1.7e308], [0, 1]),
         ([0, 5e-324], [0, 1]),
     ],
@@ -222,3 +223,40 @@ def test_indices_in_fitted_state_are_checked(field):
     for call in (model.predict, lambda X: list(model.staged_predict(X))):
         with pytest.raises(ValueError, match=field):
             call([[0.0]])
+
+
+@pytest.mark.parametrize("estimator", [SVC(), LogisticRegression(C=0.1), NaiveBayes()], ids=repr)
+@pytest.mark.parametrize("weight", [None, 1 / 36])
+def test_a_regularised_member_starts_as_it_would_alone(estimator, weight):
+    y = np.repeat(np.arange(4), [12, 10, 8, 6])
+    X = 6 * np.column_stack([y % 2, y // 2]) + np.random.default_rng(0).normal(size=(36, 2))
+    model = AdaBoost(estimator).fit(X, y, weight)
+    method = "predict_proba" if isinstance(estimator, NaiveBayes) else "decision_function"
+    alone = getattr(clone(estimator).fit(X, y), method)(X)
+    np.testing.assert_allclose(getattr(model.estimators_[0], method)(X), alone, atol=1e-6)
+    assert model.score(X, y) > 0.95
+
+
+def test_a_class_of_weight_zero_is_left_out():
+    X, y = blobs(3)
+    weighted, two = AdaBoost().fit(X, y, y < 2), AdaBoost().fit(X[y < 2], y[y < 2])
+    np.testing.assert_allclose(weighted.estimator_weights_, two.estimator_weights_)
+    np.testing.assert_array_equal(weighted.predict(X), two.predict(X))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_long_features_are_sorted_in_steps_to_the_same_stumps(n_classes, monkeypatch):
+    X, y = blobs(n_classes, 2000)
+    rng = np.random.default_rng(0)
+    X[:, :3], X[:, 3], X[:, 4] = X[:, :3].round(), np.maximum(X[:, 3], 0), np.nan
+    X[:, 1:6][rng.random((2000, 5)) < 0.1] = np.nan
+    weights = rng.integers(3, size=2000)
+    whole = AdaBoost(n_estimators=20).fit(X, y, weights)
+    monkeypatch.setattr(stumps, "MAX_SHORT_ROWS", 100)
+    monkeypatch.setattr(sorting, "STEP_ROWS", 300)
+    assert AdaBoost(n_estimators=20).fit(X, y, weights).estimators_ == whole.estimators_
+
+
+def test_the_refusal_of_sparse_rows_names_the_way_on():
+    with pytest.raises(TypeError, match=r"toarray.*PCA.*DecisionTreeClassifier"):
+        AdaBoost().fit(sparse.eye_array(2), [0, 1])

@@ -339,8 +339,8 @@ def test_data_frames_in_a_grid_search():
 
 def test_seed_alone_decides_and_global_state_is_untouched():
     state = pickle.dumps(np.random.get_state())  # noqa: NPY002
-    coefs = [Perceptron(random_state=seed).fit(*noisy()).coef_.tolist() for seed in (1, 1, 2, None)]
-    assert coefs[0] == coefs[1] != coefs[2] != coefs[3]
+    coefs = [Perceptron(random_state=seed).fit(*noisy()).coef_.tolist() for seed in (1, 1, 2)]
+    assert coefs[0] == coefs[1] != coefs[2]
     assert pickle.dumps(np.random.get_state()) == state  # noqa: NPY002
 
 

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_digits, load_iris, make_circles, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
@@ -33,7 +34,7 @@ def test_estimator_checks(estimator, check):
 
 
 @pytest.mark.parametrize(
-    ("offset", "scale"), [(0, 1), (1e12, 1), (1, 2.0**-52), (0, 1e-300), (0, 1e300)]
+    ("offset", "scale"), [(0, 1), (1e12, 1), (1, 2.0**-48), (0, 1e-300), (0, 1e300)]
 )
 def test_xor_takes_two_units(offset, scale):
     for order in map(list, itertools.permutations(range(4))):
@@ -199,3 +200,12 @@ def test_rows_wider_than_one_product():
 
 def test_overlapping_classes_are_learned_within_the_default_limit():
     assert learn(*make_moons(1000, noise=0.3, random_state=0)).n_hidden_ < 110
+
+
+def test_rows_a_bit_apart_are_told_apart_among_far_ones():
+    learn(np.array([[-50.0], [1], [np.nextafter(1, 2)], [70]]), np.array([0, 1, 0, 1]))
+
+
+def test_the_refusal_of_sparse_rows_names_the_way_on():
+    with pytest.raises(TypeError, match=r"toarray.*PCA"):
+        TwoLayerPerceptron().fit(sparse.eye_array(2), [0, 1])

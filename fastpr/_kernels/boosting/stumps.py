@@ -165,11 +165,12 @@ def search_stumps(
     orders, all_runs, bounds = features
     best, best_feature, best_run, best_missing_left = -1.0, 0, -1, False
     for step in range(len(orders) + 1):
-        # The last step sums the winner's runs again, for `class_weights`.
+        # The last step sums the winner's runs again, for `class_weights`, if they are gone.
         feature = step if step < len(orders) else best_feature
         runs = all_runs[bounds[feature, 0] : bounds[feature, 2]]
         n_present = bounds[feature, 1] - bounds[feature, 0]
-        _sum_runs(orders[feature], runs, labels, weights, work)
+        if step < len(orders) or feature < len(orders) - 1:
+            _sum_runs(orders[feature], runs, labels, weights, work)
         if step == len(orders):
             break
         for missing_left in range(2 if 0 < n_present < len(runs) else 1):

@@ -106,6 +106,7 @@ def dense_epoch(
     y: Array,
     sample_weight: Array,
     order: Array,
+    n_before: int,
     rate: float,
     state: State,
     offset: Array,
@@ -114,8 +115,8 @@ def dense_epoch(
     """Return the weight of the misclassified rows, or NaN if a score is not finite.
 
     X is (n_rows, n_features), `y` and `sample_weight` (n_rows,), the latter empty for all
-    ones, and `order` (n_steps,). `offset` and `scale` are (width,), and their padding
-    gives z its 1. Only `state` is written.
+    ones, and `order` (n_steps,), which follow `n_before` steps of the epoch. `offset` and
+    `scale` are (width,), and their padding gives z its 1. Only `state` is written.
     """
     weights, target, step_sum, scores, z = state
     like = simd.zeros(np.float64, 1)
@@ -151,7 +152,7 @@ def dense_epoch(
             errors += weight
             for unit, amount in ((promoted, rate * weight), (demoted, -rate * weight)):
                 if unit != NO_UNIT:
-                    _correct(target[unit], step_sum[unit], z[slot], amount, first + slot)
+                    _correct(target[unit], step_sum[unit], z[slot], amount, n_before + first + slot)
                     _score_rows(weights, z, scores, unit)
     return errors + faults
 
@@ -162,6 +163,7 @@ def sparse_epoch(
     y: Array,
     sample_weight: Array,
     order: Array,
+    n_before: int,
     rate: float,
     state: State,
     shift: LazyShift,
@@ -208,9 +210,9 @@ def sparse_epoch(
             for at in range(len(values)):
                 feature = np.uintp(features[at])
                 target[unit, feature] += target.dtype.type(amount * z[at])
-                step_sum[unit, feature] += amount * z[at] * step
+                step_sum[unit, feature] += amount * z[at] * (n_before + step)
             target[unit, bias] += target.dtype.type(amount)
-            step_sum[unit, bias] += amount * step
+            step_sum[unit, bias] += amount * (n_before + step)
             if online:
                 multiples[unit] += amount
                 products[unit] += amount * (along_shift - square_norm)

@@ -1,38 +1,45 @@
-"""Categorical columns: counts that add up over blocks of rows, and scores by look-up."""
+"""Categorical columns: counts that add up over blocks of rows."""
 
 import functools
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._kernels.bayes.categories import CodeRanges, code_scores, count_codes
-from ..core.blocks import fold_blocks, map_blocks, split_rows
+from ..._kernels.bayes.categories import CodeRanges, count_codes
+from ..core.arrays import dense_rows
+from ..core.blocks import fold_blocks, split_rows
 from ..core.checks import (
     FLOAT64,
-    MAX_SCALE,
+    MAX_CELLS,
     Array,
-    as_array,
     check_cells,
     check_class_numbers,
     check_sample_weight,
+    is_sparse,
     readonly,
 )
+from ..core.moments import spread_out
 from ..core.tuning import BLOCK_VALUES
 from .columns import Category, Columns
 
 # Whole numbers up to here are their own codes, if they lie close together.
 MAX_CODE = 2**31
-# Close enough: a column may always have this many slots, or this many for each category.
-FREE_SLOTS, MAX_SLOTS_PER_CATEGORY = 256, 4
+# Close enough: a column may always have this many slots.
+FREE_SLOTS = 256
 # Enough rows to pay for the Python that each column of a block costs.
 MIN_CATEGORY_ROWS = 4096
 # A row's label, weight and scores cost as much as this many more columns.
 ROW_OVERHEAD_COLUMNS = 8
 # Each merge reads every category again, so blocks' counts wait until there are so many.
 MAX_PENDING_BLOCKS, MAX_PENDING_COUNTS = 16, 4_000_000
+# With more classes and more counts than these, a column's table is mostly zeros, and is sparse.
+MAX_DENSE_CLASSES, MAX_DENSE_COUNTS = 16, BLOCK_VALUES
+# So few categories are merged with each new batch, which keeps their look-up quick.
+FEW_CATEGORIES = 1000
 
 
 class CategoryCounts(NamedTuple):
@@ -58,11 +65,77 @@ class CategoryCounts(NamedTuple):
     @property
     def size(self) -> int:
         """The number of counts in all columns."""
-        return sum(table.size for table in self.counts)
+        return sum(table.shape[0] * table.shape[1] for table in self.counts)
 
     def merge(self, other: "CategoryCounts") -> "CategoryCounts":
         """Return the counts of both sets of rows."""
-        return _merge([self, other])
+        return as_dense(_merge([self, other]))
+
+
+def as_dense(counts: CategoryCounts) -> CategoryCounts:
+    """Return counts of which no table is sparse."""
+    return counts._replace(counts=[dense_rows(table, slice(None)) for table in counts.counts])
+
+
+class RunningCounts(NamedTuple):
+    """A stream's counts, as a log-structured merge: a batch costs its own size, not the total.
+
+    Each run is over twice as large as the next. Its tables may be sparse.
+    """
+
+    runs: tuple[CategoryCounts, ...]
+    factors: tuple[float, ...] = (1.0,)  # what forgetting has left of each
+
+    def merge(self, later: "RunningCounts", fading: float) -> "RunningCounts":
+        """Return these counts, multiplied by `fading`, with the later ones."""
+        runs = self.runs + later.runs
+        factors = tuple(factor * fading for factor in self.factors) + later.factors
+        sizes, first = [sum(map(len, run.categories)) for run in runs], len(runs) - 1
+        while first and sizes[first - 1] <= max(2 * sum(sizes[first:]), FEW_CATEGORIES):
+            first -= 1
+        # Only a full merge can tell whether the limit is passed.
+        first = 0 if sum(run.size for run in runs) > MAX_CELLS else first
+        last = RunningCounts(runs[first:], factors[first:]).total()
+        return RunningCounts((*runs[:first], last), (*factors[:first], 1.0))
+
+    def total(self) -> CategoryCounts:
+        """Return the counts as one run."""
+        runs = [
+            run if factor == 1 else run._replace(counts=[table * factor for table in run.counts])
+            for run, factor in zip(self.runs, self.factors, strict=True)
+        ]
+        return runs[0] if len(runs) == 1 else _merge(runs)
+
+    def relabelled(self, places: Array, n_classes: int) -> "RunningCounts":
+        """Return the counts with class k at places[k] among more."""
+
+        def move(table: Any) -> Any:
+            if not (is_sparse(table) or _is_large(table.shape[0], n_classes)):
+                return spread_out(table.T, 0, places, n_classes).T
+            table = _csr(table)
+            parts = table.data, places[table.indices], table.indptr
+            return _csr(parts, (table.shape[0], n_classes))
+
+        runs = (run._replace(counts=list(map(move, run.counts))) for run in self.runs)
+        return self._replace(runs=tuple(runs))
+
+
+def _is_large(n_categories: int, n_classes: int) -> bool:
+    return n_classes > MAX_DENSE_CLASSES and n_categories * n_classes > MAX_DENSE_COUNTS
+
+
+def _csr(*arguments: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array(*arguments)
+
+
+def _stack(tables: Sequence[Any]) -> Any:
+    if not _is_large(sum(table.shape[0] for table in tables), tables[0].shape[1]):
+        return np.concatenate([dense_rows(table, slice(None)) for table in tables])
+    from scipy.sparse import vstack
+
+    return vstack(list(map(_csr, tables)), "csr")
 
 
 def _merge(blocks: list[CategoryCounts]) -> CategoryCounts:
@@ -70,29 +143,31 @@ def _merge(blocks: list[CategoryCounts]) -> CategoryCounts:
     for column in zip(*(zip(*block, strict=True) for block in blocks), strict=True):
         lists, tables = zip(*column, strict=True)
         if all(values == lists[0] for values in lists[1:]):
-            categories, counts = lists[0], functools.reduce(np.add, tables)
+            categories, counts = lists[0], functools.reduce(operator.add, tables)
         else:
-            categories, counts = _sort_categories(
-                list(itertools.chain(*lists)), np.concatenate(tables)
-            )
+            categories, counts = _sort_categories(list(itertools.chain(*lists)), _stack(tables))
         merged.categories.append(categories)
         merged.counts.append(counts)
     check_cells("the categories and classes", merged.size)
     return merged
 
 
-def _sort_categories(values: list[Any], counts: Array) -> tuple[list[Category], Array]:
+def _sort_categories(values: list[Any], counts: Any) -> tuple[list[Category], Any]:
     """Sort values, add up equal ones, and drop those that are missing or weightless."""
     numbers: list[int] = []
     texts: list[int] = []
-    for row in np.flatnonzero(counts.any(axis=1)).tolist():
+    for row in np.flatnonzero(counts.sum(axis=1)).tolist():
         if values[row] is not None:
             (texts if isinstance(values[row], str) else numbers).append(row)
     rows = sorted(numbers, key=values.__getitem__) + sorted(texts, key=values.__getitem__)
     order, is_first = np.array(rows, np.intp), np.ones(len(rows), bool)
     ranked = np.array(values, object)[order]
     is_first[1:] = ranked[1:] != ranked[:-1]
-    return ranked[is_first].tolist(), np.add.reduceat(counts[order], np.flatnonzero(is_first))
+    starts = np.flatnonzero(is_first)
+    if not is_sparse(counts):
+        return ranked[is_first].tolist(), np.add.reduceat(counts[order], starts)
+    members = np.ones(len(order)), order, np.append(starts, len(order))
+    return ranked[is_first].tolist(), _csr(members, (len(starts), len(values))) @ counts
 
 
 def block_rows(n_columns: int) -> int:
@@ -100,7 +175,8 @@ def block_rows(n_columns: int) -> int:
     return max(BLOCK_VALUES // (n_columns + ROW_OVERHEAD_COLUMNS), MIN_CATEGORY_ROWS)
 
 
-def _as_codes(block: Array) -> Array:
+def as_codes(block: Array) -> Array:
+    """Return a block of numbers in a type that the kernels take."""
     dtype = block.dtype
     return readonly(block, dtype if dtype.isnative and dtype.char not in "?eg" else FLOAT64)
 
@@ -137,7 +213,13 @@ def count_categories(
     >>> categories[0], counts[0].tolist()
     (['x', 'y'], [[1.0, 0.0], [1.0, 1.0]])
     """
-    columns = Columns.of(X)
+    return as_dense(count_columns(Columns.of(X), y, sample_weight, n_classes))
+
+
+def count_columns(
+    columns: Columns, y: ArrayLike | None, sample_weight: ArrayLike | None, n_classes: int | None
+) -> CategoryCounts:
+    """Do as `count_categories`, but leave large tables sparse."""
     n_rows, n_columns = columns.shape
     labels, n_groups = check_class_numbers(y, n_rows, n_classes, n_columns)
     weights = check_sample_weight(sample_weight, n_rows)
@@ -169,7 +251,7 @@ def _count_whole_numbers(
     n_rows, n_columns = columns.shape
     if not (columns.is_numeric and n_rows):
         return None
-    block = _as_codes(columns.numbers(slice(None)))
+    block = as_codes(columns.numbers(slice(None)))
     lowest, highest = float(np.fmin.reduce(block, None)), float(np.fmax.reduce(block, None))
     if not -MAX_CODE <= lowest <= highest <= MAX_CODE:
         return None
@@ -193,99 +275,15 @@ def _count_any_values(
 ) -> CategoryCounts:
     codes, values = zip(*(columns.factorize(j, slice(None)) for j in columns.which), strict=True)
     sizes = np.array(list(map(len, values)))
-    counts, ranges = _zero_counts(sizes, n_classes), CodeRanges(np.zeros_like(sizes), sizes)
-    count_codes(readonly(np.array(codes, np.int32).T), ranges, labels, weights, counts)
-    pairs = list(map(_sort_categories, values, np.split(counts, sizes.cumsum()[:-1])))
+    if len(labels) and _is_large(sizes.sum(), n_classes):
+        amounts = weights if len(weights) else np.ones(len(labels))
+        tables = [
+            _csr((amounts[known], (rows[known], labels[known])), (size, n_classes))
+            for rows, size, known in zip(codes, sizes, (c >= 0 for c in codes), strict=True)
+        ]
+    else:
+        counts, ranges = _zero_counts(sizes, n_classes), CodeRanges(np.zeros_like(sizes), sizes)
+        count_codes(readonly(np.array(codes, np.int32).T), ranges, labels, weights, counts)
+        tables = np.split(counts, sizes.cumsum()[:-1])
+    pairs = list(map(_sort_categories, values, tables))
     return CategoryCounts([pair[0] for pair in pairs], [pair[1] for pair in pairs])
-
-
-class CategoryLookup:
-    """The scores of several columns' categories, laid out for the kernel.
-
-    `scores` has a row for each category of each column in turn.
-    """
-
-    def __init__(self, categories: Sequence[Sequence[Any]], scores: Array) -> None:
-        lengths = np.array([len(values) for values in categories], np.intp)
-        values = list(itertools.chain.from_iterable(categories))
-        self.ranges, self._slot_scores = CodeRanges(np.zeros_like(lengths), lengths), scores
-        if lengths.all() and all(map(_is_code, values)):
-            codes, starts = np.array(values, np.intp), np.cumsum(lengths) - lengths
-            lowest = np.minimum.reduceat(codes, starts)
-            sizes = np.maximum.reduceat(codes, starts) - lowest + 1
-            if sizes.sum() <= MAX_SLOTS_PER_CATEGORY * len(values) + FREE_SLOTS * len(lengths):
-                slots = codes + np.repeat(np.cumsum(sizes) - sizes - lowest, lengths)
-                self.ranges = CodeRanges(lowest, sizes)
-                self._slot_scores = np.zeros((sizes.sum(), scores.shape[1]))
-                self._slot_scores[slots] = scores
-                categories = [range(a, a + n) for a, n in zip(lowest, sizes, strict=True)]
-        self._values_are_codes = self._slot_scores is not scores
-        self._places = [dict(zip(values, itertools.count())) for values in categories]
-
-    def scores(self, columns: Columns, rows: slice) -> Array:
-        """Return the sum of the scores of each row's values."""
-        ranges, slot_scores = self.ranges, readonly(self._slot_scores, FLOAT64)
-        sizes = ranges.sizes.tolist()
-        if len(sizes) != columns.shape[1] or min(sizes) < 0 or sum(sizes) != len(slot_scores):
-            raise ValueError("the tables of categories do not fit together")
-        if self._values_are_codes and columns.is_numeric:
-            block = _as_codes(columns.numbers(rows))
-            if block.dtype.kind == "f" and np.isinf(block).any():
-                raise ValueError("X contains infinity")
-        else:
-            found = []
-            for index, places in zip(columns.which, self._places, strict=True):
-                codes, values = columns.factorize(index, rows)
-                # The last entry serves the code -1.
-                found.append(
-                    np.array([places.get(v, -1) for v in [*values, None]], np.int32)[codes]
-                )
-            block = readonly(np.array(found).T)
-            ranges = CodeRanges(np.zeros_like(ranges.sizes), ranges.sizes)
-        scores = np.empty((len(block), slot_scores.shape[1]))
-        code_scores(block, ranges, slot_scores, scores)
-        return scores
-
-
-def _is_code(value: Any) -> bool:
-    return isinstance(value, int | float) and abs(value) <= MAX_CODE and value == int(value)
-
-
-def category_scores(
-    X: Any, categories: Sequence[Sequence[Any]], tables: Sequence[ArrayLike]
-) -> Array:
-    """Sum, over the columns, the scores that each row's values have in some tables.
-
-    Parameters
-    ----------
-    X : array_like or DataFrame of shape (n_rows, n_columns)
-        Strings, booleans or numbers. A missing or unlisted value adds nothing.
-    categories : list of lists
-        The distinct values of each column.
-    tables : list of array_like of shape (n_categories, n_classes)
-        Their scores, such as logarithms of probabilities: finite, or minus infinity.
-
-    Returns
-    -------
-    ndarray of shape (n_rows, n_classes)
-        The sums.
-
-    Examples
-    --------
-    >>> from fastpr.backend import category_scores
-    >>> category_scores([["x", 7], ["z", 7]], [["x"], [7]], [[[1.0, 2.0]], [[10.0, 20.0]]])
-    array([[11., 22.],
-           [10., 20.]])
-    """
-    columns = Columns.of(X)
-    arrays = [as_array("tables", table, 2) for table in tables]
-    if not len(categories) == len(arrays) == columns.shape[1]:
-        raise ValueError("categories and tables must have an entry for each column of X")
-    for values, array in zip(categories, arrays, strict=True):
-        if array.shape != (len(set(values)), arrays[0].shape[1]) or len(values) != len(array):
-            raise ValueError("tables must have a row for each of the distinct categories")
-    scores = np.concatenate(arrays, dtype=FLOAT64)
-    if not (scores < MAX_SCALE**2 / len(arrays)).all():
-        raise ValueError("tables contains NaN, infinity or values too large to add up")
-    score = functools.partial(CategoryLookup(categories, scores).scores, columns)
-    return map_blocks(score, columns.shape[0], block_rows(columns.shape[1]))

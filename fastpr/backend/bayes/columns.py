@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from ..core.checks import FLOAT64, Array, as_array
@@ -18,10 +19,13 @@ MIN_SORTED_VALUES = 100
 
 
 class Columns:
-    """Some or all columns of an array, a list of rows or a pandas DataFrame."""
+    """Some or all columns of an array, a list of rows or a DataFrame."""
 
-    def __init__(self, source: Array | list[Any], which: Sequence[int], n_rows: int) -> None:
-        self._source, self.which, self.shape = source, which, (n_rows, len(which))
+    def __init__(
+        self, source: Array | list[Any], names: Sequence[Any], which: Sequence[int], n_rows: int
+    ) -> None:
+        self._source, self._names, self.which = source, names, which
+        self.shape = n_rows, len(which)
 
     @classmethod
     def of(cls, X: Any) -> "Columns":
@@ -29,8 +33,13 @@ class Columns:
         if isinstance(X, Columns):
             return X
         source: Any
+        names = None
         if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc"):
-            source, shape = _frame_columns(X), X.shape
+            source, names, shape = _frame_columns(X), X.columns, X.shape
+        elif not isinstance(X, np.ndarray | list) and nw.dependencies.is_into_dataframe(X):
+            frame = nw.from_native(X, eager_only=True)
+            names, shape = frame.columns, frame.shape
+            source = list(map(_ArrowColumn.unless_plain, frame.iter_columns()))
         else:
             # NumPy would turn the numbers in a list into strings, if there were any.
             values = np.asarray(X, object) if isinstance(X, list | tuple) else X
@@ -48,16 +57,27 @@ class Columns:
         for column in source if isinstance(source, list) else [source]:
             if column.dtype.kind == "c":
                 raise ValueError("Complex data not supported: X must hold real numbers")
-        return cls(source, range(shape[1]), shape[0])
+        return cls(source, range(shape[1]) if names is None else names, range(shape[1]), shape[0])
 
     def __getitem__(self, rows: slice) -> "Columns":
         source = self._source
         block = [column[rows] for column in source] if isinstance(source, list) else source[rows]
-        return Columns(block, self.which, len(range(self.shape[0])[rows]))
+        return Columns(block, self._names, self.which, len(range(self.shape[0])[rows]))
 
     def select(self, which: Sequence[int]) -> "Columns":
         """Return the columns of the whole of X that have these rising numbers."""
-        return Columns(self._source, which, self.shape[0])
+        return Columns(self._source, self._names, which, self.shape[0])
+
+    def describe(self, index: int) -> str:
+        """Return a column of the whole of X as an error names it."""
+        name = self._names[index]
+        return f"column {name!r} of X" if isinstance(name, str) else f"column {name} of X"
+
+    def refuse_infinity(self, block: Array) -> None:
+        """Name the first column in which some rows of `numbers` hold infinity, if any."""
+        if block.dtype.kind == "f" and (found := np.isinf(block)).any():
+            index = self.which[int(found.any(axis=0).argmax())]
+            raise ValueError(f"{self.describe(index)} contains infinity") from None
 
     def _column(self, index: int) -> Any:
         return self._source[index] if isinstance(self._source, list) else self._source[:, index]
@@ -70,7 +90,7 @@ class Columns:
         return _is_plain(self._source.dtype)
 
     def hold_categories(self) -> Array:
-        """Tell which columns hold strings, booleans or pandas categoricals."""
+        """Tell which columns hold strings, booleans or a DataFrame's categoricals."""
         if not isinstance(self._source, list) and self._source.dtype != object:
             return np.full(len(self.which), self._source.dtype.kind in "bUST")
         return np.array([_holds_categories(self._column(index)) for index in self.which])
@@ -93,16 +113,18 @@ class Columns:
     def _floats(self, index: int, rows: slice) -> Array:
         values = self._column(index)[rows]
         if values.dtype.kind in "mMV":
-            raise TypeError(f"column {index} of X holds {values.dtype}; turn it into numbers")
+            raise TypeError(f"{self.describe(index)} holds {values.dtype}; turn it into numbers")
         try:
-            if not isinstance(values, np.ndarray):
+            if isinstance(values, _ArrowColumn):
+                values = values.series.to_numpy()
+            elif not isinstance(values, np.ndarray):
                 return values.to_numpy(FLOAT64, na_value=np.nan)
             if (pandas := sys.modules.get("pandas")) and values.dtype == object:
                 values = np.where(pandas.isna(values), np.nan, values)
             return values.astype(FLOAT64)
         except (TypeError, ValueError, OverflowError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"column {index} of X must hold numbers: {error}") from None
+            raise kind(f"{self.describe(index)} must hold numbers: {error}") from None
 
     def factorize(self, index: int, rows: slice) -> tuple[Array, list[Category | None]]:
         """Return codes for some rows of a column, and the category of each code.
@@ -113,7 +135,7 @@ class Columns:
         try:
             if hasattr(values, "categories") and len(values.categories) <= len(values):
                 codes, distinct = values.codes, values.categories.tolist()
-            elif not isinstance(values, np.ndarray):
+            elif hasattr(values, "factorize"):
                 codes, distinct = values.factorize()
             elif _is_plain(values.dtype) and len(values) > MIN_SORTED_VALUES:
                 distinct, codes = np.unique(values, return_inverse=True)
@@ -123,8 +145,34 @@ class Columns:
                 distinct = {item: code for code, item in enumerate(dict.fromkeys(items))}
                 codes = np.fromiter(map(distinct.__getitem__, items), np.intp, len(items))
         except TypeError as error:
-            raise TypeError(f"column {index} of X cannot be read as categories: {error}") from None
-        return codes, [_category(value) for value in distinct]
+            message = f"{self.describe(index)} cannot be read as categories: {error}"
+            raise TypeError(message) from None
+        categories = [_category(value) for value in distinct]
+        if np.inf in categories or -np.inf in categories:
+            raise ValueError(f"{self.describe(index)} contains infinity")
+        return codes, categories
+
+
+class _ArrowColumn:
+    """A column of polars or pyarrow, of which NumPy would lose the type or some digits."""
+
+    def __init__(self, series: Any) -> None:
+        self.series, kind = series, series.dtype
+        self.holds_categories = kind in (nw.String, nw.Boolean, nw.Categorical, nw.Enum, nw.Binary)
+        unit = "m8[us]" if kind == nw.Duration else "M8[us]"
+        self.dtype = np.dtype(unit if kind.is_temporal() else object)
+
+    @classmethod
+    def unless_plain(cls, series: Any) -> Any:
+        kind = series.dtype
+        is_whole = (kind.is_integer() or kind == nw.Boolean) and not series.null_count()
+        return series.to_numpy() if is_whole or kind.is_float() else cls(series)
+
+    def __getitem__(self, rows: slice) -> "_ArrowColumn":
+        return _ArrowColumn(self.series[rows])
+
+    def tolist(self) -> list[Any]:
+        return self.series.to_list()
 
 
 def _frame_columns(frame: Any) -> Array | list[Any]:
@@ -148,6 +196,8 @@ def _is_missing(value: Any) -> bool:
 
 
 def _holds_categories(values: Any) -> bool:
+    if isinstance(values, _ArrowColumn):
+        return values.holds_categories
     if values.dtype.name != "object":
         return values.dtype.kind in "bOUS"
     kinds = set(map(type, values))
@@ -167,8 +217,4 @@ def _category(value: Any) -> Category | None:
         return None
     if isinstance(value, np.bool_ | numbers.Integral):
         return bool(value) if isinstance(value, np.bool_) else int(value)
-    if isinstance(value, numbers.Real):
-        if np.isinf(float(value)):
-            raise ValueError("X contains infinity")
-        return float(value)
-    return str(value)
+    return float(value) if isinstance(value, numbers.Real) else str(value)

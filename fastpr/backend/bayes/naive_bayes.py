@@ -1,53 +1,64 @@
 """Naive Bayes: statistics that add up over blocks of rows, estimates from them, and scores."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._kernels.bayes import naive_bayes as kernels
+from ..core.arrays import dense_rows
 from ..core.blocks import fold_blocks, map_blocks, split_rows
 from ..core.checks import FLOAT64, Array, readonly
 from ..core.gaussian import DiagonalGaussians, diagonal_gaussians, weighted_log_densities
 from ..core.moments import ClassMoments, class_moments, moment_rows, spread_out
 from ..core.tuning import BLOCK_VALUES
-from .categories import CategoryCounts, CategoryLookup, block_rows, count_categories
+from .categories import CategoryCounts, RunningCounts, block_rows, count_columns
 from .columns import Columns
+from .lookup import CategoryLookup, CountSearch
 
 # Scores in a block. Each passes through several temporary arrays.
 MAX_BLOCK_SCORES = BLOCK_VALUES // 8
+# Up to so many counts, every category's scores are worked out beforehand.
+MAX_LOOKUP_SCORES = 8 * BLOCK_VALUES
 
 
 class BayesStatistics(NamedTuple):
     """The weight of each class, the counts of categories and the moments of numbers."""
 
     weight: Array
-    counts: CategoryCounts
+    n_rows: float  # those with any weight, less what is forgotten
+    counts: RunningCounts
     moments: ClassMoments | None
-    fading: float  # what these rows leave of the weight of earlier ones
+    fading: float = 1.0  # what these rows leave of the weight of earlier ones
+    number_type: str = FLOAT64.char  # of the latest rows, which says how they were rounded
+
+    @property
+    def row_weight(self) -> float:
+        """What smoothing takes for one row: 1, or the mean weight if that is less."""
+        return min(float(self.weight.sum()) / self.n_rows, 1.0)
 
     @np.errstate(over="ignore")
     def merge(self, later: "BayesStatistics") -> "BayesStatistics":
         """Return the statistics of these rows followed by the later ones."""
-        weight, counts, moments, _ = self
-        if (factor := later.fading) < 1:
-            weight, moments = weight * factor, moments and moments.faded(factor)
-            counts = counts._replace(counts=[table * factor for table in counts.counts])
+        moments, factor = self.moments, later.fading
+        if moments and factor < 1:
+            moments = moments.faded(factor)
         return BayesStatistics(
-            weight + later.weight,
-            counts.merge(later.counts),
+            self.weight * factor + later.weight,
+            self.n_rows * factor + later.n_rows,
+            self.counts.merge(later.counts, factor),
             moments and later.moments and moments.merge(later.moments),
             self.fading * factor,
+            later.number_type,
         )
 
     def relabelled(self, places: Array, n_classes: int) -> "BayesStatistics":
         """Return the statistics with class k at places[k] among more."""
-        counts = [spread_out(table.T, 0, places, n_classes).T for table in self.counts.counts]
-        return BayesStatistics(
-            spread_out(self.weight, 0, places, n_classes),
-            self.counts._replace(counts=counts),
-            self.moments and self.moments.relabelled(places, n_classes),
-            self.fading,
+        return self._replace(
+            weight=spread_out(self.weight, 0, places, n_classes),
+            counts=self.counts.relabelled(places, n_classes),
+            moments=self.moments and self.moments.relabelled(places, n_classes),
         )
 
 
@@ -67,34 +78,62 @@ def bayes_statistics(
     """Summarise some rows. Each multiplies the weight of those before it by `forgetting`."""
     columns, weights = Columns.of(X), sample_weight
     n_rows = columns.shape[0]
+    n_counted = float(n_rows if weights is None else np.count_nonzero(weights))
     if forgetting < 1:
         with np.errstate(under="ignore"):
-            weights = forgetting ** np.arange(n_rows - 1.0, -1, -1)
-            weights *= 1 if sample_weight is None else sample_weight
+            left = forgetting ** np.arange(n_rows - 1.0, -1, -1)
+            weights = left if sample_weight is None else left * sample_weight
+        n_counted = float(left[weights > 0].sum())
     categorical, numeric = map(columns.select, _by_kind(is_categorical))
 
     def measure(rows: slice) -> ClassMoments:
         block_weights = None if weights is None else weights[rows]
         block = numeric.numbers(rows)
-        return class_moments(block, y[rows], block_weights, n_classes=n_classes, skip_missing=True)
+        try:
+            return class_moments(
+                block, y[rows], block_weights, n_classes=n_classes, skip_missing=True
+            )
+        except ValueError:
+            numeric.refuse_infinity(block)
+            raise
 
-    counts, moments = CategoryCounts([], []), None
+    counts, moments, number_type = CategoryCounts([], []), None, FLOAT64
     if categorical.which:
-        counts = count_categories(categorical, y, weights, n_classes=n_classes)
+        counts = count_columns(categorical, y, weights, n_classes)
     if numeric.which:
         blocks = split_rows(n_rows, moment_rows(numeric.shape[1], n_classes))
         moments = fold_blocks(measure, blocks, ClassMoments.merge)
+        number_type = numeric.numbers(slice(1)).dtype
     weight = moments.weight if moments else np.bincount(y, weights, n_classes).astype(FLOAT64)
-    return BayesStatistics(weight, counts, moments, forgetting**n_rows)
+    return BayesStatistics(
+        weight, n_counted, RunningCounts((counts,)), moments, forgetting**n_rows, number_type.char
+    )
 
 
-def m_estimate(counts: Array, prior: Array, m: float) -> Array:
-    """Return P(i|v) for counts of shape (n_categories, n_classes)."""
-    totals = counts.sum(axis=1, keepdims=True) + m
-    return np.where(totals > 0, (counts + m * prior) / np.where(totals > 0, totals, 1), prior)
+class MEstimate(NamedTuple):
+    """Turns counts of shape (n_categories, n_classes) into probabilities."""
+
+    m: float  # as a weight
+    prior: Array  # P(i) among the rows that were counted
+
+    def probabilities(self, counts: Array, prior: Array) -> Array:
+        """Return P(i|v), in a population whose classes have this `prior`."""
+        totals = counts.sum(axis=1, keepdims=True) + self.m
+        found = counts + self.m * self.prior
+        if not np.array_equal(prior, self.prior):
+            found *= prior / np.where(self.prior > 0, self.prior, 1)
+            totals = found.sum(axis=1, keepdims=True)
+        return np.where(totals > 0, found / np.where(totals > 0, totals, 1), prior)
+
+    @np.errstate(all="ignore")
+    def log_factors(self, counts: Array, prior: Array) -> Array:
+        """Return log P(i|v) / P(i)."""
+        return np.where(prior > 0, np.log(self.probabilities(counts, prior)) - np.log(prior), 0)
 
 
-def class_gaussians(moments: ClassMoments, var_smoothing: float) -> tuple[Array, Array]:
+def class_gaussians(
+    moments: ClassMoments, var_smoothing: float, row_weight: float
+) -> tuple[Array, Array]:
     """Return the mean and the variance of each class in each column."""
     moments.check_squares()
     mean, variance = moments.overall()
@@ -102,7 +141,8 @@ def class_gaussians(moments: ClassMoments, var_smoothing: float) -> tuple[Array,
     # shown a single value has not shown that there are no others: it is given the
     # variance that one more row, as scattered as the whole column, would bring.
     means = np.where(moments.present > 0, moments.mean, mean)
-    own = np.where(moments.scatter > 0, moments.variance, variance / (moments.present + 1))
+    unproven = variance / (moments.present / row_weight + 1)
+    own = np.where(moments.scatter > 0, moments.variance, unproven)
     return means, own + var_smoothing * variance
 
 
@@ -121,24 +161,25 @@ class BayesScorer:
         self,
         statistics: BayesStatistics,
         is_categorical: Array,
+        estimate: MEstimate,
         prior: Array,
-        m: float,
         means: Array,
         variances: Array,
     ) -> None:
-        weight, (categories, counts), moments, _ = statistics
         self._categorical, self._numeric = _by_kind(is_categorical)
         # A class without rows has no Gaussians to score with.
-        self._log_prior = np.log(np.where(weight > 0, prior, 0) if moments else prior)
-        self.lookup = self._gaussians = None
-        if counts:
-            log_factors = np.log(m_estimate(np.concatenate(counts), prior, m)) - np.log(prior)
-            self.lookup = CategoryLookup(categories, np.where(prior > 0, log_factors, 0))
-        if moments:
-            variances = np.maximum(variances, np.finfo(float).tiny)
-            self._gaussians = diagonal_gaussians(means, variances, self._log_prior)
+        has_rows = statistics.weight > 0
+        self._log_prior = np.log(np.where(has_rows, prior, 0) if self._numeric else prior)
+        self.lookup: CategoryLookup | CountSearch | None = None
+        self._gaussians = None
+        if self._categorical:
+            score = functools.partial(estimate.log_factors, prior=prior)
+            self.lookup = _lookup(statistics.counts, score)
+        if self._numeric:
+            floored = np.maximum(variances, np.finfo(float).tiny)
+            self._gaussians = diagonal_gaussians(means, floored, self._log_prior)
             # A constant column says nothing of the class.
-            self._gaussians.params[moments.overall()[1] == 0] = 0
+            self._gaussians.params[~variances.any(axis=0)] = 0
 
     def map(
         self, X: Columns, finish: Callable[[Array], Array], *, by_evidence: bool = False
@@ -154,7 +195,11 @@ class BayesScorer:
             scores = self._log_prior
             if self._gaussians:
                 block = numeric.numbers(rows)
-                scores = weighted_log_densities(block, self._gaussians)
+                try:
+                    scores = weighted_log_densities(block, self._gaussians)
+                except ValueError:
+                    numeric.refuse_infinity(block)
+                    raise
                 if by_evidence:
                     _divide_by_evidence(scores, block, self._gaussians)
             if self.lookup:
@@ -166,6 +211,14 @@ class BayesScorer:
         n_rows, n_columns = X.shape
         max_rows = block_rows(n_columns) if self.lookup else BLOCK_VALUES // n_columns
         return map_blocks(score, n_rows, min(max_rows, MAX_BLOCK_SCORES // len(self._log_prior)))
+
+
+def _lookup(counts: RunningCounts, score: Callable[[Array], Array]) -> CategoryLookup | CountSearch:
+    if len(counts.runs) > 1 or counts.runs[0].size > MAX_LOOKUP_SCORES:
+        return CountSearch(counts, score)
+    categories, tables = counts.total()
+    stacked = np.concatenate([dense_rows(table, slice(None)) for table in tables])
+    return CategoryLookup(categories, score(stacked), check_types=True)
 
 
 def _divide_by_evidence(scores: Array, block: Array, gaussians: DiagonalGaussians) -> None:

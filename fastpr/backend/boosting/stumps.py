@@ -24,12 +24,15 @@ from ..core.checks import (
 )
 from ..core.layout import ceil_div
 from ..core.threads import map_threads
+from .sorting import rows_by_class, sort_features, sort_long_feature, take
 from .weights import normalize_weights
 
 # Values in a block of features. With under half as many in all, waking a thread does not pay.
 SPLIT_BLOCK_VALUES = 150_000
 # Rows times stumps that are worth a thread.
 BLOCK_VOTES = 500_000
+# With more rows, sorting or searching a feature in one step would keep Ctrl-C waiting.
+MAX_SHORT_ROWS = 2**21
 # Positions in a feature's order take four bytes.
 MAX_STUMP_ROWS = 2**31 - 1
 # A search clears a weight for each class, for each feature.
@@ -164,29 +167,32 @@ class StumpSearch:
         self._gini = check_choice("criterion", criterion, {"error": False, "gini": True})
         self._X, self._rows = _check_no_infinity(X), rows
         self._labels, self._n_classes = readonly(labels, np.uint32), int(labels.max()) + 1
-        narrow = labels.astype(np.min_scalar_type(self._n_classes))  # for a radix sort
-        by_class = np.argsort(narrow, kind="stable")
+        self._is_long = n_rows > MAX_SHORT_ROWS
         # Near ties are settled block by block, so other blocks could give other stumps.
         n_values = n_rows * X.shape[1]
         n_blocks = 2 * ceil_div(n_values, 2 * SPLIT_BLOCK_VALUES)
         self._width = ceil_div(X.shape[1], 1 if 2 * n_values < SPLIT_BLOCK_VALUES else n_blocks)
+        self._width = 1 if self._is_long else self._width
+        by_class = None if self._is_long else rows_by_class(labels)
         self._blocks = map_threads(self._sort, range(0, X.shape[1], self._width), by_class)
 
     def _sort(self, first: int, by_class: Array) -> SortedFeatures:
         columns = readonly(self._X[self._rows, first : first + self._width].T, FLOAT64)
-        orders = np.argsort(columns, axis=1).astype(np.uint32)
-        runs, bounds = np.empty(columns.size, np.int32), np.empty((len(columns), 3), np.intp)
-        features = SortedFeatures(orders, runs, bounds)
-        scratch = np.empty((2, columns.shape[1]), np.uint32)
-        kernels.find_runs(columns, self._labels, by_class, features, scratch)
-        return features._replace(runs=runs[: bounds[-1, -1]].copy())
+        if self._is_long:
+            return sort_long_feature(columns[0], self._labels)
+        return sort_features(columns, self._labels, by_class)
 
     def _search(self, features: SortedFeatures, weights: Array) -> tuple[Any, ...]:
+        labels = self._labels
+        if self._is_long:
+            # The slow part, which is to fetch the rows in the feature's order, is done in steps.
+            labels, weights = (take(values, features.orders[0]) for values in (labels, weights))
+            features = features._replace(orders=np.arange(len(labels), dtype=np.uint32)[None])
         size, class_weights = min(len(weights), len(features.runs)), np.empty((2, self._n_classes))
         work = SplitWorkspace(
             np.empty(size), np.empty(size, np.uint32), np.empty(size), class_weights
         )
-        found = kernels.search_stumps(features, self._labels, weights, self._gini, work)
+        found = kernels.search_stumps(features, labels, weights, self._gini, work)
         return *found, class_weights
 
     def _best(self, weights: Array) -> Stump:

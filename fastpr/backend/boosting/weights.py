@@ -18,7 +18,7 @@ def normalize_weights(sample_weight: Array, n_rows: int) -> tuple[Any, Array]:
         raise ValueError("a stump needs at least one row with a weight above zero")
     weights = weights / weights.max()
     rows = slice(None) if weights.all() else np.flatnonzero(weights)
-    return rows, weights[rows] / weights.sum()
+    return rows, weights[rows] / weights[rows].sum()
 
 
 def reweight(weights: Array, error_weights: Array, vote: float) -> None:

@@ -3,11 +3,15 @@
 Estimators import these names, and no others.
 """
 
+from .class_means import moments_by_class
+from .outliers import Outliers
 from .perceptron import PerceptronEpoch, PerceptronTrainer, Rule, check_weights, perceptron_epoch
+from .replay import StreamMemory
 from .scaling import Scaling
 from .sequential_learning import HyperplaneSearch
 from .stopping import EarlyStopping
 from .two_layer import first_firing
+from .used_features import UsedFeatures
 
 # isort: split
 # The steps of `HyperplaneSearch`, listed only to be compared with their references.

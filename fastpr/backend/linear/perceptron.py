@@ -1,5 +1,6 @@
 """The perceptron's error-correction rule."""
 
+import functools
 import math
 from typing import Any, Literal, NamedTuple
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.linear import perceptron as kernels
 from ..core.arrays import check_array, csr_parts, sparse_centre, stored_values
-from ..core.blocks import fold_blocks, split_rows
+from ..core.blocks import fold_blocks, split_rows, split_steps
 from ..core.checks import (
     FLOAT64,
     Array,
@@ -26,6 +27,7 @@ from ..core.checks import (
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
+from ..core.threads import check_cancelled
 from ..core.tuning import BLOCK_WORK
 from .scaling import Scaling
 
@@ -37,6 +39,10 @@ DOT_BLOCK_WORK = BLOCK_WORK // 8
 DOT_OVERHEAD = 16
 # Each block of the batch rule has a sum as large as the weights, to clear and to add.
 MAX_BATCH_RULE_BLOCKS = 16
+# A weight that a sparse row meets may miss the cache, which costs so many multiply-adds.
+SPARSE_WEIGHT_WORK = 16
+# A sparse column this many scaled units from 0 would lose six digits if it were centred lazily.
+MAX_LAZY_SHIFT = 1e3
 
 
 class PerceptronEpoch(NamedTuple):
@@ -143,6 +149,20 @@ def check_weights(name: str, value: ArrayLike, n_features: int) -> tuple[Array, 
     return check_parameters(name, array[None] if is_vector else array, n_features + 1), is_vector
 
 
+def _store_zeros(X: Any, columns: Array) -> Any:
+    """Return a CSR array that stores every row of the columns in this mask."""
+    if not columns.any():
+        return X
+    lacking = np.flatnonzero(columns & (np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]))
+    if len(lacking) == 0:
+        return X
+    rows, places = np.nonzero(X[:, lacking].toarray() == 0)
+    stored, zeros = X.tocoo(), np.zeros(len(rows), X.dtype)
+    cells = np.append(stored.row, rows), np.append(stored.col, lacking[places])
+    indices = tuple(index.astype(stored.row.dtype) for index in cells)
+    return type(X)((np.append(stored.data, zeros), indices), X.shape)
+
+
 class PerceptronTrainer:
     """Rows that have passed the checks of `perceptron_epoch`, ready for many epochs."""
 
@@ -154,6 +174,7 @@ class PerceptronTrainer:
         self.online = check_choice("rule", rule, {"online": True, "batch": False})
         offset, scale = scaling
         if is_sparse(X):
+            self.X = X = _store_zeros(X, np.abs(offset * scale) > MAX_LAZY_SHIFT)
             centre = sparse_centre(X, offset)
             self._shift = (offset - centre) * scale
             self._columns = np.column_stack([centre, scale, self._shift])
@@ -204,20 +225,33 @@ class PerceptronTrainer:
     def _correct(self, order: Array, weights: Array, target: Array) -> tuple[float, Array]:
         """Add the corrections of `weights` to `target`. Return the errors and the `step_sum`."""
         n_units, n_features = len(weights), self.X.shape[1]
-        steps = self.y, self._sample_weight, readonly(order), float(weights.dtype.type(self.rate))
+        rate = float(weights.dtype.type(self.rate))
         scores = np.full((kernels.ROWS_SCORED, round_up(n_units, DOUBLE_LANES)), -np.inf)
         step_sum = aligned_empty(weights.shape, FLOAT64)
         step_sum.fill(0)
+
+        def run(kernel: Any, row_work: int, *arguments: Any) -> float:
+            errors, unit_work = 0.0, row_work + DOT_OVERHEAD
+            for steps in split_steps(len(order), n_units * unit_work, kernels.ROWS_SCORED):
+                check_cancelled()
+                rows = self.y, self._sample_weight, readonly(order[steps]), steps.start
+                errors += kernel(*rows, rate, *arguments)
+            return errors
+
         if not is_sparse(self.X):
             z = aligned_empty((kernels.ROWS_SCORED, len(self._offset)), FLOAT64)
             z[:] = -self._offset
             state = kernels.State(weights, target, step_sum, scores, z)
-            return kernels.dense_epoch(self.X, *steps, state, self._offset, self._scale), step_sum
+            dense = functools.partial(kernels.dense_epoch, self.X)
+            return run(dense, self._row_work, state, self._offset, self._scale), step_sum
 
         state = kernels.State(weights, target, step_sum, scores, np.empty(n_features))
-        shift, products = self._shift, weights[:, :n_features] @ self._shift
-        lazy = kernels.LazyShift(self._columns, float(shift @ shift), np.zeros(n_units), products)
-        errors = kernels.sparse_epoch(csr_parts(self.X), *steps, state, lazy, self.online)
+        # BLAS would add these up in an order that depends on its threads.
+        shift, products = self._shift, np.einsum("kj,j->k", weights[:, :n_features], self._shift)
+        square_norm = float(np.einsum("j,j", shift, shift))
+        lazy = kernels.LazyShift(self._columns, square_norm, np.zeros(n_units), products)
+        sparse = functools.partial(kernels.sparse_epoch, csr_parts(self.X))
+        errors = run(sparse, SPARSE_WEIGHT_WORK * self._row_work, state, lazy, self.online)
         # In a sum that began at 0, the bias has counted the corrections.
         multiples = lazy.multiples if self.online else target[:, n_features]
         target[:, :n_features] -= np.outer(multiples, shift)

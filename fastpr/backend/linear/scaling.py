@@ -47,6 +47,12 @@ class Scaling(NamedTuple):
         return math.sqrt(1 + variances.sum())
 
     @np.errstate(all="ignore")
+    def rescale(self, coef: Array, intercept: Array) -> Array:
+        """Return the weights that `unscale` turns into these, but on constant features."""
+        weights = np.where(self.scale > 0, coef / self.scale, 0)
+        return np.column_stack([weights, intercept + np.einsum("ij,j->i", coef, self.offset)])
+
+    @np.errstate(all="ignore")
     def unscale(self, weights: Array) -> tuple[Array, Array]:
         """Return the coefficients and intercepts that score unscaled rows the same."""
         coef = weights[:, :-1] * self.scale

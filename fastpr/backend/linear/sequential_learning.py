@@ -32,6 +32,8 @@ MIN_RANKED_SHARE = 0.8
 MIN_MARGIN_SHARE = 0.5
 # Only overflow defeats a random direction this often. Each gets some tries from new origins.
 MAX_RANDOM_DIRECTIONS, MAX_ORIGINS = 20, 10
+# A margin of this share of the terms in a score is safe from rounding, in any order of addition.
+MIN_GAP_SHARE = 1e-10
 
 
 class Cut(NamedTuple):
@@ -87,6 +89,11 @@ class HyperplaneSearch:
     """
 
     def __init__(self, X: Array, labels: Array, rng: np.random.Generator) -> None:
+        # Constant columns would change the sizes of working sets, and so the units.
+        lowest, highest = X.min(axis=0), X.max(axis=0)
+        self._varies = lowest < highest if (lowest < highest).any() else np.ones(len(lowest), bool)
+        self._middle = lowest.astype(FLOAT64) / 2 + highest.astype(FLOAT64) / 2
+        X = X if self._varies.all() else readonly(X[:, self._varies])
         self._X, self._rng = X, rng
         self._rows, self.n_outvoted = _distinct_rows(X, labels, rng)
         self.labels = labels[self._rows]
@@ -111,12 +118,27 @@ class HyperplaneSearch:
             # A trained unit wins a tie, for its wider margin, unless it is for one row.
             cut = _largest(*trained, untrained) or self._extreme_row()
             cut = untrained if untrained and cut.size == 1 else cut
-            stay = cut.scores <= cut.threshold
+            unit = self._from_middle(cut) or self._from_middle(self._extreme_row()) or cut
+            stay = unit.scores <= unit.threshold
             self._rows, self.labels = self._rows[stay], self.labels[stay]
-            counts[cut.label] -= cut.size
-            if counts[cut.label] == 0:
-                del last_size[cut.label]
-            yield cut._replace(scores=np.empty(0))
+            counts[unit.label] -= unit.size
+            if counts[unit.label] == 0:
+                del last_size[unit.label]
+            origin, weights = self._middle.copy(), np.zeros(len(self._middle))
+            origin[self._varies], weights[self._varies] = unit.origin, unit.weights
+            yield unit._replace(origin=origin, weights=weights, scores=np.empty(0))
+
+    def _from_middle(self, cut: Cut) -> Cut | None:
+        """Return the part of a cut that no rounding can undo, measured from no training row."""
+        middle = self._middle[self._varies]
+        min_gap = MIN_GAP_SHARE * (np.abs(cut.weights) @ np.abs(middle - cut.origin))
+        clear = cut.scores > cut.threshold + min_gap
+        scores = unit_scores(self._X, self._rows, middle, cut.weights)
+        lowest, rival = scores.min(where=clear, initial=np.inf), scores[~clear].max()
+        if not min_gap < lowest - rival < np.inf:
+            return None
+        size = int(np.count_nonzero(clear))
+        return Cut(size, cut.label, rival / 2 + lowest / 2, middle, cut.weights, scores)
 
     def _cut(self, origin: Array, weights: Array, scores: Array) -> Cut | None:
         """Return the cut of the rows that outscore all other classes, if there are any."""
