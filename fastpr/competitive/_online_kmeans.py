@@ -5,7 +5,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import online_kmeans_epoch, shuffled_rows, unit_rows
+from ..backend.competitive import (
+    Sketch,
+    online_kmeans_epoch,
+    recluster,
+    shuffled_rows,
+    sketch_batch,
+    unit_rows,
+)
 from ..backend.core import (
     FLOAT64,
     Array,
@@ -18,11 +25,21 @@ from ..backend.core import (
     check_values,
     check_vector,
     dense_if_cheap,
+    dense_rows,
+    is_sparse,
+    readonly,
     stored_values,
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
 from ..core._validation import validate_X
-from ._centres import CentreModel, label_rows
+from ._centres import CentreModel, check_centre_count, label_rows, lloyd_tolerances
+
+# A stream's sketch has so many micro-clusters for each centre, and a few more.
+MICRO_CLUSTERS_PER_CENTRE, SPARE_MICRO_CLUSTERS = 4, 32
+# A sketch is dense: past this many centres² × features, it would undo the speed of sparse rows.
+MAX_SPARSE_SKETCH_WORK = 2**31
+# Taking back lent weight magnifies rounding, by at most the inverse of this.
+MIN_WON_SHARE = 1e-6
 
 
 class OnlineKMeans(CentreModel):
@@ -31,18 +48,17 @@ class OnlineKMeans(CentreModel):
     Parameters
     ----------
     n_clusters : int, default=8
-        The number of centres. The first batch needs as many rows, unless `init` is given.
+        The number of centres. `fit` needs as many rows, unless `init` is given.
     init : {"k-means++", "random"} or array_like, default="k-means++"
         Greedy k-means++, random rows, or given centres.
     learning_rate : float or "auto", default="auto"
-        η, up to 1. "auto" makes each centre the mean of the rows that it has won:
-        in this pass of `fit`, or in all calls of `partial_fit`. A constant follows
-        data that drifts.
+        η, up to 1. "auto" makes each centre the mean of its rows. A constant follows
+        data that drifts; a row of weight 2 then counts as two rows.
     max_iter : int, default=20
         The most passes of `fit`.
     tol : float, default=1e-3
         Stop when a pass's squared moves add up to no more than this times the
-        features' mean variance.
+        features' mean variance, or 100 times that within the clusters if that is less.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" learns from rows scaled to unit length.
     shuffle : bool, default=True
@@ -82,6 +98,7 @@ class OnlineKMeans(CentreModel):
     """
 
     counts_: Array
+    _sketch: Sketch | None
 
     def __init__(
         self,
@@ -126,21 +143,31 @@ class OnlineKMeans(CentreModel):
         """
         max_iter = check_integer("max_iter", self.max_iter, 1)
         X, weights = self._prepare(X, sample_weight, restart=True)
-        tol = self._restart(X, weights)
-        for _ in iterations(max_iter, self.verbose, "OnlineKMeans"):
+        rows = _rows_with_weight(X, weights)
+        tol, cost_share = self._restart(*rows, whole=True)
+        total_weight = float(weights.sum()) or X.shape[0]
+        for n_passes in iterations(max_iter, self.verbose, "OnlineKMeans"):
             before = self.cluster_centers_
             # Old counts steady a new pass, but must not outweigh it.
             self.counts_ = self.counts_ / 4
-            self._pass(X, weights)
-            self.converged_ = bool(np.square(self.cluster_centers_ - before).sum() <= tol)
+            self._pass(*rows)
+            moves = float(np.square(self.cluster_centers_ - before).sum())
+            if moves > tol and n_passes < max_iter - 1:
+                continue
+            self._label(X, weights)
+            # One far row would make the variance, and so `tol`, too large.
+            self.converged_ = moves <= tol and not moves > cost_share * self.inertia_ / total_weight
             if self.converged_:
                 break
-        self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
         return self
 
     @atomic
     def partial_fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Make one pass over a batch.
+
+        A stream that starts without given centres is also summed up in micro-clusters. From
+        time to time the centres are found again from those, so that the order of the stream
+        matters little. A constant rate does so only for about n_clusters / η rows.
 
         Parameters
         ----------
@@ -158,29 +185,64 @@ class OnlineKMeans(CentreModel):
         """
         restart = not hasattr(self, "counts_")
         X, weights = self._prepare(X, sample_weight, restart=restart)
+        rows = _rows_with_weight(X, weights)
         if restart:
-            self._restart(X, weights)
-        else:
-            check_values(stored_values(X))
-        self._pass(X, weights)
-        self.labels_, self.inertia_ = label_rows(self._metric(), X, weights, self.cluster_centers_)
+            self._restart(*rows, whole=False)
+        self._pass(*rows)
+        self._label(X, weights)
+        if self._sketch is None or not self._sketch_serves(self._sketch, X):
+            self._sketch = None
+            return self
+        rng = np.random.default_rng([self._seed, self.n_iter_, 1])
+        sketch = sketch_batch(self._sketch, *rows, self.metric, rng)
+        self._sketch = sketch.charge(self.inertia_)
+        if self._sketch.is_due():
+            settled = sketch.settle(sketch.errors.sum())
+            self.cluster_centers_, self.counts_ = recluster(settled, self.cluster_centers_, rng)
+            self._label(X, weights)
+            self._sketch = settled._replace(errors=settled.errors + np.array([self.inertia_, 0]))
         return self
+
+    def _label(self, X: Any, weights: Array) -> None:
+        self.labels_, self.inertia_ = label_rows(self.metric, X, weights, self.cluster_centers_)
+
+    def _sketch_serves(self, sketch: Sketch, X: Any) -> bool:
+        count, rate = len(self.counts_), self._rate()
+        if is_sparse(X) and count * self.cluster_centers_.size > MAX_SPARSE_SKETCH_WORK:
+            return False
+        # A centre remembers about 1 / rate rows, so a constant rate needs only a good start.
+        return rate is None or sketch.settled.weights.sum() < count / rate
 
     def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array]:
         self._metric()
-        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True))
-        return X, validate_weights(sample_weight, X.shape[0])
+        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True, learning=True))
+        weights = validate_weights(sample_weight, X.shape[0])
+        # A start checks the rows that have weight.
+        if len(weights) or not restart:
+            check_values(stored_values(X))
+        return X, weights
 
-    def _restart(self, X: Any, weights: Array) -> float:
-        """Place the first centres. Return the sum of squared moves that counts as still."""
-        tol = self._tolerance(self.tol, Chunks(X, weights))
+    def _restart(self, X: Any, weights: Array, *, whole: bool) -> tuple[float, float]:
+        """Place the first centres. Return the tolerances, as `lloyd_tolerances` does."""
+        (n_rows, n_features), chunks = X.shape, Chunks(X, weights)
+        count, is_given = (
+            check_integer("n_clusters", self.n_clusters, 1),
+            not isinstance(self.init, str),
+        )
+        tolerances = lloyd_tolerances(check_number("tol", self.tol, 0), self.metric, chunks)
         self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
-        start = self._start(Chunks(X, weights), np.random.default_rng(self._seed))
+        if n_rows < count and not (whole or is_given):
+            check_centre_count("n_clusters", count, n_features)
+            chunks = Chunks(readonly(dense_rows(X, np.arange(count) % n_rows)))
+        start = self._start(chunks, np.random.default_rng(self._seed))
         self.cluster_centers_ = (
             unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
         )
-        self.counts_ = np.zeros(len(start))
-        return tol
+        self.counts_, self._sketch = np.zeros(count), None
+        if not (whole or is_given):
+            most = MICRO_CLUSTERS_PER_CENTRE * count + SPARE_MICRO_CLUSTERS
+            self._sketch = Sketch.empty(1, count, most, n_features, scatter=False)
+        return tolerances
 
     def _pass(self, X: Any, weights: Array) -> None:
         n_rows, n_features = X.shape
@@ -192,9 +254,19 @@ class OnlineKMeans(CentreModel):
         )
         centres = check_parameters("cluster_centers_", self.cluster_centers_, n_features)
         counts = check_vector("counts_", self.counts_, len(centres))
-        self.cluster_centers_, self.counts_ = online_kmeans_epoch(
-            X, centres, counts, order, weights, self._rate(), self.metric
+        rate = self._rate()
+        # A centre with no rows yet would jump to the first, however light. So it is lent some
+        # weight for this pass, none if all rows weigh the same.
+        lent = np.where(counts == 0, np.ptp(weights) if len(weights) and rate is None else 0, 0)
+        moved, counts = online_kmeans_epoch(
+            X, centres, counts + lent, order, weights, rate, self.metric
         )
+        if lent.any():
+            counts = counts - lent
+            moved += (moved - centres) * (lent / np.maximum(counts, MIN_WON_SHARE * lent.max()))[
+                :, None
+            ]
+        self.cluster_centers_, self.counts_ = moved, counts
         self.n_iter_ += 1
 
     def _rate(self) -> float | None:
@@ -204,3 +276,10 @@ class OnlineKMeans(CentreModel):
         if rate > 1:
             raise ValueError(f"learning_rate must be at most 1, not {rate:g}")
         return rate
+
+
+def _rows_with_weight(X: Any, weights: Array) -> tuple[Any, Array]:
+    if weights.all():
+        return X, weights
+    kept = np.flatnonzero(weights)
+    return X[kept] if is_sparse(X) else readonly(X[kept]), readonly(weights[kept])
