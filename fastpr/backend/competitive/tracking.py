@@ -41,9 +41,9 @@ from .strategy import Strategy
 FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
 # Where prototypes settle, a search bounds the others this far beyond the winner. Most rows whose
 # own prototype moves a little then need only the others that moved.
-BOUND_SLACK = 1.02
+BOUND_SLACK = 1.01
 # The strategy is chosen again at these searches, since prototypes change most at first.
-PLANNED_SEARCHES = (1, 2, 3, 4, 6, 10, 20)
+PLANNED_SEARCHES = (1, 2, 4, 8)
 # How many searches kept codes are taken to serve: at the first, and once there has been a second.
 EXPECTED_SEARCHES = (4, 10)
 
