@@ -35,7 +35,7 @@ CENTRES_PER_CELL = 24
 COARSE_ROWS_PER_CELL, COARSE_ITERATIONS = 64, 3
 # In each cell: the trials for a seed, and the iterations.
 CELL_TRIALS = 6
-CELL_ITERATIONS = 2
+CELL_ITERATIONS = 3
 MAX_CELL_ROUNDS = 4
 
 

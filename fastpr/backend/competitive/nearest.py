@@ -39,8 +39,10 @@ from .pairwise import map_distances
 from .screen import prepare_screen, screen_block, screen_blocks, screen_workspace, unknown_bounds
 from .strategy import RANKING_FEATURES, Strategy
 
-# Large searches are cut into this many blocks, unless one would keep Ctrl-C waiting.
-SEARCH_BLOCKS, MAX_SEARCH_BLOCK_WORK = 128, 1_000_000_000
+# Each block costs a turn at the GIL, so a short search is cut into the first number of them. A long
+# one has enough for 64 threads, and more if one would keep Ctrl-C waiting.
+SHORT_SEARCH_BLOCKS, SEARCH_BLOCKS = 16, 128
+LONG_SEARCH_BLOCK_WORK, MAX_SEARCH_BLOCK_WORK = 4 * BLOCK_WORK, 1_000_000_000
 # A block has a few panels, since its last one repeats some rows.
 MIN_SEARCH_BLOCK_ROWS = 4 * WIDEST_PANEL
 # Packing and measuring a row cost as much as this many more prototypes. A direct distance has
@@ -237,7 +239,8 @@ def search_blocks(n_rows: int, prototypes: Array) -> list[slice]:
     """Cut rows into blocks that are each worth a thread's while to search."""
     row_work = (len(prototypes) + PACKING_PROTOTYPES) * (prototypes.shape[1] + RANKING_FEATURES)
     large = min(n_rows // SEARCH_BLOCKS, MAX_SEARCH_BLOCK_WORK // row_work)
-    return split_rows(n_rows, max(BLOCK_WORK // row_work, large, MIN_SEARCH_BLOCK_ROWS))
+    short = min(n_rows // SHORT_SEARCH_BLOCKS, LONG_SEARCH_BLOCK_WORK // row_work)
+    return split_rows(n_rows, max(BLOCK_WORK // row_work, short, large, MIN_SEARCH_BLOCK_ROWS))
 
 
 def search_workspace(prefilter: kernels.Prefilter) -> kernels.SearchWorkspace:
