@@ -8,13 +8,14 @@ from sklearn.base import BaseEstimator
 
 from ..backend.competitive import (
     LVQRule,
-    Sketch,
+    Summary,
     class_margins,
     find_winners,
     first_omega,
     lvq_epoch,
     ordinary_rows,
     shuffled_rows,
+    stored_state,
     typical_distance,
 )
 from ..backend.core import (
@@ -34,7 +35,7 @@ from ..core._labels import encode_labels, known_classes
 from ..core._validation import validate_X
 from ._lvq_schedules import DEFAULT_RATES, rate_schedule, relevance_share, steepness_schedule
 from ._lvq_start import missing_prototypes
-from ._lvq_stream import empty_sketch, follow_stream
+from ._lvq_stream import empty_summary, follow_stream
 
 # `partial_fit` gives its schedule at least this many rows an epoch.
 MIN_LVQ_EPOCH_ROWS = 100
@@ -104,7 +105,7 @@ class LVQ(Classifier, BaseEstimator):
     (True, (150, 2))
     """
 
-    _sketch: Sketch | None
+    _summary: Summary | None
 
     def __init__(
         self,
@@ -181,16 +182,19 @@ class LVQ(Classifier, BaseEstimator):
         if restart:
             self._restart(X, labels, max(len(X), MIN_LVQ_EPOCH_ROWS))
         if isinstance(self.learning_rate, REAL):
-            self._sketch = None
+            self._summary = None
         elif restart:
-            self._sketch = empty_sketch(len(self.classes_), X.shape[1])
-        if self._sketch is None:
+            self._summary = empty_summary(len(self.classes_), X.shape[1])
+        if self._summary is None:
             if (self.rule == "gmlvq") != hasattr(self, "omega_"):
                 raise ValueError(f"rule={self.rule!r} cannot go on from this model; call fit")
             self._train(X, labels, 1, whole=False)
         else:
-            self._sketch = follow_stream(self, self._sketch, X, labels)
+            self._summary = follow_stream(self, self._summary, X, labels)
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored_state(super().__getstate__(), "prototypes_", "_class_indices")
 
     def _validate(self, X: Any, **settings: bool) -> Array:
         if is_sparse(X):
@@ -209,7 +213,7 @@ class LVQ(Classifier, BaseEstimator):
         self.classes_, labels = encode_labels(y, len(X), classes, at_least=2)
         check_values(X)
         if restart:
-            self._seed, self.n_iter_, self._sketch = draw_seed(self.random_state), 0, None
+            self._seed, self.n_iter_, self._summary = draw_seed(self.random_state), 0, None
         return X, labels
 
     def _restart(self, X: Array, labels: Array, epoch_rows: int) -> None:

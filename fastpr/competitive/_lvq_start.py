@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.competitive import MAX_PROTOTYPES, first_prototypes
+from ..backend.competitive import first_prototypes
 from ..backend.core import Array, check_choice, check_integer, check_parameters
-from ._grid import MAX_PROTOTYPE_VALUES
 
 # By default a class gets a prototype for each so many rows, up to a few.
 ROWS_PER_PROTOTYPE = 25
 MAX_AUTOMATIC_PROTOTYPES = 3
+# A fit holds several copies of the prototypes, of which some are padded.
+MAX_LVQ_PROTOTYPES, MAX_LVQ_WEIGHTS = 2**22, 2**26
 
 
 def missing_prototypes(
@@ -45,12 +46,22 @@ def _counts(model: Any, automatic: Any, n_features: int) -> Array:
         counts = [counts] * n_classes
     if np.ndim(counts) != 1 or len(counts) != n_classes:
         raise ValueError(f"{name} must be a number, or one for each of the {n_classes} classes")
-    most = min(MAX_PROTOTYPES, MAX_PROTOTYPE_VALUES // n_features) // n_classes
-    return np.array([check_integer(name, count, 1, most) for count in counts])
+    counts = [check_integer(name, count, 1) for count in counts]
+    _check_size(name, sum(counts), n_features)
+    return np.array(counts)
+
+
+def _check_size(name: str, n_prototypes: int, n_features: int) -> None:
+    if n_prototypes > min(MAX_LVQ_PROTOTYPES, MAX_LVQ_WEIGHTS // n_features):
+        raise ValueError(
+            f"{name} gives {n_prototypes:,} prototypes of {n_features:,} features; "
+            f"the limit is {MAX_LVQ_PROTOTYPES:,} prototypes and {MAX_LVQ_WEIGHTS:,} weights"
+        )
 
 
 def _given(model: Any, n_features: int) -> tuple[Array, Array]:
     start, classes = check_parameters("init", model.init, n_features), model.classes_
+    _check_size("init", *start.shape)
     if model.prototype_labels is None:
         indices = np.repeat(
             np.arange(len(classes)), _counts(model, max(len(start) // len(classes), 1), n_features)

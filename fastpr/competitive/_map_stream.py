@@ -4,59 +4,54 @@ Small steps cannot undo an order that early rows gave the map. So the stream is 
 and from time to time the whole schedule runs again on the summary.
 """
 
-import copy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..backend.competitive import (
+    ERROR_GROWTH,
+    WILD_FACTOR,
     MapSample,
-    MicroClusters,
+    Summary,
     Survey,
     WinnerSums,
+    find_winners,
+    outlier_reach,
+    row_winners,
+    stored_state,
     survey_rows,
     unit_means,
+    usable_rows,
 )
 from ..backend.core import Array, Chunks, float_block
 from ._grid import Grid, automatic_shape
 from ._map import Map
 from ._map_training import Progress
 
+# With fewer, a map that is trained on the clusters fits their rows visibly worse.
+MICRO_CLUSTERS_PER_UNIT, MIN_MAP_MICRO_CLUSTERS = 6, 200
+# The rows that stand for a cluster of the mean weight.
+COPIES_PER_MICRO_CLUSTER = 2
 # The schedule runs again once the rows, or the error on their summary, have grown by this factor.
 MAX_ROWS_GROWTH, MAX_ERROR_GROWTH = 1.2, 1.08
 # Units keep their places unless a new map's error is less than this share of theirs.
 MAX_NEW_ERROR_SHARE = 0.97
 
 
-class Stream(NamedTuple):
-    """What a map knows of the rows that it has been given."""
-
-    clusters: MicroClusters
-    n_rows: int
-    trained_rows: int  # the rows when the schedule last ran
-    error: float  # the map's error on the clusters then
-    grows: bool  # whether the shape follows the number of rows
-
-
 class StreamedMap(Map):
     """The work of `SOM.partial_fit`."""
 
-    _stream: Stream | None
+    _summary: Summary | None
+    _grows: bool  # whether the shape follows the number of rows
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if stream := state.get("_stream"):
-            # A stored model holds no training rows.
-            state["_stream"] = stream._replace(
-                clusters=stream.clusters.without_waiting(self._metric)
-            )
-        return state
+        return stored_state(super().__getstate__(), "prototypes_")
 
     def _learn_batch(self, X: Any) -> None:
         restart = not hasattr(self, "prototypes_")
         chunks, survey = self._training_chunks(X, restart=restart)
         if restart:
-            fence, self._stream = self._start(chunks, survey), None
+            fence, self._summary, self._grows = self._start(chunks, survey), None, False
             if self.n_epochs is None:
                 self._begin_stream(chunks, survey, fence)
                 return
@@ -66,70 +61,89 @@ class StreamedMap(Map):
         _, n_epochs, epoch_rows, rows_seen = self._progress
         if survey.n_rows == 0:
             return
-        if self._stream is None and rows_seen < n_epochs * epoch_rows:
+        if self._summary is None and rows_seen < n_epochs * epoch_rows:
             self._train(chunks, survey, whole=False)
         else:
-            self._continue_stream(self._stream or self._stream_of_units(), chunks, survey)
+            self._continue_stream(self._summary or self._summary_of_units(), chunks, survey)
 
     def _begin_stream(self, chunks: Chunks, survey: Survey, fence: Array | None) -> None:
-        clusters, error = MicroClusters.of(self.prototypes_[:0], np.empty(0)), 0.0
+        summary = self._with_room(Summary.empty(1, chunks.shape[1], scatter=False))
         if survey.n_rows:
             self._train(chunks, survey, fence)
-            clusters = self._with_rows(clusters, chunks, survey)
-            error = clusters.error(self.prototypes_, self._metric)
-        self._stream = Stream(
-            clusters,
-            survey.n_rows,
-            survey.n_rows,
-            error,
-            self.shape is None and isinstance(self.init, str),
-        )
-        self.n_iter_ = 1
+            summary = self._with_rows(summary, chunks, survey)
+            summary = summary.refitted(self._error(summary) * survey.n_rows)
+        self._summary, self.n_iter_ = summary, 1
+        self._grows = self.shape is None and isinstance(self.init, str)
 
-    def _stream_of_units(self) -> Stream:
+    def _summary_of_units(self) -> Summary:
         """Let the units stand for the rows of a schedule that has ended."""
         n_rows, means = self._progress.epoch_rows, self.prototypes_
-        weights = np.full(len(means), n_rows / len(means))
+        weights, counts = np.full(len(means), n_rows / len(means)), np.ones(len(means))
         if self._recent is not None and self._recent.weights.any():
-            means, weights = unit_means(self._recent, self._origin), self._recent.weights.max(1)
-        clusters = MicroClusters.of(means, weights)
-        return Stream(
-            clusters, n_rows, n_rows, clusters.error(self.prototypes_, self._metric), False
+            counts = self._recent.weights.max(axis=1)
+            means = unit_means(self._recent, self._origin)[counts > 0]
+            weights = counts = counts[counts > 0]
+        summary = self._with_room(Summary.empty(1, means.shape[1], scatter=False))
+        summary = summary.merge(means, weights, np.zeros(len(means), np.intp), counts)
+        return summary._replace(n_rows=np.array([n_rows, 0])).refitted(
+            self._error(summary) * n_rows
         )
 
-    def _with_rows(self, clusters: MicroClusters, chunks: Chunks, survey: Survey) -> MicroClusters:
-        seed = [self._progress.seed, self.n_iter_]
-        return clusters.add(chunks, survey, self._metric, self._grid.n_units, seed)
+    def _with_room(self, summary: Summary) -> Summary:
+        n_units = self._grid.n_units
+        most = max(MICRO_CLUSTERS_PER_UNIT * n_units, MIN_MAP_MICRO_CLUSTERS)
+        return summary.with_room(2 * n_units, most)
 
-    def _continue_stream(self, stream: Stream, chunks: Chunks, survey: Survey) -> None:
-        n_rows = stream.n_rows + survey.n_rows
-        clusters = self._with_rows(stream.clusters, chunks, survey)
-        self._train(chunks, survey, whole=False, n_rows=stream.trained_rows)
-        trained_rows, error = stream.trained_rows, stream.error
+    def _with_rows(self, summary: Summary, chunks: Chunks, survey: Survey) -> Summary:
+        rng, metric = np.random.default_rng([self._progress.seed, self.n_iter_]), self._metric
+        winners, errors, _ = row_winners(chunks, self.prototypes_, metric, survey.has_missing)
+        weights = np.ones(len(winners))
+        if survey.n_rows < len(winners):
+            weights = np.bincount(usable_rows(chunks, metric), minlength=len(winners)) * weights
+        summary = self._with_room(summary)
+        return summary.add(chunks, weights, errors, rng, winners=winners, metric=metric)
+
+    def _error(self, summary: Summary) -> float:
+        """Return the quantisation error on the clusters, with no wild one outweighing all."""
+        means, weights = summary.points()
+        distances = find_winners(means, self.prototypes_, self._metric, ignore_nan=True).distance
+        distances = np.minimum(distances, outlier_reach(distances, WILD_FACTOR))
+        return float(np.einsum("i,i", distances, weights) / weights.sum())
+
+    def _continue_stream(self, before: Summary, chunks: Chunks, survey: Survey) -> None:
+        trained_rows, error = int(before.n_rows[0]), before.errors[0]
+        self._train(chunks, survey, whole=False, n_rows=trained_rows)
+        summary = self._with_rows(before, chunks, survey)
+        n_rows, step = int(summary.n_rows.sum()), ERROR_GROWTH * error
+        # The error on the clusters is measured only when the batches' errors could have moved it.
         if n_rows >= MAX_ROWS_GROWTH * trained_rows or (
-            not len(clusters.waiting)
-            and clusters.error(self.prototypes_, self._metric) > MAX_ERROR_GROWTH * error
+            summary.errors[1] >= before.errors[1] + (step and step - before.errors[1] % step)
+            and self._error(summary) * trained_rows > MAX_ERROR_GROWTH * error
         ):
-            trained_rows, error = n_rows, self._retrain(clusters, n_rows, stream.grows)
-        self._stream = Stream(clusters, n_rows, trained_rows, error, stream.grows)
+            summary = summary.refitted(self._retrain(summary, n_rows) * n_rows)
+        self._summary = summary
 
-    def _retrain(self, clusters: MicroClusters, n_rows: int, grows: bool) -> float:
+    def _retrain(self, summary: Summary, n_rows: int) -> float:
         """Train a new map on the clusters, keep the better one, and return its error."""
-        chunks, grid, seed = Chunks(float_block(clusters.rows())), self._grid, self._progress.seed
+        means, weights = summary.points()
+        copies = np.rint(weights * min(COPIES_PER_MICRO_CLUSTER / weights.mean(), 1))
+        chunks = Chunks(float_block(np.repeat(means, np.maximum(copies, 1).astype(np.intp), 0)))
+        grid, seed = self._grid, self._progress.seed
         survey = survey_rows(chunks, self._metric)
         sample = MapSample.draw(chunks, 0, survey, self._metric, np.random.default_rng(seed))
         plane = sample.principal_plane()
-        if grows:
+        if self._grows:
             shape = automatic_shape(n_rows, plane[0])
             grid = Grid.checked(shape, self.topology, self.toroidal, chunks.shape[1])
-        new, n_standing = copy.copy(self), max(survey.n_rows, 1)
+        new, n_standing = object.__new__(type(self)), max(survey.n_rows, 1)
+        vars(new).update(vars(self))  # `copy` would prepare the summary for storing
         start = sample.sheet(grid.positions(), plane)
         new._place(grid, start.astype(sample.precision(self.prototypes_.dtype)), sample.origin)
         n_epochs = new._automatic_epochs(n_standing)
         new._progress = Progress(seed, n_epochs, n_standing, 0)
         new._train(chunks, survey, sample.fence, n_rows=n_rows)
 
-        error, new_error = (clusters.error(som.prototypes_, self._metric) for som in (self, new))
+        error, new_error = self._error(summary), new._error(summary)
         if grid == self._grid and new_error >= MAX_NEW_ERROR_SHARE * error:
             return error
         self._place(grid, new.prototypes_, sample.origin)

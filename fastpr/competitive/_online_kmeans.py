@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..backend.competitive import (
-    Sketch,
+    Summary,
     online_kmeans_epoch,
     recluster,
+    row_winners,
     shuffled_rows,
-    sketch_batch,
+    stored_state,
     unit_rows,
 )
 from ..backend.core import (
@@ -34,10 +35,12 @@ from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weig
 from ..core._validation import validate_X
 from ._centres import CentreModel, check_centre_count, label_rows, lloyd_tolerances
 
-# A stream's sketch has so many micro-clusters for each centre, and a few more.
-MICRO_CLUSTERS_PER_CENTRE, SPARE_MICRO_CLUSTERS = 4, 32
-# A sketch is dense: past this many centres² × features, it would undo the speed of sparse rows.
-MAX_SPARSE_SKETCH_WORK = 2**31
+# A stream's summary has so many micro-clusters for each centre, and a few more.
+MICRO_CLUSTERS_PER_CENTRE, SPARE_MICRO_CLUSTERS = 8, 64
+# The centres are found again when the rows have grown by this share.
+CENTRE_ROW_GROWTH = 1 / 2
+# A summary is dense: past this many centres² × features, it would undo the speed of sparse rows.
+MAX_SPARSE_SUMMARY_WORK = 2**31
 # Taking back lent weight magnifies rounding, by at most the inverse of this.
 MIN_WON_SHARE = 1e-6
 
@@ -98,7 +101,7 @@ class OnlineKMeans(CentreModel):
     """
 
     counts_: Array
-    _sketch: Sketch | None
+    _summary: Summary | None
 
     def __init__(
         self,
@@ -189,29 +192,39 @@ class OnlineKMeans(CentreModel):
         if restart:
             self._restart(*rows, whole=False)
         self._pass(*rows)
+        if self._summary is None or not self._summary_serves(self._summary, X):
+            self._summary = None
+        else:
+            self._summary = self._follow_stream(self._summary, *rows)
         self._label(X, weights)
-        if self._sketch is None or not self._sketch_serves(self._sketch, X):
-            self._sketch = None
-            return self
-        rng = np.random.default_rng([self._seed, self.n_iter_, 1])
-        sketch = sketch_batch(self._sketch, *rows, self.metric, rng)
-        self._sketch = sketch.charge(self.inertia_)
-        if self._sketch.is_due():
-            settled = sketch.settle(sketch.errors.sum())
-            self.cluster_centers_, self.counts_ = recluster(settled, self.cluster_centers_, rng)
-            self._label(X, weights)
-            self._sketch = settled._replace(errors=settled.errors + np.array([self.inertia_, 0]))
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored_state(super().__getstate__(), "cluster_centers_")
+
+    def _follow_stream(self, summary: Summary, X: Any, weights: Array) -> Summary:
+        """Return the summary with another batch, having found the centres again if that was due."""
+        rng, chunks = np.random.default_rng([self._seed, self.n_iter_, 1]), Chunks(X)
+        winners, distances, _ = row_winners(chunks, self.cluster_centers_, self.metric, False)
+        weights = weights if len(weights) else np.ones(len(winners))
+        errors = distances if self.metric == "cosine" else distances**2
+        earlier = summary.errors.sum()
+        summary = summary.add(chunks, weights, errors, rng, winners=winners, metric=self.metric)
+        if not summary.is_due(CENTRE_ROW_GROWTH):
+            return summary
+        centres, self.counts_ = recluster(summary, self.cluster_centers_, self.counts_, rng)
+        self.cluster_centers_ = centres
+        return summary.refitted(earlier + label_rows(self.metric, X, readonly(weights), centres)[1])
 
     def _label(self, X: Any, weights: Array) -> None:
         self.labels_, self.inertia_ = label_rows(self.metric, X, weights, self.cluster_centers_)
 
-    def _sketch_serves(self, sketch: Sketch, X: Any) -> bool:
+    def _summary_serves(self, summary: Summary, X: Any) -> bool:
         count, rate = len(self.counts_), self._rate()
-        if is_sparse(X) and count * self.cluster_centers_.size > MAX_SPARSE_SKETCH_WORK:
+        if is_sparse(X) and count * self.cluster_centers_.size > MAX_SPARSE_SUMMARY_WORK:
             return False
         # A centre remembers about 1 / rate rows, so a constant rate needs only a good start.
-        return rate is None or sketch.settled.weights.sum() < count / rate
+        return rate is None or summary.clusters.weights.sum() < count / rate
 
     def _prepare(self, X: Any, sample_weight: Any, *, restart: bool) -> tuple[Any, Array]:
         self._metric()
@@ -238,10 +251,10 @@ class OnlineKMeans(CentreModel):
         self.cluster_centers_ = (
             unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
         )
-        self.counts_, self._sketch = np.zeros(count), None
+        self.counts_, self._summary = np.zeros(count), None
         if not (whole or is_given):
             most = MICRO_CLUSTERS_PER_CENTRE * count + SPARE_MICRO_CLUSTERS
-            self._sketch = Sketch.empty(1, count, most, n_features, scatter=False)
+            self._summary = Summary.empty(1, n_features, scatter=False).with_room(count, most)
         return tolerances
 
     def _pass(self, X: Any, weights: Array) -> None:

@@ -95,7 +95,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
         chunks, survey = self._training_chunks(X, restart=True)
         self._check_learnable(chunks, survey)
         self._train(chunks, survey, self._start(chunks, survey), verbose=self.verbose)
-        self._stream = None
+        self._summary, self._grows = None, False
         return self
 
     @atomic

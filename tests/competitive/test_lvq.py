@@ -261,3 +261,9 @@ def test_a_bad_parameter_is_named_and_changes_nothing(settings, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*load_iris(return_X_y=True))
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize(("per_class", "n_features"), [(2**21 + 1, 1), (2**15 + 1, 2**10)])
+def test_too_many_prototypes_are_refused_at_once(per_class, n_features):
+    with pytest.raises(ValueError, match=r"prototypes_per_class gives .* the limit is"):
+        LVQ(per_class).fit(np.arange(2 * n_features).reshape(2, -1), [0, 1])

@@ -1,6 +1,4 @@
-"""Online k-means on untidy rows, and the sketch that it shares with LVQ."""
-
-import pickle
+"""Online k-means on untidy rows."""
 
 import numpy as np
 import pytest
@@ -9,11 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
-import fastpr
-from fastpr import LVQ, OnlineKMeans
-from fastpr.backend.competitive import Sketch
-
-from ..cases import blobs
+from fastpr import OnlineKMeans
 
 
 def topics(n_rows=1500):
@@ -91,36 +85,3 @@ def test_zeros_in_a_far_sparse_column_change_nothing(rate, n_zeros):
 def test_too_many_clusters_are_refused_at_once(n_clusters, n_features, message):
     with pytest.raises(ValueError, match=f"n_clusters.*{message}"):
         OnlineKMeans(n_clusters).partial_fit(np.ones((2, n_features)))
-
-
-def test_a_sketch_keeps_each_classes_mean_and_variance():
-    X, y = blobs(3000)
-    sketch = Sketch.empty(4, 2, 9, 5, scatter=True)
-    for rows in np.split(np.argsort(X[:, 0]), 10):
-        sketch = sketch.add(X[rows], np.ones(300), y[rows], np.bincount(y[rows], minlength=4))
-    for label, (means, scatter, weights, _) in enumerate(
-        zip(*sketch.settle(0).settled, strict=True)
-    ):
-        mean = weights @ means / weights.sum()
-        np.testing.assert_allclose(mean, X[y == label].mean(axis=0))
-        total = scatter.sum(axis=0) + weights @ np.square(means - mean)
-        np.testing.assert_allclose(total / weights.sum(), X[y == label].var(axis=0))
-
-
-@pytest.mark.parametrize("kind", [OnlineKMeans, LVQ])
-def test_a_saved_stream_goes_on_as_it_would_have(kind, tmp_path):
-    X, y = blobs(4000)
-    model = kind(random_state=0).partial_fit(X[:2500], y[:2500]).partial_fit(X[-99:], y[-99:])
-    fastpr.save(model, tmp_path / "model")
-    models = model, fastpr.load(tmp_path / "model")
-    np.testing.assert_array_equal(*(each.partial_fit(X, y).predict(X) for each in models))
-
-
-@pytest.mark.parametrize("batch_rows", [1, 50])
-def test_a_stream_with_heavy_tails_keeps_no_more_rows_than_centres(batch_rows):
-    X, model = np.random.default_rng(0).standard_t(2, (400, 5)), OnlineKMeans(3, random_state=0)
-    for batch in np.split(X, len(X) // batch_rows):
-        model.partial_fit(batch)
-    content = pickle.dumps(model)
-    assert sum(row.tobytes() in content for row in X) <= 3
-    assert model._sketch.settled.weights.sum() == len(X)

@@ -143,12 +143,14 @@ def draw_merges(rng, dtype):
         rng.random((*shape, width)),
         rng.uniform(0.1, 2, shape) * used,
         rng.random(shape),
+        rng.integers(1, 4, shape),
     )
+    X = values(rng, (n_rows, n_features), dtype).astype(float)
+    X[rng.random(X.shape) < (0 if width else pick(rng, 0, 0.2))] = np.nan
+    X[-1], weights = X[0], rng.uniform(0.1, 2, n_rows)
     return {
         "clusters": clusters,
-        "X": values(rng, (n_rows, n_features), dtype),
-        "scatter": pick(rng, None, rng.random((n_rows, width))),
-        "weights": rng.uniform(0.1, 2, n_rows),
+        "rows": MicroClusters(X, rng.random((n_rows, width)), weights, weights, np.ones(n_rows)),
         "labels": rng.integers(n_classes, size=n_rows),
         "limits": rng.integers(1, capacity + 1, size=n_classes),
     }

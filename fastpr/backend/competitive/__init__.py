@@ -9,13 +9,20 @@ from .kmeans_plus_plus import kmeans_plus_plus
 from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch
 from .lvq_start import first_omega, first_prototypes, ordinary_rows, typical_distance
 from .metrics import MAX_PROTOTYPES, Metric, unit_rows
+from .micro_clusters import (
+    ERROR_GROWTH,
+    MicroClusters,
+    Summary,
+    merge_rows,
+    row_winners,
+    stored_state,
+)
 from .nearest import Winners, distances_among, find_winners, nearest, winner_indices
 from .online_kmeans import online_kmeans_epoch, running_means_epoch
-from .online_kmeans_stream import recluster, sketch_batch
+from .online_kmeans_stream import recluster
+from .outliers import outlier_reach
 from .pairwise import distance_matrix, distances
-from .sketch import MicroClusters, Sketch, merge_rows
 from .som import Neighborhood, competitive_epoch, shuffled_rows
-from .som_rows import Survey, empty_rows, survey_rows, training_rows, usable_rows
+from .som_rows import WILD_FACTOR, Survey, empty_rows, survey_rows, training_rows, usable_rows
 from .som_start import MapSample, known_means
-from .som_stream import MicroClusters
 from .sums import WinnerSums, winner_sums

@@ -9,6 +9,7 @@ from ..core.checks import FLOAT64, Array, check_integer
 from ..core.tuning import BLOCK_VALUES
 from .nearest import find_winners
 from .online_kmeans import running_means_epoch
+from .outliers import outlier_reach
 
 # Online k-means only has to find roughly where a class lies.
 START_ROWS_PER_PROTOTYPE = 50
@@ -16,8 +17,6 @@ START_ROWS_PER_PROTOTYPE = 50
 AXIS_ROWS_PER_CLASS = 1000
 # A pass holds several copies of Ω, each of at most 256 MB.
 MAX_OMEGA_VALUES = 2**25
-# An outlier lies this many times as far out as three quarters of the rows do.
-OUTLIER_DISTANCE = 5
 # With fewer rows, a class cannot show its own spread.
 MIN_SPREAD_ROWS = 3
 # Outliers that are this share of a class, and more than one, get a prototype if it has several.
@@ -26,25 +25,17 @@ MIN_OUTLYING_SHARE = 0.03
 TIE_BREAKING_STEP = 0.5
 
 
-def _reach(distances: Array) -> float:
-    """Return the distance past which a row is an outlier. Zeros and repeats show no spread."""
-    positive = np.unique(distances[distances > 0])
-    if len(positive) == 0:
-        return np.inf
-    return OUTLIER_DISTANCE * float(positive[3 * (len(positive) - 1) // 4])
-
-
 def ordinary_rows(X: Array, labels: Array, prototypes: Array) -> Array | None:
     """Mark the rows that are no outliers from all prototypes, or return None if all are such."""
     distances = find_winners(X, prototypes, "euclidean").distance
-    ordinary = distances <= _reach(distances)
+    ordinary = distances <= outlier_reach(distances)
     if ordinary.all():
         return None
     # A class may well be wider than the others.
     for label in np.unique(labels[~ordinary]):
         members = np.flatnonzero(labels == label)
         if np.count_nonzero(distances[members]) >= MIN_SPREAD_ROWS:
-            ordinary[members] |= distances[members] <= _reach(distances[members])
+            ordinary[members] |= distances[members] <= outlier_reach(distances[members])
     return ordinary
 
 
@@ -63,9 +54,9 @@ def _class_samples(
     ]
     offsets = (rows - np.sort(rows, axis=0)[(len(rows) - 1) // 2] for rows in samples)
     distances = [np.sqrt(np.einsum("ij,ij->i", offset, offset)) for offset in offsets]
-    pooled = _reach(np.concatenate(distances))
+    pooled = outlier_reach(np.concatenate(distances))
     ordinary = [
-        own <= (_reach(own) if np.count_nonzero(own) >= MIN_SPREAD_ROWS else pooled)
+        own <= (outlier_reach(own) if np.count_nonzero(own) >= MIN_SPREAD_ROWS else pooled)
         for own in distances
     ]
     return [(rows[kept], rows[~kept]) for rows, kept in zip(samples, ordinary, strict=True)]

@@ -89,13 +89,13 @@ def training_rows(X: Array, metric: str, fence: Array | None = None) -> Array:
 
 
 def far_origin(rows: Array) -> Array | None:
-    """Return a value of each column that is constant or far from zero, and 0 for the others.
+    """Return the middle of each column that is constant or far from zero, and 0 for the others.
 
     Sums about this point keep their digits, and a constant's mean is exact. None is all zeros.
     """
     lowest, highest = np.fmin.reduce(rows), np.fmax.reduce(rows)
     far = np.abs(lowest) > MAX_UNSHIFTED_SPANS * (highest - lowest)
-    return np.where(far, lowest, 0).astype(FLOAT64) if far.any() else None
+    return np.where(far, lowest + (highest - lowest) / 2, 0).astype(FLOAT64) if far.any() else None
 
 
 def find_fence(chunks: Chunks, size: float, sample: Array) -> Array | None:

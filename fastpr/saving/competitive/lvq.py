@@ -11,7 +11,7 @@ from .._forms import (
     maybe,
 )
 from ..core import CLASSIFIER, Layout, State
-from .sketch import dump_sketch, restore_sketch, sketch_form
+from .micro_clusters import dump_summary, restore_summary, summary_form
 
 LVQ_FORMS = CLASSIFIER | {
     "prototypes_": floats("p", "d"),
@@ -19,7 +19,7 @@ LVQ_FORMS = CLASSIFIER | {
     "omega": maybe(floats(None, "d")),
     "prototype_rates": maybe(floats("p")),
     "distance_scale": NUMBER,
-    "sketch": sketch_form("k", "d"),
+    "summary": summary_form("k", "d"),
     **each(count(), "n_iter_", "seed", "rows_seen", "epoch_rows"),
 }
 
@@ -32,14 +32,14 @@ def _split_lvq_state(state: Any) -> State:
 
 def _restore_lvq(model: Any, state: State) -> None:
     model._state = state["prototype_rates"] if state["omega"] is None else state["omega"]
-    restore_sketch(model, state)
+    restore_summary(model, state)
 
 
 def _migrate_lvq(old: State) -> State:
     return _split_lvq_state(old["_state"]) | {
         "prototype_classes": old["_owners"],
         "distance_scale": old["_typical"],
-        "sketch": None,
+        "summary": None,
         **{name: old[f"_{name}"] for name in ("seed", "rows_seen", "epoch_rows")},
     }
 
@@ -52,7 +52,7 @@ LAYOUTS = {
             "distance_scale": "_distance_scale",
             **{name: f"_{name}" for name in ("seed", "rows_seen", "epoch_rows")},
         },
-        dump=lambda model: _split_lvq_state(model._state) | dump_sketch(model),
+        dump=lambda model: _split_lvq_state(model._state) | dump_summary(model),
         restore=_restore_lvq,
         migrate=_migrate_lvq,
     ),

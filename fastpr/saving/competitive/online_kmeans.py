@@ -6,14 +6,14 @@ from .._forms import (
 )
 from ..core import Layout
 from .kmeans import CENTRE_FORMS
-from .sketch import dump_sketch, restore_sketch, sketch_form
+from .micro_clusters import dump_summary, restore_summary, summary_form
 
 LAYOUTS = {
     "OnlineKMeans": Layout(
-        CENTRE_FORMS | {"counts_": floats("p"), "seed": count(), "sketch": sketch_form(1, 0)},
+        CENTRE_FORMS | {"counts_": floats("p"), "seed": count(), "summary": summary_form(1, 0)},
         private={"seed": "_seed"},
-        dump=dump_sketch,
-        restore=restore_sketch,
-        migrate=lambda old: {"seed": old["_seed"], "sketch": None},
+        dump=dump_summary,
+        restore=restore_summary,
+        migrate=lambda old: {"seed": old["_seed"], "summary": None},
     ),
 }

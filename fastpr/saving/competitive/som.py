@@ -3,13 +3,11 @@
 import math
 from typing import Any, get_args
 
-from ...backend.competitive import Metric, MicroClusters, WinnerSums
+from ...backend.competitive import Metric, WinnerSums
 from ...competitive._grid import Grid
-from ...competitive._map_stream import Stream
 from ...competitive._map_training import Progress
 from .._forms import (
     FLAG,
-    NUMBER,
     TEXT,
     count,
     each,
@@ -21,6 +19,7 @@ from .._forms import (
     such_that,
 )
 from ..core import CLASSIFIER, FEATURES, Layout, State
+from .micro_clusters import dump_summary, restore_summary, summary_form
 
 MAP_FORMS = FEATURES | {
     "prototypes_": floats("p", "d"),
@@ -39,13 +38,6 @@ MAP_FORMS = FEATURES | {
     ),
     "origin": maybe(floats("d")),
 }
-STREAM = fields(
-    means=floats("clusters", "d"),
-    weights=such_that(floats("clusters"), lambda w, _: (w > 0).all(), "must be positive"),
-    **each(NUMBER, "merge_cost", "error"),
-    **each(count(), "n_rows", "trained_rows"),
-    grows=FLAG,
-)
 MAP_SCHEDULE = ("seed", "n_epochs", "epoch_rows", "rows_seen")
 
 
@@ -77,33 +69,20 @@ def _migrate_map(old: State) -> State:
     }
 
 
-def _dump_som(model: Any) -> State:
-    if (stream := model.__getstate__()["_stream"]) is None:
-        return _dump_map(model) | {"stream": None}
-    held = stream._asdict()
-    means, weights, _, merge_cost = held.pop("clusters")
-    clusters = {"means": means, "weights": weights, "merge_cost": merge_cost}
-    return _dump_map(model) | {"stream": clusters | held}
-
-
 def _restore_som(model: Any, state: State) -> None:
     _restore_map(model, state)
-    model._stream = None
-    if (held := state["stream"]) is not None:
-        means = held["means"]
-        clusters = MicroClusters(means, held["weights"], means[:0], held["merge_cost"])
-        model._stream = Stream(clusters, *(held[name] for name in Stream._fields[1:]))
+    restore_summary(model, state)
 
 
 _PRIVATE = {"metric": "_metric", "origin": "_origin"}
 
 LAYOUTS = {
     "SOM": Layout(
-        MAP_FORMS | {"stream": maybe(STREAM)},
-        _PRIVATE,
-        _dump_som,
+        MAP_FORMS | {"summary": summary_form(1, 0), "grows": FLAG},
+        _PRIVATE | {"grows": "_grows"},
+        lambda model: _dump_map(model) | dump_summary(model),
         _restore_som,
-        lambda old: _migrate_map(old) | {"stream": None},
+        lambda old: _migrate_map(old) | {"summary": None, "grows": False},
     ),
     "SOMClassifier": Layout(
         MAP_FORMS | CLASSIFIER | {"unit_shares_": floats("p", "k")},

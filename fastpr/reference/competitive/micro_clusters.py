@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.lists import Vector, as_lists
+from ..core.lists import Vector
 
 
 class Cluster(NamedTuple):
@@ -15,20 +15,33 @@ class Cluster(NamedTuple):
     scatter: Vector
     weight: float
     merge_cost: float
+    n_distinct: float
 
 
 def growth(a: Cluster, b: Cluster) -> Vector:
-    """Return what merging two clusters adds to each feature's scatter."""
+    """Return what merging two clusters adds to each feature's scatter. NaN adds nothing."""
     factor = a.weight * b.weight / (a.weight + b.weight)
-    return [factor * (p - q) ** 2 for p, q in zip(a.mean, b.mean, strict=True)]
+    gaps = [p - q for p, q in zip(a.mean, b.mean, strict=True)]
+    return [0 if math.isnan(gap) else factor * gap**2 for gap in gaps]
 
 
 def union(a: Cluster, b: Cluster) -> Cluster:
     """Return `a` with the rows of `b`."""
     weight = a.weight + b.weight
-    mean = [(a.weight * p + b.weight * q) / weight for p, q in zip(a.mean, b.mean, strict=True)]
+    mean = [
+        q if math.isnan(p) else p if math.isnan(q) else p + (q - p) * (b.weight / weight)
+        for p, q in zip(a.mean, b.mean, strict=True)
+    ]
+    # A mean that is still one of the two stands for no more rows than that did.
+    same = [
+        part.n_distinct
+        for part in (a, b)
+        if not any(abs(p - q) > 0 for p, q in zip(mean, part.mean, strict=True))
+    ]
     scatter = [sum(parts) for parts in zip(a.scatter, b.scatter, growth(a, b), strict=False)]
-    return Cluster(mean, scatter, weight, a.merge_cost)
+    return Cluster(
+        mean, scatter, weight, a.merge_cost, min(same, default=a.n_distinct + b.n_distinct)
+    )
 
 
 def cheapest(own: Cluster, clusters: list[Cluster]) -> tuple[float, int]:
@@ -54,26 +67,26 @@ def insert(new: Cluster, clusters: list[Cluster], limit: int) -> None:
     clusters[target] = union(clusters[target], new)
 
 
-def merge_rows(
-    clusters: Any, X: Any, scatter: Any, weights: Any, labels: Any, limits: Any
-) -> tuple[Any, ...]:
-    """Add rows to the means, scatter, weights and merge costs of each class's clusters.
+def merge_rows(clusters: Any, rows: Any, labels: Any, limits: Any) -> tuple[Any, ...]:
+    """Add rows to the means, scatter, weights, merge costs and counts of each class's clusters.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from fastpr.reference.competitive import merge_rows
-    >>> empty = [[[0.0], [0.0]]], [[[0.0], [0.0]]], [[0.0, 0.0]], [[0.0, 0.0]]
-    >>> merge_rows(empty, [[1.0], [3.0], [9.0]], None, [1, 1, 1], [0, 0, 0], [2])[0].ravel()
+    >>> empty = *np.zeros((2, 1, 2, 1)), *np.zeros((3, 1, 2))
+    >>> rows = [[1.0], [3.0], [9.0]], np.zeros((3, 1)), *np.ones((3, 3))
+    >>> merge_rows(empty, rows, [0, 0, 0], [2])[0].ravel()
     array([2., 9.])
     """
     arrays = tuple(np.array(part) for part in clusters)
-    own_scatter = as_lists(np.zeros((len(X), arrays[1].shape[2])) if scatter is None else scatter)
+    new = [Cluster(*row) for row in zip(*(np.array(part).tolist() for part in rows), strict=True)]
     for label, limit in enumerate(limits):
         slots = zip(*(part[label].tolist() for part in arrays), strict=True)
         used = [Cluster(*slot) for slot in slots if slot[2] > 0]
-        for row, x in enumerate(as_lists(X)):
-            if labels[row] == label:
-                insert(Cluster(x, own_scatter[row], weights[row], 0), used, limit)
+        for row, own_label in zip(new, labels, strict=True):
+            if own_label == label:
+                insert(row, used, limit)
         for k, cluster in enumerate(used):
             for part, value in zip(arrays, cluster, strict=True):
                 part[label, k] = value
