@@ -16,7 +16,7 @@ LVQ_ROW_GROWTH = 1 / 2
 # The share of errors that a stream's model is taken to make at least, so that not each is news.
 MIN_ERROR_RATE = 0.02
 # It is expected to err so many times as often on fresh rows as on those that trained it.
-FRESH_ERROR_FACTOR = 1.5
+FRESH_ERROR_FACTOR = 1.25
 
 
 def empty_summary(n_classes: int, n_features: int) -> Summary:

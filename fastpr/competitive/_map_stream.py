@@ -36,6 +36,8 @@ COPIES_PER_MICRO_CLUSTER = 2
 MAX_ROWS_GROWTH, MAX_ERROR_GROWTH = 1.2, 1.08
 # Units keep their places unless a new map's error is less than this share of theirs.
 MAX_NEW_ERROR_SHARE = 0.97
+# Or unless it is about the same, and the new map's topographic error is lower by this much.
+MIN_ORDER_GAIN = 0.03
 
 
 class StreamedMap(Map):
@@ -110,6 +112,15 @@ class StreamedMap(Map):
         distances = np.minimum(distances, outlier_reach(distances, WILD_FACTOR))
         return float(np.einsum("i,i", distances, weights) / weights.sum())
 
+    def _disorder(self, summary: Summary) -> float:
+        """Return the topographic error on the clusters."""
+        if self._grid.n_units == 1:
+            return 0.0
+        means, weights = summary.points()
+        found = find_winners(means, self.prototypes_, self._metric, ignore_nan=True, runner_up=True)
+        apart = ~self._grid.adjacent(found.winner, found.runner_up)
+        return float(weights[apart].sum() / weights.sum())
+
     def _continue_stream(self, before: Summary, chunks: Chunks, survey: Survey) -> None:
         trained_rows, error = int(before.n_rows[0]), before.errors[0]
         self._train(chunks, survey, whole=False, n_rows=trained_rows)
@@ -144,7 +155,14 @@ class StreamedMap(Map):
         new._train(chunks, survey, sample.fence, n_rows=n_rows)
 
         error, new_error = self._error(summary), new._error(summary)
-        if grid == self._grid and new_error >= MAX_NEW_ERROR_SHARE * error:
+        if (
+            grid == self._grid
+            and new_error >= MAX_NEW_ERROR_SHARE * error
+            and (
+                MAX_NEW_ERROR_SHARE * new_error >= error
+                or self._disorder(summary) - new._disorder(summary) < MIN_ORDER_GAIN
+            )
+        ):
             return error
         self._place(grid, new.prototypes_, sample.origin)
         if new._recent is not None:

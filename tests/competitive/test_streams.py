@@ -106,12 +106,12 @@ def test_a_sorted_stream_that_is_stored_after_every_batch_ends_near_one_fit(name
 
 @pytest.mark.parametrize("name", ["lvq", "map"])
 def test_a_wild_row_spoils_no_stored_stream(name):
-    X, y = blobs(3000)
+    (X, y), fresh = blobs(3000), blobs(20_000, seed=1)
     spoiled = X.copy()
     spoiled[707, 3] = 1e12
     model = reloaded(streamed(MODELS[name](), spoiled[:1000], y[:1000], 100))
     streamed(model, X[1000:], y[1000:], 100)
-    assert error(model, X, y) < 1.1 * error(MODELS[name]().fit(X, y), X, y)
+    assert error(model, *fresh) < 1.1 * error(MODELS[name]().fit(X, y), *fresh)
 
 
 @pytest.mark.parametrize("batch_rows", [1000, 60_000])
