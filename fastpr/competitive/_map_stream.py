@@ -146,9 +146,9 @@ class StreamedMap(Map):
         if self._grows:
             shape = automatic_shape(n_rows, plane[0])
             grid = Grid.checked(shape, self.topology, self.toroidal, chunks.shape[1])
-        new, n_standing = object.__new__(type(self)), max(survey.n_rows, 1)
-        vars(new).update(vars(self))  # `copy` would prepare the summary for storing
-        start = sample.sheet(grid.positions(), plane)
+        new: StreamedMap = object.__new__(type(self))
+        new.__dict__ = dict(vars(self))  # `copy` would prepare the summary for storing
+        start, n_standing = sample.sheet(grid.positions(), plane), max(survey.n_rows, 1)
         new._place(grid, start.astype(sample.precision(self.prototypes_.dtype)), sample.origin)
         n_epochs = new._automatic_epochs(n_standing)
         new._progress = Progress(seed, n_epochs, n_standing, 0)

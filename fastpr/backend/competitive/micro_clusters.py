@@ -14,7 +14,7 @@ from .kmeans_plus_plus import kmeans_plus_plus
 from .metrics import unit_rows
 from .nearest import Winners, distances_among, find_winners
 from .online_kmeans import online_kmeans_epoch
-from .outliers import OUTLIER_DISTANCE, outlier_reach
+from .outliers import OUTLIER_REACH, outlier_reach
 from .som_rows import direction_scales
 
 # Past so many rows for each micro-cluster, a stream is sampled ever more thinly. That bounds the
@@ -196,7 +196,7 @@ def _hide_rows(clusters: MicroClusters, prototypes: Array) -> None:
         gaps = _gaps(clusters.means[:size])
         reach = outlier_reach(gaps) if reach is None else reach
         found = find_winners(clusters.means[lone], prototypes, "euclidean", ignore_nan=True)
-        is_far = gaps[lone] >= np.minimum(reach, OUTLIER_DISTANCE * found.distance)
+        is_far = gaps[lone] >= np.minimum(reach, OUTLIER_REACH * found.distance)
         far, lone = lone[is_far], lone[~is_far]
         clusters.means[far] = prototypes[found.winner[is_far]]
         clusters.scatter[far], clusters.counts[far] = 0, np.inf

@@ -5,10 +5,10 @@ import numpy as np
 from ..core.checks import Array
 
 # An outlier lies this many times as far out as three quarters of the rows do.
-OUTLIER_DISTANCE = 5
+OUTLIER_REACH = 5
 
 
-def outlier_reach(distances: Array, factor: float = OUTLIER_DISTANCE) -> float:
+def outlier_reach(distances: Array, factor: float = OUTLIER_REACH) -> float:
     """Return the distance past which a row is an outlier. Zeros and repeats show no spread."""
     positive = np.unique(distances[distances > 0])
     if len(positive) == 0:
