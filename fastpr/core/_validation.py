@@ -3,6 +3,7 @@
 import copy
 import functools
 import operator
+import reprlib
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -65,7 +66,18 @@ def check_columns(estimator: Any, X: Any, n_columns: int, *, reset: bool) -> Non
         if names is None and (reset or n_columns == state.get("n_features_in_")):
             estimator.n_features_in_ = n_columns
             return
-    elif not reset and names is not None and is_pandas(X) and X.columns.tolist() == names.tolist():
+    elif not reset and names is not None and is_frame(X):
+        if (given := column_names(X)) == names.tolist():
+            return
+        if not is_pandas(X):
+            raise ValueError(
+                "The feature names should match those that were passed during fit, in their "
+                f"order. X has {reprlib.repr(given)}, not {reprlib.repr(names.tolist())}"
+            )
+    elif reset and is_frame(X) and not is_pandas(X):
+        # Not every version of scikit-learn finds these libraries' names.
+        estimator.feature_names_in_ = np.array(column_names(X), object)
+        estimator.n_features_in_ = n_columns
         return
     validate_data(estimator, X, reset=reset, skip_check_array=True)
 

@@ -15,7 +15,7 @@ import fastpr
 from fastpr.core._frames import frame_values
 from fastpr.core._labels import encode_labels
 
-from ..cases import blobs
+from ..cases import TABLES, blobs
 from ..helpers import peak_bytes
 
 X, Y = blobs()
@@ -97,3 +97,11 @@ def test_an_unseeded_fit_follows_numpys_global_seed():
         return fastpr.KMeans(20).fit(X).inertia_
 
     assert inertia(0) == inertia(0) != inertia(1)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_columns_in_another_order_are_refused(library):
+    model = fastpr.PCA(2).fit(TABLES[library](X))
+    assert model.feature_names_in_.tolist() == ["x0", "x1", "x2", "x3", "x4"]
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.transform(pl.from_pandas(TABLES["pandas"](X).iloc[:, ::-1]))

@@ -105,6 +105,7 @@ class KernelCache(NullCache):
                 for folder in _folders():
                     path = folder / f"{self._file_name(signature)}.lock"
                     with contextlib.suppress(OSError):
+                        folder.mkdir(parents=True, exist_ok=True)
                         held.enter_context(FileLock(path, timeout=LOCK_SECONDS))
                         break
             yield
