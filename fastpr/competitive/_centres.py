@@ -45,7 +45,7 @@ MAX_SEEDING_ROWS = 1_000_000
 MAX_SEEDING_VALUES = 2**25
 # From so many clusters on, k-means++ runs within cells. With this surplus, the fit then ends at
 # no more inertia than after k-means++ on all rows.
-MIN_CLUSTERS_IN_CELLS, SEEDING_SURPLUS = 256, 2.25
+MIN_CLUSTERS_IN_CELLS, SEEDING_SURPLUS = 256, 3.0
 INITS = ("k-means++", "hierarchical", "random")
 # For `tol`, the variance counts as at most this many times that within the clusters. One far
 # row would otherwise end a fit at its first step.
