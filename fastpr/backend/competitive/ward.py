@@ -25,12 +25,12 @@ def merge_centres(centres: Array, weights: Array, count: int) -> Array:
             squares[due] = np.einsum("ij,ij->i", rows, rows)
 
     parts: list[Array] = []
-    next_cut = n_centres
+    next_cut, off_centre = n_centres, False
     while (excess := int(live.sum()) - count) > 0:
         if excess <= next_cut or min(np.count_nonzero(live[part]) for part in parts) < 2:
-            # Neighbours that the first cuts parted get another chance before the last merges.
-            next_cut, stale = 0 if parts else excess // 4, live.copy()
-            parts = _bisect(centres, np.flatnonzero(live), len(parts) > 0)
+            # Neighbours that earlier cuts parted get another chance before the last merges.
+            next_cut, stale = excess // 4 if 16 * excess > count else 0, live.copy()
+            parts, off_centre = _bisect(centres, np.flatnonzero(live), off_centre), not off_centre
         map_threads(find_neighbours, parts)
         left = np.flatnonzero(live)
         ours, theirs = weights[left], weights[neighbours[left]]
