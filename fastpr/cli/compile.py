@@ -93,6 +93,7 @@ def _features() -> None:
     )
     large = np.random.default_rng(0).random((MIN_FLOAT32_PCA_WORK // 200**2 + 1, 200), np.float32)
     fastpr.PCA(2).fit(large)
+    fastpr.backend.hebbian_sums(large, large[:1], single_precision=True)
 
 
 def _bayes_and_boosting() -> None:

@@ -8,25 +8,26 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.core import (
     UNWEIGHTED,
-    Array,
     Moments,
     check_choice,
     check_integer,
     check_number,
+    chunk_moments,
     column_moments,
+    float_block,
     serial_blas,
 )
 from ..backend.features import (
     Units,
-    lobpcg_epochs,
-    lobpcg_start,
     rayleigh_ritz_update,
+    ritz_epochs,
+    ritz_start,
     sanger_epochs,
     sanger_start,
     sanger_update,
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations
-from ..core._validation import validate_X
+from ..core._validation import validate_chunks, validate_X
 from ._input import refuse_sparse
 from ._projection import OrthogonalProjection
 
@@ -129,30 +130,29 @@ class HebbianPCA(OrthogonalProjection):
         """
         rate, tol = self._rate(), check_number("tol", self.tol, 0)
         refuse_sparse(self, X)
-        X = validate_X(self, X, reset=True)
+        chunks = validate_chunks(self, X, reset=True, revisited=True)
         max_epochs = MAX_HEBBIAN_EPOCHS
         if self.n_epochs is not None:
             max_epochs = check_integer("n_epochs", self.n_epochs, 1)
         elif rate is not None:
-            max_epochs = min(max_epochs, 1 + MAX_SANGER_STEPS // len(X))
+            max_epochs = min(max_epochs, 1 + MAX_SANGER_STEPS // chunks.shape[0])
         with serial_blas():
-            seed = self._start(rate, X)
+            seed = self._start(rate, chunk_moments(chunks))
             if rate is None and max_epochs < MIN_RANDOM_START_EPOCHS:
-                self._units, self._moments = rayleigh_ritz_update(self._units, None, X)
+                self._units, _ = rayleigh_ritz_update(self._units, None, chunks.take()[0])
                 self.n_iter_ = 1
+            weights, moments = self._units.weights, self._moments
             epochs = (
-                lobpcg_epochs(self._units.weights, X, self._moments, self.n_components_, tol)
+                ritz_epochs(weights, chunks, moments, self.n_components_, tol)
                 if rate is None
-                else sanger_epochs(self._units.weights, X, self._moments, rate, tol, seed)
+                else sanger_epochs(weights, float_block(chunks.take()[0]), moments, rate, tol, seed)
             )
+            del weights  # with many features, each such array is dear
             for _ in iterations(max_epochs - self.n_iter_, self.verbose, "HebbianPCA"):
                 self._units, self.converged_ = next(epochs)
                 self.n_iter_ += 1
                 if self.converged_:
                     break
-        # The weights may be a view of LOBPCG's whole basis, which can now be freed.
-        del epochs
-        self._units = self._units._replace(weights=self._units.weights.copy())
         if self.n_epochs is None and not self.converged_:
             remedy = "raise n_epochs or tol" if rate is None else 'try learning_rate="auto"'
             message = f"HebbianPCA did not converge in {max_epochs} epochs; {remedy}"
@@ -186,7 +186,7 @@ class HebbianPCA(OrthogonalProjection):
             )
         with serial_blas():
             if restart:
-                self._start(rate, X)
+                self._start(rate, column_moments(X, UNWEIGHTED))
             moments = None if restart else self._moments
             self._units, self._moments = (
                 rayleigh_ritz_update(self._units, moments, X)
@@ -201,15 +201,15 @@ class HebbianPCA(OrthogonalProjection):
             return check_choice("learning_rate", self.learning_rate, {"auto": None})
         return check_number("learning_rate", self.learning_rate, 0, strict=True)
 
-    def _start(self, rate: float | None, X: Array) -> int:
-        """Find the moments of X, draw the first weights, and return their seed."""
+    def _start(self, rate: float | None, moments: Moments) -> int:
+        """Draw the first weights for rows of these moments, and return their seed."""
         count, n_features = check_integer("n_components", self.n_components, 1), self.n_features_in_
         if count > n_features:
             raise ValueError(f"n_components={count} is more than n_features={n_features}")
         self.n_components_, self.n_iter_, self.converged_ = count, 0, False
         seed, self._auto_rate = draw_seed(self.random_state), rate is None
-        start = lobpcg_start if self._auto_rate else sanger_start
-        self._moments = column_moments(X, UNWEIGHTED)
+        start = ritz_start if self._auto_rate else sanger_start
+        self._moments = moments
         self._units = start(count, self._moments.scatter > 0, np.random.default_rng(seed))
         return seed
 

@@ -1,16 +1,12 @@
 """Tables that these estimators refuse before they read them."""
 
 import functools
-import math
 from typing import Any, cast
 
-from ..backend.core import check_side, is_sparse
-from ..backend.features import is_wide
+from ..backend.core import is_sparse
+from ..backend.features import check_scatter_shape
 from ..core._estimator import Method
 from ..core._validation import is_dask
-
-# The rows of a wide Dask array are gathered in one process: 4 GB of float64, and then a copy.
-MAX_GATHERED_VALUES = 500_000_000
 
 
 def refuse_sparse(estimator: Any, X: Any) -> None:
@@ -20,15 +16,19 @@ def refuse_sparse(estimator: Any, X: Any) -> None:
         raise TypeError(f"X is sparse, but dense data is required: {advice}, or use X.toarray()")
 
 
-def check_scatter_size(X: Any) -> None:
+def known_shape(X: Any) -> Any:
+    """Return X, or for a Dask array one whose number of rows is known."""
+    if not is_dask(X):
+        return X
+    from ..backend.core import dask
+
+    return dask.row_blocks("X", X, 2)
+
+
+def check_scatter_size(X: Any, advice: str = "") -> None:
     """Refuse an array whose whole scatter would not fit in memory, in either form."""
-    n_rows, n_features = X.shape
-    check_side(min(n_rows, n_features))
-    if is_dask(X) and is_wide(*X.shape) and math.prod(X.shape) > MAX_GATHERED_VALUES:
-        raise ValueError(
-            f"X is too large: with more features than rows, its {math.prod(X.shape):,} values "
-            f"must be gathered in memory, and the limit is {MAX_GATHERED_VALUES:,}"
-        )
+    if len(getattr(X, "shape", ())) == 2:
+        check_scatter_shape(X.shape, in_place=not is_dask(X) and not is_sparse(X), advice=advice)
 
 
 def needs_dense_scatter(method: Method) -> Method:
@@ -37,12 +37,7 @@ def needs_dense_scatter(method: Method) -> Method:
     @functools.wraps(method)
     def checked(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         refuse_sparse(self, X)
-        if is_dask(X):
-            from ..backend.core import dask
-
-            X = dask.row_blocks("X", X, 2)
-        if len(getattr(X, "shape", ())) == 2:
-            check_scatter_size(X)
+        check_scatter_size(X := known_shape(X), "; reduce X with fastpr.PCA first")
         return method(self, X, *args, **kwargs)
 
     return cast(Method, checked)

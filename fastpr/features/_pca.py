@@ -2,27 +2,42 @@
 
 import functools
 import numbers
+import warnings
 from typing import Any, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core import check_flag, check_integer
-from ..backend.features import PrincipalComponents, Scatter, class_scatter, principal_components
+from ..backend.core import Chunks, check_flag, check_integer, chunk_moments, is_mapped, is_sparse
+from ..backend.features import (
+    MIN_FLOAT32_VARIANCE_RATIO,
+    PrincipalComponents,
+    Scatter,
+    class_scatter,
+    diagonal_scatter,
+    iterated_components,
+    plan_iteration,
+    principal_components,
+)
 from ..core._estimator import atomic
 from ..core._streaming import Summariser, summarise_chunks
-from ..core._validation import validate_chunks
-from ._input import needs_dense_scatter
+from ..core._validation import is_dask, validate_chunks
+from ._input import check_scatter_size, known_shape
 from ._projection import OrthogonalProjection, ScatterLearner
 
 # Float32 products are worth trying from this many multiply-adds, and rows for each feature.
 # They then save more than a second decomposition would cost.
 MIN_FLOAT32_PCA_WORK, MIN_FLOAT32_PCA_ASPECT = 200_000_000, 4
-# They serve if each component keeps this fraction of the variance of its features.
-MIN_FLOAT32_VARIANCE_RATIO = 1e-3
+FEWER_COMPONENTS = (
+    "; fit finds a few components without that, so ask it for fewer, or stream with HebbianPCA"
+)
 
 
 class PCA(OrthogonalProjection, ScatterLearner):
-    """Principal component analysis, exact and with no centred copy of X.
+    """Principal component analysis of dense or sparse rows, with no centred copy of them.
+
+    A few components of a large table come from iteration, to a tested tolerance. Otherwise
+    the scatter is decomposed.
 
     Parameters
     ----------
@@ -62,6 +77,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
     """
 
     n_features_in_: int
+    _takes_sparse = True
     _solved = PrincipalComponents._fields
 
     def __init__(self, n_components: int | float | None = None, *, whiten: bool = False) -> None:
@@ -69,13 +85,12 @@ class PCA(OrthogonalProjection, ScatterLearner):
         self.whiten = whiten
 
     @atomic
-    @needs_dense_scatter
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the components.
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The rows. A memory map or a Dask array is read a block at a time.
         y : ignored
             For pipelines.
@@ -85,9 +100,39 @@ class PCA(OrthogonalProjection, ScatterLearner):
         PCA
             This estimator.
         """
-        chunks = validate_chunks(self, X, reset=True)
+        X = known_shape(X)
+        # An array's shape is judged before its values are read.
+        is_array = is_dask(X) or (isinstance(X, np.ndarray) and X.ndim == 2 and X.size)
+        chunks = None if is_array else self._chunks(X, reset=True)
+        table = X if chunks is None else chunks.X
+        wanted = self._check_n_components(min(table.shape))
+        self._whitens()
+        if plan := plan_iteration(table, wanted, is_dask=is_dask(X)):
+            # Rows that lie side by side are as quickly converted in each pass as read.
+            ready = isinstance(table, np.ndarray) and table.flags.c_contiguous
+            if chunks is None or not (ready or is_sparse(table)):
+                chunks = self._chunks(X, reset=True, revisited=not ready or is_mapped(table))
+            if self._iterate(chunks, wanted, plan):
+                return self
+        check_scatter_size(table, FEWER_COMPONENTS)
+        return self._decompose(chunks or self._chunks(X, reset=True))
+
+    def _iterate(self, chunks: Chunks, n_components: Any, plan: Any) -> bool:
+        """Find the components by iteration, and tell whether that was done."""
+        moments = chunk_moments(chunks)
+        statistics = diagonal_scatter(moments)
+        self._update(statistics)
+        if (found := iterated_components(chunks, moments, n_components, plan)) is None:
+            return False
+        del self._deferred
+        self.__dict__.update(found[0]._asdict(), _statistics=statistics)
+        if not found[1]:
+            message = "PCA did not converge: the spectrum of X is too flat to part its components"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return True
+
+    def _decompose(self, chunks: Chunks) -> Self:
         n_rows, n_features = chunks.shape
-        self._check_n_components(min(n_rows, n_features))
         large = n_rows * n_features**2 >= MIN_FLOAT32_PCA_WORK
         tall = n_rows >= MIN_FLOAT32_PCA_ASPECT * n_features
         for float32 in (True, False) if large and tall and chunks.X.dtype.char == "f" else (False,):
@@ -98,7 +143,6 @@ class PCA(OrthogonalProjection, ScatterLearner):
         return self
 
     @atomic
-    @needs_dense_scatter
     def partial_fit(self, X: Any, y: object = None) -> Self:
         """Add a batch. The model becomes what `fit` would learn from all rows so far.
 
@@ -106,7 +150,7 @@ class PCA(OrthogonalProjection, ScatterLearner):
 
         Parameters
         ----------
-        X : array_like of shape (n_rows, n_features)
+        X : array_like or sparse array of shape (n_rows, n_features)
             The batch, of any size.
         y : ignored
             For pipelines.
@@ -117,7 +161,8 @@ class PCA(OrthogonalProjection, ScatterLearner):
             This estimator.
         """
         restart = not hasattr(self, "_statistics")
-        chunks = validate_chunks(self, X, reset=restart, learning=True)
+        check_scatter_size(X := known_shape(X), FEWER_COMPONENTS)
+        chunks = self._chunks(X, reset=restart, learning=True)
         return self._learn(
             summarise_chunks(chunks, self._summariser()), restart=restart, streaming=True
         )
@@ -126,6 +171,9 @@ class PCA(OrthogonalProjection, ScatterLearner):
     def n_samples_seen_(self) -> int:
         """`n_samples_`, under the name that `IncrementalPCA` gives it."""
         return self.n_samples_
+
+    def _chunks(self, X: Any, **options: Any) -> Chunks:
+        return validate_chunks(self, X, sparse=True, **options)
 
     def _check_n_components(self, max_count: int) -> int | float | None:
         wanted = self.n_components

@@ -14,12 +14,14 @@ from ..backend.core import (
     Array,
     check_array,
     check_flag,
+    is_sparse,
     linear_scores,
     serial_blas,
 )
-from ..backend.features import Scatter, reconstruction_errors, root_or_infinity
+from ..backend.features import Scatter, reconstruction_errors, root_or_infinity, sparse_projections
 from ..core._streaming import BlockLearner
 from ..core._validation import blockwise, validate_X
+from ._input import refuse_sparse
 
 # After `fit`, a model keeps no larger factor of a wide X's scatter for `partial_fit` to go on from.
 MAX_KEPT_FACTOR_VALUES = 100_000
@@ -90,6 +92,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     components_: Array
     mean_: Array
     explained_variance_: Array
+    _takes_sparse = False
 
     def _whitens(self) -> bool:
         """Tell whether `transform` divides by the root of `explained_variance_`."""
@@ -106,21 +109,34 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         Parameters
         ----------
         X : array_like of shape (n_rows, n_features)
-            The rows. They are centred a block at a time.
+            The rows. They are centred a block at a time. `PCA` also takes sparse ones.
 
         Returns
         -------
         ndarray of shape (n_rows, n_components)
             In float32 if X is, and in float64 otherwise.
         """
-        X = validate_X(self, X, reset=False, convert=False)
+        X = self._rows(X)
         scale = 1 / root_or_infinity(self.explained_variance_) if self._whitens() else None
+        if is_sparse(X):
+            scores = sparse_projections(
+                X, self.components_, self.mean_, self.explained_variance_[0]
+            )
+            if scale is not None:
+                scores *= scale
+            return scores.astype(_result_type(X), copy=False)
         return linear_scores(
             X, self.components_, None, centre=self.mean_, scale=scale, dtype=_result_type(X)
         )
 
+    def _rows(self, X: Any) -> Any:
+        if type(X) is not np.ndarray and not self._takes_sparse:
+            refuse_sparse(self, X)
+        return validate_X(self, X, reset=False, sparse=self._takes_sparse, convert=False)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._takes_sparse
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -165,6 +181,10 @@ class OrthogonalProjection(Projection):
         float or ndarray of shape (n_rows,)
             On the training rows, the mean is the variance (divisor n) that is left out.
         """
-        X = validate_X(self, X, reset=False, convert=False)
-        errors = reconstruction_errors(X, self.components_, self.mean_)
+        errors = np.asarray(self._reconstruction_errors(X))
         return errors if check_flag("per_row", per_row) else float((errors / len(errors)).sum())
+
+    @blockwise
+    def _reconstruction_errors(self, X: Any) -> Array:
+        X = self._rows(X)
+        return reconstruction_errors(X, self.components_, self.mean_, self.explained_variance_[0])

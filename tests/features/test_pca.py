@@ -8,7 +8,7 @@ from sklearn import decomposition
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
 from fastpr import PCA, load, save, threads
-from fastpr.backend.features.lanczos import lanczos
+from fastpr.backend.features.eigen import lanczos_eigenpairs
 
 from ..helpers import peak_bytes
 
@@ -135,7 +135,7 @@ def test_many_features_agree_with_the_svd_on_any_number_of_threads(n_components,
 def test_lanczos_misses_no_eigenvalue(leading, rest, is_quick):
     values = np.append(leading, np.linspace(rest, 0, 600 - len(leading)))
     if is_quick:
-        assert_allclose(lanczos(np.diag(values), 3)[0][::-1], leading, rtol=1e-14)
+        assert_allclose(lanczos_eigenpairs(np.diag(values), 3)[0][::-1], leading, rtol=1e-14)
     X = np.kron([[1], [-1]], np.diag(np.sqrt(values / 2)))
     assert_allclose(PCA(3).fit(X).singular_values_ ** 2, values[:3], atol=1e-12)
 
@@ -194,4 +194,4 @@ def test_other_errors():
     with pytest.raises(ValueError, match="NaN"):
         PCA(1).fit(POINTS).reconstruction_error([[np.nan, 1]])
     with pytest.raises(ValueError, match="limit"):
-        PCA(1).fit(np.broadcast_to(1.0, (20_000, 20_000)))
+        PCA().fit(np.broadcast_to(1.0, (20_000, 20_000)))

@@ -130,7 +130,9 @@ def test_the_refusal_of_sparse_rows_names_the_way_on(fit):
             fit(rows, y)
 
 
-@pytest.mark.parametrize("fit", [PCA().fit, PCA(2).partial_fit, LDA().fit, LDA().partial_fit])
+@pytest.mark.parametrize(
+    "fit", [PCA().fit, PCA(9000).fit, PCA(2).partial_fit, LDA().fit, LDA().partial_fit]
+)
 @pytest.mark.parametrize("shape", [(40_000, 30_000), (10_000, 1_000_000)])
 def test_too_large_a_dask_array_is_refused_unread(fit, shape):
     unreadable = da.ones(shape, chunks=(1000, -1)).map_blocks(pytest.fail, meta=np.empty((0, 0)))

@@ -19,6 +19,7 @@ def draw_sums(rng, dtype):
         "X": values(rng, (size(rng, 0), n_features), dtype) + offset,
         "weights": values(rng, (pick(rng, 1, 5, 6, 7, 13), n_features), pick(rng, dtype, float)),
         "mean": rng.normal(offset, 0.1, n_features) if offset else None,
+        "single_precision": pick(rng, False, True),
     }
 
 
@@ -26,4 +27,11 @@ def close(ours, theirs, _):
     assert_close(ours, theirs)
 
 
-TWINS = {"hebbian_epoch": (draw_hebbian, close), "hebbian_sums": (draw_sums, close)}
+def close_sums(ours, theirs, given):
+    single = given["single_precision"] and given["X"].dtype == "f"
+    # Sums cancel, so float32's errors are in proportion to the largest.
+    unit = max(abs(theirs).max(), 1) if single else 1
+    assert_close(ours / unit, theirs / unit, given["X"].dtype if single else None)
+
+
+TWINS = {"hebbian_epoch": (draw_hebbian, close), "hebbian_sums": (draw_sums, close_sums)}

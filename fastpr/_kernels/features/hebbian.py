@@ -81,7 +81,7 @@ def _tile_outputs(
 
     Return `ahead`, the flat index into X to prefetch, which advances by `stride` on each load.
     """
-    zero = simd.zeros(np.float64, 1)
+    zero = simd.zeros(weights, 1)
     sums, x = simd.registers(HEBBIAN_TILE, zero), simd.registers(HEBBIAN_DEPTH, zero)
     n_rows, n_features = X.shape
     for group in range(0, len(weights), HEBBIAN_UNITS):
@@ -105,18 +105,23 @@ def _tile_outputs(
 
 
 @jit
-def add_hebbian_sums(X: Array, mean: Array, weights: Array, outputs: Array, out: Array) -> None:
-    """Add y xᵀ to `out` for each centred row x, where y = W x.
+def add_hebbian_sums(
+    X: Array, mean: Array, weights: Array, offsets: Array, outputs: Array, out: Array, totals: Array
+) -> None:
+    """Add y xᵀ to `out` and y to `totals` for each centred row x, where y = W x - offsets.
 
-    Zeros pad the features to `width`, and the units, to whole tiles.
+    Zeros pad the features to `width`, and the units, to whole tiles. The arithmetic has the
+    dtype of `weights`.
 
     X : (n_rows, n_features)
     mean : (width,)
     weights : (n_units, width)
+    offsets : (n_units,)
     outputs : (HEBBIAN_ROWS, n_units), scratch
     out : (n_units, width), added to
+    totals : (n_units,), added to
     """
-    like = simd.zeros(np.float64, HEBBIAN_DEPTH)
+    like = simd.zeros(weights, HEBBIAN_DEPTH)
     sums = simd.registers(HEBBIAN_UNITS, like)
     n_rows, n_features = X.shape
     # The next rows are fetched evenly through both loops, so that memory never idles.
@@ -125,6 +130,10 @@ def add_hebbian_sums(X: Array, mean: Array, weights: Array, outputs: Array, out:
         count, ahead = min(HEBBIAN_ROWS, n_rows - first), (first + HEBBIAN_ROWS) * n_features
         for row in range(0, count, HEBBIAN_DEPTH):
             ahead = _tile_outputs(X, first + row, mean, weights, outputs[row:], ahead, stride)
+        for row in range(count):
+            for unit in range(len(weights)):
+                outputs[row, unit] -= offsets[unit]
+                totals[unit] += outputs[row, unit]
         for at in range(0, n_features, simd.lanes(like)):
             centre = simd.load(mean, at, like)
             for group in range(0, len(weights), HEBBIAN_UNITS):

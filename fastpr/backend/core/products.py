@@ -22,12 +22,12 @@ MAX_DEPTH = 256
 FOLDED_WIDTH, FOLDED_ROWS = 16, 4000
 
 
-def check_side(side: int, count: int = 1) -> None:
+def check_side(side: int, count: int = 1, *, advice: str = "") -> None:
     """Refuse `count` square matrices that would not fit in memory."""
     if count * side * side > MAX_SIDE**2:
         raise ValueError(
             f"X is too large: it needs {count:,} matrix(es) of {side:,} × {side:,}, "
-            f"and the limit is one of {MAX_SIDE:,} × {MAX_SIDE:,}"
+            f"and the limit is one of {MAX_SIDE:,} × {MAX_SIDE:,}{advice}"
         )
 
 

@@ -5,23 +5,25 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..._kernels.features import hebbian as kernels
 from ..._kernels.simd.vector_type import REGISTER_BYTES
-from ..core.arrays import check_array
+from ..core.arrays import check_array, float_block
 from ..core.blocks import fold_blocks, slice_schedule, split_rows, split_steps
 from ..core.checks import (
+    FLOAT32,
     FLOAT64,
     Array,
     all_finite,
+    check_flag,
     check_order,
     check_parameters,
     check_schedule,
     check_vector,
     refuse_non_finite,
 )
-from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
-from ..core.moments import SQUARES_OVERFLOW
+from ..core.layout import aligned_empty, padded, round_up
+from ..core.moments import SQUARES_OVERFLOW, Moments
 
 # Weights times rows in a block, and its fewest rows: each block has sums to clear and to add up.
-HEBBIAN_BLOCK_WORK, MIN_HEBBIAN_BLOCK_ROWS = 30_000_000, 128
+HEBBIAN_BLOCK_WORK, MIN_HEBBIAN_BLOCK_ROWS = 30_000_000, 512
 WEIGHTS_DIVERGED = "the weights diverged: learning_rate is too large for the scale of X"
 
 
@@ -91,11 +93,16 @@ def hebbian_epoch(
     return trained.copy()
 
 
-def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = None) -> Array:
+def hebbian_sums(
+    X: ArrayLike,
+    weights: ArrayLike,
+    *,
+    mean: ArrayLike | None = None,
+    single_precision: bool = False,
+) -> Array:
     """Add up Hebb's term, output times input, over all rows with the weights held still.
 
     The result is the weights times the scatter matrix of X, which is never formed.
-    The arithmetic is float64.
 
     Parameters
     ----------
@@ -105,6 +112,9 @@ def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = N
         The units' weights W.
     mean : array_like of shape (n_features,), optional
         Subtracted from each row. By default X is taken to be centred.
+    single_precision : bool, default=False
+        Allow a float32 X to be multiplied in float32, twice as fast. Otherwise the
+        arithmetic is float64.
 
     Returns
     -------
@@ -117,23 +127,43 @@ def hebbian_sums(X: ArrayLike, weights: ArrayLike, *, mean: ArrayLike | None = N
     >>> hebbian_sums([[3.0, 4.0], [-3.0, -4.0]], [[1.0, 0.0]])
     array([[18., 24.]])
     """
-    X = check_array("X", X)
-    weights = check_parameters("weights", weights, X.shape[1])
+    table = check_array("X", X, convert=False)
+    weights = check_parameters("weights", weights, table.shape[1])
     n_units, n_features = weights.shape
-    centre = _padded_mean(mean, n_features, kernels.HEBBIAN_DEPTH * DOUBLE_LANES)
-    W = _aligned_zeros(padded_units(n_units), len(centre), FLOAT64)
+    single = check_flag("single_precision", single_precision) and table.dtype.char == "f"
+    dtype = FLOAT32 if single else FLOAT64
+    lanes = kernels.HEBBIAN_DEPTH * REGISTER_BYTES // dtype.itemsize
+    exact = _padded_mean(mean, n_features, lanes)
+    centre, W = (
+        padded(exact, lanes, dtype),
+        _aligned_zeros(padded_units(n_units), len(exact), dtype),
+    )
     W[:n_units, :n_features] = weights
+    # Rounding the mean to float32 leaves this much of it in each row.
+    shift = exact - centre
+    offsets = np.einsum("uj,j->u", W, shift).astype(dtype) if single else np.zeros(len(W))
 
-    def block_sums(rows: slice) -> Array:
-        sums = _aligned_zeros(len(W), len(centre), FLOAT64)
-        kernels.add_hebbian_sums(X[rows], centre, W, np.empty((kernels.HEBBIAN_ROWS, len(W))), sums)
-        return sums
+    def block_sums(rows: slice) -> tuple[Array, Array]:
+        sums, totals = _aligned_zeros(len(W), len(centre), dtype), np.zeros(len(W))
+        outputs = np.empty((kernels.HEBBIAN_ROWS, len(W)), dtype)
+        kernels.add_hebbian_sums(
+            float_block(table[rows]), centre, W, offsets, outputs, sums, totals
+        )
+        return sums if rows.start else sums.astype(FLOAT64, copy=False), totals
 
-    blocks = split_rows(len(X), max(HEBBIAN_BLOCK_WORK // W.size, MIN_HEBBIAN_BLOCK_ROWS))
-    total = np.ascontiguousarray(fold_blocks(block_sums, blocks, _add)[:n_units, :n_features])
-    if not all_finite(total):
-        refuse_non_finite(X, SQUARES_OVERFLOW)
-    return total
+    fewest = min(MIN_HEBBIAN_BLOCK_ROWS, max(len(table) // 8, 128))
+    blocks = split_rows(len(table), max(HEBBIAN_BLOCK_WORK // W.size, fewest))
+    sums, totals = fold_blocks(block_sums, blocks, _add)
+    if not all_finite(sums):
+        refuse_non_finite(table, SQUARES_OVERFLOW)
+    if single:
+        sums -= np.outer(totals, shift)
+    return np.ascontiguousarray(sums[:n_units, :n_features])
+
+
+def suits_float32(moments: Moments) -> bool:
+    """Tell whether float32 has the range for the Hebbian sums of these rows."""
+    return 1e-10 < float((moments.highest - moments.lowest).max()) < 1e10
 
 
 def padded_units(n_units: int) -> int:
@@ -142,8 +172,8 @@ def padded_units(n_units: int) -> int:
 
 
 @np.errstate(all="ignore")
-def _add(total: Array, sums: Array) -> Array:
-    return np.add(total, sums, out=total)
+def _add(earlier: tuple[Array, Array], later: tuple[Array, Array]) -> tuple[Array, Array]:
+    return np.add(earlier[0], later[0], out=earlier[0]), earlier[1] + later[1]
 
 
 def _padded_mean(mean: ArrayLike | None, n_features: int, multiple: int) -> Array:

@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.blas import serial_blas
-from ..core.blocks import map_blocks
-from ..core.checks import FLOAT64, Array, all_finite, refuse_non_finite
-from ..core.moments import SQUARES_OVERFLOW
-from ..core.tuning import CACHE_VALUES
+from ..core.checks import Array
 from .eigen import (
     EIGENVALUE_ROUNDING,
     WEAK_EIGENVALUE,
@@ -18,6 +15,9 @@ from .eigen import (
     leading_eigenpairs,
 )
 from .scatter import Scatter
+
+# Float32 products serve if each component keeps this fraction of the variance around it.
+MIN_FLOAT32_VARIANCE_RATIO = 1e-3
 
 
 class PrincipalComponents(NamedTuple):
@@ -38,26 +38,36 @@ def principal_components(scatter: Scatter, n_components: float | None) -> Princi
     """
     scatter, moments = scatter.joined(), scatter.moments
     n_rows, total = int(moments.weight[0]), float(moments.scatter.sum())
-    rank, divisor = min(n_rows, moments.mean.shape[1]), max(n_rows - 1, 1)
+    rank = min(n_rows, moments.mean.shape[1])
     count = n_components if isinstance(n_components, int) else rank
     with serial_blas():
         matrix = scatter.gram()
         values, vectors = leading_eigenpairs(matrix, count)
         values = np.append(values, np.zeros(max(count - len(values), 0)))
         if isinstance(n_components, float):
-            n_short = np.searchsorted(np.cumsum(values[:count]), n_components * total, "right")
-            count = min(int(n_short) + 1, count) if total else 1
+            count = count_for_share(values[:count], n_components * total) if total else 1
         n_strong = int(np.count_nonzero(values > WEAK_EIGENVALUE * values[0]))
         if scatter.is_wide:
             values, axes = _wide_axes(scatter, values, vectors, count, n_strong)
         else:
             values, axes = _tall_axes(matrix, values, vectors, count, n_strong)
+    return described(values, axes, moments.scatter[0], n_rows)
+
+
+def count_for_share(values: Array, wanted: float) -> int:
+    """Return how many of these add up to more than `wanted`, or else how many there are."""
+    return min(int(np.searchsorted(np.cumsum(values), wanted, "right")) + 1, len(values))
+
+
+def described(values: Array, axes: Array, scatter: Array, n_rows: int) -> PrincipalComponents:
+    """Return the attributes for some eigenpairs of ZᵀZ, whose diagonal is `scatter`."""
+    count, total, divisor = len(values), float(scatter.sum()), max(n_rows - 1, 1)
     # The weak eigenvalues were found again, so their order may have changed.
     if (np.diff(values) > 0).any():
         order = np.argsort(-values, kind="stable")
         values, axes = values[order], axes[order]
-    clear_constant_features(axes, values, moments.scatter[0] > 0)
-    n_left, left = rank - count, max(total - float(values.sum()), 0)
+    clear_constant_features(axes, values, scatter > 0)
+    n_left, left = min(n_rows, len(scatter)) - count, max(total - float(values.sum()), 0)
     return PrincipalComponents(
         components_=flip_signs(axes),
         n_components_=count,
@@ -114,19 +124,3 @@ def _wide_axes(
         weak -= (weak @ strong.T) @ strong
     weak[:] = np.linalg.qr(weak.T)[0].T
     return values[:count], axes if count == len(axes) else axes[:count].copy()
-
-
-def reconstruction_errors(X: Array, components: Array, mean: Array) -> Array:
-    """Return each row's squared distance from the span of orthonormal components about `mean`."""
-
-    @np.errstate(all="ignore")
-    def measure(rows: slice) -> Array:
-        residuals = np.subtract(X[rows], mean, dtype=FLOAT64)
-        residuals -= (residuals @ components.T) @ components
-        return np.einsum("ij,ij->i", residuals, residuals)
-
-    with serial_blas():
-        errors = map_blocks(measure, len(X), max(CACHE_VALUES // len(mean), len(components)))
-    if not all_finite(errors):
-        refuse_non_finite(X, SQUARES_OVERFLOW)
-    return errors

@@ -1,5 +1,6 @@
 """The scatter within classes: as a matrix, or as a factor of it while that is the smaller."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from ..core.blas import serial_blas
 from ..core.blocks import fold_blocks, split_rows
-from ..core.checks import FLOAT64, Array
-from ..core.moments import ClassMoments, class_moments
-from ..core.products import check_side
+from ..core.checks import FLOAT64, Array, is_sparse
+from ..core.moments import ClassMoments, Moments, class_moments
+from ..core.products import MAX_SIDE, check_side
 from ..core.threads import map_threads
+from ..core.tuning import BLOCK_VALUES
 from .eigen import EIGENVALUE_ROUNDING, all_eigenpairs, flip_signs, root_or_infinity
 
 # Up to here the matrix costs next to nothing, however few the rows.
@@ -18,6 +20,8 @@ MAX_FEATURES_NEVER_WIDE = 100
 # A strip of Z has this many values, to stay in the cache. With many rows it is instead square,
 # up to this width, so that its product is worth adding to ZZᵀ.
 STRIP_VALUES, MAX_SQUARE_STRIP = 50_000, 1024
+# Wide rows that must be gathered from Dask or a stream, or made dense: 4 GB of float64.
+MAX_GATHERED_VALUES = 500_000_000
 
 
 class Rows(NamedTuple):
@@ -57,7 +61,7 @@ class Scatter(NamedTuple):
         (earlier, n_earlier), (later, n_later) = self._waiting(), other._waiting()
         merged = Scatter(moments, n_rows, factor, earlier + later, n_earlier + n_later)
         height, n_features = len(factor) + merged.n_waiting, factor.shape[1]
-        check_side(min(height, n_features))
+        check_scatter_shape((height, n_features), in_place=False)
         return merged if is_wide(height, n_features) else merged._as_matrix()
 
     def relabelled(self, places: Array, n_classes: int) -> "Scatter":
@@ -101,8 +105,8 @@ class Scatter(NamedTuple):
     def _factor(self) -> Array:
         if self.factor is None:
             raise ValueError(
-                "fit keeps no scatter of a large X if it has more features than rows, or gives a "
-                "few components; to go on from such data, use partial_fit from the start"
+                "fit kept no scatter, since X was large and either had more features than rows or "
+                "gave its few components without one; to go on, use partial_fit from the start"
             )
         return self.factor
 
@@ -176,21 +180,53 @@ def is_wide(n_rows: int, n_features: int) -> bool:
     return n_features > max(n_rows, MAX_FEATURES_NEVER_WIDE)
 
 
+def can_hold_scatter(shape: tuple[int, int], *, in_place: bool) -> bool:
+    """Tell whether a table's scatter fits in memory. Wide rows may be read `in_place`."""
+    few = in_place or not is_wide(*shape) or math.prod(shape) <= MAX_GATHERED_VALUES
+    return few and min(shape) <= MAX_SIDE
+
+
+def check_scatter_shape(shape: tuple[int, int], *, in_place: bool, advice: str = "") -> None:
+    """Refuse a table that fails `can_hold_scatter`."""
+    if not can_hold_scatter(shape, in_place=in_place):
+        check_side(min(shape), advice=advice)
+        raise ValueError(
+            f"X is too large: with more features than rows, all its {math.prod(shape):,} values "
+            f"would be held in memory, and the limit is {MAX_GATHERED_VALUES:,}{advice}"
+        )
+
+
+def diagonal_scatter(moments: Moments) -> Scatter:
+    """Return the scatter of one class of which only the columns' moments are known."""
+    weight, n_features = np.array([moments.weight], FLOAT64), len(moments.mean)
+    columns = (np.full(n_features, weight), *moments[1:])
+    parts = weight, *(column[None] for column in columns), np.empty((0, n_features, n_features))
+    return Scatter(ClassMoments._make(parts), int(moments.weight), None)
+
+
 def matrix_scatter(moments: ClassMoments, n_rows: int) -> Scatter:
     """Return the scatter of moments that have their pooled products."""
     return Scatter(moments, n_rows, np.empty((0, moments.mean.shape[1])))
 
 
 def class_scatter(
-    X: Array,
+    X: Any,
     y: Array | None,
     sample_weight: Array | None,
     *,
     n_classes: int = 1,
     single_precision: bool = False,
 ) -> Scatter:
-    """Summarise a block of rows for PCA or LDA. The arguments are those of `class_moments`."""
+    """Summarise a block of rows for PCA or LDA. The arguments are those of `class_moments`.
+
+    X may also be sparse, with neither labels nor weights. It is made dense a part at a time.
+    """
     check_side(min(X.shape))
+    if is_sparse(X):
+        blocks = split_rows(X.shape[0], max(4 * BLOCK_VALUES // X.shape[1], 2 * X.shape[1]))
+        summarise = functools.partial(class_scatter, single_precision=single_precision)
+        parts = (summarise(X[rows].toarray(), None, None) for rows in blocks)
+        return functools.reduce(Scatter.merge, parts)
     wide = is_wide(*X.shape)
     moments = class_moments(
         X,

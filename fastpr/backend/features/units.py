@@ -1,4 +1,4 @@
-"""What Sanger's rule and LOBPCG share: linear units, running moments and a test of convergence.
+"""What Sanger's rule and the solved rate share: units, running moments, a test of convergence.
 
 Variances are counted as fractions of the total, so that nothing overflows.
 """

@@ -32,7 +32,7 @@ def hebbian_epoch(
     return np.array(W, precision_of(weights))
 
 
-def hebbian_sums(X: Any, weights: Any, *, mean: Any = None) -> Any:
+def hebbian_sums(X: Any, weights: Any, *, mean: Any = None, single_precision: bool = False) -> Any:
     """Add up Hebb's term y_j x over the rows, where y = W x.
 
     Examples

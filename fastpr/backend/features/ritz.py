@@ -1,4 +1,4 @@
-"""Hebbian learning at a rate that is solved for: LOBPCG, and a one-pass form for streams.
+"""Hebbian learning at a rate that is solved for: over many passes, and in one for streams.
 
 Hebb's rule says in which directions the units should move. The step along them that
 captures the most variance is the answer to an eigenproblem only a few times as large
@@ -6,15 +6,19 @@ as the number of units, whatever the number of features (Rayleigh and Ritz). It 
 scale to tune, and leaves the units orthonormal, uncorrelated and in order.
 """
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
 
 from ..core.checks import MIN_SCALE, Array
+from ..core.chunks import Chunks
 from ..core.layout import ceil_div
 from ..core.moments import Moments
+from .centred import times_scatter
 from .eigen import all_eigenpairs
 from .hebbian import hebbian_sums, padded_units
+from .lanczos import Lanczos
 from .units import Units, random_weights, row_norms, total_scatter, unconverged, update_moments
 
 # A step of the fewest units spans this many directions anyway, and a unit for each needs one step.
@@ -25,11 +29,11 @@ MAX_FEATURES_FOR_SPARES = 10_000
 MAX_PROBE_ROWS = 12
 # A stream gets a step at least this often.
 MAX_RITZ_BLOCK_ROWS = 4096
-# Columns of the basis that are rotated at once, so that it needs no second copy.
-ROTATED_COLUMNS = 2048
+# The blocks of Lanczos's basis: at most, and after a restart.
+MAX_BLOCKS, KEPT_BLOCKS = 6, 3
 
 
-def lobpcg_start(n_components: int, varying: Array, rng: np.random.Generator) -> Units:
+def ritz_start(n_components: int, varying: Array, rng: np.random.Generator) -> Units:
     """Return orthonormal units, with spare ones that let the last wanted one converge fast."""
     n_features, n_spare = len(varying), max(n_components // 3, 2)
     if n_features > MAX_FEATURES_FOR_SPARES:
@@ -44,44 +48,24 @@ def lobpcg_start(n_components: int, varying: Array, rng: np.random.Generator) ->
     return Units(weights, np.zeros(len(weights)))
 
 
-def lobpcg_epochs(
-    start: Array, X: Array, moments: Moments, n_components: int, tol: float
+def ritz_epochs(
+    start: Array, chunks: Chunks, moments: Moments, n_components: int, tol: float
 ) -> Iterator[tuple[Units, bool]]:
-    """Yield the units after each pass, and whether they have converged. The next overwrites them.
+    """Yield the units after each pass, and whether they have converged.
 
-    A step searches the span of the units, their Hebbian updates and the step before, which
-    is Knyazev's locally optimal block iteration (LOBPCG).
+    A step searches the span of the start and of the Hebbian updates so far, which is
+    Lanczos's block iteration.
     """
-    n_units, n_features = start.shape
-    total = total_scatter(moments)
-    # `sums` is `basis` times the scatter matrix, over `total`.
-    basis, sums = np.empty((2, min(3 * n_units, n_features), n_features))
-    n_kept, directions = 0, start
+    n_units = len(start)
+    multiply = functools.partial(times_scatter, chunks, moments, total_scatter(moments), False)
+    solver = Lanczos(multiply, start, KEPT_BLOCKS * n_units, MAX_BLOCKS * n_units)
     del start  # with many features, each such array is dear
     while True:
-        size = n_kept + len(directions)
-        basis[n_kept:size] = directions
-        del directions
-        if size > n_kept:
-            sums[n_kept:size] = hebbian_sums(X, basis[n_kept:size], mean=moments.mean)
-            sums[n_kept:size] /= total
-        values, rotation = _ritz_pairs(sums[:size] @ basis[:size].T, n_units)
-        step = rotation.copy()
-        step[:, :n_units] = 0
-        rotation = np.vstack([rotation, _orthonormalise(step, rotation)])
-        n_kept = len(rotation)
-        for first in range(0, n_features, ROTATED_COLUMNS):
-            for rows in (basis, sums):
-                columns = rows[:, first : first + ROTATED_COLUMNS]
-                columns[:n_kept] = rotation @ columns[:size]
-
-        # The residuals, which are Sanger's update for uncorrelated outputs.
-        directions = basis[:n_units] * -values[:, None]
-        directions += sums[:n_units]
-        active = unconverged(values, row_norms(directions), values[-1], tol)
-        yield Units(basis[:n_units], values), not active[:n_components].any()
-        directions = directions[active]
-        directions = _orthonormalise(directions, basis[:n_kept])
+        solver.step()
+        # The residuals are Sanger's update for uncorrelated outputs.
+        values, residuals = (part[:n_units] for part in solver.ritz_values())
+        active = unconverged(values, residuals, values[-1], tol)[:n_components]
+        yield Units(solver.ritz_vectors(n_units), values), not active.any()
 
 
 def rayleigh_ritz_update(units: Units, moments: Moments | None, X: Array) -> tuple[Units, Moments]:
