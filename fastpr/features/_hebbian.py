@@ -141,13 +141,15 @@ class HebbianPCA(OrthogonalProjection):
             if rate is None and max_epochs < MIN_RANDOM_START_EPOCHS:
                 self._units, _ = rayleigh_ritz_update(self._units, None, chunks.take()[0])
                 self.n_iter_ = 1
-            weights, moments = self._units.weights, self._moments
+            start, moments = self._units, self._moments
             epochs = (
-                ritz_epochs(weights, chunks, moments, self.n_components_, tol)
+                ritz_epochs(start, chunks, moments, self.n_components_, tol)
                 if rate is None
-                else sanger_epochs(weights, float_block(chunks.take()[0]), moments, rate, tol, seed)
+                else sanger_epochs(
+                    start.weights, float_block(chunks.take()[0]), moments, rate, tol, seed
+                )
             )
-            del weights  # with many features, each such array is dear
+            del start  # with many features, each such array is dear
             for _ in iterations(max_epochs - self.n_iter_, self.verbose, "HebbianPCA"):
                 self._units, self.converged_ = next(epochs)
                 self.n_iter_ += 1

@@ -5,7 +5,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from ..core.checks import Array
-from .lanczos import EPSILON, Lanczos, combine
+from .lanczos import EPSILON, Lanczos
 
 # An eigenvalue this far below the largest cannot be told from rounding.
 EIGENVALUE_ROUNDING = 16 * EPSILON
@@ -45,7 +45,11 @@ def lanczos_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array] | None:
     if max_size < MIN_LANCZOS_SIZE + VECTORS_PER_EIGENVECTOR * count or trace == 0:
         return None
     start = np.random.default_rng(0).standard_normal((LANCZOS_WIDTH, n))
-    solver = Lanczos(lambda rows: combine(rows, matrix) / trace, start, count, max_size)
+
+    def multiply(rows: Array) -> Array:
+        return np.array([blas.dsymv(1.0, matrix.T, row) for row in rows]) / trace
+
+    solver = Lanczos(multiply, start, count, max_size)
     while solver.size + LANCZOS_WIDTH <= max_size:
         solver.step()
         if solver.size >= min(next_test, max_size - LANCZOS_WIDTH + 1):

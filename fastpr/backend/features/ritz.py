@@ -31,6 +31,8 @@ MAX_PROBE_ROWS = 12
 MAX_RITZ_BLOCK_ROWS = 4096
 # The blocks of Lanczos's basis: at most, and after a restart.
 MAX_BLOCKS, KEPT_BLOCKS = 6, 3
+# A pass for fewer units takes as long, since it waits for X.
+MIN_BLOCK_UNITS = 12
 
 
 def ritz_start(n_components: int, varying: Array, rng: np.random.Generator) -> Units:
@@ -49,23 +51,30 @@ def ritz_start(n_components: int, varying: Array, rng: np.random.Generator) -> U
 
 
 def ritz_epochs(
-    start: Array, chunks: Chunks, moments: Moments, n_components: int, tol: float
+    start: Units, chunks: Chunks, moments: Moments, n_components: int, tol: float
 ) -> Iterator[tuple[Units, bool]]:
     """Yield the units after each pass, and whether they have converged.
 
     A step searches the span of the start and of the Hebbian updates so far, which is
     Lanczos's block iteration.
     """
-    n_units = len(start)
+    n_units, n_features = start.weights.shape
+    # Narrow blocks are less work, and the spare units come from the basis anyway. Random weights
+    # are not worth keeping unless they span everything.
+    is_random = n_units < n_features and not start.variance_ratio.any()
+    width = padded_units(max(n_components, MIN_BLOCK_UNITS)) if is_random else n_units
     multiply = functools.partial(times_scatter, chunks, moments, total_scatter(moments), False)
-    solver = Lanczos(multiply, start, KEPT_BLOCKS * n_units, MAX_BLOCKS * n_units)
+    solver = Lanczos(multiply, start.weights[:width], KEPT_BLOCKS * n_units, MAX_BLOCKS * n_units)
     del start  # with many features, each such array is dear
     while True:
         solver.step()
         # The residuals are Sanger's update for uncorrelated outputs.
         values, residuals = (part[:n_units] for part in solver.ritz_values())
         active = unconverged(values, residuals, values[-1], tol)[:n_components]
-        yield Units(solver.ritz_vectors(n_units), values), not active.any()
+        yield (
+            Units(solver.ritz_vectors(n_units), values),
+            solver.size >= n_units and not active.any(),
+        )
 
 
 def rayleigh_ritz_update(units: Units, moments: Moments | None, X: Array) -> tuple[Units, Moments]:
