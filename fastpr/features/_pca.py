@@ -28,9 +28,7 @@ from ._projection import OrthogonalProjection, ScatterLearner
 # Float32 products are worth trying from this many multiply-adds, and rows for each feature.
 # They then save more than a second decomposition would cost.
 MIN_FLOAT32_PCA_WORK, MIN_FLOAT32_PCA_ASPECT = 200_000_000, 4
-FEWER_COMPONENTS = (
-    "; fit finds a few components without that, so ask it for fewer, or stream with HebbianPCA"
-)
+FEWER_COMPONENTS = "; for fewer components PCA.fit needs none of that, and HebbianPCA never does"
 
 
 class PCA(OrthogonalProjection, ScatterLearner):
@@ -91,7 +89,8 @@ class PCA(OrthogonalProjection, ScatterLearner):
         Parameters
         ----------
         X : array_like or sparse array of shape (n_rows, n_features)
-            The rows. A memory map or a Dask array is read a block at a time.
+            The rows. A memory map or a Dask array is read a block at a time, and if
+            the components are found by iteration, many times.
         y : ignored
             For pipelines.
 

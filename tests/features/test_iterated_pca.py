@@ -147,8 +147,8 @@ def test_same_bits_on_any_number_of_threads_and_from_a_file(X, tmp_path):
 
 def test_too_flat_a_spectrum_falls_back_or_warns(monkeypatch):
     X = np.random.default_rng(0).normal(size=(500, 400))
-    monkeypatch.setattr(truncated, "MIN_DECOMPOSITION_WORK", 0)
-    monkeypatch.setattr(truncated, "MIN_GAIN", 0)
+    for name in ("MIN_DECOMPOSITION_WORK", "MAX_SIDE_NEVER_ITERATED", "MIN_GAIN"):
+        monkeypatch.setattr(truncated, name, 0)
     assert plan_iteration(X, 2, is_dask=False)
     assert_array_equal(PCA(2).fit(X).components_, PCA(2).partial_fit(X).components_)
     monkeypatch.setattr(truncated, "can_hold_scatter", lambda *_, **__: False)
@@ -163,7 +163,7 @@ def test_too_flat_a_spectrum_falls_back_or_warns(monkeypatch):
         ((30_000, 784), 2, False),
         ((300, 100_000), 2, False),
         ((20_000, 4000), 30, True),
-        ((20_000, 4000), 500, False),
+        ((20_000, 4000), 1500, False),
         ((8000, 8000), None, False),
         ((40_000, 30_000), 500, True),
     ],

@@ -13,7 +13,7 @@ from ..core.chunks import Chunks
 from ..core.layout import ceil_div
 from ..core.moments import Moments
 from .centred import SparseRows, times_scatter
-from .eigen import EIGENVALUE_ROUNDING, WEAK_EIGENVALUE
+from .eigen import EIGENVALUE_ROUNDING, MAX_SUBSET_FRACTION, WEAK_EIGENVALUE
 from .hebbian import suits_float32
 from .lanczos import Lanczos
 from .pca import MIN_FLOAT32_VARIANCE_RATIO, PrincipalComponents, count_for_share, described
@@ -44,6 +44,8 @@ FIRST_COUNT = 20
 SPARSE_WORK, BASIS_WORK, EIGEN_WORK = 25, 10, 10
 # A decomposition of less work than this takes about a tenth of a second, and is always made.
 MIN_DECOMPOSITION_WORK = 5e9
+# So is that of dense rows with a side this short, for the scatter that `partial_fit` goes on from.
+MAX_SIDE_NEVER_ITERATED = 1000
 # Iteration must promise to be this many times faster: for a count, and for a share.
 MIN_GAIN, MIN_SHARE_GAIN = 2, 8
 
@@ -65,15 +67,19 @@ def plan_iteration(X: Any, n_components: float | None, *, is_dask: bool) -> Plan
     (n_rows, n_features), side = X.shape, min(X.shape)
     count = n_components if isinstance(n_components, int) else min(FIRST_COUNT, side)
     single, wide = X.dtype.char == "f", is_wide(*X.shape)
-    budget = n_rows * n_features * side / (4 if single and not wide else 2) + 0.7 * side**3
+    budget = n_rows * n_features * side / (4 if single and not wide else 2)
+    is_few = isinstance(n_components, int) and count <= MAX_SUBSET_FRACTION / 2 * side
+    budget += (0.7 if is_few else 3) * side**3
     if not can_hold_scatter(X.shape, in_place=not is_dask and not is_sparse(X)):
         budget = math.inf
     if is_sparse(X):
         # Wide rows would have to be made dense, which only many components justify.
         budget = math.inf if wide and 4 * count <= side and n_components >= 1 else budget
         plan = Plan(side, n_rows < n_features, SPARSE_WIDTH, 2 * SPARSE_WORK * X.nnz, budget)
+    elif side <= MAX_SIDE_NEVER_ITERATED and budget < math.inf:
+        return None
     else:
-        work = n_rows * n_features * (2 if single else 4)
+        work = n_rows * n_features * (1 if single else 2)
         plan = Plan(n_features, False, DASK_WIDTH if is_dask else DENSE_WIDTH, work, budget)
     gain = MIN_GAIN if isinstance(n_components, int) else MIN_SHARE_GAIN
     return (
@@ -110,9 +116,10 @@ def iterated_components(
             if isinstance(n_components, int) or missing < 0 or ratios[-1] == 0 or count == rank:
                 break
             # No later component has more variance than the last one found.
-            count = int(min(count + max(missing / ratios[-1], count), rank))
-            if not _pays(search.plan, count, n_features, MIN_GAIN):
+            fewest = int(min(count + max(missing / ratios[-1], count), rank))
+            if not _pays(search.plan, fewest, n_features, MIN_GAIN):
                 return None
+            count = min(fewest, 4 * count)
         if isinstance(n_components, float):
             count = count_for_share(ratios[: max(np.count_nonzero(ratios), 1)], n_components)
         axes = search.axes(ratios[:count], vectors[:count])
