@@ -37,6 +37,8 @@ MAX_SANGER_STEPS = 1_000_000
 # A random start cannot be blind to any direction, but needs this many passes to catch up
 # with a streamed one.
 MIN_RANDOM_START_EPOCHS = 6
+# The rows that tell a streamed start which features vary. It finds any others by itself.
+STREAM_START_ROWS = 256
 
 
 class HebbianPCA(OrthogonalProjection):
@@ -137,10 +139,13 @@ class HebbianPCA(OrthogonalProjection):
         elif rate is not None:
             max_epochs = min(max_epochs, 1 + MAX_SANGER_STEPS // chunks.shape[0])
         with serial_blas():
-            seed = self._start(rate, chunk_moments(chunks))
             if rate is None and max_epochs < MIN_RANDOM_START_EPOCHS:
-                self._units, _ = rayleigh_ritz_update(self._units, None, chunks.take()[0])
+                rows = chunks.take()[0]
+                seed = self._start(rate, column_moments(rows[:STREAM_START_ROWS], UNWEIGHTED))
+                self._units, self._moments = rayleigh_ritz_update(self._units, None, rows)
                 self.n_iter_ = 1
+            else:
+                seed = self._start(rate, chunk_moments(chunks))
             start, moments = self._units, self._moments
             epochs = (
                 ritz_epochs(start, chunks, moments, self.n_components_, tol)
