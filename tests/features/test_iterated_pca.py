@@ -149,6 +149,7 @@ def test_too_flat_a_spectrum_falls_back_or_warns(monkeypatch):
     X = np.random.default_rng(0).normal(size=(500, 400))
     for name in ("MIN_DECOMPOSITION_WORK", "MAX_SIDE_NEVER_ITERATED", "MIN_GAIN"):
         monkeypatch.setattr(truncated, name, 0)
+    monkeypatch.setattr(truncated, "BASIS_WORK", 100)  # so that a small table runs out of budget
     assert plan_iteration(X, 2, is_dask=False)
     assert_array_equal(PCA(2).fit(X).components_, PCA(2).partial_fit(X).components_)
     monkeypatch.setattr(truncated, "can_hold_scatter", lambda *_, **__: False)
