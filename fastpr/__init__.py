@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .linear._minimum_distance import MinimumDistanceClassifier as MinimumDistanceClassifier
     from .linear._perceptron import Perceptron as Perceptron
     from .linear._two_layer import TwoLayerPerceptron as TwoLayerPerceptron
+    from .margin._linear_svc import LinearSVC as LinearSVC
     from .margin._stm import STM as STM
     from .margin._svc import SVC as SVC
     from .markov._categorical import CategoricalHMM as CategoricalHMM
@@ -63,6 +64,7 @@ _MODULES = {
     ".linear._minimum_distance": "MinimumDistanceClassifier",
     ".linear._perceptron": "Perceptron",
     ".linear._two_layer": "TwoLayerPerceptron",
+    ".margin._linear_svc": "LinearSVC",
     ".margin._stm": "STM",
     ".margin._svc": "SVC",
     ".markov._categorical": "CategoricalHMM",

@@ -48,6 +48,7 @@ LONG_FITS = {
     "NaiveBayes": (fastpr.NaiveBayes(), table),
     "AdaBoost": (fastpr.AdaBoost(n_estimators=10**6), table),
     "SVC": (fastpr.SVC(C=1e4), table),
+    "LinearSVC": (fastpr.LinearSVC(loss="hinge", tol=1e-9), table),
     "STM": (fastpr.STM(C=100), table),
     "NgramVectorizer": (fastpr.NgramVectorizer(ngram_range=(1, 5)), texts),
     "AuthorshipAttributor": (fastpr.AuthorshipAttributor(), texts),

@@ -54,6 +54,7 @@ ZOO = {
     "svc-linear": (fastpr.SVC(kernel="linear", multiclass="ovr"), (X, Y)),
     "svc-sparse": (fastpr.SVC(), (sparse.csr_array(WIDE * (np.arange(3000) < 90)), Y > 0)),
     "svc-precomputed": (fastpr.SVC(kernel="precomputed"), (X @ X.T, Y)),
+    "linear-svc": (fastpr.LinearSVC(random_state=0), (X, Y)),
     "stm": (fastpr.STM(), (X, Y)),
     "vectorizer": (fastpr.NgramVectorizer(ngram_range=(1, 2), dtype=np.float32), (TEXTS,)),
     "attributor": (fastpr.AuthorshipAttributor(), (TEXTS, NAMES[:9])),

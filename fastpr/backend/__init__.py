@@ -31,8 +31,10 @@ if TYPE_CHECKING:
     from .linear import PerceptronEpoch as PerceptronEpoch
     from .linear import first_firing as first_firing
     from .linear import perceptron_epoch as perceptron_epoch
+    from .margin import LinearSVMSolution as LinearSVMSolution
     from .margin import STMSolution as STMSolution
     from .margin import SVMSolution as SVMSolution
+    from .margin import solve_linear_svm as solve_linear_svm
     from .margin import solve_stm as solve_stm
     from .margin import solve_svm as solve_svm
     from .markov import HMMPosteriors as HMMPosteriors
@@ -53,7 +55,7 @@ _MODULES = {
     ".core": "class_moments ClassMoments",
     ".features": "hebbian_epoch hebbian_sums",
     ".linear": "PerceptronEpoch perceptron_epoch first_firing",
-    ".margin": "SVMSolution solve_svm solve_stm STMSolution",
+    ".margin": "SVMSolution solve_svm solve_stm STMSolution solve_linear_svm LinearSVMSolution",
     ".markov": (
         "hmm_score hmm_filter hmm_posteriors hmm_viterbi HMMPosteriors gaussian_log_density"
     ),

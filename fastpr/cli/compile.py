@@ -108,6 +108,9 @@ def _margin() -> None:
         fastpr.SVC(max_iter=50, tol=1e-9),
         fastpr.SVC(max_iter=50, kernel="linear"),
         fastpr.STM(max_iter=1),
+        fastpr.LinearSVC(),
+        fastpr.LinearSVC(penalty="l1", max_iter=2),
+        fastpr.LinearSVC(multi_class="crammer_singer", max_iter=1),
     )
     for dtype in DTYPES:
         X = _tables(dtype, with_sparse=False)[0]
@@ -115,7 +118,7 @@ def _margin() -> None:
         fastpr.SVC(kernel="precomputed").fit(X @ X.T, y).predict(X @ X.T)
         # Machines that share a whole matrix, with values of either precision.
         fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
-        # A warm start, as STM makes on large problems.
+        # A warm start.
         fastpr.backend.solve_svm(X, 2 * y - 1, alpha=np.ones(len(X)))
 
 
@@ -153,7 +156,7 @@ FAMILIES = {
     "k-means, LVQ, maps": _competitive,
     "feature analysis, PCA, LDA": _features,
     "naive Bayes, AdaBoost": _bayes_and_boosting,
-    "SVC, STM": _margin,
+    "SVC, LinearSVC, STM": _margin,
     "authorship": _text,
     "Markov models": _markov,
 }

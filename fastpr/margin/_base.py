@@ -1,6 +1,8 @@
 """What classifiers made of two-class machines have in common."""
 
 import abc
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from ..backend.core import Array, check_number, check_vector, readonly
-from ..backend.margin import BinaryProblems, Finish, vote
+from ..backend.margin import BinaryProblems, Finish, Progress, vote
 from ..core._estimator import Classifier, validate_weights
 from ..core._labels import encode_labels
 
@@ -37,6 +39,23 @@ def _frozen(value: Any) -> Any:
     if isinstance(value, list):
         return [_frozen(item) for item in value]
     return readonly(value) if isinstance(value, np.ndarray) else value
+
+
+@contextlib.contextmanager
+def progress_bar(model: Any) -> Iterator[Progress | None]:
+    """Give the backend a way to show its progress, if the model is `verbose`."""
+    if not model.verbose:
+        yield None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc=type(model).__name__, unit=" steps", unit_scale=True) as bar:
+
+        def show(n_steps: int, violation: float) -> None:
+            bar.set_postfix_str(f"violation {violation:.1e}, tol {model.tol:g}", refresh=False)
+            bar.update(n_steps)
+
+        yield show
 
 
 class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
@@ -89,7 +108,7 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
             )
         costs = check_vector("C times the weights", costs, n_rows)
         return BinaryProblems(
-            labels, len(self.classes_), costs, one_vs_one=self._one_vs_one, weights=weights
+            labels, len(self.classes_), costs, one_vs_one=self._one_vs_one, base_C=C * weights
         )
 
     def _class_weights(self) -> Array:

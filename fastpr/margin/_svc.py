@@ -27,7 +27,7 @@ from ..backend.margin import (
 )
 from ..core._estimator import Seed, atomic
 from ..core._validation import validate_X
-from ._base import MarginClassifier, ReadOnly
+from ._base import MarginClassifier, ReadOnly, progress_bar
 
 IS_ONE_VS_ONE = {"ovo": True, "ovr": False}
 
@@ -58,6 +58,7 @@ class SVC(MarginClassifier):
         Multiplies C for each class. "balanced" gives every class the same total.
     max_iter : int, default=-1
         The most SMO steps for a machine. -1 is 100 a row, and at least five million.
+        The linear solver's far longer steps count as one each, and -1 allows 2,000.
     multiclass : {"ovo", "ovr"}, default="ovo"
         Train a machine for each pair of classes, or for each class against the rest.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
@@ -66,8 +67,12 @@ class SVC(MarginClassifier):
         Give a tied vote to the class with the widest margins, not to the smallest.
     probability : False
         For probabilities, wrap the model in scikit-learn's `CalibratedClassifierCV`.
-    shrinking, random_state, verbose
-        Accepted for scikit-learn's sake. The solver has no use for them.
+    shrinking : bool, default=True
+        Set aside rows that are far from the margin, once the support vectors outgrow the cache.
+    random_state : int or None, default=None
+        Accepted for scikit-learn's sake. The result never depends on it.
+    verbose : bool, default=False
+        Show a progress bar, with the violation that is left.
 
     Attributes
     ----------
@@ -167,17 +172,20 @@ class SVC(MarginClassifier):
         X = validate_X(self, X, reset=True, sparse=True)
         problems = self._problems(y, sample_weight, X.shape[0])
         is_called = callable(self.kernel)
-        model, coef, self.intercept_, self.objective_, self.n_iter_, converged = train_svc(
-            _call_kernel(self.kernel, X, X) if is_called else X,
-            problems,
-            kernel="precomputed" if is_called else self.kernel,
-            gamma=self.gamma,
-            coef0=self.coef0,
-            degree=self.degree,
-            tol=self.tol,
-            max_iter=None if max_iter == -1 else max_iter,
-            cache_size=self.cache_size,
-        )
+        with progress_bar(self) as progress:
+            model, coef, self.intercept_, self.objective_, self.n_iter_, converged = train_svc(
+                _call_kernel(self.kernel, X, X) if is_called else X,
+                problems,
+                kernel="precomputed" if is_called else self.kernel,
+                gamma=self.gamma,
+                coef0=self.coef0,
+                degree=self.degree,
+                tol=self.tol,
+                max_iter=None if max_iter == -1 else max_iter,
+                cache_size=self.cache_size,
+                shrinking=check_flag("shrinking", self.shrinking),
+                progress=progress,
+            )
         self._model = model._replace(vectors=X[model.support]) if is_called else model
         n_support = np.bincount(problems.labels[model.support], minlength=len(self.classes_))
         self.__dict__.update(

@@ -19,7 +19,7 @@ from .competitive import (
 from .core import class_moments
 from .features import hebbian_epoch, hebbian_sums
 from .linear import first_firing, perceptron_epoch
-from .margin import solve_stm, solve_svm
+from .margin import solve_linear_svm, solve_stm, solve_svm
 from .markov import gaussian_log_density, hmm_filter, hmm_posteriors, hmm_score, hmm_viterbi
 from .text import count_ngrams
 
@@ -45,6 +45,7 @@ __all__ = [
     "nearest",
     "perceptron_epoch",
     "running_means_epoch",
+    "solve_linear_svm",
     "solve_stm",
     "solve_svm",
     "stump_votes",

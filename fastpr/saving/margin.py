@@ -1,4 +1,4 @@
-"""What a file holds of SVC and STM. Here p counts the support vectors."""
+"""What a file holds of SVC, LinearSVC and STM. Here p counts the support vectors."""
 
 import math
 from typing import Any
@@ -21,7 +21,7 @@ from ._forms import (
     listed,
     such_that,
 )
-from .core import CLASSIFIER, Layout, State
+from .core import CLASSIFIER, ITERATIVE, Layout, State, n_scores
 
 CSR_NAMES = ("data", "indices", "indptr")
 FORMAT_1_KERNELS = {0: "linear", 1: "poly", 2: "rbf", 3: "sigmoid", -1: "precomputed"}
@@ -43,13 +43,31 @@ def _csr_state(matrix: Any) -> State:
     return {name: getattr(matrix, name) for name in CSR_NAMES}
 
 
+def _matrix_state(matrix: Any) -> Any:
+    return _csr_state(matrix.tocsr()) if is_sparse(matrix) else matrix
+
+
+def _restore_matrix(state: Any, n_rows: int, n_columns: int) -> Any:
+    if not isinstance(state, dict):
+        return state
+    return sparse.csr_array(tuple(state[name] for name in CSR_NAMES), (n_rows, n_columns))
+
+
+def _dump_linear_svc(model: Any) -> State:
+    return {"coef": _matrix_state(model.coef_)}
+
+
+def _restore_linear_svc(model: Any, state: State) -> None:
+    model.coef_ = _restore_matrix(state["coef"], len(state["intercept_"]), state["n_features_in_"])
+
+
 def _dump_svc(svc: Any) -> State:
     if hasattr(svc, "_called_kernel"):
         raise TypeError("an SVC that was fitted with a function as its kernel cannot be saved")
     kernel, (_, gamma, coef0, degree), _, vectors, centre, dual_coef, _ = svc._model
     return {
         "kernel": {"name": kernel, "gamma": gamma, "coef0": coef0, "degree": degree},
-        "support_vectors": _csr_state(vectors) if is_sparse(vectors) else vectors,
+        "support_vectors": _matrix_state(vectors),
         "centre": centre,
         "dual_coef": _csr_state(dual_coef),
     }
@@ -58,9 +76,7 @@ def _dump_svc(svc: Any) -> State:
 def _restore_svc(svc: Any, state: State) -> None:
     kernel, vectors, support = state["kernel"], state["support_vectors"], state["support_"]
     function = check_kernel(kernel["name"], kernel["gamma"], kernel["coef0"], kernel["degree"])
-    if isinstance(vectors, dict):
-        parts = tuple(vectors[name] for name in CSR_NAMES)
-        vectors = sparse.csr_array(parts, (len(support), state["n_features_in_"]))
+    vectors = _restore_matrix(vectors, len(support), state["n_features_in_"])
     dual_coef = [state["dual_coef"][name] for name in CSR_NAMES]
     svc._model = SVMModel.of(kernel["name"], function, support, vectors, state["centre"], dual_coef)
 
@@ -123,8 +139,22 @@ STM_FORMS = MACHINES | {
     "factors_": listed(listed(floats(None), "order"), "m"),
     "objective_history_": listed(floats(None), "m"),
 }
+LINEAR_SVC_FORMS = (
+    CLASSIFIER
+    | ITERATIVE
+    | {
+        **each(floats("k"), "class_count_", "class_weight_"),
+        "intercept_": such_that(
+            floats("m"),
+            lambda _, sizes: sizes["m"] == n_scores(sizes),
+            "does not match the classes",
+        ),
+        "coef": either(floats("m", "d"), _csr("m", "d", "n_stored")),
+    }
+)
 
 LAYOUTS = {
+    "LinearSVC": Layout(LINEAR_SVC_FORMS, {}, _dump_linear_svc, _restore_linear_svc),
     "SVC": Layout(SVC_FORMS, {"one_vs_one": "_one_vs_one"}, _dump_svc, _restore_svc, _migrate_svc),
     "STM": Layout(STM_FORMS),
 }

@@ -2,7 +2,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
-from fastpr import STM, SVC
+from fastpr import STM, SVC, LinearSVC
 
 from ..cases import Case, blobs
 
@@ -10,6 +10,9 @@ COSTS = {"relative weights": "the docs define weights as factors on the cost C"}
 VECTORS = COSTS | {"training rows": "the support vectors are the model"}
 PRODUCTS = dict.fromkeys(
     ("constant column", "offset"), "a function of the rows' products sees where the origin is"
+)
+INTERCEPT = dict.fromkeys(
+    ("constant column", "offset"), "LIBLINEAR's objective penalises the intercept, so it sees both"
 )
 
 
@@ -45,6 +48,17 @@ def stm(model, exempt=COSTS, **fields):
     return Case(model, fit_parameters=settings, exempt=exempt, **fields)
 
 
+def linear_svc(data=None, **parameters):
+    settings = {"penalty": "l1", "loss": "hinge", "dual": False, "tol": 0.5, "C": 9, "max_iter": 1}
+    settings |= {"multi_class": "crammer_singer", "fit_intercept": False, "intercept_scaling": 9}
+    return Case(
+        LinearSVC(random_state=0, **parameters),
+        fit_parameters=settings | {"class_weight": "balanced"},
+        exempt=COSTS | INTERCEPT,
+        **(data or {}),
+    )
+
+
 def many_rows(n_rows=1000, n_features=5):
     """Enough for float32 kernel values, and for the solvers of large problems."""
     X, y = blobs(n_rows, n_features)
@@ -76,6 +90,11 @@ CASES = {
         containers={"list": np.ndarray.tolist},
         exempt={"attributes": "a function cannot be saved, which the rule needs"},
     ),
+    "LinearSVC": linear_svc(),
+    "LinearSVC sparse": linear_svc(SPARSE),
+    "LinearSVC hinge": linear_svc(loss="hinge"),
+    "LinearSVC l1": linear_svc(penalty="l1"),
+    "LinearSVC joint": linear_svc(multi_class="crammer_singer"),
     "STM": stm(STM()),
     "STM large": stm(STM(), data=many_rows),
     "STM sparse": stm(STM(), **SPARSE),

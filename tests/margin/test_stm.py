@@ -132,10 +132,12 @@ def test_a_vanished_factor_restarts(rest, repeats):
     assert STM().fit(X, y).score(X, y) == 1
 
 
-def test_a_hopeless_fit_ends_and_says_to_scale():
+def test_huge_features_cost_only_time():
     X, y = noisy((2, 2), 100)
-    with pytest.warns(ConvergenceWarning, match="scale the features"):
-        assert not STM().fit(X * 1e6, y).converged_
+    huge, usual = STM().fit(X * 1e6, y), STM(C=100).fit(X, y)
+    assert huge.objective_history_[0][-1] == pytest.approx(
+        usual.objective_history_[0][-1] / 100, rel=0.01
+    )
 
 
 def test_overflow_is_an_error():

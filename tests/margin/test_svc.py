@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from fastpr import SVC, threads
 from fastpr._kernels.margin import decomposition, smo
 from fastpr.backend.margin import vote
+from fastpr.backend.margin.decomposition import Solver
 
 from ..datasets import load_table
 from ..helpers import peak_bytes
@@ -245,7 +246,7 @@ def hopeless(n_classes):
 
 def test_a_hopeless_fit_ends_and_says_to_scale():
     with pytest.warns(ConvergenceWarning, match="scale the features"):
-        assert not SVC(kernel="linear").fit(*hopeless(2)).converged_
+        assert not SVC(kernel="poly", degree=1, gamma=1).fit(*hopeless(2)).converged_
 
 
 def test_max_iter_is_no_convergence(digits):
@@ -256,7 +257,7 @@ def test_max_iter_is_no_convergence(digits):
 
 @pytest.mark.parametrize("n_classes", [2, 30])
 def test_ctrl_c_ends_an_endless_fit_on_every_thread(n_classes):
-    model = SVC(kernel="linear", max_iter=10**15)
+    model = SVC(kernel="poly", degree=1, gamma=1, max_iter=10**15)
     model.fit(column([0, 1]), [0, 1])
     calls = itertools.count()
 
@@ -284,6 +285,43 @@ def test_memory_stays_within_the_cache(n_classes):
     y = (X[:, 0] * n_classes).astype(int)
     _, peak = peak_bytes(lambda: SVC(cache_size=20).fit(X, y))
     assert peak < 20 * 2**20
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("is_cut_short", [False, True])
+@pytest.mark.filterwarnings("ignore:SVC stopped unconverged")
+def test_shrinking_ends_with_the_whole_gradient(monkeypatch, form, is_cut_short):
+    monkeypatch.setattr("fastpr.backend.margin.gram.dense_if_faster", lambda X: X)
+    rng, sizes = np.random.default_rng(0), []
+    X = rng.normal(size=(1500, 6))
+    y = (X[:, 0] * X[:, 1] > 0) ^ (rng.random(len(X)) < 0.03)
+    activate = Solver._activate
+    monkeypatch.setattr(
+        Solver, "_activate", lambda *both: sizes.append(len(both[1])) or activate(*both)
+    )
+    model = SVC(C=30, gamma=0.5, cache_size=1).fit(form(X), y)
+    if is_cut_short:
+        sizes.clear()
+        model.set_params(max_iter=model.n_iter_[0] * 3 // 4).fit(form(X), y)
+    assert min(sizes) < len(X) / 2
+    beta = model.dual_coef_[0]
+    objective = np.abs(beta).sum() - beta @ rbf_kernel(X[model.support_], gamma=0.5) @ beta / 2
+    assert model.objective_[0] == pytest.approx(objective, rel=1e-6)
+    assert model.converged_ != is_cut_short
+    if model.converged_:
+        exact = svm.SVC(C=30, gamma=0.5, tol=1e-6).fit(X, y).decision_function(X)
+        np.testing.assert_allclose(model.decision_function(X), exact, atol=1e-2)
+
+
+def test_threads_change_no_bit_of_a_fit_that_shrinks():
+    X = np.random.default_rng(0).normal(size=(13_000, 4))
+    y = (X[:, 0] * X[:, 1] > 0) + 2 * (X[:, 2] > 2.5)
+
+    def multipliers(n):
+        with threads(n):
+            return SVC(C=10, cache_size=20).fit(X, y).dual_coef_
+
+    np.testing.assert_array_equal(multipliers(1), multipliers(3))
 
 
 def test_inside_search_and_calibration():

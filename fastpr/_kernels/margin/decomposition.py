@@ -14,7 +14,9 @@ from ..compiler.jit import Array, inline, jit
 from .smo import Dual, Subproblem, slopes, smo_steps, subtract_rows
 
 # What `advance` returns, unless it is a number of cache misses.
-SMO_CONVERGED, SMO_PAUSED = -1, 0
+NEEDS_UPDATE, SMO_CONVERGED, SMO_PAUSED = -2, -1, 0
+# The gradient of so many rows is updated by the caller, on several threads.
+MIN_SHARED_WIDTH = 12_000
 # A round that takes more steps than this for each of its rows had better select again.
 MAX_STEPS_PER_ROW = 100
 
@@ -47,15 +49,16 @@ class WorkingSet(NamedTuple):
 
 
 @jit
-def update_gradient(gradient: Array, K: Array, slots: Array, changes: Array) -> None:
-    """Subtract changes[i] * K[slots[i]] from `gradient`, which is as wide as K."""
-    waiting, waiting_change = K[0], 0.0
+def update_gradient(gradient: Array, K: Array, first: int, slots: Array, changes: Array) -> None:
+    """Subtract changes[i] * K[slots[i], first:] from `gradient`, a whole number of vectors."""
+    waiting, waiting_change = K[0][first:], 0.0
     # Taking rows in pairs halves the passes over the gradient.
     for i in range(len(slots)):
+        row = K[slots[i]][first:]
         if changes[i] != 0 and waiting_change == 0:
-            waiting, waiting_change = K[slots[i]], changes[i]
+            waiting, waiting_change = row, changes[i]
         elif changes[i] != 0:
-            subtract_rows(gradient, len(gradient), waiting, waiting_change, K[slots[i]], changes[i])
+            subtract_rows(gradient, len(gradient), waiting, waiting_change, row, changes[i])
             waiting_change = 0.0
     if waiting_change != 0:
         subtract_rows(gradient, len(gradient), waiting, waiting_change, waiting, 0.0)
@@ -84,7 +87,6 @@ def _run_round(
     for i in range(len(rows)):
         changes[i] = local.beta[i] - dual.beta[rows[i]]
         dual.beta[rows[i]] = local.beta[i]
-    update_gradient(dual.gradient, K, slots, changes)
     return n_iter
 
 
@@ -184,6 +186,7 @@ def advance(
     """Run rounds, writing to `counters` and to all of what `plain_state` returned.
 
     Return SMO_CONVERGED, SMO_PAUSED, or how many misses to compute before the next call.
+    NEEDS_UPDATE asks for `update_gradient`, with the changes in the subproblem's gradient.
     """
     dual, cache, working_set = Dual(*state[0]), Cache(*state[1]), WorkingSet(*state[2])
     subproblem = Subproblem(Dual(*state[3]), *state[4])
@@ -197,6 +200,9 @@ def advance(
             n_iter = _run_round(dual, cache.K, slots, rows, subproblem, tol, limit)
             counters.n_iter += max(n_iter, 1)
             counters.is_pending = 0
+            if len(dual.beta) >= MIN_SHARED_WIDTH:
+                return NEEDS_UPDATE
+            update_gradient(dual.gradient, cache.K, np.intp(0), slots, subproblem.dual.gradient)
         counters.size = _select_working_set(dual, working_set, size, counters.round + 1, tol)
         if counters.size == 0:
             return SMO_CONVERGED

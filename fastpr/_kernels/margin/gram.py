@@ -208,8 +208,8 @@ def sparse_rows(
 
 @jit
 def stored_rows(K: Array, subset: Array, rows: Array, slots: Array, out: Array) -> None:
-    """Copy some rows of the submatrix K[subset][:, subset] to out[slots]."""
+    """Copy K[rows][:, subset] to out[slots]."""
     for i in range(len(rows)):
-        source, target = K[subset[rows[i]]], out[slots[i]]
+        source, target = K[rows[i]], out[slots[i]]
         for j in range(len(subset)):
             target[j] = source[np.uintp(subset[j])]

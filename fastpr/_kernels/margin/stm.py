@@ -4,7 +4,7 @@ No tensor is built. Each solve contracts the flat rows with all factors but one,
 which has a column for each row. The fixed factors have length 1. The box is then the same
 in every solve, so that each starts from the last one's multipliers as they are. Small
 problems are solved here, on their whole kernel matrix. For others, `advance` returns
-and asks for the decomposition solver.
+and asks for the linear solver.
 """
 
 import math
@@ -14,9 +14,9 @@ import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..core.sparse import CSR
 from ..simd.tiles import GROUP_SIZE, MAX_LANES
 from ..simd.vector_math import ceil_div
+from .rows import Rows
 from .smo import Dual, Subproblem, objectives_and_bias, solve_subproblem
 
 # The stages of a solve.
@@ -26,26 +26,25 @@ STM_PAUSED, NEEDS_SOLVER, NEEDS_RESTART, STM_CONVERGED, STM_STOPPED, STM_OVERFLO
 
 # SMO is asked for more digits until the objective has those that are wanted.
 MAX_SMO_TOL, MIN_SMO_TOL = 1e-3, 1e-11
-# The most steps a row for one more digit.
-MAX_REFINING_STEPS = 1000
+# The steps a row after which SMO hands over to the linear solver.
+MAX_SMO_STEPS = 100
 # A factor has vanished if it moves no score by this much. The margin is 1.
 VANISHED_SCORE = 0.01
 
 # The numbers that last between calls, as a record. `norm` (of the weights), `bias` and
 # `objective` are the best model's so far, and `previous` is the objective a sweep ago.
+# A small problem `is_hard` once SMO has been slow on it.
 STM_PROGRESS = np.dtype(
-    [(name, int) for name in ("n_solves", "stage", "has_started")]
+    [(name, int) for name in ("n_solves", "stage", "has_started", "is_hard")]
     + [(name, float) for name in ("smo_tol", "norm", "bias", "objective", "previous")]
 )
 
 
 class Tensors(NamedTuple):
-    """Flat rows, and how they fold. One of `dense` and `sparse` is empty."""
+    """Flat rows, and how they fold."""
 
-    dense: Array  # (n_all_rows, n_features)
-    sparse: CSR
+    X: Rows
     rows: Array  # (n_rows,), those of the problem
-    centre: Array  # (n_features,), which is taken off dense rows
     cells: Array  # (n_features,), where each feature lies in the tensor, or -1
     places: Array  # (n_modes, n_cells), where each cell has its indices in the factors
 
@@ -55,13 +54,14 @@ class Workspace(NamedTuple):
 
     Z: Array  # (longest mode, width)
     means: Array  # (longest mode,), of the rows of Z
+    solution: Array  # (longest mode,), the weights of the last solve
     targets: Array  # (n_features,), the row of Z that each feature adds to
     weights: Array  # (n_features,), its product of the fixed factors
 
 
 @inline
 def _add_dense(tensors: Tensors, targets: Array, weights: Array, backwards: int, Z: Array) -> None:
-    X, rows, like = tensors.dense, tensors.rows, simd.zeros(Z, 1)
+    X, rows, like = tensors.X.dense, tensors.rows, simd.zeros(Z, 1)
     width, n_features = simd.lanes(like), X.shape[1]
     square, strip_rows = simd.registers(MAX_LANES, like), simd.registers(MAX_LANES, rows[0])
     n_strips = ceil_div(len(rows), width)
@@ -71,7 +71,7 @@ def _add_dense(tensors: Tensors, targets: Array, weights: Array, backwards: int,
             strip_rows[offset] = rows[min(column + offset, len(rows) - 1)]
         for feature in range(0, n_features, width):
             left = n_features - feature
-            centre = simd.load(tensors.centre, feature, like, left)
+            centre = simd.load(tensors.X.centre, feature, like, left)
             for offset in range(width):
                 square[offset] = simd.load(X, (strip_rows[offset], feature), like, left) - centre
             simd.transpose(square)
@@ -85,7 +85,7 @@ def _add_dense(tensors: Tensors, targets: Array, weights: Array, backwards: int,
 @inline
 def _contract(tensors: Tensors, factors: Array, mode: int, workspace: Workspace, Z: Array) -> None:
     """Set Z to the rows, contracted with every factor but that of `mode`."""
-    dense, sparse, rows, _, cells, places = tensors
+    (dense, sparse, _), rows, cells, places = tensors
     targets, weights = workspace.targets, workspace.weights
     for feature in range(len(cells)):
         targets[feature] = places[mode, np.uintp(max(cells[feature], 0))] - places[mode, 0]
@@ -162,19 +162,15 @@ def _has_vanished(gradient: Array, y: Array) -> bool:
 
 
 @inline
-def _update_factor(
-    Z: Array, beta: Array, n_rows: int, means: Array, factor: Array, progress: Any
-) -> None:
+def _update_factor(workspace: Workspace, factor: Array, progress: Any) -> None:
     """Set a factor to the direction of the solution, and undo the centring in the bias."""
-    square = 0.0
-    for index in range(len(Z)):
-        weight = _weight(Z[index], beta, n_rows)
-        progress.bias -= weight * means[index]
-        means[index] = weight  # of no more use
-        square += weight * weight
+    square, solution = 0.0, workspace.solution
+    for index in range(len(factor)):
+        progress.bias -= solution[index] * workspace.means[index]
+        square += solution[index] * solution[index]
     progress.norm = math.sqrt(square)
-    for index in range(len(Z) if square > 0 else 0):
-        factor[index] = means[index] / progress.norm
+    for index in range(len(factor) if square > 0 else 0):
+        factor[index] = solution[index] / progress.norm
 
 
 @jit
@@ -215,13 +211,16 @@ def advance(
 
         smo_tol = progress.smo_tol
         if progress.stage == SOLVE_PENDING:
-            if not len(K):
+            if not len(K) or progress.is_hard:
                 return NEEDS_SOLVER
-            limit = MAX_REFINING_STEPS * n_rows
+            limit = MAX_SMO_STEPS * n_rows
             n_steps, converged = solve_subproblem(subproblem, K, tensors.rows, smo_tol, limit)
-            if not converged and smo_tol == MAX_SMO_TOL:
+            if not converged:
+                progress.is_hard = 1
                 return NEEDS_SOLVER
-            progress.stage = SOLVE_DONE if converged else SOLVE_FAILED
+            for index in range(len(Z)):
+                workspace.solution[index] = _weight(Z[index], dual.beta, n_rows)
+            progress.stage = SOLVE_DONE
             work -= 3 * n_steps * n_rows  # a step selects i, selects j and updates
         value, primal, bias = objectives_and_bias(dual, y)
         if not math.isfinite(value + bias):
@@ -238,7 +237,7 @@ def advance(
         # A solve ends near its optimum, so it can be worse than its start.
         if primal <= progress.objective:
             progress.objective, progress.bias = primal, bias
-            _update_factor(Z, dual.beta, n_rows, workspace.means, factor, progress)
+            _update_factor(workspace, factor, progress)
         objectives[progress.n_solves - first_solve] = progress.objective
         progress.n_solves += 1
         if is_hopeless:

@@ -133,9 +133,9 @@ class Packer:
 
 
 class Gram(NamedTuple):
-    """The kernel matrix of one two-class problem."""
+    """Some columns of a kernel matrix."""
 
-    # fill(rows, slots, out) writes some rows to out[slots], which is whole panels wide.
+    # fill(rows, slots, out) writes any rows to out[slots], which is whole panels wide.
     fill: Callable[[Array, Array, Array], None]
     dtype: np.dtype = FLOAT64
     n_bytes: int = 0  # of the memory that it holds
@@ -155,7 +155,7 @@ def _dense_gram(
         return kept[block.start // lanes : ceil_div(block.stop, lanes)]
 
     def fill(rows: Array, slots: Array, out: Array) -> None:
-        groups = packer.groups(X, subset[rows])
+        groups = packer.groups(X, rows)
 
         def fill_columns(block: slice) -> None:
             panels = kept_panels(block) if is_kept else packer.panels(X, subset[block])
@@ -173,11 +173,14 @@ def _dense_gram(
 def _sparse_gram(function: KernelFunction, X: Any, subset: Array) -> Gram:
     """Multiply each wanted row with the columns in which it has entries."""
     parts, Y = csr_parts(X), by_column(X if len(subset) == X.shape[0] else X[subset])
-    n_bytes = sum(part.nbytes for part in (*Y.columns, Y.squares))
+    n_bytes = sum(
+        part.nbytes
+        for part in (*Y.columns, Y.squares, *(Y.rows if len(subset) < X.shape[0] else ()))
+    )
 
     def fill(rows: Array, slots: Array, out: Array) -> None:
         def fill_rows(block: slice) -> None:
-            kernels.sparse_rows(function, parts, subset[rows[block]], Y, slots[block], out)
+            kernels.sparse_rows(function, parts, rows[block], Y, slots[block], out)
 
         # A row reads at most all of Y. A few make a block even so, since most read far less.
         map_threads(fill_rows, split_rows(len(rows), BLOCK_WORK // n_bytes + 4, 1))
@@ -216,7 +219,7 @@ class KernelMatrix:
             self._packer = Packer(function, self.centre, self.dtype)
 
     def submatrix(self, subset: Array, cache_bytes: float) -> Gram:
-        """Return the matrix of some rows, given in rising order. It may take a third of a cache."""
+        """Return some columns, given in rising order. They may take a third of a cache."""
         if self.whole is not None:
             return Gram(functools.partial(kernels.stored_rows, self.whole, subset))
         if is_sparse(self.X):
@@ -234,17 +237,16 @@ class KernelMatrix:
             self.whole, self.n_bytes = readonly(whole), whole.nbytes
 
     @np.errstate(all="ignore")
-    def hyperplanes(self, dual_coef: CSR, bias: Array) -> tuple[Array, Array]:
-        """Return the weights and biases of linear machines, for rows as they were given.
+    def add_hyperplanes(self, dual_coef: CSR, coef: Array, bias: Array) -> Array:
+        """Add to `coef` the weights that `dual_coef` (n_machines, n_rows) gives.
 
-        `dual_coef` is (n_machines, n_rows).
+        Return the machines' biases for rows as they were given.
         """
-        n_rows, n_features = self.X.shape
-        weights = np.zeros((len(bias), n_features), order="F")
-        if is_sparse(self.X):
-            (type(self.X)(tuple(dual_coef), (len(bias), n_rows)) @ self.X).toarray(out=weights)
-        else:
-            beta, rows, indptr = dual_coef
+        (n_rows, n_features), (beta, rows, indptr) = self.X.shape, dual_coef
+        if beta.any() and is_sparse(self.X):
+            weights = (type(self.X)(tuple(dual_coef), (len(bias), n_rows)) @ self.X).tocoo()
+            coef[weights.row, weights.col] += weights.data
+        elif beta.any():
             support = np.flatnonzero(np.bincount(rows))
             compact = CSR(
                 *map(readonly, (beta, support.searchsorted(rows).astype(np.int32), indptr))
@@ -253,8 +255,8 @@ class KernelMatrix:
                 centred = self.X[support, columns] - self.centre[columns]
                 block = np.empty((len(bias), centred.shape[1]))
                 decision_values(centred, compact, readonly(np.zeros(len(bias))), block)
-                weights[:, columns] = block
-        return weights, bias - np.einsum("mj,j->m", weights, self.centre)
+                coef[:, columns] += block
+        return bias - np.einsum("mj,j->m", coef, self.centre)
 
 
 @np.errstate(all="ignore")

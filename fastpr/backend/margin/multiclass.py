@@ -11,7 +11,7 @@ from ..._kernels.margin import multiclass as kernels
 from ..core.checks import FLOAT64, Array, check_cells, readonly
 from ..core.layout import DOUBLE_LANES
 from ..core.threads import map_threads, thread_count, threads
-from .smo import Budget, Problem
+from .decomposition import Budget, Problem
 
 # Half a million pairs.
 MAX_OVO_CLASSES = 1000
@@ -26,7 +26,7 @@ MIN_POOL_WORK = 10_000_000
 class BinaryProblems:
     """The two-class problems of rows with class numbers and costs. Rows of cost 0 are left out.
 
-    `weights` are for statistics of the rows, and are the costs by default.
+    `base_C` are the costs without their classes' factors. They weigh statistics of the rows.
     """
 
     def __init__(
@@ -36,9 +36,10 @@ class BinaryProblems:
         C: Array,
         *,
         one_vs_one: bool,
-        weights: Array | None = None,
+        base_C: Array | None = None,
     ) -> None:
-        self.weights = C if weights is None else weights * (C > 0)
+        self.base_C = C if base_C is None else base_C
+        self.weights = self.base_C * (C > 0)
         self.labels, self.n_classes, self.C = labels, n_classes, C
         self.one_vs_one, self._rows = one_vs_one or n_classes == 2, np.flatnonzero(C)
         sizes = np.bincount(labels[self._rows], minlength=n_classes)

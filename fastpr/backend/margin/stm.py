@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._kernels.core.sparse import CSR
 from ..._kernels.margin import smo
 from ..._kernels.margin import stm as kernels
-from ..core.arrays import check_array, csr_parts
+from ..core.arrays import check_array
 from ..core.blas import serial_blas
 from ..core.checks import (
     FLOAT64,
@@ -23,15 +22,15 @@ from ..core.checks import (
     readonly,
 )
 from ..core.layout import aligned_empty, ceil_div
-from ..core.threads import check_cancelled
+from ..core.threads import check_cancelled, map_threads
 from .centring import median_centre, shifted
-from .gram import Gram
-from .multiclass import BinaryProblems, solver_pool
-from .smo import MAX_SMALL_PROBLEM, SMO_CALL_WORK, Budget, Problem, Solver, check_problem, new_dual
+from .decomposition import SMO_CALL_WORK, Problem, new_dual
+from .design import either_form
+from .linear_svm import FREE_HINGE, Limits, LinearSVMSolution, solve_machine
+from .multiclass import MIN_POOL_WORK, BinaryProblems
+from .smo import MAX_SMALL_PROBLEM, check_problem
 from .tensorize import check_shape, weighted_sum
 
-# SVC's default.
-STM_CACHE_BYTES = 200 * 2**20
 # One call of the kernel reports the objectives of this many solves, which is usually all.
 SOLVES_PER_CALL = 64
 # For estimates of work.
@@ -113,10 +112,10 @@ def solve_stm(
     if len(np.unique(problem.y[problem.C > 0])) < 2:
         raise ValueError("y must hold both -1 and +1, in rows whose C is above 0")
     limits = check_number("tol", tol, 0), check_integer("max_iter", max_iter, 1)
-    cells, budget = np.arange(rows.shape[1]), Budget(STM_CACHE_BYTES, STM_CACHE_BYTES)
+    cells = np.arange(rows.shape[1])
     with serial_blas():
         centre = median_centre(rows, problem.C)
-        return STMSolver(rows, centre, problem, shape, cells, budget).run(*limits)[0]
+        return STMSolver(rows, centre, problem, shape, cells).run(*limits)[0]
 
 
 def train_stm(
@@ -142,13 +141,13 @@ def train_stm(
         problem = problems[machine]
         if len(problem.rows) == 0:
             return STMSolution(list(map(np.zeros, shape)), 0.0, np.zeros(1), 0, True)
-        solver = STMSolver(X, centre, problem, shape, cells[machine], budget)
+        solver = STMSolver(X, centre, problem, shape, cells[machine])
         solution, coef[machine] = solver.run(*limits)
         return solution
 
     work = TYPICAL_SOLVES * len(problems) * size * (X.shape[1] + size)
-    pool = solver_pool(len(problems), size, STM_CACHE_BYTES, work)
-    with serial_blas(), pool as (map_problems, budget):
+    map_problems: Any = map if work < MIN_POOL_WORK else map_threads
+    with serial_blas():
         return list(map_problems(train, range(len(problems)))), coef
 
 
@@ -158,22 +157,6 @@ def _places_and_start(shape: tuple[int, ...]) -> tuple[Array, Array]:
     starts = np.cumsum([0, *shape[:-1]])[:, None]
     places = np.indices(shape).reshape(len(shape), -1) + starts
     return places.astype(np.int32), np.repeat(np.power(shape, -0.5), shape)
-
-
-@functools.cache
-def _no_rows(dtype: np.dtype) -> tuple[Array, CSR]:
-    """Return an empty X in both forms, so that one compiled kernel serves dense and sparse rows."""
-    indices = readonly(np.empty(0, np.int32))
-    return readonly(np.empty((0, 0), dtype)), CSR(readonly(np.empty(0, dtype)), indices, indices)
-
-
-def _linear_gram(Z: Array) -> Gram:
-    """Return the linear kernel matrix of the columns of Z."""
-
-    def fill(rows: Array, slots: Array, out: Array) -> None:
-        out[slots] = Z.T[rows] @ Z
-
-    return Gram(fill)
 
 
 class STMSolver:
@@ -190,15 +173,12 @@ class STMSolver:
         problem: Problem,
         shape: tuple[int, ...],
         cells: Array,
-        budget: Budget,
     ) -> None:
-        self._X, self._problem, self._shape, self._budget = X, problem, shape, budget
+        self._X, self._problem, self._shape = X, problem, shape
         dual, (places, start) = new_dual(problem, FLOAT64), _places_and_start(shape)
         n_rows, width, longest = len(problem.rows), len(dual.beta), max(shape)
-        dense, sparse = _no_rows(X.dtype)
-        dense, sparse = (dense, csr_parts(X)) if is_sparse(X) else (X, sparse)
         rows, cells = readonly(problem.rows), readonly(cells, np.int32)
-        self._tensors = kernels.Tensors(dense, sparse, rows, readonly(centre), cells, places)
+        self._tensors = kernels.Tensors(either_form(X, centre), rows, cells, places)
         self._joined_factors = start.copy()
         self._factors = [
             self._joined_factors[first:][:size]
@@ -206,28 +186,32 @@ class STMSolver:
         ]
         Z = aligned_empty((longest, width), FLOAT64)
         self._workspace = kernels.Workspace(
-            Z, np.empty(longest), np.empty(len(cells), np.intp), np.empty(len(cells))
+            Z,
+            np.empty(longest),
+            np.empty(longest),
+            np.empty(len(cells), np.intp),
+            np.empty(len(cells)),
         )
         K = aligned_empty((width if n_rows <= MAX_SMALL_PROBLEM else 0, width), FLOAT64)
         self._subproblem = smo.Subproblem(dual, np.zeros(width), K, np.ones(n_rows, bool))
         self._progress = np.zeros(1, kernels.STM_PROGRESS)[0]
         self._progress["objective"] = self._progress["previous"] = np.inf
 
-    @functools.cached_property
-    def _solver(self) -> Solver:
-        gram = _linear_gram(self._workspace.Z)
-        return Solver(gram, self._problem, self._budget, self._subproblem.dual)
-
     @np.errstate(all="ignore")
     def _solve_mode(self) -> None:
-        progress, max_iter = self._progress, None
-        if progress["smo_tol"] == kernels.MAX_SMO_TOL:
-            size = self._shape[-1 - progress["n_solves"] % len(self._shape)]
-            self._solver.replace_gram(_linear_gram(self._workspace.Z[:size]))
-        else:
-            max_iter = kernels.MAX_REFINING_STEPS * len(self._problem.rows)
-        converged = self._solver.run(progress["smo_tol"], max_iter)
-        progress["stage"] = kernels.SOLVE_DONE if converged else kernels.SOLVE_FAILED
+        """Run the linear solver from the best model so far, and leave its result for the kernel."""
+        progress, dual, (_, y, C) = self._progress, self._subproblem.dual, self._problem
+        factor = self._factors[-1 - progress["n_solves"] % len(self._shape)]
+        Z, size = readonly(self._workspace.Z[: len(factor), : len(y)].T), len(factor)
+        coef, start = progress["norm"] * factor, None
+        if progress["n_solves"]:
+            bias = progress["bias"] + coef @ self._workspace.means[:size]
+            start = LinearSVMSolution(coef, bias, np.abs(dual.beta[: len(y)]), 0, False)
+        problem, limits = Problem(np.arange(len(y)), y, C), Limits(progress["smo_tol"] / 2)
+        solution = solve_machine(Z, np.zeros(size), problem, FREE_HINGE, limits, start)
+        dual.beta[: len(y)], dual.gradient[: len(y)] = solution.alpha * y, y - Z @ solution.coef
+        self._workspace.solution[:size] = solution.coef
+        progress["stage"] = kernels.SOLVE_DONE if solution.converged else kernels.SOLVE_FAILED
 
     @np.errstate(all="ignore")
     def _start_from_means(self) -> None:
@@ -235,7 +219,7 @@ class STMSolver:
         rows, y, C = self._problem
         shares = y * C / np.bincount(y > 0, C)[(y > 0).astype(np.intp)]
         rest = np.zeros(math.prod(self._shape) + 1)  # the last is cell -1
-        rest[self._tensors.cells] = weighted_sum(self._X, rows, shares, self._tensors.centre)
+        rest[self._tensors.cells] = weighted_sum(self._X, rows, shares, self._tensors.X.centre)
         rest = rest[:-1]
         if not rest.any():
             return
@@ -268,5 +252,5 @@ class STMSolver:
         n_iter, converged = ceil_div(len(objectives), len(factors)), status == kernels.STM_CONVERGED
         cells = self._tensors.cells
         coef = functools.reduce(np.multiply.outer, factors).take(cells) * (cells >= 0)
-        bias = float(progress["bias"] - coef @ self._tensors.centre)
+        bias = float(progress["bias"] - coef @ self._tensors.X.centre)
         return STMSolution(factors, bias, np.array(objectives), n_iter, converged), coef

@@ -1,5 +1,6 @@
 """Training all the machines of a support vector classifier, on one kernel matrix."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,13 +8,17 @@ import numpy as np
 from ..._kernels.core.sparse import CSR
 from ..._kernels.margin import smo
 from ..core.arrays import check_array
+from ..core.blas import serial_blas
 from ..core.checks import FLOAT32, Array, all_finite, check_number, is_sparse
 from ..core.layout import DOUBLE_LANES, WIDEST_PANEL, round_up
 from .centring import choose_gamma
+from .decomposition import Problem, Progress, Solver, new_subproblem
+from .design import Design
 from .gram import FUNCTION_WORK, KernelMatrix, check_kernel, prepare_X
+from .linear_svm import FREE_HINGE, MAX_LINEAR_STEPS, Limits, solve_machine
 from .multiclass import BinaryProblems, solver_pool
 from .predict import SVMModel
-from .smo import MAX_SMALL_PROBLEM, Solver, SVMSolution, check_cache_size, new_subproblem
+from .smo import MAX_SMALL_PROBLEM, SVMSolution, check_cache_size
 
 # Small problems are solved in batches of about this many kernel values, in these steps a row,
 # which keeps a call short.
@@ -56,6 +61,8 @@ def train_svc(
     tol: float,
     max_iter: int | None,
     cache_size: float,
+    shrinking: bool = True,
+    progress: Progress | None = None,
 ) -> SVCSolution:
     """Solve every problem within one cache. The parameters are `SVC`'s and `solve_svm`'s."""
     tol, cache_bytes = check_number("tol", tol, 0, strict=True), check_cache_size(cache_size)
@@ -75,15 +82,28 @@ def train_svc(
     pool = (size, cache_bytes - matrix.n_bytes, len(problems) * size**2 * value_work)
     step = SMO_BATCH_VALUES // (size + WIDEST_PANEL) ** 2 + 1
 
+    coef = np.zeros((len(problems) if kernel == "linear" else 0, n_features), order="F")
+    has_coef = np.zeros(len(problems), bool)
+
     def train_batch(first: int) -> BinaryModels | None:
         return _solve_batch(matrix.whole, problems, slice(first, first + step), tol, max_iter)
 
     def train_one(machine: int) -> BinaryModels:
         problem = problems[machine]
-        solution = SVMSolution(np.empty(0), 0.0, 0.0, 0, True)
-        if len(problem.rows):
-            solver = Solver(matrix.submatrix(problem.rows, budget.own_bytes), problem, budget)
-            solution = solver.solution(solver.run(tol, max_iter))
+        solution = SVMSolution(np.empty(0), 0.0, 0.0, 0, len(problem.rows) == 0)
+        # A linear machine is better off without K, unless all of it is at hand and SMO is quick.
+        is_linear = kernel == "linear" and len(np.unique(problem.y)) == 2
+        if len(problem.rows) and not (is_linear and matrix.whole is None):
+            limit = _quick_steps(size, max_iter) if is_linear else max_iter
+            solver = Solver(matrix, problem, budget)
+            converged = solver.run(tol, limit, shrinking, progress)
+            solution = SVMSolution(*solver.solution(), converged)
+        if is_linear and not solution.converged and not 0 < solution.n_iter == max_iter:
+            left = MAX_LINEAR_STEPS if max_iter is None else max_iter - solution.n_iter
+            # LIBSVM's tol is for a pair of rows.
+            limits = Limits(tol / 2, left, progress=progress)
+            solution, coef[machine] = _solve_linear(matrix, problem, limits, solution.n_iter)
+            has_coef[machine] = True
         support = np.flatnonzero(solution.alpha)
         rows, beta = problem.rows[support], (solution.alpha * problem.y)[support]
         return BinaryModels._make([rows, beta, [len(rows)], *([value] for value in solution[1:])])
@@ -100,7 +120,31 @@ def train_svc(
         trained.update(zip(left, map_problems(train_one, left), strict=True))
     in_order = [trained[first] for first in sorted(trained)]
     models = BinaryModels(*map(np.concatenate, zip(*in_order, strict=True)))
-    return _collect(X, kernel, matrix, problems.labels, models)
+    indptr = np.concatenate(([0], np.cumsum(models.n_support)))
+    model = _collect(X, kernel, matrix, problems.labels, CSR(models.beta, models.rows, indptr))
+    if kernel != "linear":
+        return SVCSolution(model, None, *models[3:])
+    beta = models.beta * ~has_coef.repeat(models.n_support)
+    bias = matrix.add_hyperplanes(CSR(beta, models.rows, indptr), coef, models.bias)
+    return SVCSolution(model, coef, bias, *models[4:])
+
+
+def _quick_steps(n_rows: int, max_iter: int | None) -> int:
+    return min(MAX_BATCH_STEPS * n_rows, sys.maxsize if max_iter is None else max_iter)
+
+
+def _solve_linear(
+    matrix: KernelMatrix, problem: Problem, limits: Limits, n_before: int
+) -> tuple[SVMSolution, Array]:
+    """Also return the weights, which are more exact than their sum from the multipliers."""
+    with serial_blas():
+        coef, bias, alpha, n_iter, converged = solve_machine(
+            matrix.X, matrix.centre, problem, FREE_HINGE, limits
+        )
+        # In this form, the dual's value hardly heeds the difference of the two.
+        scores = Design(matrix.X, matrix.centre, problem.rows, 0.0).times(np.append(coef, 0))
+        objective = float(alpha @ (1 - problem.y * scores) + coef @ coef / 2)
+    return SVMSolution(alpha, bias, objective, n_before + n_iter, converged), coef
 
 
 def _solve_batch(
@@ -113,8 +157,7 @@ def _solve_batch(
     y = np.tile([1.0, -1.0], n_machines).repeat(sizes)
     batch = smo.Batch(rows, y, problems.C[rows], indptr)
     subproblem = new_subproblem(round_up(problems.max_rows, DOUBLE_LANES) + DOUBLE_LANES)
-    limit = MAX_BATCH_STEPS * problems.max_rows
-    limit = limit if max_iter is None else min(limit, max_iter)
+    limit = _quick_steps(problems.max_rows, max_iter)
     bias, objective = values = np.empty((2, n_machines))
     out = smo.BatchSolution(np.empty(len(rows)), bias, objective, np.empty(n_machines, np.int64))
     if not (smo.solve_batch(K, batch, subproblem, tol, limit, out) and all_finite(values)):
@@ -124,20 +167,13 @@ def _solve_batch(
     return BinaryModels(rows[support], out.beta[support], n_support, *out[1:], converged)
 
 
-def _collect(
-    X: Any, kernel: str, matrix: KernelMatrix, labels: Array, models: BinaryModels
-) -> SVCSolution:
+def _collect(X: Any, kernel: str, matrix: KernelMatrix, labels: Array, by_row: CSR) -> SVMModel:
     """Keep each support vector once, class by class, as LIBSVM does."""
-    indptr = np.concatenate(([0], np.cumsum(models.n_support)))
-    coef, bias = None, models.bias
-    if kernel == "linear":
-        coef, bias = matrix.hyperplanes(CSR(models.beta, models.rows, indptr), bias)
-    used = np.flatnonzero(np.bincount(models.rows))
+    used = np.flatnonzero(np.bincount(by_row.indices))
     support = used[np.argsort(labels[used], kind="stable")]
     vector_of = np.empty(len(labels), np.int32)
     vector_of[support] = np.arange(len(support))
     vectors = np.empty((0, 0)) if kernel == "precomputed" else X[support]
     centre = matrix.centre if is_sparse(X) or matrix.dtype == FLOAT32 else np.empty(0)
-    dual_coef = (models.beta, vector_of[models.rows], indptr)
-    model = SVMModel.of(kernel, matrix.function, support, vectors, centre, dual_coef)
-    return SVCSolution(model, coef, bias, models.objective, models.n_iter, models.converged)
+    dual_coef = (by_row.data, vector_of[by_row.indices], by_row.indptr)
+    return SVMModel.of(kernel, matrix.function, support, vectors, centre, dual_coef)

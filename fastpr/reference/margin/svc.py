@@ -20,6 +20,8 @@ def train_svc(
     tol: float,
     max_iter: int | None,
     cache_size: float,
+    shrinking: bool = True,
+    progress: Any = None,
 ) -> list[SVMSolution]:
     """Return each machine's own solution, for a `gamma` that is a number.
 
