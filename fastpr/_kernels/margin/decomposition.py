@@ -49,7 +49,7 @@ class WorkingSet(NamedTuple):
 
 
 @jit
-def update_gradient(gradient: Array, K: Array, first: int, slots: Array, changes: Array) -> None:
+def update_gradient(gradient: Array, K: Array, first: Any, slots: Array, changes: Array) -> None:
     """Subtract changes[i] * K[slots[i], first:] from `gradient`, a whole number of vectors."""
     waiting, waiting_change = K[0][first:], 0.0
     # Taking rows in pairs halves the passes over the gradient.

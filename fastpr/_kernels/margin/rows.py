@@ -1,6 +1,6 @@
 """Products of weights with some dense or sparse rows, for the linear solver."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
 
 
 @inline
-def _stored(X: Rows, row: int) -> tuple[int, int]:
+def _stored(X: Rows, row: int) -> tuple[Any, Any]:
     return np.uintp(X.sparse.indptr[np.uintp(row)]), np.uintp(X.sparse.indptr[np.uintp(row + 1)])
 
 

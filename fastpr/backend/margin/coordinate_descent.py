@@ -24,17 +24,19 @@ BIAS_SHARE = 0.01
 HELD_SHARE = 0.1
 # It returns when the others' violation has fallen to this share.
 VIOLATION_SHARE = 0.1
+# Near duplicates take many steps. So coordinates with this share of the steepest slope are
+# visited again and again, for up to this share of an epoch's steps.
+STEEP_SHARE, REVISITED_SHARE, MAX_REVISITS = 0.1, 0.2, 100
 # However few coordinates an epoch has, it counts as this share of a pass.
 MIN_PASS_SHARE = 0.02
-# Overshooting each coordinate's optimum by these factors saves a tenth and a third of the passes.
-SQUARED_RELAXATION, HINGE_RELAXATION = 1.25, 1.5
+# Overshooting each coordinate's optimum by this factor saves a tenth of the passes.
+RELAXATION = 1.25
 
 
 class Descent(abc.ABC):
     """The loop over epochs, each of which visits the coordinates in a new random order."""
 
     _n_coordinates: int
-    _relaxation = 1.0
     beta: Array  # (n_machines, n_rows), alpha * y
     coef: Array  # (n_machines, n_features)
     bias: Array  # (n_machines,)
@@ -51,7 +53,7 @@ class Descent(abc.ABC):
         order, n_passes, target = np.arange(size), 0.0, 0.0
         while n_passes < max_passes:
             rng.shuffle(order)
-            slopes, violation = self._epoch(order, self._relaxation)
+            slopes, violation = self._epoch(order, RELAXATION)
             before, n_passes = n_passes, n_passes + max(len(order) / size, MIN_PASS_SHARE)
             if progress:
                 progress(int(n_passes) - int(before), violation)
@@ -63,6 +65,10 @@ class Descent(abc.ABC):
                     return min(math.ceil(n_passes), max_passes), True
             if len(order) == size:
                 target = VIOLATION_SHARE * violation
+            steep = order[slopes > STEEP_SHARE * slopes.max()]
+            n_rounds = min(int(REVISITED_SHARE * len(order)) // max(len(steep), 1), MAX_REVISITS)
+            if len(steep) and n_rounds > 1:
+                self._epoch(np.tile(steep, n_rounds), RELAXATION)
             order = order[slopes > -HELD_SHARE * slopes.max()]
             if violation < target or not len(order):
                 order = np.arange(size)
@@ -99,7 +105,6 @@ class DualDescent(Descent):
         self._memory = 1 - rate / (scaling * scaling) if rate else 0.0
         self._kernel: Any = kernels.crammer_singer_epoch if is_joint else kernels.dual_epoch
         self._option = np.empty(width) if is_joint else objective.is_squared
-        self._relaxation = SQUARED_RELAXATION if objective.is_squared else HINGE_RELAXATION
         self.beta, self.coef = beta.T[:count], weights.reshape(-1, width).T[:count]
         self.bias = bias[:count]
 

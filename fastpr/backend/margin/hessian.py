@@ -63,7 +63,7 @@ class FactoredHessian:
         active, upper = self._design.subset(places), np.diag(np.sqrt(ridge))
         for block in active.product_blocks():
             rows = active.scaled(block, scale * self._C[places])
-            upper = np.linalg.qr(np.vstack([rows, upper]), "r")
+            upper = np.asarray(np.linalg.qr(np.vstack([rows, upper]), "r"))
         return upper.T
 
     def solve(

@@ -250,10 +250,8 @@ def solve_machine(
 
 
 def balanced(solution: LinearSVMSolution, problem: Problem) -> LinearSVMSolution:
-    """Take what is left of sum(alpha * y) off the heavier class, if possible off its free rows."""
+    """Take what is left of sum(alpha * y) off the free rows, or else off the heavier class."""
     alpha, (_, y, C) = solution.alpha, problem
-    excess = float(alpha @ y)
-    heavy = alpha * (y * excess > 0)
-    free = heavy * (alpha != C)
-    shares = free if free.sum() > abs(excess) else heavy
-    return solution._replace(alpha=alpha - shares * (abs(excess) / (shares.sum() or 1)))
+    excess, room = float(alpha @ y), np.minimum(alpha, np.abs(C - alpha))
+    room = room if room.sum() > abs(excess) else alpha * (y * excess > 0)
+    return solution._replace(alpha=alpha - y * room * (excess / (room.sum() or 1)))

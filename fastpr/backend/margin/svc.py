@@ -116,7 +116,7 @@ def train_svc(
             batches = zip(firsts, map_problems(train_batch, firsts), strict=True)
             trained = {first: models for first, models in batches if models}
     left = [machine for machine in range(len(problems)) if machine // step * step not in trained]
-    with solver_pool(len(left), *pool) as (map_problems, budget):
+    with serial_blas(), solver_pool(len(left), *pool) as (map_problems, budget):
         trained.update(zip(left, map_problems(train_one, left), strict=True))
     in_order = [trained[first] for first in sorted(trained)]
     models = BinaryModels(*map(np.concatenate, zip(*in_order, strict=True)))
@@ -137,13 +137,12 @@ def _solve_linear(
     matrix: KernelMatrix, problem: Problem, limits: Limits, n_before: int
 ) -> tuple[SVMSolution, Array]:
     """Also return the weights, which are more exact than their sum from the multipliers."""
-    with serial_blas():
-        coef, bias, alpha, n_iter, converged = solve_machine(
-            matrix.X, matrix.centre, problem, FREE_HINGE, limits
-        )
-        # In this form, the dual's value hardly heeds the difference of the two.
-        scores = Design(matrix.X, matrix.centre, problem.rows, 0.0).times(np.append(coef, 0))
-        objective = float(alpha @ (1 - problem.y * scores) + coef @ coef / 2)
+    coef, bias, alpha, n_iter, converged = solve_machine(
+        matrix.X, matrix.centre, problem, FREE_HINGE, limits
+    )
+    # In this form, the dual's value hardly heeds the difference of the two.
+    scores = Design(matrix.X, matrix.centre, problem.rows, 0.0).times(np.append(coef, 0))
+    objective = float(alpha @ (1 - problem.y * scores) + coef @ coef / 2)
     return SVMSolution(alpha, bias, objective, n_before + n_iter, converged), coef
 
 
