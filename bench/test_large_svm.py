@@ -112,6 +112,27 @@ test_linear = as_test(
     )
 )
 
+
+def stm(n_parts, data):
+    """Fit the images in equal parts. In linear time, their number would not matter."""
+    parts = list(zip(*(np.split(whole, n_parts) for whole in data), strict=True))
+    return lambda: [fastpr.STM().fit(*part) for part in parts], lambda _: ""
+
+
+def images():
+    X, y, _, _ = table("fashion")
+    return X.reshape(-1, 28, 28), y > 4
+
+
+test_stm = as_test(
+    Race(
+        f"`STM` all of {title('fashion')}, two classes",
+        0.83,
+        images,
+        {OURS: partial(stm, 1), "itself, on each tenth": partial(stm, 10)},
+    )
+)
+
 # scikit-learn's own would take many minutes.
 test_gaussian = as_test(
     *(

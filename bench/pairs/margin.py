@@ -10,6 +10,7 @@ from .pair import CLASSIFY, Pair
 
 PAIRS = {
     "SVC": Pair(fastpr.SVC, svm.SVC, CLASSIFY, 600, sparse=True),
+    "LinearSVC": Pair(fastpr.LinearSVC, svm.LinearSVC, CLASSIFY, 600, sparse=True),
     "STM": Pair(fastpr.STM, STMOnLibsvm, CLASSIFY, 600, sparse=True),
     "NgramVectorizer": Pair(
         fastpr.NgramVectorizer,

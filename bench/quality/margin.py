@@ -33,12 +33,13 @@ def accuracy(make, name, seed):
 
 JOBS = [
     Job(
-        f"`SVC` {name}",
+        f"`{kind}` {name}",
         "accuracy",
-        partial(accuracy, fastpr.SVC, name),
+        partial(accuracy, getattr(fastpr, kind), name),
         "scikit-learn",
-        partial(accuracy, svm.SVC, name),
+        partial(accuracy, getattr(svm, kind), name),
         n_seeds=3 if name == "fashion" else 10,
     )
+    for kind in ("SVC", "LinearSVC")
     for name in BUNDLED + REAL
 ]

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
@@ -81,7 +83,7 @@ CASES = {
     "SVC sparse": svc(**SPARSE),
     "SVC one against the rest": svc(multiclass="ovr"),
     "SVC linear": svc(kernel="linear"),
-    "SVC linear large": svc(kernel="linear", data=many_rows),
+    "SVC linear large": svc(kernel="linear", data=partial(many_rows, 5100)),
     "SVC poly": svc(kernel="poly", exempt=COSTS | PRODUCTS),
     "SVC function": svc(
         kernel=rbf_kernel,
@@ -95,7 +97,7 @@ CASES = {
     "LinearSVC l1": linear_svc(penalty="l1"),
     "LinearSVC joint": linear_svc(multi_class="crammer_singer"),
     "STM": stm(STM()),
-    "STM large": stm(STM(), data=many_rows),
+    "STM large": stm(STM(), data=partial(many_rows, 2600)),
     "STM sparse": stm(STM(), **SPARSE),
     "STM unsorted": stm(
         STM(layout="none"),

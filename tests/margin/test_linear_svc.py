@@ -119,7 +119,8 @@ def test_a_free_bias_reaches_the_optimum_that_its_multipliers_prove(data, C):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_large_linear_svc_agrees_with_libsvm(form):
+def test_a_large_linear_svc_agrees_with_libsvm(monkeypatch, form):
+    monkeypatch.setattr("fastpr.backend.margin.svc.MAX_LINEAR_SMO_ROWS", 0)
     X, y = load_digits(return_X_y=True)
     X, y = form(X / 16), y % 2
     if form is sparse.csr_array:
@@ -162,7 +163,7 @@ def test_threads_change_no_bit(n_classes, is_sparse):
 
 
 def test_no_copy_of_a_dense_table_is_made():
-    X = np.random.default_rng(0).normal(size=(20_000, 100))
+    X = np.random.default_rng(0).normal(size=(60_000, 100))
     with threads(1):
         _, peak = peak_bytes(lambda: LinearSVC().fit(X, X[:, 0] + X[:, 1] ** 3 > 0))
     assert peak < X.nbytes / 2

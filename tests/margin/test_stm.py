@@ -99,7 +99,7 @@ def test_agrees_with_the_reference():
     np.testing.assert_allclose(np.outer(*ours.factors_[0]), np.outer(*theirs.factors), atol=1e-3)
 
 
-@pytest.mark.parametrize("n_rows", [80, 700])
+@pytest.mark.parametrize("n_rows", [80, 700, stm.MAX_STM_SMO_ROWS + 1])
 def test_agrees_with_the_papers_alternation_on_libsvm(n_rows):
     X, y = noisy((5, 4), n_rows)
     u = np.ones(5)

@@ -175,7 +175,7 @@ def draw_votes(rng, dtype):
 
 def draw_folded(rng, dtype):
     n_rows, n_classes = pick(rng, 9, 17, 33), pick(rng, 2, 3)
-    if rng.random() < 0.03:  # for the linear solver
+    if rng.random() < 0.03:  # for the decomposition solver
         n_rows, n_classes = MAX_SMALL_PROBLEM + 3, 2
     shape, problems = pick(rng, (2, 3), (5, 2), (2, 2, 2)), draw_problems(rng, n_rows, n_classes)
     n_cells, n_spare = np.prod(shape), pick(rng, 0, 1)

@@ -10,9 +10,9 @@ OBJECTIVES = [("hinge", "l2"), ("squared_hinge", "l2"), ("squared_hinge", "l1")]
 TOL = 1e-8
 
 
-def draw_rows(rng, dtype, n_rows):
+def draw_rows(rng, dtype, n_rows, fewest=1):
     """Return short rows for Newton's method, or long ones for coordinate descent."""
-    n_features = pick(rng, 1, 2, 3, 5, 9, 17, MIN_DESCENT_COLUMNS + 3)
+    n_features = pick(rng, fewest, 2, 3, 5, 9, 17, MIN_DESCENT_COLUMNS + 3)
     X = rng.normal(size=(n_rows, n_features)) / n_features**0.25
     if n_features > MIN_DESCENT_COLUMNS:
         X[:, 9:-9] = 0  # which the reference's descent is quick on
@@ -45,13 +45,13 @@ def compare_linear_svm(ours, theirs, arguments):
         np.testing.assert_allclose(ours.bias, theirs.bias, atol=1e-5)
 
 
-def draw_classes(rng, dtype, highest_C=1):
+def draw_classes(rng, dtype, fewest=1):
     n_classes = pick(rng, 2, 2, 3, 3, 3, 4, 9)
     labels = np.arange(n_classes + pick(rng, 0, 3)) % n_classes
-    base_C = rng.uniform(0.1, highest_C, len(labels))
+    base_C = rng.uniform(0.1, 1, len(labels))
     C = base_C * rng.uniform(0.5, 1.5, n_classes)[labels]
     return {
-        "X": draw_rows(rng, dtype, len(labels)),
+        "X": draw_rows(rng, dtype, len(labels), fewest),
         "problems": BinaryProblems(labels, n_classes, C, one_vs_one=False, base_C=base_C),
         "limits": check_limits(TOL, 1000, 0),
     }
@@ -63,7 +63,8 @@ def draw_linear_svc(rng, dtype):
 
 
 def draw_joint(rng, dtype):
-    return draw_classes(rng, dtype, 0.3) | {"intercept_scaling": pick(rng, 0.0, 0.5)}
+    # On a single feature the reference can take seconds.
+    return draw_classes(rng, dtype, fewest=4) | {"intercept_scaling": pick(rng, 0.0, 0.5)}
 
 
 def compare_machines(ours, theirs, _):

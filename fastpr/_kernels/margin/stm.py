@@ -4,7 +4,7 @@ No tensor is built. Each solve contracts the flat rows with all factors but one,
 which has a column for each row. The fixed factors have length 1. The box is then the same
 in every solve, so that each starts from the last one's multipliers as they are. Small
 problems are solved here, on their whole kernel matrix. For others, `advance` returns
-and asks for the linear solver.
+and asks for a solver.
 """
 
 import math
@@ -33,7 +33,7 @@ VANISHED_SCORE = 0.01
 
 # The numbers that last between calls, as a record. `norm` (of the weights), `bias` and
 # `objective` are the best model's so far, and `previous` is the objective a sweep ago.
-# A small problem `is_hard` once SMO has been slow on it.
+# A problem `is_hard` once SMO has been slow on it.
 STM_PROGRESS = np.dtype(
     [(name, int) for name in ("n_solves", "stage", "has_started", "is_hard")]
     + [(name, float) for name in ("smo_tol", "norm", "bias", "objective", "previous")]

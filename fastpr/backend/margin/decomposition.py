@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..core.checks import FLOAT64, Array, readonly
 from ..core.layout import CACHE_LINE_BYTES, WIDEST_PANEL, aligned_empty, padded, round_up
 from ..core.threads import check_cancelled, map_threads
 from ..core.tuning import CALL_WORK
-from .gram import KernelMatrix
+from .gram import Gram
 
 # Kernel values that one call may read. Each takes as long as four multiply-adds of a tile.
 SMO_CALL_WORK = CALL_WORK // 4
@@ -74,6 +74,15 @@ def new_subproblem(width: int) -> smo.Subproblem:
     return smo.Subproblem(smo.Dual(*values[:4]), values[4], values[5:], np.empty(width, bool))
 
 
+class Matrix(Protocol):
+    """What the solver needs of a `KernelMatrix`."""
+
+    dtype: np.dtype
+
+    def submatrix(self, subset: Array, cache_bytes: float) -> Gram:
+        """Return some columns."""
+
+
 class Aside(NamedTuple):
     """Rows whose gradient is no longer updated, and the point at which it last was."""
 
@@ -87,12 +96,15 @@ class Solver:
 
     Once the support vectors outgrow the cache it *shrinks*: it goes on without the rows that
     a bound holds firmly. That makes kernel rows shorter, so more of them fit.
+    It starts from zero, or goes on with a given `dual`.
     """
 
-    def __init__(self, matrix: KernelMatrix, problem: Problem, budget: Budget) -> None:
+    def __init__(
+        self, matrix: Matrix, problem: Problem, budget: Budget, dual: smo.Dual | None = None
+    ) -> None:
         self._matrix, self._problem, self._budget = matrix, problem, budget
         self._counters = np.zeros(1, decomposition.COUNTERS)[0]
-        self._whole = self._dual = new_dual(problem, matrix.dtype)
+        self._whole = self._dual = dual or new_dual(problem, matrix.dtype)
         self._aside: list[Aside] = []
         self._activate(np.arange(len(problem.rows)))
 
@@ -171,6 +183,10 @@ class Solver:
 
         map_threads(subtract, split_rows(len(places), 2 * side))
 
+    def forget_rows(self) -> None:
+        """Go on after a change of the kernel matrix, whose gradient the dual already has."""
+        self._cache.slot_of[:] = self._cache.row_of[:] = -1
+
     def start_from(self, beta: Array) -> None:
         """Move from zero to a feasible point, given as alpha * y."""
         self._whole.beta[: len(beta)] = beta
@@ -220,12 +236,13 @@ class Solver:
         shrinking: bool = True,
         progress: Progress | None = None,
     ) -> bool:
-        """Take up to `max_iter` steps, and tell whether they reached the optimum.
+        """Take up to `max_iter` more steps, and tell whether they reached the optimum.
 
         None stands for so many that the problem must be hopeless.
         """
         max_iter = max(100 * len(self._places), 5_000_000) if max_iter is None else max_iter
-        counters, looked_at, return_tol = self._counters, 0, tol
+        counters, looked_at, return_tol = self._counters, int(self._counters["n_iter"]), tol
+        max_iter += looked_at
         while True:
             check_cancelled()
             limit = min(looked_at + SHRINKING_STEPS, max_iter)

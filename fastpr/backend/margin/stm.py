@@ -24,13 +24,17 @@ from ..core.checks import (
 from ..core.layout import aligned_empty, ceil_div
 from ..core.threads import check_cancelled, map_threads
 from .centring import median_centre, shifted
-from .decomposition import SMO_CALL_WORK, Problem, new_dual
+from .decomposition import SMO_CALL_WORK, Budget, Problem, Solver, new_dual
 from .design import either_form
+from .gram import Gram
 from .linear_svm import FREE_HINGE, Limits, LinearSVMSolution, solve_machine
 from .multiclass import MIN_POOL_WORK, BinaryProblems
 from .smo import MAX_SMALL_PROBLEM, check_problem
 from .tensorize import check_shape, weighted_sum
 
+# Up to this many rows SMO goes before the linear solver, and may keep all of the kernel matrix.
+MAX_STM_SMO_ROWS = 2500
+SMO_BUDGET = Budget(*[16 * MAX_STM_SMO_ROWS**2] * 2)
 # One call of the kernel reports the objectives of this many solves, which is usually all.
 SOLVES_PER_CALL = 64
 # For estimates of work.
@@ -159,6 +163,21 @@ def _places_and_start(shape: tuple[int, ...]) -> tuple[Array, Array]:
     return places.astype(np.int32), np.repeat(np.power(shape, -0.5), shape)
 
 
+class ColumnProducts:
+    """The linear kernel matrix of all columns of Z, which may be replaced between solves."""
+
+    dtype: np.dtype = FLOAT64
+    Z: Array
+
+    def submatrix(self, subset: Array, cache_bytes: float) -> Gram:
+        """Return all of it."""
+
+        def fill(rows: Array, slots: Array, out: Array) -> None:
+            out[slots] = self.Z.T[rows] @ self.Z
+
+        return Gram(fill)
+
+
 class STMSolver:
     """The state of the alternating solves, and what their kernel asks of Python.
 
@@ -197,11 +216,35 @@ class STMSolver:
         self._progress = np.zeros(1, kernels.STM_PROGRESS)[0]
         self._progress["objective"] = self._progress["previous"] = np.inf
 
+    @functools.cached_property
+    def _smo(self) -> tuple[ColumnProducts, Solver]:
+        matrix, problem = (
+            ColumnProducts(),
+            self._problem._replace(rows=np.arange(len(self._problem.y))),
+        )
+        return matrix, Solver(matrix, problem, SMO_BUDGET, self._subproblem.dual)
+
     @np.errstate(all="ignore")
     def _solve_mode(self) -> None:
-        """Run the linear solver from the best model so far, and leave its result for the kernel."""
-        progress, dual, (_, y, C) = self._progress, self._subproblem.dual, self._problem
+        """Solve for the factor whose turn it is, and leave the result for the kernel."""
+        progress, n_rows = self._progress, len(self._problem.y)
         factor = self._factors[-1 - progress["n_solves"] % len(self._shape)]
+        if n_rows <= MAX_STM_SMO_ROWS and not progress["is_hard"]:
+            matrix, solver = self._smo
+            if progress["smo_tol"] == kernels.MAX_SMO_TOL:
+                matrix.Z = self._workspace.Z[: len(factor)]
+                solver.forget_rows()
+            if solver.run(progress["smo_tol"], kernels.MAX_SMO_STEPS * n_rows, shrinking=False):
+                beta = self._subproblem.dual.beta[:n_rows]
+                self._workspace.solution[: len(factor)] = matrix.Z[:, :n_rows] @ beta
+                progress["stage"] = kernels.SOLVE_DONE
+                return
+            progress["is_hard"] = 1
+        self._solve_linear(factor)
+
+    def _solve_linear(self, factor: Array) -> None:
+        """Run the linear solver from the best model so far."""
+        progress, dual, (_, y, C) = self._progress, self._subproblem.dual, self._problem
         Z, size = readonly(self._workspace.Z[: len(factor), : len(y)].T), len(factor)
         coef, start = progress["norm"] * factor, None
         if progress["n_solves"]:

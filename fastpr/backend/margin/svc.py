@@ -1,6 +1,5 @@
 """Training all the machines of a support vector classifier, on one kernel matrix."""
 
-import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +22,8 @@ from .smo import MAX_SMALL_PROBLEM, SVMSolution, check_cache_size
 # Small problems are solved in batches of about this many kernel values, in these steps a row,
 # which keeps a call short.
 SMO_BATCH_VALUES, MAX_BATCH_STEPS = 1_000_000, 200
+# Up to this many dense rows, SMO is tried on a linear machine before the linear solver.
+MAX_LINEAR_SMO_ROWS = 5000
 # The multiply-adds that SMO spends for each value of a kernel matrix, roughly.
 SMO_VALUE_WORK = 8
 
@@ -84,6 +85,7 @@ def train_svc(
 
     coef = np.zeros((len(problems) if kernel == "linear" else 0, n_features), order="F")
     has_coef = np.zeros(len(problems), bool)
+    suits_smo = matrix.whole is not None or (size <= MAX_LINEAR_SMO_ROWS and not is_sparse(X))
 
     def train_batch(first: int) -> BinaryModels | None:
         return _solve_batch(matrix.whole, problems, slice(first, first + step), tol, max_iter)
@@ -91,10 +93,9 @@ def train_svc(
     def train_one(machine: int) -> BinaryModels:
         problem = problems[machine]
         solution = SVMSolution(np.empty(0), 0.0, 0.0, 0, len(problem.rows) == 0)
-        # A linear machine is better off without K, unless all of it is at hand and SMO is quick.
         is_linear = kernel == "linear" and len(np.unique(problem.y)) == 2
-        if len(problem.rows) and not (is_linear and matrix.whole is None):
-            limit = _quick_steps(size, max_iter) if is_linear else max_iter
+        if len(problem.rows) and (suits_smo or not is_linear):
+            limit = _quick_steps(size, max_iter, n_features) if is_linear else max_iter
             solver = Solver(matrix, problem, budget)
             converged = solver.run(tol, limit, shrinking, progress)
             solution = SVMSolution(*solver.solution(), converged)
@@ -129,8 +130,10 @@ def train_svc(
     return SVCSolution(model, coef, bias, *models[4:])
 
 
-def _quick_steps(n_rows: int, max_iter: int | None) -> int:
-    return min(MAX_BATCH_STEPS * n_rows, sys.maxsize if max_iter is None else max_iter)
+def _quick_steps(n_rows: int, max_iter: int | None, n_features: int = 0) -> int:
+    """Return the steps after which SMO gives way. More features make the other way dearer."""
+    steps = max(MAX_BATCH_STEPS, n_features // 2) * n_rows
+    return steps if max_iter is None else min(steps, max_iter)
 
 
 def _solve_linear(
