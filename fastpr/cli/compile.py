@@ -123,6 +123,7 @@ def _margin() -> None:
         fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
         # A warm start.
         fastpr.backend.solve_svm(X, 2 * y - 1, alpha=np.ones(len(X)))
+        fastpr.backend.solve_svm(X, 2 * y - 1, kernel="rbf", alpha=np.ones(len(X)))
 
 
 def _text() -> None:

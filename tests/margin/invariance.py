@@ -1,4 +1,3 @@
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -60,10 +59,14 @@ def linear_svc(data=None, **parameters):
     )
 
 
-def many_rows(n_rows=1000, n_features=5):
-    """Enough for float32 kernel values, and for the solvers of large problems."""
-    X, y = blobs(n_rows, n_features)
-    return X, y % 2
+def many_rows(count):
+    """Enough for float32 kernel values, or for the linear solver."""
+
+    def data(n_rows=count, n_features=5):
+        X, y = blobs(n_rows, n_features)
+        return X, y % 2
+
+    return data
 
 
 def thin_rows():
@@ -79,11 +82,11 @@ def tensors():
 SPARSE = {"data": thin_rows, "is_table": False, "containers": {"csc": sparse.csc_matrix}}
 CASES = {
     "SVC": svc(),
-    "SVC large": svc(data=many_rows),
+    "SVC large": svc(data=many_rows(1000)),
     "SVC sparse": svc(**SPARSE),
     "SVC one against the rest": svc(multiclass="ovr"),
     "SVC linear": svc(kernel="linear"),
-    "SVC linear large": svc(kernel="linear", data=partial(many_rows, 5100)),
+    "SVC linear large": svc(kernel="linear", data=many_rows(5100)),
     "SVC poly": svc(kernel="poly", exempt=COSTS | PRODUCTS),
     "SVC function": svc(
         kernel=rbf_kernel,
@@ -97,7 +100,7 @@ CASES = {
     "LinearSVC l1": linear_svc(penalty="l1"),
     "LinearSVC joint": linear_svc(multi_class="crammer_singer"),
     "STM": stm(STM()),
-    "STM large": stm(STM(), data=partial(many_rows, 2600)),
+    "STM large": stm(STM(), data=many_rows(2600)),
     "STM sparse": stm(STM(), **SPARSE),
     "STM unsorted": stm(
         STM(layout="none"),

@@ -10,7 +10,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 
 import fastpr
-from fastpr import STM, SVC
+from fastpr import STM, SVC, LinearSVC
+from fastpr.backend import solve_linear_svm
 
 from ..cases import blobs
 
@@ -79,7 +80,25 @@ def test_other_units_with_their_cost_are_the_same_problem(model, unit, repeats):
     np.testing.assert_allclose(other, usual, atol=1e-6)
 
 
-@pytest.mark.parametrize("model", [SVC(), STM()], ids=repr)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [2.0**-100, 2.0**40])
+def test_the_linear_solver_takes_any_units(form, unit):
+    X, y = far_column(600)
+    X, y = form(X) if form is sparse.csr_array else X[:, :20], np.where(y, 1, -1)
+    usual, other = (solve_linear_svm(X * size, y, size**-2) for size in (1.0, unit))
+    assert other.converged
+    np.testing.assert_allclose(other.coef * unit, usual.coef, atol=1e-3)
+
+
+@pytest.mark.parametrize("n_zeros", [1, 250])
+@pytest.mark.parametrize("model", [SVC(kernel="linear"), LinearSVC(random_state=0)], ids=repr)
+def test_the_linear_solver_takes_zeros_in_a_far_sparse_column(model, n_zeros):
+    X, y = far_column(n_zeros)
+    X = sparse.hstack([X, sparse.csr_array((len(X), 2000))], format="csr")
+    assert model.fit(X, y > 0).score(X, y > 0) == 1
+
+
+@pytest.mark.parametrize("model", [SVC(), STM(), LinearSVC()], ids=repr)
 def test_nan_is_refused_in_a_row_of_weight_zero(model):
     with pytest.raises(ValueError, match="NaN"):
         model.fit([[0], [1], [np.nan]], [0, 1, 1], [1, 1, 0])

@@ -16,7 +16,7 @@ from ..core.tuning import CACHE_VALUES
 # The rows that a centre is found from, and those that show the usual distance from it.
 CENTRE_ROWS, DISTANCE_ROWS = 15, 200
 # An outlier lies this many times as far from the centre as all but this share of the rows do.
-OUTLIER_DISTANCE, MAX_OUTLIER_SHARE = 10, 0.05
+OUTLIER_FACTOR, MAX_OUTLIER_SHARE = 10, 0.05
 # The default gamma has so few digits that the order of its sums leaves no trace.
 GAMMA_DIGITS = 9
 
@@ -78,7 +78,7 @@ def _without_outliers(X: Any, weights: Array, moments: Moments) -> Moments:
     squares = np.sort(squares[squares > 0])
     if len(squares) < 3:
         return moments
-    limit = OUTLIER_DISTANCE**2 * squares[-1 - math.ceil(MAX_OUTLIER_SHARE * len(squares))]
+    limit = OUTLIER_FACTOR**2 * squares[-1 - math.ceil(MAX_OUTLIER_SHARE * len(squares))]
     if squared_reach(moments, centre) <= limit:
         return moments
     is_usual = _squared_distances(X, centre) <= limit
