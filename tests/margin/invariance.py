@@ -1,4 +1,3 @@
-
 import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel

@@ -162,6 +162,14 @@ def test_threads_change_no_bit(n_classes, is_sparse):
     np.testing.assert_array_equal(coef(1), coef(3))
 
 
+def test_a_start_from_a_sample_ends_where_the_gradient_is_zero():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 200))
+    y = np.sign(X[:, 0] + rng.normal(size=len(X)))
+    coef = LinearSVC(fit_intercept=False).fit(X, y).coef_[0]
+    np.testing.assert_allclose(coef, 2 * y * np.maximum(1 - y * (X @ coef), 0) @ X, atol=1e-8)
+
+
 def test_no_copy_of_a_dense_table_is_made():
     X = np.random.default_rng(0).normal(size=(60_000, 100))
     with threads(1):

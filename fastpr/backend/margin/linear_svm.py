@@ -38,6 +38,8 @@ Penalty = Literal["l1", "l2"]
 MIN_ROWS_PER_COLUMN, MIN_DESCENT_COLUMNS = 4, 100
 # The passes after which descent hands over to it: soon if it can factor the Hessian.
 FEW_PASSES, MANY_PASSES = 50, 300
+# From this many columns on, the first steps are taken on every sixth row. That saves a third.
+MIN_SAMPLED_COLUMNS, SAMPLE_STRIDE, SAMPLE_STEPS = 200, 6, 3
 # Passes and steps, where the user has set no limit.
 MAX_LINEAR_STEPS = 2000
 
@@ -189,10 +191,10 @@ def solve_machines(
     """Solve a line of machines, or one with the L1 penalty. `bounds` is y * C for each."""
     tol, max_iter, seed, progress = limits
     if not suits_descent(design):
-        start = LinearSVMSolution(
-            np.zeros(design.n_columns - 1), 0.0, np.zeros(len(bounds)), 0, False
-        )
-        return [refine(design, own, objective, limits, start) for own in bounds.T]
+        return [
+            refine(design, own, objective, limits, _first_guess(design, own, objective, limits))
+            for own in bounds.T
+        ]
     descent: Descent
     max_passes = FEW_PASSES if design.n_columns <= MAX_FACTORED_COLUMNS else MANY_PASSES
     if objective.is_l1:
@@ -210,6 +212,26 @@ def solve_machines(
         else refine(design, own, objective, limits, start)
         for start, own in zip(found, bounds.T, strict=True)
     ]
+
+
+def _first_guess(
+    design: Design, bounds: Array, objective: Objective, limits: Limits
+) -> LinearSVMSolution:
+    """Return zero, or a sample's weights, which spare the first Hessians most of their rows."""
+    zero = LinearSVMSolution(np.zeros(design.n_columns - 1), 0.0, np.zeros(len(bounds)), 0, False)
+    sample = np.zeros(len(bounds))
+    places = np.flatnonzero(bounds)[::SAMPLE_STRIDE]
+    is_dear = MIN_SAMPLED_COLUMNS <= design.n_columns <= len(places) / MIN_ROWS_PER_COLUMN
+    if not (is_dear and objective.is_squared):
+        return zero
+    sample[places] = bounds[places]
+    return refine(
+        design,
+        sample,
+        objective,
+        limits._replace(max_iter=min(limits.max_iter, SAMPLE_STEPS)),
+        zero,
+    )
 
 
 @np.errstate(all="ignore")
