@@ -116,14 +116,12 @@ def _margin() -> None:
         fastpr.LinearSVC(multi_class="crammer_singer", max_iter=1),
     )
     for dtype in DTYPES:
-        X = _tables(dtype, with_sparse=False)[0]
-        y = np.arange(len(X)) % 2
-        fastpr.SVC(kernel="precomputed").fit(X @ X.T, y).predict(X @ X.T)
-        # Machines that share a whole matrix, with values of either precision.
-        fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
-        # A warm start.
-        fastpr.backend.solve_svm(X, 2 * y - 1, alpha=np.ones(len(X)))
-        fastpr.backend.solve_svm(X, 2 * y - 1, kernel="rbf", alpha=np.ones(len(X)))
+        for X in _tables(dtype, with_sparse=False):
+            y, K = np.arange(len(X)) % 2, X @ X.T
+            fastpr.SVC(max_iter=50, kernel="precomputed").fit(K, y).predict(K)
+            # Machines that share a whole matrix, and a warm start.
+            fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
+            fastpr.backend.solve_svm(X, 2 * y - 1, kernel="rbf", alpha=np.ones(len(X)), max_iter=50)
 
 
 def _text() -> None:
