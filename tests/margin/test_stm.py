@@ -99,7 +99,7 @@ def test_agrees_with_the_reference():
     np.testing.assert_allclose(np.outer(*ours.factors_[0]), np.outer(*theirs.factors), atol=1e-3)
 
 
-@pytest.mark.parametrize("n_rows", [80, 700])
+@pytest.mark.parametrize("n_rows", [80, 700, stm.MAX_STM_SMO_ROWS + 1])
 def test_agrees_with_the_papers_alternation_on_libsvm(n_rows):
     X, y = noisy((5, 4), n_rows)
     u = np.ones(5)
@@ -132,10 +132,12 @@ def test_a_vanished_factor_restarts(rest, repeats):
     assert STM().fit(X, y).score(X, y) == 1
 
 
-def test_a_hopeless_fit_ends_and_says_to_scale():
+def test_huge_features_cost_only_time():
     X, y = noisy((2, 2), 100)
-    with pytest.warns(ConvergenceWarning, match="scale the features"):
-        assert not STM().fit(X * 1e6, y).converged_
+    huge, usual = STM().fit(X * 1e6, y), STM(C=100).fit(X, y)
+    assert huge.objective_history_[0][-1] == pytest.approx(
+        usual.objective_history_[0][-1] / 100, rel=0.01
+    )
 
 
 def test_overflow_is_an_error():
