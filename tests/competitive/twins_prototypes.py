@@ -72,7 +72,7 @@ def draw_online_kmeans(rng, dtype):
 
 
 def draw_lloyd(rng, dtype):
-    # No bounds; one group of them; several; and several with near centres.
+    # No bounds; one group of them; several; and many.
     shapes = [(20, 5, 3)] * 4 + [(170, 3, 19)] * 4 + [(130, 17, 19)] * 3 + [(110, 125, 41)]
     n_rows, n_features, n_centres = pick(rng, *shapes)
     # Rows of low rank keep changing their centres, and leave wide gaps to the far ones.
@@ -106,6 +106,24 @@ def draw_seeds(rng, dtype):
         "sample_weight": pick(rng, None, np.append(4, rng.integers(3, size=len(X) - 1))),
         "pool": pick(rng, 1, 8, 30),
     }
+
+
+def draw_hierarchical(rng, dtype):
+    n_clusters, n_features = pick(rng, *[1, 2, 5] * 4, 26), pick(rng, 8, 17)
+    labels = rng.permutation(n_clusters + pick(rng, 0, 12)) % n_clusters
+    X = rng.normal(size=(n_clusters, n_features))[labels]
+    return {
+        "X": (X + rng.normal(0, 0.01, X.shape)).astype(dtype),
+        "n_clusters": n_clusters,
+        "seed": int(rng.integers(100)),
+        "metric": pick(rng, *METRICS[:2]),
+        "sample_weight": pick(rng, None, rng.uniform(0.5, 2, len(X))),
+        "surplus": 3,
+    }
+
+
+def compare_sets_of_rows(ours, theirs, _):
+    np.testing.assert_allclose(*(rows[rows[:, 0].argsort()] for rows in (ours, theirs)), atol=1e-5)
 
 
 def draw_lvq(rng, dtype):
@@ -181,6 +199,7 @@ TWINS = {
     "online_kmeans_epoch": (draw_online_kmeans, compare_each),
     "lloyd": (draw_lloyd, compare_lloyd),
     "kmeans_plus_plus": (draw_seeds, compare_exactly),
+    "hierarchical_kmeans": (draw_hierarchical, compare_sets_of_rows),
     "class_margins": (draw_margins, lambda ours, theirs, _: assert_close(ours, theirs)),
     "merge_rows": (draw_merges, compare_merges),
     "lvq_epoch": (draw_lvq, compare_each),

@@ -7,22 +7,34 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.competitive import batch_som as kernels
-from ..._kernels.competitive.som import Grid
+from ..._kernels.competitive.som import GAUSSIAN_H, GAUSSIAN_REACH, RADIUS_TOLERANCE, SQUARE_H, Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
 from ..core.arrays import dense_rows, float_block
 from ..core.blocks import split_rows
-from ..core.checks import FLOAT64, Array, check_choice, float_type, is_sparse, readonly
-from ..core.chunks import UNWEIGHTED, Chunk
+from ..core.checks import (
+    FLOAT64,
+    Array,
+    check_choice,
+    check_parameters,
+    float_type,
+    is_sparse,
+    readonly,
+)
+from ..core.chunks import UNWEIGHTED, Chunk, is_mapped
 from ..core.layout import round_up
 from ..core.threads import map_threads
 from ..core.tuning import BLOCK_WORK, CACHE_VALUES
+from .metrics import METRICS
 from .nearest import Winners, find_winners
 from .som import NEIGHBORHOODS
 from .som_rows import clipped, direction_scales
+from .strategy import may_screen
 from .sums import WinnerSums, sum_by_label
+from .tracking import Tracker
 
 # A value of the neighbourhood function costs as much as this many more features.
 NEIGHBOURHOOD_FEATURES = 64
+MIN_TILED_UNITS, TILE_UNITS = 2000, 256
 
 
 def unit_sums(
@@ -38,9 +50,29 @@ def unit_sums(
     direction. The weights are counts: (n_units, 1) or, if `has_missing`, (n_units, n_features).
     """
     add_up = functools.partial(_add_up, len(prototypes), metric, has_missing, origin, fence)
+    if not has_missing and may_screen(METRICS[metric], prototypes):
+        return functools.partial(_track_winners, prototypes, metric, add_up)
     return functools.partial(
         find_winners, prototypes=prototypes, metric=metric, ignore_nan=has_missing, summarise=add_up
     )
+
+
+def _track_winners(
+    prototypes: Array, metric: str, add_up: Callable[..., WinnerSums], chunk: Chunk
+) -> WinnerSums:
+    """Search from the rows' last winners, with the codes that the chunk keeps between epochs."""
+    if is_sparse(chunk.X):
+        return find_winners(chunk, prototypes, metric, summarise=add_up)
+    X = chunk.floats()
+    units = check_parameters("prototypes", prototypes.astype(FLOAT64), X.shape[1])
+    tracker = chunk.cache.take() or Tracker(
+        len(X), metric, keep_codes=not is_mapped(chunk.X), settles=False
+    )
+    search, blocks, arguments, workspace = tracker.move_to(X, units)
+    map_threads(search, blocks, *arguments, workspace=workspace)
+    totals = add_up(X, Winners(tracker.labels.astype(np.intp), np.empty(0), np.empty(0, np.intp)))
+    chunk.cache.put(tracker)
+    return totals
 
 
 def _add_up(
@@ -93,7 +125,7 @@ def neighbourhood_means(
 ) -> Array:
     """Return each unit's neighbourhood-weighted mean of the rows. Units that none reaches stay."""
     code = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
-    (n_units, n_features), (sums, counts) = prototypes.shape, totals
+    n_units, (sums, counts) = len(prototypes), totals
     if (
         positions.shape != (n_units, len(period))
         or sums.shape != prototypes.shape
@@ -104,6 +136,46 @@ def neighbourhood_means(
     sources = np.logical_or.reduce(counts, axis=1).nonzero()[0]
     result = np.array(prototypes, float_type(prototypes.dtype), order="C")
     places, sums, counts, period = (readonly(a, FLOAT64) for a in (positions, sums, counts, period))
+    reach = radius * (GAUSSIAN_REACH if code == GAUSSIAN_H else 1) * RADIUS_TOLERANCE
+    if n_units < MIN_TILED_UNITS or reach > np.ptp(places, axis=0).max():
+        _fill_means(code, places, period, radius, sources, sums, counts, result)
+        return result
+
+    def fill_tile(units: Array) -> None:
+        low, high = places[units].min(axis=0), places[units].max(axis=0)
+        apart = np.abs(axes - ((low + high) / 2)[:, None])
+        gaps = np.minimum(apart, period[:, None] - apart) - ((high - low) / 2 + 1e-6)[:, None]
+        gaps = np.square(np.maximum(gaps, 0, out=gaps), out=gaps)
+        near = sources[(gaps.max(axis=0) if code == SQUARE_H else gaps.sum(axis=0)) <= reach**2]
+        if len(near):
+            both, means = np.concatenate([units, near]), result[units]
+            own = [readonly(array[both]) for array in (places, sums, counts)]
+            after = np.arange(len(units), len(both))
+            _fill_means(code, own[0], period, radius, after, own[1], own[2], means)
+            result[units] = means
+
+    # On a large map, each tile of units heeds only the sources within its reach.
+    axes = np.ascontiguousarray(places[sources].T)
+    side = TILE_UNITS ** (1 / len(period))
+    tiles = np.ravel_multi_index(
+        cells := ((places - places.min(axis=0)) // side).astype(int).T, cells.max(axis=1) + 1
+    )
+    order = np.argsort(tiles, kind="stable")
+    map_threads(fill_tile, np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1))
+    return result
+
+
+def _fill_means(
+    code: int,
+    places: Array,
+    period: Array,
+    radius: float,
+    sources: Array,
+    sums: Array,
+    counts: Array,
+    out: Array,
+) -> None:
+    """Write the means of as many of the first units as `out` has."""
     lanes = PANEL_BYTES // FLOAT64.itemsize
     n_columns = round_up(len(sources), lanes)
 
@@ -112,10 +184,9 @@ def neighbourhood_means(
         grid = Grid(code, np.empty((len(period), n_columns)), period)
         workspace = kernels.MeansWorkspace(np.empty((n_rows, n_columns)), np.empty((n_rows, lanes)))
         kernels.neighbourhood_means(
-            grid, places, units.start, radius, sources, sums, counts, workspace, result[units]
+            grid, places, units.start, radius, sources, sums, counts, workspace, out[units]
         )
 
-    unit_work = (n_columns + 1) * (n_features + NEIGHBOURHOOD_FEATURES)
+    unit_work = (n_columns + 1) * (out.shape[1] + NEIGHBOURHOOD_FEATURES)
     max_units = min(BLOCK_WORK // unit_work, CACHE_VALUES // (n_columns + lanes))
-    map_threads(fill, split_rows(n_units, max_units))
-    return result
+    map_threads(fill, split_rows(len(out), max_units))

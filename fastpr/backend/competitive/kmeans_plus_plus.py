@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import kmeans_plus_plus as kernels
 from ..._kernels.competitive.metrics import COSINE
-from ..core.arrays import check_array, dense_rows
+from ..core.arrays import check_array, dense_rows, stored_values
 from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT32,
@@ -16,8 +16,8 @@ from ..core.checks import (
     Array,
     check_choice,
     check_integer,
-    check_size,
     check_some_weight,
+    check_values,
     is_sparse,
 )
 from ..core.chunks import UNWEIGHTED
@@ -102,12 +102,12 @@ def _pick_seeds(
     n_rows, n_trials = X.shape[0], 2 + int(math.log(n_seeds))
     pool = max(min(pool, n_trials * (n_seeds // 2)), n_trials)
     state, trials = (
-        _start_seeding(n_rows, sample_weight, pool, n_trials),
+        start_seeding(n_rows, sample_weight, pool, n_trials),
         np.zeros(n_trials, np.intp),
     )
     n_runs = len(state.run_ends)
     spans = [
-        (runs.start, runs.stop) for runs in split_rows(n_runs, max(MIN_BLOCK_RUNS, n_runs // 8))
+        (runs.start, runs.stop) for runs in split_rows(n_runs, max(MIN_BLOCK_RUNS, n_runs // 128))
     ]
 
     def draw(count: int) -> Array:
@@ -118,9 +118,11 @@ def _pick_seeds(
     seeds = draw(1).tolist()
     # Measured from the first seed, and in this unit, distances are safe in float32.
     centre = dense_rows(X, seeds)[0] * (metric != COSINE)
-    ends = column_moments(X, UNWEIGHTED)
-    check_size(max(-ends.lowest.min(), ends.highest.max()))
-    widest = np.maximum(ends.highest - centre, centre - ends.lowest).max()
+    widest = check_values(stored_values(X))
+    if np.abs(dense_rows(X, [0, n_rows - 1]) - centre).max() < widest * 2.0**-20:
+        # A far column may be constant, and must then not set the unit.
+        ends = column_moments(X, UNWEIGHTED)
+        widest = np.maximum(ends.highest - centre, centre - ends.lowest).max()
     # One far row must leave room below it for the distances among the others.
     headroom = 1.0 if metric == COSINE else SEEDING_HEADROOM
     scale = inverse_power_of_two(widest / headroom, -120 if X.dtype == FLOAT32 else -500, 500)
@@ -143,7 +145,7 @@ def _pick_seeds(
     return np.resize(seeds, n_seeds)
 
 
-def _start_seeding(n_rows: int, sample_weight: Array, pool: int, n_trials: int) -> kernels.Seeding:
+def start_seeding(n_rows: int, sample_weight: Array, pool: int, n_trials: int) -> kernels.Seeding:
     """Return the state before the first seed, in which a row costs its weight."""
     run = kernels.COST_RUN_ROWS
     distances = aligned_empty((pool, round_up(n_rows, run)), FLOAT32)
