@@ -17,6 +17,7 @@ METHODS = {
     "STM diagonal": ({"method": "stm", "layout": "diagonal"}, (75.6, 60.8, 47.6)),
     "STM Hilbert": ({"method": "stm", "layout": "hilbert"}, (76.6, 66.6, 46.0)),
     "STM unsorted": ({"method": "stm", "layout": "none"}, None),
+    "Cosine Delta": ({"method": "delta"}, None),
     "Default": ({}, None),
 }
 

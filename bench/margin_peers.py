@@ -1,4 +1,4 @@
-"""STM and the authorship recipe, which no other library has, built from scikit-learn's scaled."""
+"""STM and an authorship recipe, which no other library has, built from scikit-learn's parts."""
 
 import itertools
 import math
@@ -12,7 +12,8 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 from sklearn.utils import check_array
 
-from fastpr.text._attributor import STYLE_VIEWS
+# The analyzer, the range of n and the number of n-grams of each half of the attributor.
+STYLE_VIEWS = (("char", (2, 5), 10_000), ("word", (1, 2), 2_500))
 
 
 def alternate(matrices, is_first, C):
@@ -74,7 +75,7 @@ class STMOnLibsvm(ClassifierMixin):
 
 
 class AttributorOnSklearn(ClassifierMixin):
-    """The default method, for three or more authors with equally many texts."""
+    """A plainer recipe than ours: a quarter of the n-grams, no cleaning and no calibration."""
 
     def fit(self, texts, authors):
         self.counters_ = [

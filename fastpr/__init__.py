@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from .saving._file import save as save
     from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
     from .text._vectorizer import NgramVectorizer as NgramVectorizer
+    from .text._zeta import zeta as zeta
 
 __version__ = "0.1.1"
 
@@ -74,6 +75,7 @@ _MODULES = {
     ".saving._file": "save load",
     ".text._attributor": "AuthorshipAttributor",
     ".text._vectorizer": "NgramVectorizer",
+    ".text._zeta": "zeta",
 }
 __getattr__, __dir__, __all__ = lazy_names(__name__, _MODULES)
 # `plot` needs an extra, so a star import leaves it out.

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from .. import __version__
 
@@ -18,22 +19,72 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
-def _describe_attribute(parser: argparse.ArgumentParser) -> None:
-    parser.description = (
-        "Say which of some known authors wrote each unknown text. "
-        "The true author is assumed to be among them."
-    )
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def _describe_texts(parser: argparse.ArgumentParser) -> None:
+    """Add the options of both commands on texts."""
     add = parser.add_argument
-    add("known", metavar="KNOWN", help="a folder with a folder of .txt files for each author")
-    add("unknown", metavar="UNKNOWN", nargs="+", help="a text file, or a folder of .txt files")
-    add("--encoding", default="utf-8", help="the encoding of the files (default: utf-8)")
+    add("--report", type=Path, metavar="FILE.html", help="write a page with pictures and details")
     add("--json", dest="as_json", action="store_true", help="print JSON, for programs")
     add(
-        "--method",
-        choices=("default", "svm", "stm"),
-        default="default",
-        help="svm and stm are the published pipelines, which are less accurate",
+        "--encoding",
+        default="utf-8",
+        help="for files that are neither UTF-8 nor UTF-16 with a byte-order mark",
     )
+    add("--distance", choices=("cosine", "burrows"), help="the kind of Delta (default: cosine)")
+    add(
+        "--words",
+        dest="n_words",
+        type=_count,
+        metavar="N",
+        help="how many of the commonest words Delta takes",
+    )
+
+
+def _describe_attribute(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Say which of some known authors, if any, wrote each unknown text."
+    add = parser.add_argument
+    add(
+        "known",
+        type=Path,
+        metavar="KNOWN",
+        help="a folder of Author_Title.txt, or with a folder for each author",
+    )
+    add(
+        "unknown",
+        type=Path,
+        metavar="UNKNOWN",
+        nargs="+",
+        help="a text file, or a folder of .txt files",
+    )
+    add(
+        "--method",
+        choices=("default", "delta", "svm", "stm"),
+        default="default",
+        help="the others are published baselines: less accurate, and without probabilities",
+    )
+    add("--rolling", action="store_true", help="also follow each text window by window")
+    add("--window", type=_count, metavar="N", help="the words in a window (default: up to 2,000)")
+    add("--step", type=_count, metavar="N", help="the words from one window to the next")
+    _describe_texts(parser)
+
+
+def _describe_explore(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Show how some texts group by style. They need no labels."
+    add = parser.add_argument
+    add("corpus", type=Path, metavar="CORPUS", help="a folder of .txt files, or of folders of them")
+    add("--csv", type=Path, metavar="FILE", help="write the table of distances")
+    add(
+        "--zeta",
+        nargs=2,
+        metavar="AUTHOR",
+        help="list the words that one author prefers and avoids against another",
+    )
+    _describe_texts(parser)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -47,6 +98,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands.add_parser("compile", help="fill the compile cache ahead of time")
     commands.add_parser("or-gate", help="print each step of a perceptron that learns OR")
     _describe_attribute(commands.add_parser("attribute", help="say who wrote a text"))
+    _describe_explore(commands.add_parser("explore", help="show how texts group by style"))
     return parser
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ._regions import prototypes as prototypes
     from ._stm import stm_layout as stm_layout
     from ._stm import stm_weights as stm_weights
+    from ._texts import dendrogram as dendrogram
+    from ._texts import rolling as rolling
 
 if find_spec("matplotlib") is None:
     raise ModuleNotFoundError("fastpr.plot needs Matplotlib, which is in fastpr's plot extra")
@@ -30,5 +32,6 @@ _MODULES = {
     "._markov": "decoded_states",
     "._regions": "prototypes decision_regions",
     "._stm": "stm_layout stm_weights",
+    "._texts": "dendrogram rolling",
 }
 __getattr__, __dir__, __all__ = lazy_names(__name__, _MODULES)

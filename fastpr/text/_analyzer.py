@@ -42,6 +42,7 @@ def build_analyzer(options: Any) -> Analyzer:
         preprocessors=steps,
         collapse_whitespace=whitespace,
         splits_at_marks=options.token_pattern is not None,
+        unmasked=_unmasked(options),
     )
     is_plain = options.token_pattern in PLAIN_PATTERNS
     if is_plain and options.tokenizer is None and options.stop_words is None:
@@ -55,6 +56,15 @@ def build_normalizer(options: Any) -> Callable[[str], str]:
     """Return what brings a given n-gram or stop word to the Unicode form of the texts."""
     # Stripping accents leaves some letters decomposed, such as those of Korean.
     return str.__str__ if options.strip_accents == "unicode" else to_nfc
+
+
+def _unmasked(options: Any) -> tuple[str, ...] | None:
+    if options.unmasked is None:
+        return None
+    words = tuple(map(build_normalizer(options), check_texts("unmasked", options.unmasked)))
+    if options.analyzer != "token" and (words or options.analyzer != "char"):
+        raise ValueError("unmasked needs analyzer='token', or if it is empty, 'char'")
+    return words
 
 
 def _preprocess(preprocessor: Callable[[str], str], text: str) -> str:

@@ -1,81 +1,71 @@
 """Who wrote a text, given some texts by each candidate."""
 
-import re
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import Array, check_choice, check_integer, linear_scores, readonly
+from ..backend.core import Array, check_choice, check_integer, check_number, readonly, split_rows
 from ..backend.margin import ORDERS, Layout
-from ..backend.text import check_texts, scaled_rows, unit_rows
+from ..backend.text import Distance
 from ..core._estimator import Classifier, atomic
 from ..core._labels import encode_labels
-from ..margin._stm import STM
-from ..margin._svc import SVC
-from ._profiles import fit_char3gram_profile, fit_style_profile
-from ._wrapping import join_compounds
+from ._cleaning import check_documents, strip_boilerplate
+from ._delta import DeltaScorer, count_of_words, fit_delta
+from ._known import KnownTexts, note_single_works, screen
+from ._profiles import Profile
+from ._ridge import RidgeScorer, fit_ridge
+from ._svm import SVMScorer, fit_svm
+from ._verdicts import Assessment, Evidence, Rolling, Verdict, assess
+from ._words import count_words, windows
 
-DEFAULT_C = {"default": 3.0, "svm": 1.0, "stm": 0.1}
-# The analyzer, the range of n and the number of n-grams of each half of the default.
-STYLE_VIEWS = (("char", (2, 5), 10_000), ("word", (1, 2), 2_500))
-# Training holds 50 kB for each text, twice.
-MAX_KNOWN_TEXTS = 50_000
-# The SVM's cache is its default, and this much for each entry of the kernel matrix, up to a limit.
-BASE_CACHE_MIB, CACHE_BYTES_PER_ENTRY, MAX_CACHE_MIB = 200, 20, 4096
-# Texts that are scored together, as 25 MB of dense rows.
+DEFAULT_C = {"default": 3.0, "delta": 1.0, "svm": 1.0, "stm": 0.1}
+# "svm" and "stm" hold 20 kB for each text, twice. The default holds 300 kB for each author.
+MAX_KNOWN_TEXTS, MAX_AUTHORS = 50_000, 2_000
 TEXTS_AT_ONCE = 500
 
 
-class Evidence(NamedTuple):
-    """An n-gram's share of the winner's lead. One that is absent from the text can have one."""
-
-    ngram: str
-    weight: float
-    occurrences: int
-    analyzer: str
-
-
-def _preprocess(texts: Iterable[str], *, char3gram: bool) -> list[str]:
-    """Return checked texts. The 3-gram methods keep their white space, but for line ends."""
-    prepared = []
-    for position, text in enumerate(check_texts("texts", texts)):
-        text = text.removeprefix("\ufeff")
-        if not text or text.isspace():
-            raise ValueError(f"texts[{position}] is empty")
-        if char3gram:
-            prepared.append(text.replace("\r\n", "\n").replace("\r", "\n"))
-        else:
-            prepared.append(join_compounds(text.strip()))
-    return prepared
+def _is_calibrated(model: Any) -> bool:
+    scorer = vars(model).get("_scorer")
+    if model.method == "default" if scorer is None else isinstance(scorer, RidgeScorer):
+        return True
+    raise AttributeError("probabilities need a fit with method='default'")
 
 
 class AuthorshipAttributor(Classifier, BaseEstimator):
-    """Rank the candidate authors of a text. The true author is assumed to be among them.
+    """Say which candidate wrote a text, if any did, and how sure that is.
 
     Parameters
     ----------
-    method : {"default", "svm", "stm"}, default="default"
-        The default sets character 2- to 5-grams beside words and word pairs, and trains a
-        linear SVM for each author. "svm" and "stm" are the pipelines of Plakias and
-        Stamatatos (2008): the 2,500 commonest 3-grams, and a vote over pairs of authors.
+    method : {"default", "delta", "svm", "stm"}, default="default"
+        The default is ridge regression on n-grams of characters and of words, plain and
+        masked. It alone gives probabilities. "delta" takes the author whose commonest words
+        are nearest. Both ignore typography, boilerplate, copies and the length of the known
+        texts. "svm" and "stm" are the pipelines of Plakias and Stamatatos (2008), which do not.
     C : float, optional
-        The cost of a margin error: by default 3, or 1 for "svm" and 0.1 for "stm".
+        The cost of a training error: by default 3, or 1 for "svm" and 0.1 for "stm".
     layout : {"vertical", "diagonal", "hilbert", "none"}, default="vertical"
-        How "stm" folds the 3-grams into a matrix.
+        How "stm" folds its 3-grams into a matrix.
+    distance : {"cosine", "burrows"}, default="cosine"
+        The kind of Delta.
+    n_words : int, optional
+        How many of the commonest words Delta takes: 2,000, or 150 for "burrows".
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_authors,)
         The sorted authors.
+    notes_ : list of str
+        What was dropped from the known texts, and which authors have only one work.
     profiles_ : list of named tuples
         For each kind of n-gram, its `vectorizer` and each column's `offset` and `scale`.
     coef_ : ndarray of shape (n_models, n_ngrams)
-        The weights of the scaled n-grams: for each author, or for each pair if there
-        are only two or the method votes.
+        Each author's weights, or for "delta" mean z-scores. "svm" and "stm" have a row for
+        each pair of authors.
     classifier_ : SVC, STM or None
         The voting classifier of "svm" and "stm".
 
@@ -88,21 +78,27 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
     ['Ann']
     """
 
-    classifier_: SVC | STM | None
+    _scorer: RidgeScorer | DeltaScorer | SVMScorer
 
     def __init__(
         self,
         *,
-        method: Literal["default", "svm", "stm"] = "default",
+        method: Literal["default", "delta", "svm", "stm"] = "default",
         C: float | None = None,
         layout: Layout = "vertical",
+        distance: Distance = "cosine",
+        n_words: int | None = None,
     ) -> None:
         self.method = method
         self.C = C
         self.layout = layout
+        self.distance = distance
+        self.n_words = n_words
 
     @atomic
-    def fit(self, texts: Iterable[str], authors: ArrayLike) -> Self:
+    def fit(
+        self, texts: Iterable[str], authors: ArrayLike, groups: ArrayLike | None = None
+    ) -> Self:
         """Learn each author's style.
 
         Parameters
@@ -111,85 +107,92 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
             The known texts, at least one by each of two authors.
         authors : array_like of shape (n_texts,)
             Who wrote each.
+        groups : array_like of shape (n_texts,), optional
+            The work that each is part of, such as a chapter's novel. Probabilities are
+            calibrated on held-out works. By default each text is one.
 
         Returns
         -------
         AuthorshipAttributor
             This estimator.
         """
-        default_C = check_choice("method", self.method, DEFAULT_C)
-        check_choice("layout", self.layout, ORDERS)
-        C = default_C if self.C is None else self.C
-        known = _preprocess(texts, char3gram=self.method != "default")
-        if not 0 < len(known) <= MAX_KNOWN_TEXTS:
-            raise ValueError(f"texts must hold 2 to {MAX_KNOWN_TEXTS:,} texts, not {len(known):,}")
-        self.classes_, labels = encode_labels(authors, len(known))
-        if len(self.classes_) < 2:
-            raise ValueError(f"attribution needs at least 2 authors, but got only {self.classes_}")
+        texts = check_documents("texts", texts)
+        if not 0 < len(texts) <= MAX_KNOWN_TEXTS:
+            raise ValueError(f"texts must hold 2 to {MAX_KNOWN_TEXTS:,} texts, not {len(texts):,}")
+        classes, labels = encode_labels(authors, len(texts))
+        if len(classes) < 2:
+            raise ValueError(f"attribution needs at least 2 authors, but got only {classes}")
+        try:
+            works = (
+                np.arange(len(texts)) if groups is None else encode_labels(groups, len(texts))[1]
+            )
+        except ValueError as error:
+            raise ValueError(f"groups must name each text's work: {error}") from None
+        if self.method in ("svm", "stm"):
+            return self._fit(KnownTexts(texts, labels, works), classes, [])
+        known, notes = screen(
+            texts, labels, works.tolist(), [f"texts[{i}]" for i in range(len(texts))]
+        )
+        return self._fit(known, classes, notes)
 
-        if self.method != "default":
-            profile, X = fit_char3gram_profile(known)
-            classifier = (
+    def _fit(
+        self, known: KnownTexts, classes: Array, notes: list[str], *, calibrate: bool = True
+    ) -> Self:
+        C = check_choice("method", self.method, DEFAULT_C)
+        C = C if self.C is None else check_number("C", self.C, 0, strict=True)
+        check_choice("layout", self.layout, ORDERS)
+        n_words = count_of_words(self.distance, self.n_words)
+        if len(classes) > MAX_AUTHORS:
+            raise ValueError(f"there may be {MAX_AUTHORS:,} authors, not {len(classes):,}")
+        if self.method == "default":
+            self._scorer = fit_ridge(known.chunks(), 0.5 / C, calibrate=calibrate)
+        elif self.method == "delta":
+            self._scorer = fit_delta(known.chunks(), n_words, self.distance)
+        else:
+            from .. import STM, SVC  # these alone need Numba
+
+            machine = (
                 SVC(C=C, kernel="linear") if self.method == "svm" else STM(C=C, layout=self.layout)
             )
-            self.profiles_, self.classifier_ = [profile], classifier.fit(X, labels)
-            self._coef = classifier.coef_
-            return self
-
-        has_words = any(re.search(r"\w", text) for text in known)
-        views = [fit_style_profile(known, labels, *view) for view in STYLE_VIEWS[: 1 + has_words]]
-        self.profiles_, self.classifier_ = [profile for profile, _ in views], None
-        X = self._features([counts for _, counts in views])
-        # With room for the whole kernel matrix, all authors share one computation of it.
-        cache_size = min(
-            BASE_CACHE_MIB + CACHE_BYTES_PER_ENTRY * len(X) ** 2 / 2**20, MAX_CACHE_MIB
-        )
-        classifier = SVC(
-            C=C, kernel="linear", multiclass="ovr", class_weight="balanced", cache_size=cache_size
-        )
-        # The bias and the length of the weights favour authors with many texts.
-        weights = classifier.fit(X, labels).coef_
-        lengths = np.sqrt(np.square(weights).sum(axis=1, keepdims=True))
-        self._coef = weights / np.where(lengths > 0, lengths, 1)
+            self._scorer = fit_svm(known.texts, known.labels, machine)
+        self.classes_, self.notes_ = classes, notes + note_single_works(known, classes.tolist())
         return self
+
+    @property
+    def profiles_(self) -> list[Profile]:
+        """The kinds of n-gram."""
+        return self._scorer.profiles
 
     @property
     def coef_(self) -> Array:
         """The weights of the scaled n-grams. They are read-only."""
-        return readonly(self._coef)
+        return readonly(self._scorer.coef)
 
-    def _count(self, texts: list[str], first: int = 0) -> list[Any]:
-        counts = [profile.vectorizer.transform(texts) for profile in self.profiles_]
-        n_known = np.diff(sum(view.indptr for view in counts))
-        if not n_known.all():
-            raise ValueError(
-                f"texts[{first + n_known.argmin()}] shares no n-gram with the known texts"
-            )
-        return counts
+    @property
+    def classifier_(self) -> Any:
+        """The voting classifier, if there is one."""
+        return getattr(self._scorer, "classifier", None)
 
-    def _features(self, counts: list[Any]) -> Array:
-        to_rows = unit_rows if self.classifier_ is None else scaled_rows
-        views = zip(counts, self.profiles_, strict=True)
-        X = np.hstack([to_rows(view, profile.offset, profile.scale) for view, profile in views])
-        X *= len(counts) ** -0.5
-        return X
+    def _prepare(self, texts: Iterable[str]) -> list[str]:
+        check_is_fitted(self)
+        return list(map(self._scorer.prepare, check_documents("texts", texts)))
 
-    def _scores(self, X: Array) -> Array:
-        """Return a column for each author, even if there are two."""
-        if self.classifier_ is None:
-            scores = linear_scores(X, self.coef_, np.zeros(len(self.coef_)))
-        else:
-            scores = self.classifier_.decision_function(X).reshape(len(X), -1)
-        return scores * [-0.5, 0.5] if scores.shape[1] == 1 else scores
+    def _score(self, prepared: list[str]) -> tuple[Array, Array]:
+        scores, n_known = np.empty((len(prepared), len(self.classes_))), np.empty(len(prepared))
+        for block in split_rows(len(prepared), TEXTS_AT_ONCE) if prepared else ():
+            scores[block], n_known[block] = self._scorer.scores(prepared[block])
+        return scores, n_known
 
     def _score_texts(self, texts: Iterable[str]) -> Array:
-        check_is_fitted(self)
-        prepared = _preprocess(texts, char3gram=self.classifier_ is not None)
-        scores = np.empty((len(prepared), len(self.classes_)))
-        for first in range(0, len(prepared), TEXTS_AT_ONCE):
-            block = slice(first, first + TEXTS_AT_ONCE)
-            scores[block] = self._scores(self._features(self._count(prepared[block], first)))
+        scores, n_known = self._score(self._prepare(texts))
+        if not n_known.all():
+            raise ValueError(f"texts[{n_known.argmin()}] shares no n-gram with the known texts")
         return scores
+
+    def _assess(self, prepared: list[str]) -> Assessment:
+        (scores, n_known), scorer = self._score(prepared), self._scorer
+        doubt = scorer.probabilities(prepared, scores) if isinstance(scorer, RidgeScorer) else None
+        return assess(self.classes_.tolist(), scores, n_known, count_words(prepared), doubt)
 
     def decision_function(self, texts: Iterable[str]) -> Array:
         """Score each author for each text.
@@ -202,14 +205,14 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         Returns
         -------
         ndarray of shape (n_texts, n_authors) or (n_texts,)
-            With two authors, a positive score means the second. The default method's
-            scores are cosines, from -1 to 1. They are not probabilities.
+            With two authors, a positive score means the second. Those of "delta" are
+            minus the distances. They are not probabilities.
         """
         scores = self._score_texts(texts)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, texts: Iterable[str]) -> Array:
-        """Name the likeliest author of each text.
+        """Name the likeliest candidate for each text, however unlikely. `verdicts` has the doubt.
 
         Parameters
         ----------
@@ -223,6 +226,81 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         """
         winners = self._score_texts(texts).argmax(axis=1)
         return self.classes_[winners]
+
+    @available_if(_is_calibrated)
+    def predict_proba(self, texts: Iterable[str]) -> Any:
+        """Give each author's probability, supposing that one of the candidates wrote the text.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The texts in question.
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_authors)
+            Each row adds up to 1. Beforehand, all authors are taken to be equally likely.
+        """
+        return self._assess(self._prepare(texts)).probabilities
+
+    @available_if(_is_calibrated)
+    def verify(self, texts: Iterable[str]) -> Any:
+        """Give the probability that each author wrote each text, allowing for outsiders.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The texts in question.
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_authors)
+            What a row lacks of 1 is the probability of an outsider, taken as 1/2 beforehand.
+        """
+        return self._assess(self._prepare(texts)).verifications
+
+    def verdicts(self, texts: Iterable[str]) -> list[Verdict]:
+        """Say who wrote each text, or why no name can be given.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The texts in question.
+
+        Returns
+        -------
+        list of named tuples
+            The `status` is "attributed", "undecided", "none of these" or "too short". With it
+            come the likeliest `author`, the `runner_up`, the `margin` between their scores, the
+            author's `probability` and `verification` if the method has them, and `n_words`.
+        """
+        return self._assess(self._prepare(texts)).verdicts
+
+    def rolling(self, text: str, window: int | None = None, step: int | None = None) -> Rolling:
+        """Attribute a text window by window, to find where its author changes.
+
+        Parameters
+        ----------
+        text : str
+            The text in question.
+        window : int, optional
+            The words in a window: by default a fifth of the text, but from 250 to 2,000.
+        step : int, optional
+            The words from one window to the next: by default a quarter of a window.
+
+        Returns
+        -------
+        named tuple
+            For each window its place in words (`starts`, `stops`), its likeliest author
+            (`authors`), its `verdicts`, and a row of `scores`, `probabilities` and
+            `verifications`, whose columns are `classes`.
+        """
+        self._prepare_one(text)
+        starts, stops, passages = windows(strip_boilerplate(text), window, step)
+        found = self._assess(list(map(self._scorer.prepare, passages)))
+        return Rolling(
+            starts, stops, self.classes_[found.scores.argmax(axis=1)], self.classes_, *found
+        )
 
     def rank(self, texts: Iterable[str]) -> list[list[tuple[Any, float]]]:
         """List the authors of each text, from the likeliest down.
@@ -256,29 +334,21 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
             Each `ngram`, its `weight` in the winner's favour, its `occurrences` in the
             text and its `analyzer`. One that the runner-up uses can count by its absence.
         """
-        check_is_fitted(self)
-        n = check_integer("n", n, 1)
+        n, prepared = check_integer("n", n, 1), self._prepare_one(text)
+        winner, runner_up = np.argsort(-self._score_texts([text])[0], kind="stable")[:2]
+        return [item for item in self._evidence(prepared, winner, runner_up)[:n] if item.weight > 0]
+
+    def _prepare_one(self, text: str) -> str:
         if not isinstance(text, str):
             raise TypeError(f"text must be one string, not {type(text).__name__}")
-        prepared = _preprocess([text], char3gram=self.classifier_ is not None)
-        X = self._features(self._count(prepared))
-        winner, runner_up = np.argsort(-self._scores(X)[0], kind="stable")[:2]
-        shares = X[0] * self._weights_between(winner, runner_up)
-        columns = [
-            column for profile in self.profiles_ for column in profile.occurrences(prepared[0])
-        ]
-        return [
-            Evidence(columns[i][0], float(shares[i]), *columns[i][1:])
-            for i in np.argsort(-shares, kind="stable")[:n]
-            if shares[i] > 0
-        ]
+        return self._prepare([text])[0]
 
-    def _weights_between(self, winner: int, loser: int) -> Array:
-        if len(self.classes_) == 2:
-            return self.coef_[0] * (winner - loser)
-        if self.classifier_ is None:
-            return self.coef_[winner] - self.coef_[loser]
-        return self.coef_[self.classifier_._machine_of(winner, loser)] * np.sign(loser - winner)
+    def _evidence(self, prepared: str, winner: int, loser: int) -> list[Evidence]:
+        """Return every n-gram, from the most for one author to the most for another."""
+        weights = self._scorer.lead(prepared, winner, loser)
+        columns = [column for profile in self.profiles_ for column in profile.occurrences(prepared)]
+        order = np.argsort(-weights, kind="stable").tolist()
+        return [Evidence(columns[i][0], float(weights[i]), *columns[i][1:]) for i in order]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -38,6 +38,7 @@ FIXED_BY_FIT = (
     "token_pattern",
     "tokenizer",
     "stop_words",
+    "unmasked",
 )
 # Hash tables are kept apart from the vectorizers, whose state must stay plain enough to pickle.
 _vocabularies: "weakref.WeakKeyDictionary[Any, FixedVocabulary]" = weakref.WeakKeyDictionary()
@@ -50,8 +51,9 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     Parameters
     ----------
-    analyzer : {"char", "char_wb", "word"}, default="char"
-        Take characters, characters within space-padded words, or words.
+    analyzer : {"char", "char_wb", "word", "token"}, default="char"
+        Take characters, characters within space-padded words, words, or tokens: words of any
+        length, punctuation marks and ideographs.
     ngram_range : (int, int), default=(1, 1)
         The least and the greatest n, from 1 to 64.
     lowercase : bool, default=True
@@ -81,6 +83,9 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         Splits a text into words, in place of `token_pattern`.
     stop_words : "english" or collection of str, optional
         Words to skip.
+    unmasked : collection of str, optional
+        With "token", every word but these becomes "*". With "char" it must be empty, and
+        every letter and digit does.
 
     Attributes
     ----------
@@ -103,7 +108,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def __init__(
         self,
         *,
-        analyzer: Literal["char", "char_wb", "word"] = "char",
+        analyzer: Literal["char", "char_wb", "word", "token"] = "char",
         ngram_range: tuple[int, int] = (1, 1),
         lowercase: bool = True,
         whitespace: Literal["collapse", "keep"] = "collapse",
@@ -119,6 +124,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         token_pattern: str | None = None,
         tokenizer: Callable[[str], Iterable[str]] | None = None,
         stop_words: Iterable[str] | None = None,
+        unmasked: Iterable[str] | None = None,
     ) -> None:
         self.analyzer = analyzer
         self.ngram_range = ngram_range
@@ -136,6 +142,7 @@ class NgramVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.token_pattern = token_pattern
         self.tokenizer = tokenizer
         self.stop_words = stop_words
+        self.unmasked = unmasked
 
     @atomic
     def fit(self, raw_documents: Iterable[str], y: Any = None) -> Self:

@@ -1,3 +1,5 @@
+import dataclasses
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -9,8 +11,8 @@ from ..cases import VECTORS, Case
 from .test_attributor import HABITS, known
 
 
-def texts():
-    written, authors = known(HABITS)
+def texts(n_words=300):
+    written, authors = known(HABITS, 2 if n_words > 300 else 4, n_words)
     return np.array(written, object), authors
 
 
@@ -45,6 +47,7 @@ def vectorizer(**settings):
             "token_pattern": r"\S+",
             "tokenizer": str.split,
             "stop_words": ["the"],
+            "unmasked": ["of"],
         },
         fit_parameters={"max_features": 3, "min_df": 5, "max_df": 0.5},
     )
@@ -60,6 +63,8 @@ def attributor(method, **keywords):
             "method": "stm" if method == "default" else "default",
             "C": 0.01,
             "layout": "hilbert",
+            "distance": "burrows",
+            "n_words": 3,
         },
         **keywords,
     )
@@ -69,8 +74,13 @@ CASES = {
     "NgramVectorizer": vectorizer(),
     "NgramVectorizer words": vectorizer(analyzer="word"),
     "NgramVectorizer stop words": vectorizer(analyzer="word", stop_words="english"),
+    "NgramVectorizer masked": vectorizer(analyzer="token", unmasked=["the"]),
     "NgramVectorizer vocabulary": vectorizer(vocabulary=["e", "w"]),
     "AuthorshipAttributor": attributor("default"),
+    "AuthorshipAttributor calibrated": dataclasses.replace(
+        attributor("default"), data=lambda: texts(2000)
+    ),
+    "AuthorshipAttributor delta": attributor("delta"),
     "AuthorshipAttributor svm": attributor("svm"),
     "AuthorshipAttributor stm": attributor("stm"),
 }

@@ -6,23 +6,24 @@ import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
+from threadpoolctl import threadpool_limits
 
 from fastpr import AuthorshipAttributor, threads
 
 from ..datasets import data_path, load_texts
 
-METHODS = ["default", "svm", "stm"]
+METHODS = ["default", "delta", "svm", "stm"]
 HABITS = {"Ann": "whilst", "Bo": "gonna", "Zoë": "déjà"}
 COMMON = "the of and well-known a to in it was we they that river house, day. Then"
 
 
-def written_by(author, seed):
+def written_by(author, seed, n_words=300):
     words = [*COMMON.split(), HABITS[author]]
-    return " ".join(np.random.default_rng([seed, len(HABITS[author])]).choice(words, 300))
+    return " ".join(np.random.default_rng([seed, len(HABITS[author])]).choice(words, n_words))
 
 
-def known(authors, count=4):
-    return [written_by(a, s) for a in authors for s in range(count)], np.repeat(
+def known(authors, count=4, n_words=300):
+    return [written_by(a, s, n_words) for a in authors for s in range(count)], np.repeat(
         list(authors), count
     )
 
@@ -56,11 +57,14 @@ def test_the_form_of_a_text_changes_nothing():
 
 
 def test_threads_change_no_bit():
-    def weights(n):
-        with threads(n):
-            return AuthorshipAttributor().fit(*known(HABITS, 60)).coef_
+    texts, authors = known(HABITS, 20, 3000)
 
-    np.testing.assert_array_equal(weights(1), weights(2))
+    def answers(n):
+        with threads(n), threadpool_limits(n):
+            model = AuthorshipAttributor().fit(texts, authors)
+            return model.coef_.tobytes(), model.verify(texts[::7]).tobytes()
+
+    assert answers(1) == answers(2)
 
 
 def test_one_text_each_no_words_and_twins():
@@ -68,6 +72,7 @@ def test_one_text_each_no_words_and_twins():
     assert model.fit(*known(HABITS, 1)).predict([written_by("Bo", 9)]) == ["Bo"]
     assert model.fit(["?!?!", "😀😀😀"], [1, 2]).predict(["😀😀"]) == [2]
     assert model.fit(["same", "same"], [1, 2]).decision_function(["same"]) == [0]
+    assert model.predict_proba([]).shape == (0, 2)
     assert model.predict([]).shape == (0,)
     assert cross_val_score(model, *known(HABITS), cv=2).mean() == 1
 
@@ -83,6 +88,12 @@ def test_bad_input_is_named():
     ):
         with pytest.raises(ValueError, match=message):
             model.fit(texts, list(authors))
+    with pytest.raises(ValueError, match="groups must"):
+        model.fit(["one", "two"], ["a", "b"], [1])
+    with pytest.raises(TypeError, match="not a dict"):
+        model.fit({"one.txt": "one", "two.txt": "two"}, ["a", "b"])
+    with pytest.raises(ValueError, match="2,000 authors"):
+        model.fit(list(map(str, range(2001))), list(map(str, range(2001))))
     with pytest.raises(ValueError, match="layout must be one of"):
         AuthorshipAttributor(layout="spiral").fit(*known(HABITS))
     with pytest.raises(TypeError, match="not one str"):
@@ -100,7 +111,7 @@ def test_the_disputed_federalist_papers_are_madisons():
 @pytest.mark.parametrize(
     ("method", "floors"),
     [
-        ("default", (79, 70, 66)),
+        ("default", (81, 70, 66)),
         ("svm", np.subtract((80.8, 64.4, 48.2), 3.5)),
         ("stm", np.subtract((78.0, 68.0, 51.2), 3.5)),
     ],

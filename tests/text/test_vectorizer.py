@@ -211,3 +211,16 @@ def test_a_vectorizer_that_was_changed_since_its_fit_is_not_saved(tmp_path):
     save(vectorizer, tmp_path / "model")
     with pytest.raises(ValueError, match="lowercase has changed"):
         save(vectorizer.set_params(lowercase=False), tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"analyzer": "token"}, [*"a,", "well", "-", "known", "किताब", *"中文!!"]),
+        ({"analyzer": "token", "unmasked": ["well"]}, [*"*,", "well", *"-****!!"]),
+        ({"unmasked": []}, list("*, ****-***** ***** **!!")),
+    ],
+)
+def test_tokens_and_masks(settings, expected):
+    counts = counts_by_ngram(NgramVectorizer(**settings), ["A, well-known किताब 中文!!"])
+    assert counts == {token: [expected.count(token)] for token in expected}

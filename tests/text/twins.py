@@ -34,7 +34,7 @@ def draw_ngrams(rng, dtype):
     arguments = {
         "texts": texts,
         "ngram_range": (min_n, min_n + pick(rng, 0, 0, 1, 3)),
-        "analyzer": pick(rng, "char", "char_wb", "word"),
+        "analyzer": pick(rng, "char", "char_wb", "word", "token"),
         "min_word_length": pick(rng, 1, 2, 3),
         "normalize": pick(rng, False, True),
         "dtype": pick(rng, dtype, np.int32, np.int64),
@@ -60,7 +60,7 @@ def draw_vectorize(rng, dtype):
     if rng.random() < 0.1:
         # Texts that fill a batch each, for several rounds and several threads' vocabularies.
         texts += [f"{'w' * 999} {k} " + " " * BATCH_LENGTH for k in range(10)]
-    kind, min_n = pick(rng, "char", "char_wb", "word", "word"), pick(rng, 1, 2, 3)
+    kind, min_n = pick(rng, "char", "char_wb", "word", "word", "token"), pick(rng, 1, 2, 3)
     tokenizer = pick(rng, None, str.split, re.compile(" ").split) if kind == "word" else None
     analyzer = Analyzer(
         kind,
@@ -70,6 +70,9 @@ def draw_vectorize(rng, dtype):
         preprocessors=pick(rng, [], [str.upper], [str.strip, str.title]),
         collapse_whitespace=pick(rng, False, True) or len(texts) > 9,
         tokenizer=tokenizer if len(texts) < 10 else None,
+        unmasked=pick(rng, None, ("a", "ab", "xx", "中")[: 4 * (kind == "token")])
+        if kind in ("char", "token")
+        else None,
         splits_at_marks=pick(rng, False, True),
     )
     arguments = {

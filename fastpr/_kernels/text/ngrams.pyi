@@ -10,6 +10,7 @@ class Unit(IntEnum):
     WORDS = 2
     ALPHANUMERICS = 3
     TOKENS = 4
+    GIVEN_TOKENS = 5
 
 def extends_word(character: str) -> bool: ...
 
@@ -32,5 +33,6 @@ class Counter:
         max_n: int,
         min_word_length: int,
         collapse_whitespace: bool,
+        unmasked: Iterable[str] | None,
     ) -> None: ...
     def count(self, texts: list[str]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...

@@ -33,10 +33,12 @@ cpdef enum Unit:
     PADDED_WORDS
     WORDS  # with their combining marks
     ALPHANUMERICS  # what Python's \w+ matches
-    TOKENS  # each ended by the text's last character
+    TOKENS  # words, and every other character but white space
+    GIVEN_TOKENS  # each ended by the text's last character
 
 cdef enum:
     SPACE = 32
+    MASK = 42  # an asterisk
     FIRST_MARK = 0x300
     # Units that are laid out at a time, and n-grams between checks for Ctrl-C.
     MAX_UNITS = 1024
@@ -76,6 +78,15 @@ cdef inline int is_mark(uint32_t point) except -1 nogil:
     return IS_MARK[point] > 0
 
 
+cdef inline bint is_alphanumeric(uint32_t point) noexcept nogil:
+    return LATIN_IS_WORD[point] if point < 256 else Py_UNICODE_ISALNUM(point)
+
+
+cdef inline bint is_ideograph(uint32_t point) noexcept nogil:
+    """Tell whether this is of Chinese or Japanese, which put no spaces between words."""
+    return 0x3040 <= point < 0xA000 or 0x20000 <= point < 0x40000
+
+
 cdef inline Py_ssize_t encode(uint32_t point, uint8_t* out) noexcept nogil:
     """Write a code point as UTF-8, and return its length in bytes."""
     cdef Py_ssize_t i, length
@@ -104,6 +115,8 @@ cdef class Counter:
     cdef int unit
     cdef Py_ssize_t min_n, max_n, min_word_length
     cdef bint collapse_whitespace
+    cdef bint masks
+    cdef Vocabulary unmasked  # the tokens that a mask spares
     cdef int64_t n_counted  # n-grams so far, known to the vocabulary or not
     cdef int64_t next_check
     cdef Buffer run  # the units that n-grams are cut from
@@ -116,11 +129,12 @@ cdef class Counter:
 
     def __cinit__(
         self, Vocabulary vocabulary, check_cancelled, int unit, Py_ssize_t min_n, Py_ssize_t max_n,
-        Py_ssize_t min_word_length, bint collapse_whitespace,
+        Py_ssize_t min_word_length, bint collapse_whitespace, unmasked,
     ):
+        self.masks, self.unmasked = unmasked is not None, Vocabulary(unmasked or (), fixed=True)
         self.vocabulary, self.unit, self.collapse_whitespace = vocabulary, unit, collapse_whitespace
         self.min_n, self.max_n, self.check_cancelled = min_n, max_n, check_cancelled
-        self.min_word_length = min_word_length if unit in (WORDS, ALPHANUMERICS) else unit != TOKENS
+        self.min_word_length = min_word_length if unit in (WORDS, ALPHANUMERICS) else unit != GIVEN_TOKENS
         self.next_check = SIGNAL_INTERVAL
         reserve(&self.run, 4 * MAX_UNITS + STRIDE)
         self.reserve_counts()
@@ -188,7 +202,7 @@ cdef class Counter:
         """Make a unit of each character."""
         cdef Py_ssize_t at = 0, i, stop, n_units, end
         cdef uint32_t point, before = 0
-        cdef bint collapse_whitespace = self.collapse_whitespace
+        cdef bint collapse_whitespace = self.collapse_whitespace, masks = self.masks
         cdef uint8_t* run = self.run.bytes
         while at < length:
             n_units, end = self.n_units, self.offsets[self.n_units]
@@ -199,6 +213,8 @@ cdef class Counter:
                     point = fold_space(point)
                     if (point ^ SPACE) | (before ^ SPACE) == 0:
                         continue
+                if masks and (is_alphanumeric(point) or is_mark(point)):
+                    point = MASK
                 end += encode(point, run + end)
                 n_units += 1
                 self.offsets[n_units], before = end, point
@@ -213,11 +229,13 @@ cdef class Counter:
 
     cdef inline int add_word(self, const point_t* word, Py_ssize_t length) except -1 nogil:
         """Make one unit of a word and a space."""
-        cdef Py_ssize_t i, end = self.offsets[self.n_units]
+        cdef Py_ssize_t i, start = self.offsets[self.n_units], end = start
         reserve(&self.run, end + 4 * length + 1 + STRIDE)
         cdef uint8_t* run = self.run.bytes
         for i in range(length):
             end += encode(word[i], run + end)
+        if self.masks and is_alphanumeric(word[0]) and self.unmasked.find(run + start, end - start) == UNKNOWN:
+            run[start], end = MASK, start + 1
         run[end] = SPACE
         self.n_units += 1
         self.offsets[self.n_units] = end + 1
@@ -234,8 +252,8 @@ cdef class Counter:
 
     cdef inline bint in_word(self, uint32_t point, uint32_t last) noexcept nogil:
         if self.unit == WORDS or self.unit == ALPHANUMERICS:
-            return LATIN_IS_WORD[point] if point < 256 else Py_UNICODE_ISALNUM(point)
-        return point != last if self.unit == TOKENS else fold_space(point) != SPACE
+            return is_alphanumeric(point)
+        return point != last if self.unit == GIVEN_TOKENS else fold_space(point) != SPACE
 
     cdef int read_words(self, const point_t* text, Py_ssize_t length) except -1 nogil:
         cdef Py_ssize_t at = 0, start
@@ -255,9 +273,26 @@ cdef class Counter:
             at += 1
         return 0
 
+    cdef int read_tokens(self, const point_t* text, Py_ssize_t length) except -1 nogil:
+        cdef Py_ssize_t at = 0, start
+        cdef bint is_word
+        while at < length:
+            start, at = at, at + 1
+            if fold_space(text[start]) == SPACE:
+                continue
+            is_word = is_alphanumeric(text[start]) and not is_ideograph(text[start])
+            while at < length and (
+                is_word and is_alphanumeric(text[at]) and not is_ideograph(text[at]) or is_mark(text[at])
+            ):
+                at += 1
+            self.add_word(text + start, at - start)
+        return 0
+
     cdef int read(self, const point_t* text, Py_ssize_t length) except -1 nogil:
         if self.unit == CHARACTERS:
             self.add_characters(text, length)
+        elif self.unit == TOKENS:
+            self.read_tokens(text, length)
         else:
             self.read_words(text, length)
         return self.flush(0)

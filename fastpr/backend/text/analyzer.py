@@ -12,7 +12,12 @@ import numpy as np
 from ..._kernels.text.ngrams import Unit, extends_word
 from ..core.checks import check_choice, check_integer
 
-UNITS = {"char": Unit.CHARACTERS, "char_wb": Unit.PADDED_WORDS, "word": Unit.WORDS}
+UNITS = {
+    "char": Unit.CHARACTERS,
+    "char_wb": Unit.PADDED_WORDS,
+    "word": Unit.WORDS,
+    "token": Unit.TOKENS,
+}
 # Far fewer than the units that the kernel lays out at a time.
 MAX_NGRAM_LENGTH = 64
 # Keeps every count within 32 bits.
@@ -22,7 +27,7 @@ MAX_TEXT_LENGTH = 2**30
 class Analyzer(NamedTuple):
     """The steps from a text to its n-grams."""
 
-    kind: str  # "char", "char_wb" or "word"
+    kind: str  # "char", "char_wb", "word" or "token"
     min_n: int
     max_n: int
     min_word_length: int
@@ -30,12 +35,13 @@ class Analyzer(NamedTuple):
     collapse_whitespace: bool = False
     tokenizer: Callable[[str], Iterable[str]] | None = None  # finds words in the kernel's place
     splits_at_marks: bool = False  # as Python's \w does
+    unmasked: tuple[str, ...] | None = None  # other words, or all letters, become asterisks
 
     @property
     def unit(self) -> Unit:
         """What the kernel makes n-grams of."""
         if self.tokenizer is not None:
-            return Unit.TOKENS
+            return Unit.GIVEN_TOKENS
         unit = UNITS[self.kind]
         return Unit.ALPHANUMERICS if unit == Unit.WORDS and self.splits_at_marks else unit
 

@@ -27,7 +27,7 @@ def count_ngrams(
     texts: Iterable[str],
     ngram_range: tuple[int, int] = (3, 3),
     *,
-    analyzer: Literal["char", "char_wb", "word"] = "char",
+    analyzer: Literal["char", "char_wb", "word", "token"] = "char",
     vocabulary: Iterable[str] | None = None,
     min_word_length: int = 2,
     normalize: bool = True,
@@ -41,11 +41,11 @@ def count_ngrams(
         Read once. Each may have up to 2**30 characters.
     ngram_range : (int, int), default=(3, 3)
         The least and the greatest n, from 1 to 64.
-    analyzer : {"char", "char_wb", "word"}, default="char"
+    analyzer : {"char", "char_wb", "word", "token"}, default="char"
         "char" takes code points. "char_wb" takes them within each run of
         non-space characters, with a space added at both ends. "word" takes runs
         of letters, digits and underscores with their combining marks, and joins
-        them with one space.
+        them with one space. "token" also takes each punctuation mark and ideograph.
     vocabulary : iterable of str, optional
         Count only these n-grams, as columns in this order. A set is sorted first,
         and a mapping gives each n-gram's column.
@@ -159,7 +159,7 @@ def count_batches(
     The pairs of all batches lie end to end in one array, their `base`.
     """
     _, min_n, max_n, min_word_length, _, collapse_whitespace, *_ = analyzer
-    options = (analyzer.unit, min_n, max_n, min_word_length, collapse_whitespace)
+    options = (analyzer.unit, min_n, max_n, min_word_length, collapse_whitespace, analyzer.unmasked)
     idle = fixed.idle_counters.setdefault(options, []) if fixed else []
     store = np.empty(0, np.uint64)
     stored: list[tuple[Vocabulary, slice, Array, Array]] = []

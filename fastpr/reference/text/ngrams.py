@@ -16,12 +16,30 @@ def windows(items: Any, sizes: Iterable[int]) -> list[Any]:
     return [items[i : i + n] for n in sizes for i in range(len(items) - n + 1)]
 
 
+def is_mark(character: str) -> bool:
+    """Tell whether this is a combining mark or a joiner."""
+    return unicodedata.category(character).startswith("M") or character in "\u200c\u200d"
+
+
+def tokens_of(text: str) -> list[str]:
+    """Return the words, ideographs and punctuation marks."""
+
+    def kind(character: str) -> str:
+        if is_mark(character):
+            return "m"
+        if re.match(r"[^\W\u3040-\u9fff\U00020000-\U0003ffff]", character):
+            return "w"
+        return " " if character.isspace() else "."
+
+    kinds = "".join(map(kind, text))
+    return [text[slice(*found.span())] for found in re.finditer(r"w[wm]*|\Sm*", kinds)]
+
+
 def words_of(text: str) -> list[str]:
     """Return the runs of letters, digits and underscores, with the marks and joiners on them."""
     words = [""]
     for character in text:
-        is_mark = unicodedata.category(character).startswith("M") or character in "\u200c\u200d"
-        if re.match(r"\w", character) or (is_mark and words[-1]):
+        if re.match(r"\w", character) or (is_mark(character) and words[-1]):
             words[-1] += character
         else:
             words.append("")
@@ -31,11 +49,18 @@ def words_of(text: str) -> list[str]:
 def ngrams_of(text: str, analyzer: Any) -> list[str]:
     """Return the n-grams of one text, each as often as it occurs."""
     kind, min_n, max_n, min_word_length, preprocessors, collapse_whitespace = analyzer[:6]
-    tokenizer, splits_at_marks = analyzer[6:]
+    tokenizer, splits_at_marks, unmasked = analyzer[6:]
     sizes = range(min_n, max_n + 1)
     for preprocess in preprocessors:
         text = preprocess(text)
+    if kind == "token":
+        tokens = tokens_of(text)
+        if unmasked is not None:
+            tokens = ["*" if re.match(r"\w", t) and t not in unmasked else t for t in tokens]
+        return [" ".join(run) for run in windows(tokens, sizes)]
     if kind == "char":
+        if unmasked is not None:
+            text = "".join("*" if re.match(r"\w", c) or is_mark(c) else c for c in text)
         return windows(re.sub(r"\s+", " ", text) if collapse_whitespace else text, sizes)
     if kind == "word":
         words = re.findall(r"\w+", text) if splits_at_marks else words_of(text)
@@ -69,7 +94,7 @@ def vectorize(
 
     Examples
     --------
-    >>> vectorize(["we  win"], ("char", 5, 5, 1, [], True, None, False), int)[1:]
+    >>> vectorize(["we  win"], ("char", 5, 5, 1, [], True, None, False, None), int)[1:]
     (['e win', 'we wi'], [2])
     """
     rows = [Counter(ngrams_of(text, analyzer)) for text in texts]
@@ -112,5 +137,5 @@ def count_ngrams(
     elif isinstance(vocabulary, Set):
         vocabulary = sorted(vocabulary)
     fixed = None if vocabulary is None else SimpleNamespace(ngrams=list(map(normal, vocabulary)))
-    steps = (analyzer, *ngram_range, min_word_length, [normal], False, None, False)
+    steps = (analyzer, *ngram_range, min_word_length, [normal], False, None, False, None)
     return vectorize(texts, steps, dtype, fixed)[:2]
