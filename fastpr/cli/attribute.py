@@ -1,5 +1,6 @@
 """``fastpr attribute``: who wrote each text, and how far to trust the answer."""
 
+import collections
 import contextlib
 import itertools
 import json
@@ -59,20 +60,20 @@ def cross_validate(model: Any, known: Any) -> dict[str, Any]:
     return {"accuracy": accuracy, "right": right, "tested": tested, "by_author": by_author}
 
 
+def _name_in(verdict: Any) -> Any:
+    return verdict.author if verdict.status in ("attributed", "undecided") else None
+
+
 def passages(windows: Any) -> list[dict[str, Any]]:
-    """Return the runs of windows with one verdict. Runs meet between two windows' middles."""
+    """Return the runs of windows with one likeliest author, each with its commonest verdict."""
     middles = ((windows.starts + windows.stops) // 2).tolist()
     edges = [0, *((a + b) // 2 for a, b in itertools.pairwise(middles)), int(windows.stops[-1])]
     found, first = [], 0
-    for (status, author), run in itertools.groupby(
-        (verdict.status, verdict.author if verdict.status in ("attributed", "undecided") else None)
-        for verdict in windows.verdicts
-    ):
-        last = first + len(list(run))
-        found.append(
-            {"start": edges[first], "stop": edges[last], "verdict": status, "author": author}
-        )
-        first = last
+    for author, run in itertools.groupby(windows.verdicts, _name_in):
+        statuses = [verdict.status for verdict in run]
+        start, first = edges[first], first + len(statuses)
+        status = max(statuses, key=collections.Counter(statuses).__getitem__)
+        found.append({"start": start, "stop": edges[first], "verdict": status, "author": author})
     return found
 
 
@@ -139,7 +140,7 @@ def _inquire(
 def conclusion(entry: dict[str, Any]) -> str:
     """Return the author of a text or a passage, or why there is none."""
     if entry["verdict"] == "undecided":
-        return f"undecided ({entry['author']}?)"
+        return f"{entry['author']} (undecided)"
     return entry["author"] if entry["verdict"] == "attributed" else entry["verdict"]
 
 

@@ -104,7 +104,7 @@ LAYOUTS = {
             "notes_": listed(TEXT),
             "coef": floats(None, "d"),
             "profiles": PROFILES,
-            "method": METHOD,
+            "method": such_that(METHOD, lambda one, _: len(one) in (1, 3), "is of two kinds"),
         },
         dump=_dump_scorer,
         restore=_restore_scorer,

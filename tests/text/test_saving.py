@@ -39,7 +39,7 @@ def test_a_profile_of_the_wrong_length_is_refused(field, tmp_path):
     [
         (lambda state, _: state["profiles"].pop(), "do not match the coefficients"),
         (lambda state, _: state["profiles"][0]["fields"].update(vectorizer=None), "not a fitted"),
-        (lambda state, _: state["method"]["fields"].update(classifier=1), "not a fitted"),
+        (lambda state, _: state["method"]["fields"].update(classifier=1), "two kinds"),
     ],
 )
 def test_a_missing_profile_or_model_is_refused(change, message, tmp_path):
