@@ -207,9 +207,9 @@ def run(
         inquiry = _inquire(documents, paths, encoding, finder.notes, sizes, settings)
     except ValueError as error:
         raise InputError(error) from None
-    show_notes(inquiry.result["notes"])
-    show([json.dumps(inquiry.result, indent=2)] if as_json else _lines(inquiry.result))
     if report:
         from ._report import attribution_page
 
         write(report, attribution_page(inquiry))
+    show_notes(inquiry.result["notes"])
+    show([json.dumps(inquiry.result, indent=2)] if as_json else _lines(inquiry.result))

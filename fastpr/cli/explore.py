@@ -195,6 +195,12 @@ def run(
         )
     except ValueError as error:
         raise InputError(error) from None
+    if csv:
+        write(csv, distances_as_csv(names, survey.clusters.distances))
+    if report:
+        from ._report import exploration_page
+
+        write(report, exploration_page(survey))
     show_notes(survey.result["notes"])
     if as_json:
         show([json.dumps(survey.result, indent=2)])
@@ -204,9 +210,3 @@ def run(
             "--report FILE.html draws a tree, a PCA plot and a map; --csv FILE writes distances.",
         ]
         show(_lines(survey.result) + hint * (not report and not csv))
-    if csv:
-        write(csv, distances_as_csv(names, survey.clusters.distances))
-    if report:
-        from ._report import exploration_page
-
-        write(report, exploration_page(survey))

@@ -162,7 +162,9 @@ def named_points(points: Array, names: Sequence[str], groups: Sequence[str]) -> 
 def named_units(som: Any, X: Array, names: Sequence[str]) -> Any:
     """Write the names of rows in their units, on a map's U-matrix."""
     ax, winners = u_matrix(som, cmap="Blues", ax=axes(None, (9, 7.5))), som.winners(X)
-    ax.collections[0].set_alpha(0.5)
+    # The darker half of the colours would hide the names.
+    low, high = ax.collections[0].get_clim()
+    ax.collections[0].set_clim(low, 2 * high - low)
     ax.set_title("")
     centres = _centres(som)
     width = int(LETTERS_ACROSS / np.sqrt(len(centres)))
