@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .linear._minimum_distance import MinimumDistanceClassifier as MinimumDistanceClassifier
     from .linear._perceptron import Perceptron as Perceptron
     from .linear._two_layer import TwoLayerPerceptron as TwoLayerPerceptron
+    from .margin._linear_svc import LinearSVC as LinearSVC
     from .margin._stm import STM as STM
     from .margin._svc import SVC as SVC
     from .markov._categorical import CategoricalHMM as CategoricalHMM
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from .saving._file import save as save
     from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
     from .text._vectorizer import NgramVectorizer as NgramVectorizer
+    from .text._zeta import zeta as zeta
 
 __version__ = "0.2.0"
 
@@ -63,6 +65,7 @@ _MODULES = {
     ".linear._minimum_distance": "MinimumDistanceClassifier",
     ".linear._perceptron": "Perceptron",
     ".linear._two_layer": "TwoLayerPerceptron",
+    ".margin._linear_svc": "LinearSVC",
     ".margin._stm": "STM",
     ".margin._svc": "SVC",
     ".markov._categorical": "CategoricalHMM",
@@ -74,6 +77,7 @@ _MODULES = {
     ".saving._file": "save load",
     ".text._attributor": "AuthorshipAttributor",
     ".text._vectorizer": "NgramVectorizer",
+    ".text._zeta": "zeta",
 }
 __getattr__, __dir__, __all__ = lazy_names(__name__, _MODULES)
 # `plot` needs an extra, so a star import leaves it out.

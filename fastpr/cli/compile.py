@@ -100,6 +100,7 @@ def _features() -> None:
     )
     large = np.random.default_rng(0).random((MIN_FLOAT32_PCA_WORK // 200**2 + 1, 200), np.float32)
     fastpr.PCA(2).fit(large)
+    fastpr.backend.hebbian_sums(large, large[:1], single_precision=True)
 
 
 def _bayes_and_boosting() -> None:
@@ -115,15 +116,17 @@ def _margin() -> None:
         fastpr.SVC(max_iter=50, tol=1e-9),
         fastpr.SVC(max_iter=50, kernel="linear"),
         fastpr.STM(max_iter=1),
+        fastpr.LinearSVC(),
+        fastpr.LinearSVC(penalty="l1", max_iter=2),
+        fastpr.LinearSVC(multi_class="crammer_singer", max_iter=1),
     )
     for dtype in DTYPES:
-        X = _tables(dtype, with_sparse=False)[0]
-        y = np.arange(len(X)) % 2
-        fastpr.SVC(kernel="precomputed").fit(X @ X.T, y).predict(X @ X.T)
-        # Machines that share a whole matrix, with values of either precision.
-        fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
-        # A warm start, as STM makes on large problems.
-        fastpr.backend.solve_svm(X, 2 * y - 1, alpha=np.ones(len(X)))
+        for X in _tables(dtype, with_sparse=False):
+            y, K = np.arange(len(X)) % 2, X @ X.T
+            fastpr.SVC(max_iter=50, kernel="precomputed").fit(K, y).predict(K)
+            # Machines that share a whole matrix, and a warm start.
+            fastpr.SVC(max_iter=50, multiclass="ovr").fit(X, np.arange(len(X)) % 3)
+            fastpr.backend.solve_svm(X, 2 * y - 1, kernel="rbf", alpha=np.ones(len(X)), max_iter=50)
 
 
 def _text() -> None:
@@ -160,7 +163,7 @@ FAMILIES = {
     "k-means, LVQ, maps": _competitive,
     "feature analysis, PCA, LDA": _features,
     "naive Bayes, AdaBoost": _bayes_and_boosting,
-    "SVC, STM": _margin,
+    "SVC, LinearSVC, STM": _margin,
     "authorship": _text,
     "Markov models": _markov,
 }
