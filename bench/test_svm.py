@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastpr
-from fastpr.text._profiles import fit_char3gram_profile
+from fastpr.text._svm import fit_svm
 
 from .margin_peers import STMOnLibsvm
 from .race import OURS, Race, as_test
@@ -56,7 +56,8 @@ test_svc = as_test(
 
 def trigrams(dtype):
     texts, authors, _, _ = authored()
-    return fit_char3gram_profile(texts)[1].astype(dtype), authors
+    scorer = fit_svm(texts, authors, fastpr.SVC(kernel="linear"))
+    return scorer._features(texts)[0].astype(dtype), authors
 
 
 def our_stm(data):
