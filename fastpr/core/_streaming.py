@@ -31,7 +31,8 @@ def _merge(earlier: Any, later: Any) -> Any:
     return earlier.merge(later)
 
 
-def _classes_of(chunk: Chunk) -> Array:
+def chunk_classes(chunk: Chunk) -> Array:
+    """Return the sorted classes of a chunk's rows."""
     return classes_in(check_labels(chunk.y, chunk.X.shape[0]))
 
 
@@ -122,7 +123,7 @@ class BlockClassifier(Classifier, BlockLearner):
         """
         chunks = self._chunks(X, y, sample_weight, reset=True)
         self.classes_ = check_classes(
-            chunks.reduce(_classes_of, np.union1d), None, self._min_classes
+            chunks.reduce(chunk_classes, np.union1d), None, self._min_classes
         )
         self._more_classes = False
         statistics = summarise_chunks(chunks, self._summariser(), self.classes_)
@@ -157,7 +158,7 @@ class BlockClassifier(Classifier, BlockLearner):
         """
         restart = not hasattr(self, "classes_")
         chunks = self._chunks(X, y, sample_weight, reset=restart)
-        present = chunks.reduce(_classes_of, np.union1d)
+        present = chunks.reduce(chunk_classes, np.union1d)
         named = None if classes is None else encode_labels(classes, np.size(classes))[0]
         if restart:
             self._more_classes = named is None

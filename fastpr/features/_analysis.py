@@ -27,7 +27,7 @@ from ..backend.features import (
 from ..core._constant_columns import ROUNDING_BY_ITEMSIZE
 from ..core._frames import is_pandas
 from ..core._labels import check_classes
-from ..core._streaming import _classes_of, summarise_chunks
+from ..core._streaming import chunk_classes, summarise_chunks
 from ..core._validation import UNSUPERVISED, validate_chunks
 from ._input import refuse_sparse
 
@@ -151,7 +151,7 @@ def table_moments(
     refuse_sparse(estimator, X)
     chunks, classes = validate_chunks(estimator, X, None, y, reset=True), None
     if y is not UNSUPERVISED:
-        classes = check_classes(chunks.reduce(_classes_of, np.union1d), None, min_classes)
+        classes = check_classes(chunks.reduce(chunk_classes, np.union1d), None, min_classes)
     n_classes = 1 if classes is None else len(classes)
     summariser = functools.partial(class_moments, n_classes=n_classes, products=products)
     with serial_blas():
