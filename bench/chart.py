@@ -8,9 +8,14 @@ import matplotlib.pyplot as plt
 DOCS = Path(__file__).parent.parent / "docs"
 # Each bar spans the ratios of every row whose workload matches.
 BARS = {
+    "k-means, 1,000+ clusters": r"`KMeans` (20|defaults)",
+    "Hierarchical k-means": r"`hierarchical_kmeans`",
     "Nearest prototype": r"`nearest`",
+    "LinearSVC": r"`LinearSVC`",
+    "Gaussian SVC, 30,000 rows": r"Gaussian `SVC`",
+    "PCA of a large table": r"`PCA\(",
     "Perceptron, 10 epochs": r"`Perceptron` (100k|the same|fashion)",
-    "k-means": r"`KMeans` 30",
+    "k-means, up to 100 clusters": r"`KMeans` 3[0,]",
     "SOM, online": r"`SOM` online",
     "SOM, batch": r"`SOM` batch",
     "LVQ": r"`LVQ` (O?LVQ1|GM?LVQ)",
@@ -29,11 +34,11 @@ BARS = {
 def ratios(pattern):
     lines = (DOCS / "speed.md").read_text(encoding="utf-8").splitlines()
     rows = [line.split(" | ") for line in lines if re.match(rf"\| {pattern}", line)]
-    return [float(row[3].strip("×").replace(",", "")) for row in rows if len(row) == 6]
+    return [float(row[3].strip("×").replace(",", "")) for row in rows if len(row) >= 6]
 
 
 if __name__ == "__main__":
-    figure, ax = plt.subplots(figsize=(8, 4.8), layout="constrained")
+    figure, ax = plt.subplots(figsize=(8, 6), layout="constrained")
     for place, pattern in enumerate(BARS.values()):
         found = ratios(pattern)
         low, high = min(found), max(found)

@@ -28,7 +28,6 @@ from ..backend.core import (
     check_cells,
     check_choice,
     check_integer,
-    check_number,
     check_parameters,
     check_size,
     chunk_moments,
@@ -117,10 +116,6 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _metric(self) -> str:
         return check_choice("metric", self.metric, {"euclidean": "euclidean", "cosine": "cosine"})
-
-    def _tolerance(self, tol: object, chunks: Chunks) -> float:
-        """Return the sum of squared moves that counts as still. This also checks X's values."""
-        return lloyd_tolerances(check_number("tol", tol, 0), self.metric, chunks)[0]
 
     def _start(self, chunks: Chunks, rng: np.random.Generator) -> Array:
         """Return the first centres, as `init` says."""

@@ -10,7 +10,7 @@ from ..._kernels.simd.tiles import PANEL_BYTES
 from ..core.arrays import float_block
 from ..core.blocks import split_rows
 from ..core.checks import FLOAT64, Array
-from ..core.layout import aligned_empty
+from ..core.layout import aligned_empty, ceil_div
 from ..core.threads import check_cancelled, map_threads, thread_count
 from ..core.tuning import BLOCK_VALUES, CALL_WORK
 
@@ -36,7 +36,7 @@ def build_tree(prototypes: Array) -> Tree:
 
 def points_measured(metric: int, X: Array, tree: Tree) -> float:
     """Return how many boxes and points the search of a typical row measures, if it is alone."""
-    rows = float_block(X[:: -(-len(X) // PILOT_PANELS)])
+    rows = float_block(X[:: ceil_div(len(X), PILOT_PANELS)])
     leaves, order = _sort_by_leaf(rows, tree)
     results = np.empty(len(rows), np.intp), np.empty(len(rows))
     order = np.repeat(order, TREE_LANES)
