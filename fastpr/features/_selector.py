@@ -154,6 +154,13 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             return super().transform(X)
         return rows[:, self._get_support_mask()]
 
+    def inverse_transform(self, X: Any) -> Any:
+        """Put the kept features back in their places, with zeros for the dropped ones."""
+        # Older scikit-learn misses NaN in the other byte order.
+        if isinstance(X, np.ndarray) and X.dtype.kind == "f":
+            check_finite("X", X)
+        return super().inverse_transform(X)
+
     def _has_true_zero(self, lowest: Array, highest: Array) -> Array | bool:
         if not isinstance(self.use_stability, str):
             return check_flag("use_stability", self.use_stability)

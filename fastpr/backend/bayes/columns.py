@@ -169,7 +169,8 @@ class _ArrowColumn:
         return series.to_numpy() if is_whole or kind.is_float() else cls(series)
 
     def __getitem__(self, rows: slice) -> "_ArrowColumn":
-        return _ArrowColumn(self.series[rows])
+        # Older narwhals refuses a slice without ends.
+        return _ArrowColumn(self.series[slice(*rows.indices(len(self.series))[:2])])
 
     def tolist(self) -> list[Any]:
         return self.series.to_list()
