@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
 from sklearn.ensemble import AdaBoostClassifier
 
 from fastpr import AdaBoost
@@ -18,6 +19,11 @@ FITS = {name: partial(fitting, kind(n_estimators=N_STUMPS)) for name, kind in MO
 def two_classes(dtype):
     X, y, X_test, y_test = table("letter", dtype)
     return X, y // 13, X_test, y_test // 13
+
+
+def continuous():
+    X, y = make_classification(24_000, 20, n_informative=10, random_state=0)
+    return X[:20_000], y[:20_000], X[20_000:], y[20_000:]
 
 
 def mlpack(data):
@@ -44,4 +50,7 @@ def races(dtype):
     yield Race(f"{name}, predict", 1, two, {n: partial(predicting, k) for n, k in MODELS.items()})
 
 
-test_boosting = as_test(*(race for dtype in DTYPES for race in races(dtype)))
+test_boosting = as_test(
+    *(race for dtype in DTYPES for race in races(dtype)),
+    Race("`AdaBoost` 20,000×20 continuous, 100 stumps, two classes", 20, continuous, FITS),
+)

@@ -103,6 +103,10 @@ def _sum_runs(
     order: Array, runs: Array, labels: Array, weights: Array, work: SplitWorkspace
 ) -> None:
     """Write the weight and the class of each run."""
+    if len(runs) == len(order):  # a continuous feature
+        for run in range(len(runs)):
+            work.run_weights[run], work.run_classes[run] = weights[order[run]], labels[order[run]]
+        return
     at = 0
     for run in range(len(runs)):
         end = abs(runs[run])
@@ -152,6 +156,22 @@ def _best_split(runs: Array, first: int, gini: bool, work: SplitWorkspace) -> tu
     return best, best_run
 
 
+@inline
+def _best_binary_split(runs: Array, first: int, work: SplitWorkspace) -> tuple[float, int]:
+    """Like `_best_split` for the error on two classes, where a side needs only its signed sum."""
+    n_runs, best, best_run = len(runs), -3.0, -1
+    total = left = 0.0
+    for at in range(n_runs):
+        total += work.run_weights[at] * (2.0 * work.run_classes[at] - 1)
+    for at in range(first, first + n_runs - 1):
+        run = np.uintp(at - n_runs if at >= n_runs else at)
+        left += work.run_weights[run] * (2.0 * work.run_classes[run] - 1)
+        edge = abs(left) + abs(total - left)
+        if edge > best + 2 * TIE_TOLERANCE and runs[run] > 0:
+            best, best_run = edge, int(np.intp(run))
+    return (1 + best) / 2, best_run
+
+
 @jit
 def search_stumps(
     features: SortedFeatures, labels: Array, weights: Array, gini: bool, work: SplitWorkspace
@@ -174,7 +194,10 @@ def search_stumps(
         if step == len(orders):
             break
         for missing_left in range(2 if 0 < n_present < len(runs) else 1):
-            purity, run = _best_split(runs, missing_left * n_present, gini, work)
+            if work.class_weights.shape[1] == 2 and not gini:
+                purity, run = _best_binary_split(runs, missing_left * n_present, work)
+            else:
+                purity, run = _best_split(runs, missing_left * n_present, gini, work)
             if purity > best + TIE_TOLERANCE:
                 best, best_feature, best_run = purity, feature, run
                 best_missing_left = missing_left > 0
