@@ -12,7 +12,7 @@ ifneq ($(USABLE),True)
 BUILD_INPUTS += $(BIN)/python
 endif
 
-.PHONY: demo test test-bounds test-portable test-oldest lint bench clean
+.PHONY: demo test test-bounds test-portable test-oldest lint bench docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/fastpr demo
@@ -42,6 +42,11 @@ lint: $(VENV)/installed-lint
 
 bench: $(VENV)/installed-bench $(VENV)/installed-pyflowsom
 	$(BIN)/python -m pytest bench -q $(ARGS)
+
+# The manual as a site, with search and an API reference: open build/docs/index.html.
+docs: $(VENV)/installed-docs
+	rm -rf docs/generated
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
 
 clean:
 	rm -rf $(VENV) $(VENV)-oldest build dist fastpr.egg-info
