@@ -4,9 +4,8 @@ from . import race
 
 
 def pytest_configure(config):
-    # Peers' warnings are their own affair, and our table replaces the plugin's.
+    # Peers' warnings are their own affair.
     config.addinivalue_line("filterwarnings", "ignore")
-    config.option.benchmark_quiet = True
 
 
 @pytest.hookimpl(trylast=True)

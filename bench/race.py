@@ -1,4 +1,4 @@
-"""A race is one workload run by fastpr and by its rivals, each as a benchmark."""
+"""A race is one workload run by fastpr and by its rivals."""
 
 import dataclasses
 import time
@@ -8,6 +8,8 @@ import pytest
 
 OURS = "fastpr"
 ROUND_SECONDS = 1.0
+# A warm-up changes little in a call this long, so a peer makes it once.
+LONG_SECONDS = 10.0
 # Long enough for the last entrant's OpenMP threads to stop spinning.
 PAUSE_SECONDS = 0.25
 
@@ -29,6 +31,12 @@ class Race:
     entrants: dict[str, Callable]
 
 
+def timed(call):
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
 def as_test(*races):
     """Return a test function that runs every entrant of every race."""
     entries = [
@@ -38,19 +46,17 @@ def as_test(*races):
     ]
 
     @pytest.mark.parametrize(("race", "entrant"), entries)
-    def test(benchmark, race, entrant):
+    def test(race, entrant):
         results = RESULTS.setdefault(race, {})
         call, quality = race.entrants[entrant](race.data())
         time.sleep(PAUSE_SECONDS)
         if entrant == OURS:
             call()  # it may compile, and then says little about the later ones
-        start = time.perf_counter()
-        call()
-        seconds = time.perf_counter() - start
-        rounds = min(max(int(ROUND_SECONDS / seconds), 5 if entrant == OURS else 1), 50)
-        benchmark.group = race.name
-        result = benchmark.pedantic(call, rounds=rounds)
-        results[entrant] = (benchmark.stats.stats.min, quality(result))
+        seconds, result = timed(call)
+        if entrant == OURS or seconds < LONG_SECONDS:
+            rounds = min(max(int(ROUND_SECONDS / seconds), 5 if entrant == OURS else 1), 50)
+            seconds = min(seconds, *(timed(call)[0] for _ in range(rounds)))
+        results[entrant] = (seconds, quality(result))
 
     return test
 
