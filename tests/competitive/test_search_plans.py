@@ -19,11 +19,14 @@ from fastpr._kernels.competitive.codes import (
     Encoding,
 )
 from fastpr._kernels.competitive.kd_tree import Tree
+from fastpr._kernels.competitive.nearest import Prefilter
+from fastpr._kernels.simd.integers import BYTE_LENGTH, BYTE_RUN_WORDS, SHORT_SUMS
 from fastpr._kernels.simd.vector_type import FEATURES
 from fastpr.backend.competitive import find_winners
 from fastpr.backend.competitive.codes import find_origin, leading_axes, make_encoding
 from fastpr.backend.competitive.kd_tree import build_tree
 from fastpr.backend.competitive.metrics import METRICS
+from fastpr.backend.competitive.prefilter import along_axes, prepare_prefilter
 from fastpr.backend.competitive.screen import encode_all
 from fastpr.backend.competitive.strategy import Strategy
 from fastpr.backend.competitive.tracking import Tracker
@@ -77,9 +80,11 @@ def spoiled(spoil, n_features, dtype=float):
     return readonly(X, dtype), W
 
 
-def encoding(X, metric, n_axes):
+def encoding(X, metric, n_axes, by_lengths=False):
     origin = find_origin(METRICS[metric], X)
-    return make_encoding(origin, leading_axes(origin.sample(X, 300), 32)[:, :n_axes], 0.02)
+    return make_encoding(
+        origin, leading_axes(origin.sample(X, 300), 32)[:, :n_axes], 0.02, by_lengths
+    )
 
 
 def by_definition(X, W, metric):
@@ -101,9 +106,22 @@ def by_definition(X, W, metric):
 def test_the_screen_is_exact(spoil, metric, dtype):
     X, W = spoiled(spoil, 45, dtype)
     expected = by_definition(X, W, metric)
-    for n_axes in (0, 32):
-        found = find_winners(X, W, metric, plan=encoding(X, metric, n_axes))
+    for form in itertools.product((0, 32), (False, True)):
+        found = find_winners(X, W, metric, plan=encoding(X, metric, *form))
         np.testing.assert_array_equal(found.winner, expected)
+
+
+@pytest.mark.parametrize("spoil", SPOILERS)
+@pytest.mark.parametrize(("metric", "dtype"), [("euclidean", "f"), ("cosine", "d")])
+@pytest.mark.parametrize("off_the_axes", [0, 1e-5, 1e-2])
+def test_the_search_along_the_prototypes_own_axes_is_exact(spoil, metric, dtype, off_the_axes):
+    rng, (X, W) = np.random.default_rng(1), spoiled(spoil, 45, dtype)
+    W[:, 7:] = W[0, 7:] + (W[:, 7:] - W[0, 7:]) * off_the_axes
+    turn = np.linalg.qr(rng.normal(size=(45, 45)))[0]
+    X, W = readonly(X @ turn, dtype), readonly(W @ turn)
+    plan = prepare_prefilter(METRICS[metric], W, X.dtype)
+    found = find_winners(X, W, metric, plan=along_axes(plan, turn.T[:, :7]))
+    np.testing.assert_array_equal(found.winner, by_definition(X, W, metric))
 
 
 @pytest.mark.parametrize("spoil", SPOILERS)
@@ -116,15 +134,19 @@ def test_the_tree_is_exact(spoil, metric, n_features):
 
 @pytest.mark.parametrize("spoil", SPOILERS)
 @pytest.mark.parametrize("n_axes", [0, 32])
-def test_codes_bound_every_distance(spoil, n_axes):
+@pytest.mark.parametrize("by_lengths", [False, True])
+def test_codes_bound_every_distance(spoil, n_axes, by_lengths):
     X, _ = spoiled(spoil, 45)
-    plan = encoding(X, "euclidean", n_axes)
+    plan = encoding(X, "euclidean", n_axes, by_lengths)
     coarse, fine, sizes = encode_all(METRICS["euclidean"], X[1:], plan)
     true = cdist(X[1:], X[1:]) * plan.scale
     codes, errors = fine.view(np.int16) * sizes[:, [FINE_STEP]], sizes[:, FINE_ERROR]
     assert (abs(cdist(codes, codes) - true) <= errors[:, None] + errors).all()
     codes = np.c_[coarse.view(np.int8) * sizes[:, [CODE_STEP]], sizes[:, CODE_REST]]
     assert (sizes[:, [CODE_BIAS]] + sizes[:, CODE_BIAS] - 2 * codes @ codes.T <= true**2).all()
+    if SHORT_SUMS:
+        runs = coarse.view(np.int8).astype(int).reshape(len(coarse), -1, BYTE_RUN_WORDS, 2, 2)
+        assert np.square(runs).sum(axis=(2, 4)).max() <= BYTE_LENGTH**2
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -139,7 +161,7 @@ def test_rows_that_are_not_finite_are_refused(value):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_bounds_follow_prototypes_that_drift_jump_or_stay(spoil, metric, monkeypatch):
     rng, (X, W) = np.random.default_rng(1), spoiled(spoil, 45)
-    plans = itertools.cycle([encoding(X, metric, 0), encoding(X, metric, 32)])
+    plans = itertools.cycle([encoding(X, metric, 0), encoding(X, metric, 32, True)])
     monkeypatch.setattr(Strategy, "choose", lambda *_, **__: next(plans))
     tracker, W = Tracker(len(X), metric, keep_codes=spoil is not outliers), W[:90]
     for step in rng.choice([1, 0.1, 0.01, 1e-9], 25):
@@ -155,7 +177,7 @@ def test_the_strategy_follows_the_data():
     rng = np.random.default_rng(0)
 
     def choice(X, n_searches=1):
-        return Strategy(METRICS["euclidean"]).choose(X, X[1::10][:2048], n_searches)
+        return Strategy(METRICS["euclidean"]).choose(X, readonly(X[1::10][:2048]), n_searches)
 
     assert isinstance(choice(rng.random((30_000, 2))), Tree)
     assert choice(rng.normal(size=(30_000, 16))) is None
@@ -163,6 +185,9 @@ def test_the_strategy_follows_the_data():
     assert isinstance(choice(X), Encoding)
     assert len(choice(X, 10).axes) == 0
     assert len(choice(X * 0.9 ** np.arange(128), 10).axes) > 0
+    strategy, sheet = Strategy(METRICS["euclidean"]), X[:2048, :2] @ X[:2] / 1000
+    assert isinstance(strategy.choose(X, sheet), Prefilter)
+    assert strategy.choose(X, X[:2048] / 5).by_lengths
     X[:, 0] = 1e6 * np.sign(X[:, 0])
     assert choice(X) is None
 
@@ -212,20 +237,27 @@ from fastpr._kernels.simd.integers import *
 import numba
 
 @numba.njit
-def products(a, out):
-    like = simd.zeros(a, 2)
-    x0, w0 = offset_bytes(simd.load(a, (0, 0), like)), simd.load(a, (1, 0), like)
-    x1, w1 = offset_bytes(simd.load(a, (2, 0), like)), simd.load(a, (3, 0), like)
-    simd.store(out, (0, 0), dot_bytes(like, x0, w0, x1, w1))
-    simd.store(out, (1, 0), dot_words(w0, w1))
+def products(panel, groups, starts, out):
+    like = simd.zeros(panel, 2)
+    sums = simd.registers(BYTE_GROUP_SIZE, like)
+    write_starts(panel, groups, starts)
+    byte_tile(panel, starts, groups, 0, sums)
+    for member in range(BYTE_GROUP_SIZE):
+        simd.store(out, (member, 0), sums[member])
+    x, w = simd.load(panel, (0, 0), like), simd.load(panel, (1, 0), like)
+    simd.store(out, (BYTE_GROUP_SIZE, 0), dot_words(x, w))
     return simd.lanes(like)
 
-rng, out = np.random.default_rng(0), np.zeros((2, 32), np.int32)
-for values in [np.arange(-BYTE_LEVELS, BYTE_LEVELS + 1), [-BYTE_LEVELS, BYTE_LEVELS]] * 200:
-    a = rng.choice(values, (4, 128)).astype(np.int8)
-    n = products(a.view(np.int32), out)
-    b, w = a.astype(int).reshape(4, 32, 4), a.view(np.int16).astype(int).reshape(4, 32, 2)
-    expected = ((b[::2] + BYTE_OFFSET) * b[1::2]).sum(axis=(0, 2)), (w[1] * w[3]).sum(axis=1)
+rng, (starts, out) = np.random.default_rng(0), np.zeros((2, BYTE_GROUP_SIZE + 1, 32), np.int32)
+# Short sums take 16 bytes: at the most, these all large, or half of them the largest.
+top, half = BYTE_LENGTH // 4 if SHORT_SUMS else BYTE_LEVELS, np.arange(4) % 2 * BYTE_LEVELS
+for values, factor in [(range(-top, top + 1), 1), ([-top], 1), ([top], 1), ([-1, 1], half)] * 50:
+    x = (rng.choice(values, (16, 32, 4)) * factor).astype(np.int8)
+    w = (rng.choice(values, (16, BYTE_GROUP_SIZE, 4)) * factor * rng.choice([-1, 1]))
+    groups = (w + BYTE_OFFSET).astype(np.uint8).view(np.int32)[None, ..., 0]
+    n = products(x.view(np.int32)[..., 0], groups, starts, out)
+    words = x.view(np.int16).astype(int)
+    expected = np.vstack([np.einsum("wlb,wmb->ml", x, w), (words[0] * words[1]).sum(axis=1)])
     assert (out == expected)[:, :n].all()
 """
 

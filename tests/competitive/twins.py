@@ -59,7 +59,7 @@ def some_encoding(rng, X, metric):
     count = pick(rng, 0, 32) if n_features > 31 else 0
     axes = pick(rng, np.eye(n_features), np.linalg.qr(rng.normal(size=(n_features,) * 2))[0])
     origin = find_origin(METRICS.index(metric), X)
-    return make_encoding(origin, axes[:, :count], rng.uniform(0.001, 0.5))
+    return make_encoding(origin, axes[:, :count], rng.uniform(0.001, 0.5), rng.random() < 0.5)
 
 
 def draw_planned_search(rng, dtype):

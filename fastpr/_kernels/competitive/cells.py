@@ -12,23 +12,29 @@ from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd.tiles import GROUP_SIZE, PANEL_REGISTERS, PRODUCT, accumulate_tile, pack_panel
 from .codes import centre_row
-from .kmeans_plus_plus import Seeding, adopt_best, draw_rows, try_seeds
+from .kmeans_plus_plus import Seeding, best_trial, draw_rows, try_seeds
+
+# A pass over the cell measures a few trials, and the best so many of them become seeds.
+SEEDS_PER_DRAW = 2
 
 
 class Cell(NamedTuple):
     """Some rows in float32, filled up with zeros to whole panels."""
 
-    rows: Array  # (padded rows, padded features)
+    rows: Array  # (padded rows + 1, padded features)
     panels: Array  # (n_panels, padded features, lanes)
     squares: Array  # (padded rows,): their squared lengths
 
 
 @jit
 def pack_cell(
-    metric: int, X: Array, members: Array, centre: Array, scale: float, cell: Cell
+    metric: int, X: Array, members: Array, centre: Array, scale: float, rows: Array, cell: Cell
 ) -> None:
-    """Write the `cell` of some rows of X, taken as `centre_row` does. The last row stays 0."""
-    rows, panels, squares = cell
+    """Write the `cell` of some rows of X, taken as `centre_row` does. The last row stays 0.
+
+    `rows` is the cell's own, but writable.
+    """
+    _, panels, squares = cell
     for at in range(len(rows)):
         for feature in range(X.shape[1] if at < len(members) else 0, rows.shape[1]):
             rows[at, feature] = 0
@@ -38,7 +44,7 @@ def pack_cell(
             simd.prefetch(X, (later, feature))
         squares[at] = max(centre_row(metric, X[members[at]], centre, scale, rows[at]), 0.0) ** 2
     for panel in range(len(panels)):
-        pack_panel(rows, panel * panels.shape[2], rows[-1], 1.0, panels[panel])
+        pack_panel(cell.rows, panel * panels.shape[2], rows[-1], 1.0, panels[panel])
 
 
 @inline
@@ -60,11 +66,10 @@ def seed_cell(
     (rows, panels, squares), (group, drawn, trials) = cell, workspace
     zero = simd.zeros(panels, PANEL_REGISTERS)
     sums, finished = simd.registers(GROUP_SIZE, zero), simd.registers(GROUP_SIZE, zero)
-    for seed in range(len(uniforms)):
-        if not state.run_ends[-1] > 0:
-            return seed
-        draw_rows(state.costs, state.run_ends, uniforms[seed], drawn)
-        for row in range(len(state.costs) if seed == 0 else 0):
+    runs, count = (0, len(state.run_ends)), 0
+    while count < len(seeds) and state.run_ends[-1] > 0:
+        draw_rows(state.costs, state.run_ends, uniforms[count], drawn)
+        for row in range(len(state.costs) if count == 0 else 0):
             state.costs[row] = np.inf if state.costs[row] else 0
         for trial in range(len(drawn)):
             x, member = rows[drawn[trial]], group[0, :, trial]
@@ -84,9 +89,14 @@ def seed_cell(
                 )
         for trial in range(len(drawn)):
             state.distances[trial, drawn[trial]] = 0
-        try_seeds((0, len(state.run_ends)), state, trials)
-        seeds[seed] = drawn[adopt_best(state, trials)]
-    return len(uniforms)
+        for turn in range(min(SEEDS_PER_DRAW, len(seeds) - count)):
+            try_seeds(runs, state, trials, np.bool_(False))
+            best = best_trial(state.trial_costs, len(trials), state.run_ends)
+            if turn == 0 or state.costs[drawn[best]] > 0:
+                seeds[count] = drawn[best]
+                count += 1
+            try_seeds(runs, state, trials[best : best + 1], np.bool_(True))
+    return count
 
 
 @jit

@@ -12,6 +12,11 @@ the lengths r and s, the rows' squared distance is at least max(D - e - f, 0)² 
     (1 - ε) D² - 2 (e² + f²) / ε + r² + s² - 2 r s,
 
 in which all but the two products belongs to one row or the other: its *bias*.
+
+That loses in proportion to D. Prototypes that lie much nearer to the origin than to the rows, as on
+a smooth map, are better bounded *by lengths*. If the codes are c and d, and no longer than K - e
+and L - f, the rows' product is at most c·d + e L + K f + r s. By Cauchy and Schwarz that is at most
+c·d + R S, where R² = r² + ε K² + e² / ε. So R replaces r, and the bias is the row's square.
 """
 
 import math
@@ -21,13 +26,13 @@ import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..simd.integers import BYTE_LEVELS
+from ..simd.integers import BYTE_LENGTH, BYTE_LEVELS, BYTE_RUN_WORDS, SHORT_SUMS
 from ..simd.tiles import GROUP_SIZE, PANEL_REGISTERS, PRODUCT, accumulate_tile
 from .metrics import COSINE, MAX_SQUARED_NORM, MIN_SQUARED_NORM
 
-# Of the coarse code: the step times sqrt(1 - ε), the bias, an upper bound on the length that the
-# axes leave, and the sum of the integers. Of the fine code: the step, square and error.
-CODE_STEP, CODE_BIAS, CODE_REST, CODE_SUM, FINE_STEP, FINE_SQUARE, FINE_ERROR = range(7)
+# Of the coarse code: the step times sqrt(1 - ε) or 1, the bias, and an upper bound on r or R.
+# Of the fine code: the step, square and error.
+CODE_STEP, CODE_BIAS, CODE_REST, FINE_STEP, FINE_SQUARE, FINE_ERROR = range(6)
 # A fine code is this long but for rounding, so the product of two fits in int32.
 FINE_LENGTH = 32_000
 # A share of a row's length that covers its rounding to float32, and that of the float64 distances
@@ -52,6 +57,7 @@ class Encoding(NamedTuple):
     scale: float
     axes: Array  # (n_panels, padded features, lanes): orthonormal; or empty
     epsilon: float
+    by_lengths: bool
     floor: float  # an error of every row, whatever its length
 
 
@@ -97,21 +103,21 @@ def centre_row(metric: int, x: Array, centre: Array, scale: float, out: Array) -
 
 
 @inline
-def _round_row(values: Array, step: np.float32, code: Array) -> tuple[float, float, int]:
-    """Write the code of some values. Return its squared length, its error and its sum."""
+def _round_row(values: Array, step: np.float32, code: Array) -> tuple[float, float]:
+    """Write the code of some values. Return its squared length and its error."""
     residuals = like = simd.zeros(values, 1)
-    squares = sums = simd.convert(like, np.int32)
+    squares = simd.convert(like, np.int32)
     inverse = 1 / step
     for at in range(0, len(values), simd.lanes(like)):
         x = simd.load(values, at, like)
         rounded = simd.fma(x, inverse, FLOAT32_ROUNDER) - FLOAT32_ROUNDER
         integers, residual = simd.convert(rounded, np.int32), simd.fma(rounded, -step, x)
         simd.store(code, at, integers)
-        squares, sums = squares + integers * integers, sums + integers
+        squares += integers * integers
         residuals = simd.fma(residual, residual, residuals)
     # The hundredth covers the rounding of the sum of squares.
     error = 1.01 * math.sqrt(simd.total(residuals))
-    return np.float64(step) * step * simd.total(squares), error, simd.total(sums)
+    return np.float64(step) * step * simd.total(squares), error
 
 
 @inline
@@ -130,16 +136,33 @@ def _project(axes: Array, workspace: EncodeWorkspace) -> None:
 
 
 @inline
+def _coarse_step(values: Array) -> np.float32:
+    """Return the least step that keeps a code within the limits of the byte tile."""
+    heaviest = like = simd.zeros(values, 1)
+    largest = simd.splat(MIN_CODE_LENGTH, like)
+    for first in range(0, len(values), 4 * BYTE_RUN_WORDS):
+        squares = like
+        for at in range(0, 4 * BYTE_RUN_WORDS, simd.lanes(like)):
+            x = simd.load(values, first + at, like)
+            largest, squares = simd.maximum(largest, simd.absolute(x)), simd.fma(x, x, squares)
+        heaviest = simd.maximum(heaviest, squares)
+    step = simd.largest(largest) / BYTE_LEVELS
+    if SHORT_SUMS:
+        # A sum takes half of the lanes. Rounding its 16 values may add 2 to their length.
+        step = max(
+            step, math.sqrt(simd.largest(heaviest) * simd.lanes(like) / 2) / (BYTE_LENGTH - 2.1)
+        )
+    return np.float32(step)
+
+
+@inline
 def _write_coarse(
     values: Array, length: float, encoding: Encoding, code: Array, sizes: Array
 ) -> None:
     """Write the coarse code and sizes of a row of this length, or of its projection."""
     like = simd.zeros(values, 1)
-    largest, squares = simd.splat(MIN_CODE_LENGTH, like), simd.convert(like, np.float64)
-    for at in range(0, len(values), simd.lanes(like)):
-        largest = simd.maximum(largest, simd.absolute(simd.load(values, at, like)))
-    step = np.float32(simd.largest(largest) / BYTE_LEVELS)
-    square, error, sizes[CODE_SUM] = _round_row(values, step, code)
+    squares, step = simd.convert(like, np.float64), _coarse_step(values)
+    square, error = _round_row(values, step, code)
     rest = doubt = 0.0
     if len(encoding.axes):
         for at in range(0, len(values), simd.lanes(like)):
@@ -148,34 +171,50 @@ def _write_coarse(
         slip = n_roundings * 2.0**-24 * math.sqrt(len(values)) * length
         error, doubt = error + slip, 2.1 * slip * length
         rest = max(length * length - simd.total(squares), 0.0)
-    kept = 1 - encoding.epsilon
-    bias = kept * square - 2 * error * error / encoding.epsilon + rest - doubt
-    sizes[CODE_STEP], sizes[CODE_REST] = step * math.sqrt(kept), math.sqrt(rest + doubt)
-    sizes[CODE_BIAS] = bias - COARSE_ROUNDING * (length * length + square + abs(bias))
+    epsilon, rest_square = encoding.epsilon, rest + doubt
+    if encoding.by_lengths:
+        kept, bias, longest = 1.0, length * length, math.sqrt(square) + error
+        rest_square += epsilon * longest * longest + error * error / epsilon
+    else:
+        kept = 1 - epsilon
+        bias = kept * square - 2 * error * error / epsilon + rest - doubt
+    sizes[CODE_STEP], sizes[CODE_REST] = step * math.sqrt(kept), math.sqrt(rest_square)
+    sizes[CODE_BIAS] = bias - COARSE_ROUNDING * (length * length + square + rest_square + abs(bias))
 
 
 @jit
 def encode_rows(
-    metric: int, X: Array, encoding: Encoding, codes: Codes, workspace: EncodeWorkspace
+    metric: int,
+    X: tuple[Array, Array],
+    encoding: Encoding,
+    codes: Codes,
+    workspace: EncodeWorkspace,
 ) -> None:
-    """Write the `codes` of X, which is (n_rows, n_features)."""
+    """Write the `codes` of X: a float32 and a float64 (n_rows, n_features), of which one is empty.
+
+    Float32 rows and their float64 prototypes then share one compilation.
+    """
+    (singles, doubles), n_rows = X, len(codes.sizes)
     rows, projected, lengths = workspace.rows, workspace.projected, workspace.lengths
     centre, scale = encoding.centre, encoding.scale
-    for first in range(0, len(X), GROUP_SIZE):
-        count = min(GROUP_SIZE, len(X) - first)
+    for first in range(0, n_rows, GROUP_SIZE):
+        count = min(GROUP_SIZE, n_rows - first)
         for member in range(count):
-            lengths[member] = centre_row(metric, X[first + member], centre, scale, rows[member])
+            if len(singles):
+                length = centre_row(metric, singles[first + member], centre, scale, rows[member])
+            else:
+                length = centre_row(metric, doubles[first + member], centre, scale, rows[member])
+            lengths[member] = length
         _project(encoding.axes, workspace)
         for member in range(count):
-            row, length, sizes = (
-                first + member,
-                max(lengths[member], 0.0),
-                codes.sizes[first + member],
-            )
-            for at in range(0, X.shape[1], simd.line_length(X)):
-                simd.prefetch(X, (row + GROUP_SIZE, at))
+            row, length = first + member, max(lengths[member], 0.0)
+            sizes = codes.sizes[row]
+            for at in range(0, singles.shape[1], simd.line_length(singles)):
+                simd.prefetch(singles, (row + GROUP_SIZE, at))
+            for at in range(0, doubles.shape[1], simd.line_length(doubles)):
+                simd.prefetch(doubles, (row + GROUP_SIZE, at))
             sizes[FINE_STEP] = step = np.float32(max(length, MIN_CODE_LENGTH) / FINE_LENGTH)
-            sizes[FINE_SQUARE], error, _ = _round_row(rows[member], step, codes.fine[row])
+            sizes[FINE_SQUARE], error = _round_row(rows[member], step, codes.fine[row])
             sizes[FINE_ERROR] = error + FINE_ROUNDING * length + encoding.floor
             values = projected[member] if len(encoding.axes) else rows[member]
             _write_coarse(values, length, encoding, codes.coarse[row], sizes)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import simd
-from ..compiler.jit import Array, inline, jit
+from ..compiler.jit import Array, jit
 
 # A draw finds its run by bisection, and then its row by a scan.
 COST_RUN_ROWS = 256
@@ -23,21 +23,6 @@ class Seeding(NamedTuple):
     run_ends: Array  # (n_runs,): the running total of the costs after each run
     distances: Array  # (n_candidates, padded rows)
     trial_costs: Array  # (n_runs, n_trials): each run's cost if that trial were a seed
-
-
-@inline
-def _run_cost(state: Seeding, candidate: int, first: int, keep: bool) -> float:
-    costs, weights, distances = state.costs, state.weights, state.distances[candidate]
-    total = like = simd.zeros(costs, 2)
-    for at in range(first, first + COST_RUN_ROWS, simd.lanes(like)):
-        offer = simd.load(distances, at, like)
-        if len(weights):
-            offer *= simd.load(weights, at, like)
-        cost = simd.minimum(offer, simd.load(costs, at, like))
-        if keep:
-            simd.store(costs, at, cost)
-        total += cost
-    return np.float64(simd.total(total))
 
 
 @jit
@@ -60,29 +45,40 @@ def draw_rows(costs: Array, run_ends: Array, uniforms: Array, drawn: Array) -> N
 
 
 @jit
-def try_seeds(runs: tuple[int, int], state: Seeding, trials: Array) -> None:
-    """Write the `trial_costs` of a span of runs. `trials` (n_trials,) numbers some candidates."""
+def try_seeds(runs: tuple[int, int], state: Seeding, trials: Array, keep: bool) -> None:
+    """Write the `trial_costs` of a span of runs and, if the trials are to be kept, the `costs`.
+
+    `trials` (n_trials,) numbers some candidates.
+    """
+    costs, weights, like = state.costs, state.weights, simd.zeros(state.costs, 2)
     for run in range(runs[0], runs[1]):
         for trial in range(len(trials)):
-            state.trial_costs[run, trial] = _run_cost(
-                state, trials[trial], run * COST_RUN_ROWS, False
-            )
+            distances, total = state.distances[trials[trial]], like
+            for at in range(run * COST_RUN_ROWS, (run + 1) * COST_RUN_ROWS, simd.lanes(like)):
+                offer = simd.load(distances, at, like)
+                if len(weights):
+                    offer *= simd.load(weights, at, like)
+                cost = simd.minimum(offer, simd.load(costs, at, like))
+                if keep:
+                    simd.store(costs, at, cost)
+                total += cost
+            state.trial_costs[run, trial] = simd.total(total)
 
 
 @jit
-def adopt_best(state: Seeding, trials: Array) -> int:
-    """Return the one of `trials` that leaves the least cost, and write `costs` and `run_ends`."""
-    best, least = trials[0], np.inf
-    for trial in range(len(trials)):
+def best_trial(trial_costs: Array, n_trials: int, run_ends: Array) -> int:
+    """Return which of the first trials leaves the least cost, and write the `run_ends` for it."""
+    best, least = 0, np.inf
+    for trial in range(n_trials):
         total = 0.0
-        for run in range(len(state.run_ends)):
-            total += state.trial_costs[run, trial]
+        for run in range(len(run_ends)):
+            total += trial_costs[run, trial]
         if total < least:
-            best, least = trials[trial], total
+            best, least = trial, total
     total = 0.0
-    for run in range(len(state.run_ends)):
-        total += _run_cost(state, best, run * COST_RUN_ROWS, True)
-        state.run_ends[run] = total
+    for run in range(len(run_ends)):
+        total += trial_costs[run, best]
+        run_ends[run] = total
     return best
 
 

@@ -26,7 +26,7 @@ class Totals(NamedTuple):
     origins: Array  # (n_labels, padded features)
     sums: Array  # (n_labels, padded features)
     tallies: Array  # (n_labels, 8)
-    means: Array  # (n_labels, n_features)
+    means: Array  # (n_labels, n_features): written anew by each update
     inaccurate: Array  # (n_labels,): those that were emptied, to be added up afresh
     centred: bool  # if not, all origins are 0
 
@@ -66,7 +66,7 @@ def _write_mean(totals: Totals, label: int) -> bool:
     """Write a label's mean, and tell whether it is accurate."""
     tallies, n_features = totals.tallies[label], totals.means.shape[1]
     squares = like = simd.zeros(totals.sums, 1)
-    weight = tallies[TALLY_WEIGHT]
+    weight = tallies[TALLY_WEIGHT] or 1.0
     for at in range(0, n_features, simd.lanes(like)):
         step = simd.load(totals.sums, (label, at), like) / weight
         mean = simd.load(totals.origins, (label, at), like) + step
@@ -117,12 +117,12 @@ def update_means(
             row = queue[turn]
             weight = sample_weight[row] if len(sample_weight) else 1.0
             if weight > 0 and lowest <= before[row] < stop:
-                _add_row(totals, before[row], X[row], -weight)
+                _add_row(totals, np.intp(before[row]), X[row], -weight)
             if weight > 0 and lowest <= labels[row] < stop:
-                _add_row(totals, labels[row], X[row], weight)
+                _add_row(totals, np.intp(labels[row]), X[row], weight)
     for label in range(lowest, stop):
         is_due = totals.tallies[label, TALLY_DUE] > 0
-        totals.inaccurate[label] = is_due and not _write_mean(totals, label) and not afresh
+        totals.inaccurate[label] = not _write_mean(totals, label) and is_due and not afresh
         if totals.inaccurate[label]:
             _empty(totals, label)
 

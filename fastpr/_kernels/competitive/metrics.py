@@ -75,7 +75,35 @@ def quick_distance(metric: int, x: Array, w: Array) -> float:
 
 
 @inline
-def order_matters(metric: int, first: float, second: float, n_features: int) -> bool:
+def _order_matters(metric: int, first: float, second: float, n_features: int) -> bool:
     """Tell whether two quick distances are so close that rounding may rank them."""
     size = 1.0 if metric == COSINE else min(first, second)
     return abs(first - second) <= 4 * (n_features + 4) * DISTANCE_EPS * size
+
+
+@inline
+def exact_argmin(metric: int, x: Array, prototypes: Array, candidates: Array, excluded: int) -> int:
+    """Return the nearest of some prototypes but `excluded`, by the definition, or -1 if none.
+
+    The `candidates` are indices in rising order. A distance of NaN wins, so that it is noticed.
+    """
+    quickest = -1.0
+    for is_tied in range(2):
+        winner, least, second = -1, np.inf, np.inf
+        for candidate in candidates:
+            if candidate == excluded:
+                continue
+            w = prototypes[np.uintp(candidate)]
+            distance = quick_distance(metric, x, w)
+            if is_tied:
+                if not _order_matters(metric, distance, quickest, len(x)):
+                    continue
+                distance = ordered_distance(metric, x, w)
+            if winner < 0 or distance < least or distance != distance:
+                winner, least, second = candidate, distance, least
+            elif distance < second:
+                second = distance
+        if not _order_matters(metric, least, second, len(x)):
+            break
+        quickest = least
+    return winner

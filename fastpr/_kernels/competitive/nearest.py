@@ -3,6 +3,9 @@
 A float32 prefilter scores rows against centred prototypes, and keeps each row's two
 lowest scores. Where rounding could have swapped them, the few prototypes within the
 error bound are compared by direct float64 differences.
+
+Prototypes that span few dimensions, like those of a smooth map, are scored along a few axes.
+What those leave of the prototypes widens the bound.
 """
 
 import math
@@ -22,16 +25,7 @@ from ..simd.tiles import (
     accumulate_tile,
     pack_panel,
 )
-from ..simd.vector_math import ceil_div
-from .metrics import (
-    COSINE,
-    DISTANCE_EPS,
-    EUCLIDEAN,
-    MANHATTAN,
-    order_matters,
-    ordered_distance,
-    quick_distance,
-)
+from .metrics import COSINE, DISTANCE_EPS, EUCLIDEAN, MANHATTAN, exact_argmin, quick_distance
 
 # Covers what underflow takes from scores, which are scaled to be about 1.
 SCORE_UNDERFLOW = 1e-18
@@ -45,12 +39,14 @@ Ranking = tuple[Vector, Vector, Vector]
 class Prefilter(NamedTuple):
     """Prototypes as float32 weights, whose lowest score for a row marks its winner."""
 
-    groups: Array  # (n_groups, n_features, GROUP_SIZE)
+    groups: Array  # (n_groups, n_features or n_axes, GROUP_SIZE)
     bias: Array  # (n_groups, GROUP_SIZE)
     centre: Array  # (padded features,): rows are taken as (x - centre) * scale
     scale: float
     radius: float  # the length of the longest weight vector
     rounding: float  # the relative error of a difference of scores
+    axes: Array  # (groups of axes, n_features, GROUP_SIZE), or empty
+    residual: float  # what the axes add to that error, for a row of length 1
 
 
 class SearchBlock(NamedTuple):
@@ -65,46 +61,9 @@ class SearchBlock(NamedTuple):
 class SearchWorkspace(NamedTuple):
     """One thread's scratch space."""
 
-    panel: Array  # (padded features, lanes)
+    panel: Array  # (padded features + padded axes, lanes)
     minima: Array  # (GROUP_SIZE + n_groups + 3, lanes): by member, by group, and three to spare
-
-
-@jit
-def exact_argmin(
-    metric: int, x: Array, prototypes: Array, minima: Array, lane: int, limit: float, excluded: int
-) -> int:
-    """Return the nearest but `excluded`, among those that the prefilter scored within `limit`."""
-    winner, least = -1, np.inf
-    filtered = limit < np.inf
-    for group in range(ceil_div(len(prototypes), GROUP_SIZE)):
-        if filtered and minima[GROUP_SIZE + group, lane] > limit:
-            continue
-        for member in range(min(GROUP_SIZE, len(prototypes) - group * GROUP_SIZE)):
-            candidate = group * GROUP_SIZE + member
-            if candidate == excluded or (filtered and minima[member, lane] > limit):
-                continue
-            distance = quick_distance(metric, x, prototypes[candidate])
-            if winner < 0 or distance != distance:
-                closer = True
-            elif order_matters(metric, distance, least, len(x)):
-                challenger = ordered_distance(metric, x, prototypes[candidate])
-                closer = challenger < ordered_distance(metric, x, prototypes[winner])
-            else:
-                closer = distance < least
-            if closer:
-                winner, least = candidate, distance
-    return winner
-
-
-@jit
-def is_nearer(metric: int, x: Array, prototypes: Array, rival: Any, winner: Any) -> bool:
-    """Tell whether one prototype beats another, by the definition."""
-    ours = quick_distance(metric, x, prototypes[rival])
-    theirs = quick_distance(metric, x, prototypes[winner])
-    if order_matters(metric, ours, theirs, len(x)):
-        ours = ordered_distance(metric, x, prototypes[rival])
-        theirs = ordered_distance(metric, x, prototypes[winner])
-    return ours < theirs or (ours == theirs and rival < winner) or ours != ours
+    candidates: Array  # (padded prototypes,)
 
 
 @inline
@@ -119,7 +78,7 @@ def _rank(ranking: Ranking, score: Vector, position: int) -> Ranking:
 
 @inline
 def _score_panel(
-    term: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array
+    metric: int, X: Array, panel: Array, groups: Array, bias: Array, minima: Array
 ) -> Ranking:
     """Score the panel of the first rows of X against every prototype.
 
@@ -144,7 +103,10 @@ def _score_panel(
             fetched += line
         for member in range(GROUP_SIZE):
             sums[member] = simd.splat(bias[group, member], zero)
-        accumulate_tile(term, panel, groups, group, sums)
+        if metric == MANHATTAN:
+            accumulate_tile(ABSOLUTE_DIFFERENCE, panel, groups, group, sums)
+        else:
+            accumulate_tile(PRODUCT, panel, groups, group, sums)
         least = sums[0]
         for member in range(1, GROUP_SIZE):
             least = simd.minimum(sums[member], least)
@@ -198,6 +160,32 @@ def _lengths(metric: int, panel: Array, n_features: int) -> Vector:
 
 
 @inline
+def _project(axes: Array, panel: Array) -> int:
+    """Write the rows' coordinates at the end of the panel. Return where the scoring starts."""
+    zero = simd.zeros(panel, PANEL_REGISTERS)
+    sums, first = simd.registers(GROUP_SIZE, zero), len(panel) - len(axes) * GROUP_SIZE
+    for group in range(len(axes)):
+        for member in range(GROUP_SIZE):
+            sums[member] = zero
+        accumulate_tile(PRODUCT, panel, axes, group, sums)
+        for member in range(GROUP_SIZE):
+            simd.store(panel, (first + group * GROUP_SIZE + member, 0), sums[member])
+    return first if len(axes) else 0
+
+
+@inline
+def _list_candidates(minima: Array, lane: int, limit: float, count: int, out: Array) -> int:
+    """List and count those of `count` prototypes that a lane may have scored within `limit`."""
+    n_listed = 0
+    for first in range(0, count, GROUP_SIZE):
+        if not minima[np.uintp(GROUP_SIZE + first // GROUP_SIZE), lane] > limit:
+            for member in range(GROUP_SIZE):
+                out[np.uintp(n_listed)] = first + member
+                n_listed += first + member < count and not minima[member, lane] > limit
+    return n_listed
+
+
+@inline
 def error_bound(metric: int, length: Any, reach: Any, rounding: float, n_features: int) -> Any:
     """Bound what rounding adds to the difference of two scores.
 
@@ -232,16 +220,14 @@ def search_panel(
     Fill `runner_up` too, unless it is empty.
     Return the rows' lengths from the centre, and their lowest and next lowest scores.
     """
-    groups, bias, centre, scale, radius, rounding = prefilter
-    (panel, minima), n_features = workspace, X.shape[1]
+    groups, bias, centre, scale, radius, rounding, axes, residual = prefilter
+    (panel, minima, listed), n_features = workspace, X.shape[1]
     pack_panel(X, 0, centre, scale, panel)
     length = _lengths(metric, panel, n_features)
-    if metric == MANHATTAN:
-        winner, best, second = _score_panel(ABSOLUTE_DIFFERENCE, X, panel, groups, bias, minima)
-    else:
-        winner, best, second = _score_panel(PRODUCT, X, panel, groups, bias, minima)
+    scored = panel[_project(axes, panel) :]
+    winner, best, second = _score_panel(metric, X, scored, groups, bias, minima)
     simd.store(index, 0, winner)
-    limit = best + error_bound(metric, length, radius, rounding, n_features)
+    limit = best + error_bound(metric, length, radius, rounding, n_features) + residual * length
     if simd.count_true(second > limit) == simd.lanes(best) and len(runner_up) == 0:
         return length, best, second
 
@@ -250,22 +236,22 @@ def search_panel(
     simd.store(bests, 0, best)
     simd.store(seconds, 0, second)
     for lane in range(simd.lanes(best)):
-        widest = margin = error_bound(metric, lengths[lane], radius, rounding, n_features)
-        if not seconds[lane] > bests[lane] + widest:
-            if metric != COSINE:
+        x, row_length, lowest = X[lane], np.float64(lengths[lane]), bests[lane]
+        widest = error_bound(metric, row_length, radius, rounding, n_features)
+        is_clear = seconds[lane] > lowest + widest + residual * row_length
+        for rank in range(is_clear, 1 + (len(runner_up) > 0)):
+            reach = radius
+            if rank == 0 and metric != COSINE:
                 # Whatever beats the prefilter's winner lies no farther from the row,
                 # so one outlying prototype need not widen the bound.
-                found = quick_distance(metric, X[lane], prototypes[index[lane]])
-                reach = lengths[lane] + scale * (math.sqrt(found) if metric == EUCLIDEAN else found)
-                if reach < radius:
-                    margin = error_bound(metric, lengths[lane], reach, rounding, n_features)
-            index[lane] = exact_argmin(
-                metric, X[lane], prototypes, minima, lane, bests[lane] + margin, len(prototypes)
-            )
-        if len(runner_up):
-            runner_up[lane] = exact_argmin(
-                metric, X[lane], prototypes, minima, lane, seconds[lane] + widest, index[lane]
-            )
+                found = quick_distance(metric, x, prototypes[np.uintp(index[lane])])
+                beyond = row_length + scale * (math.sqrt(found) if metric == EUCLIDEAN else found)
+                reach = beyond if beyond < radius else radius
+            margin = error_bound(metric, row_length, reach, rounding, n_features)
+            highest = (seconds[lane] if rank else lowest) + margin + residual * row_length
+            candidates = listed[: _list_candidates(minima, lane, highest, len(prototypes), listed)]
+            best_left = exact_argmin(metric, x, prototypes, candidates, index[lane] if rank else -1)
+            (runner_up if rank else index)[lane] = best_left
     return length, best, second
 
 
@@ -307,18 +293,16 @@ def search_directly(
     runner_up: Array,
     metric: int,
     prototypes: Array,
-    no_minima: Array,
+    candidates: Array,
 ) -> bool:
     """Like `search_prefiltered`, for jobs too small to repay a prefilter.
 
     The block comes field by field, since a named tuple would slow a one-row call.
+    The `candidates` number all the prototypes.
     """
     for row in range(len(X)):
-        index[row] = exact_argmin(
-            metric, X[row], prototypes, no_minima, row, np.inf, len(prototypes)
-        )
-        if len(runner_up):
-            runner_up[row] = exact_argmin(
-                metric, X[row], prototypes, no_minima, row, np.inf, index[row]
-            )
+        found = -1
+        for rank in range(1 + (len(runner_up) > 0)):
+            found = exact_argmin(metric, X[row], prototypes, candidates, found)
+            (runner_up if rank else index)[row] = found
     return paired_distances(metric, X, prototypes, index, distance)

@@ -1,11 +1,13 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 # cython: initializedcheck=False
-"""Prototypes laid out for the float32 prefilter of `nearest`.
+"""Prototypes laid out for the float32 prefilter of `nearest`, and how far they have moved.
 
 This runs before every search, on little data, so it must be quick to call.
 """
 
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, fabs, frexp, isnan, ldexp, sqrt
+from libc.string cimport memcmp
 
 cdef enum:
     MAX_MEMBERS = 8  # the largest `tiles.GROUP_SIZE`
@@ -69,3 +71,26 @@ def fill_groups(
                 bias[group, member] = <float>(sizes[member] / 2) if biased else 0
                 largest = max(largest, INFINITY if isnan(sizes[member]) else sizes[member])
     return largest if manhattan else sqrt(largest)
+
+
+def fill_squared_moves(const double[:, ::1] before, const double[:, ::1] after, double[::1] out):
+    """Write how far each prototype has moved, squared. A move that underflows is not 0."""
+    cdef Py_ssize_t row, feature, lane, n_features = after.shape[1]
+    cdef double step
+    cdef double[4] sums
+    with nogil:
+        for row in range(after.shape[0]):
+            out[row] = sums[0] = sums[1] = sums[2] = sums[3] = 0
+            if memcmp(&before[row, 0], &after[row, 0], n_features * sizeof(double)) == 0:
+                continue
+            for feature in range(0, n_features - 3, 4):
+                for lane in range(4):
+                    step = after[row, feature + lane] - before[row, feature + lane]
+                    sums[lane] += step * step
+            for feature in range(n_features - n_features % 4, n_features):
+                step = after[row, feature] - before[row, feature]
+                sums[0] += step * step
+            out[row] = sums[0] + sums[1] + sums[2] + sums[3]
+            for feature in range(n_features if out[row] == 0 else 0):
+                if after[row, feature] != before[row, feature]:
+                    out[row] = DBL_MIN

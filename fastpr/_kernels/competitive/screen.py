@@ -10,28 +10,27 @@ more than the bounds lie apart can have won, so a row is screened against the fi
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
-from ..simd.integers import BYTE_GROUP_SIZE, accumulate_byte_tile, dot_words, offset_bytes
+from ..simd.integers import BYTE_GROUP_SIZE, byte_tile, dot_words, write_starts
 from ..simd.tiles import MAX_LANES, PANEL_REGISTERS
 from .codes import CODE_BIAS, CODE_REST, CODE_STEP, FINE_ERROR, FINE_SQUARE, FINE_STEP, Codes
-from .nearest import is_nearer
+from .metrics import exact_argmin
 
 # Prototypes whose scores for a panel are held at once.
 SCREEN_RUN_PROTOTYPES = 1024
 
 
 class Screen(NamedTuple):
-    """The prototypes. The first four arrays are in falling order of drift."""
+    """The prototypes. The first three arrays are in falling order of drift."""
 
-    groups: Array  # (n_groups, coarse features / 4, BYTE_GROUP_SIZE)
+    groups: Array  # (n_groups, coarse features / 4, BYTE_GROUP_SIZE): as `byte_tile` takes them
     sizes: Array  # (padded prototypes, 3): of the coarse codes, in float32
-    offsets: Array  # (padded prototypes,): minus what `offset_bytes` adds to a product
     order: Array  # (n_prototypes,): their indices
     codes: Codes
     exact: Array  # (n_prototypes, n_features)
@@ -54,22 +53,24 @@ class ScreenWorkspace(NamedTuple):
     """One thread's scratch space."""
 
     panel: Array  # (padded coarse features / 4, lanes)
+    starts: Array  # (runs of the panel, lanes)
     lanes: Array  # (4, lanes): the rows' coarse sizes, and their reach
     scores: Array  # (SCREEN_RUN_PROTOTYPES, lanes)
     masks: Array  # (SCREEN_RUN_PROTOTYPES + 1,): a place in the order, above a bit for each lane
     pairs: Array  # (2, scores.size): the prototypes and rows to measure
     queue: Array  # (2, n_rows): each row's stop, and the rows in order of that
     ends: Array  # (n_stops,)
+    rivals: Array  # (2,)
 
 
 @inline
-def _fine_bounds(rows: Codes, row: Any, others: Codes, other: Any) -> tuple[float, float]:
+def _fine_bounds(rows: Codes, row: int, others: Codes, other: int) -> tuple[float, float]:
     """Return a lower and an upper bound on the distance between two rows."""
-    x, w = rows.fine[row], others.fine[other]
+    x, w = rows.fine[np.uintp(row)], others.fine[np.uintp(other)]
     products = like = simd.zeros(x, 1)
     for at in range(0, len(x), simd.lanes(like)):
         products += dot_words(simd.load(x, at, like), simd.load(w, at, like))
-    ours, theirs = rows.sizes[row], others.sizes[other]
+    ours, theirs = rows.sizes[np.uintp(row)], others.sizes[np.uintp(other)]
     product = ours[FINE_STEP] * theirs[FINE_STEP] * simd.total(products)
     distance = math.sqrt(abs(ours[FINE_SQUARE] + theirs[FINE_SQUARE] - 2 * product))
     error = ours[FINE_ERROR] + theirs[FINE_ERROR]
@@ -84,7 +85,7 @@ def _queue_rows(codes: Codes, screen: Screen, bounds: RowBounds, space: ScreenWo
     for stop in range(last + 1):
         ends[stop] = 0
     for row in range(len(winner)):
-        own, stop = winner[row], last
+        own, stop = np.intp(winner[row]), last
         if own >= 0:
             upper[row] += screen.drifts[own]
             if screen.drifts[own] > 0 and not lower[row] - upper[row] > later[0]:
@@ -122,7 +123,7 @@ def _pack_codes(codes: Codes, rows: Array, space: ScreenWorkspace) -> None:
         for at in range(0, n_words, width):
             for lane in range(width):
                 row = rows[min(first + lane, len(rows) - 1)]
-                square[lane] = offset_bytes(simd.load(codes.coarse, (row, at), like, n_words - at))
+                square[lane] = simd.load(codes.coarse, (row, at), like, n_words - at)
             simd.transpose(square)
             for word in range(width):
                 simd.store(space.panel, (at + word, first), square[word])
@@ -139,10 +140,8 @@ def _score_run(screen: Screen, first: int, stop: int, space: ScreenWorkspace) ->
     rest = simd.load(space.lanes, (CODE_REST, 0), factor) * -2.0
     sums = simd.registers(BYTE_GROUP_SIZE, zero)
     for place in range(first, stop, BYTE_GROUP_SIZE):
-        offsets, sizes = screen.offsets[place:], screen.sizes[place:]
-        for member in range(BYTE_GROUP_SIZE):
-            sums[member] = simd.splat(offsets[member], zero)
-        accumulate_byte_tile(space.panel, screen.groups, place // BYTE_GROUP_SIZE, sums)
+        sizes = screen.sizes[place:]
+        byte_tile(space.panel, space.starts, screen.groups, place // BYTE_GROUP_SIZE, sums)
         for member in range(BYTE_GROUP_SIZE):
             products = simd.convert(sums[member], factor) * sizes[member, CODE_STEP]
             score = simd.fma(
@@ -205,24 +204,25 @@ def _settle_pairs(
     """Let each listed prototype challenge its row's winner."""
     (winner, upper, lower), fine = bounds, screen.codes.fine
     for pair in range(n_pairs):
-        rival, row = np.uintp(space.pairs[0, pair]), np.uintp(space.pairs[1, pair])
+        rival, row = np.intp(space.pairs[0, pair]), np.uintp(space.pairs[1, pair])
         later = space.pairs[0, np.uintp(min(pair + 4, n_pairs - 1))]
         simd.prefetch(screen.codes.sizes, (later, 0))
         for at in range(0, fine.shape[1], simd.line_length(fine)):
             simd.prefetch(fine, (later, at))
-        own = winner[row]
-        if own == np.intp(rival):
+        own = np.intp(winner[row])
+        if own == rival:
             continue
-        low, high = _fine_bounds(codes, row, screen.codes, rival)
+        low, high = _fine_bounds(codes, np.intp(row), screen.codes, rival)
         if own < 0:
             winner[row], upper[row] = rival, high
         elif low > upper[row]:
             lower[row] = min(lower[row], low)
         else:
-            own_low, own_high = _fine_bounds(codes, row, screen.codes, np.uintp(own))
+            own_low, own_high = _fine_bounds(codes, np.intp(row), screen.codes, own)
             wins = high < own_low
             if not wins and low <= own_high:
-                wins = is_nearer(metric, X[row], screen.exact, np.intp(rival), np.intp(own))
+                space.rivals[0], space.rivals[1] = min(rival, own), max(rival, own)
+                wins = exact_argmin(metric, X[row], screen.exact, space.rivals, -1) == rival
             if wins:
                 winner[row], low = rival, own_low
             upper[row] = min(upper[row], high, own_high)
@@ -247,6 +247,7 @@ def screen_rows(
         for row in rows:
             lower[row] = np.inf if is_whole else lower[row] - screen.later_drifts[stop]
         _pack_codes(codes, rows, space)
+        write_starts(space.panel, screen.groups, space.starts)
         for first in range(0, count, SCREEN_RUN_PROTOTYPES):
             last = min(first + SCREEN_RUN_PROTOTYPES, count)
             _score_run(screen, first, last, space)

@@ -1,13 +1,15 @@
 """Products of 8- and 16-bit integers, which int32 lanes hold four or two at a time.
 
 The products of bytes have a form for each kind of CPU. All are exact, for bytes of a magnitude
-up to BYTE_LEVELS.
+up to BYTE_LEVELS. Without a dot product instruction, each lane keeps two 16-bit sums through a run
+of bytes, which takes a third fewer multiplications than widening as they come. The sums may wrap on
+the way, and end right if the bytes that go into each are no longer, as a vector, than BYTE_LENGTH.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import ir
 
 from .. import simd
@@ -32,18 +34,14 @@ def _halves(builder: Any, vector: Any) -> tuple[Any, Any]:
     return builder.ashr(builder.shl(vector, half), half), builder.ashr(vector, half)
 
 
-def _vnni(builder: Any, sums: Any, *pairs: Any) -> Any:
-    for pair in zip(pairs[::2], pairs[1::2], strict=True):
-        name = f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}"
-        sums = call_llvm(builder, name, sums.type, [sums, *pair])
-    return sums
+def _vnni(builder: Any, sums: Any, x: Any, w: Any) -> Any:
+    name = f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}"
+    return call_llvm(builder, name, sums.type, [sums, w, x])
 
 
-def _arm_dot(builder: Any, sums: Any, *pairs: Any) -> Any:
-    for x, w in zip(pairs[::2], pairs[1::2], strict=True):
-        operands = [sums, _cast(builder, x, 8), _cast(builder, w, 8)]
-        sums = call_llvm(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, operands)
-    return sums
+def _arm_dot(builder: Any, sums: Any, x: Any, w: Any) -> Any:
+    operands = [sums, _cast(builder, x, 8), _cast(builder, w, 8)]
+    return call_llvm(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, operands)
 
 
 def _multiply_add(builder: Any, name: str, left: Any, right: Any) -> Any:
@@ -55,18 +53,15 @@ def _multiply_add(builder: Any, name: str, left: Any, right: Any) -> Any:
     return call_llvm(builder, f"llvm.x86.{family.format(name)}", result, [left, right])
 
 
-def _avx2(builder: Any, sums: Any, *pairs: Any) -> Any:
-    # Four products of 7-bit numbers fit in 16 bits, so two steps share one widening.
-    x0, w0, x1, w1 = (_cast(builder, operand, 8) for operand in pairs)
-    both = builder.add(*(_multiply_add(builder, "pmadd.ub.sw", *p) for p in ((x0, w0), (x1, w1))))
-    return builder.add(sums, _multiply_add(builder, "pmadd.wd", both, _filled(both, 1)))
+def _avx2(builder: Any, sums: Any, x: Any, w: Any) -> Any:
+    products = _multiply_add(builder, "pmadd.ub.sw", _cast(builder, w, 8), _cast(builder, x, 8))
+    return _cast(builder, builder.add(_cast(builder, sums, 16), products), 32)
 
 
-def _generic(builder: Any, sums: Any, *pairs: Any) -> Any:
-    x0, w0, x1, w1 = (_halves(builder, _cast(builder, operand, 16)) for operand in pairs)
-    products = [builder.mul(x, w) for x, w in zip(x0 + x1, w0 + w1, strict=True)]
-    low, high = _halves(builder, _cast(builder, functools.reduce(builder.add, products), 32))
-    return builder.add(sums, builder.add(low, high))
+def _generic(builder: Any, sums: Any, x: Any, w: Any) -> Any:
+    halves = (_halves(builder, _cast(builder, operand, 16)) for operand in (x, w))
+    products = builder.add(*map(builder.mul, *halves))
+    return _cast(builder, builder.add(_cast(builder, sums, 16), products), 32)
 
 
 class ByteForm(NamedTuple):
@@ -75,25 +70,28 @@ class ByteForm(NamedTuple):
     emit: Callable[..., Any]
     lanes: int  # of one instruction
     levels: int
-    offset: int  # makes the left bytes unsigned, where they must be
+    offset: int  # makes the right bytes unsigned, where they must be
+    sum_bits: int
     speed: float  # as a multiple of the float32 tile's
 
 
 def _byte_form() -> ByteForm:
     if "+avx512vnni" in FEATURES and REGISTER_BYTES == 64:
-        return ByteForm(_vnni, 16, 127, 128, 4)
+        return ByteForm(_vnni, 16, 127, 128, 32, 4)
     if "+avxvnni" in FEATURES:
-        return ByteForm(_vnni, 8, 127, 128, 4)
+        return ByteForm(_vnni, 8, 127, 128, 32, 4)
     if "+avx2" in FEATURES:
-        return ByteForm(_avx2, 16 if "+avx512bw" in FEATURES else 8, 63, 64, 2.4)
+        return ByteForm(_avx2, 16 if "+avx512bw" in FEATURES else 8, 63, 64, 16, 3.3)
     if "+dotprod" in FEATURES:
-        return ByteForm(_arm_dot, 4, 127, 0, 4)
-    return ByteForm(_generic, 4, 63, 0, 1)
+        return ByteForm(_arm_dot, 4, 127, 0, 32, 4)
+    return ByteForm(_generic, 4, 63, 0, 16, 1.2)
 
 
 BYTE_FORM = _byte_form()
 BYTE_LEVELS, BYTE_OFFSET = BYTE_FORM.levels, BYTE_FORM.offset
-# A step holds twice the panel's vectors and broadcasts of the float tile.
+# The int32 that 16-bit sums run through. Of their bytes, each sum takes half.
+SHORT_SUMS, BYTE_RUN_WORDS, BYTE_LENGTH = BYTE_FORM.sum_bits == 16, 8, 181
+_OFFSET_WORD = int(np.full(4, BYTE_OFFSET, np.uint8).view(np.int32)[0])
 BYTE_GROUP_SIZE = 8 if REGISTER_COUNT == 32 else 4
 
 
@@ -110,25 +108,23 @@ def _by_instruction(builder: Any, emit: Callable[..., Any], operands: list[Any])
 
 
 @intrinsic
-def offset_bytes(_typing: Any, vector: Any) -> Any:
-    """Each byte plus BYTE_OFFSET, as `dot_bytes` wants its left operands."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        signed = _cast(builder, values[0], 8)
-        return _cast(builder, builder.sub(signed, _filled(signed, -BYTE_OFFSET)), 32)
-
-    return vector(vector), emit
-
-
-@intrinsic
-def dot_bytes(_typing: Any, sums: Any, x0: Any, w0: Any, x1: Any, w1: Any) -> Any:
-    """Each lane of `sums` plus the products of its four bytes in x0 and w0, and in x1 and w1."""
+def _dot_bytes(_typing: Any, sums: Any, x: Any, w: Any) -> Any:
+    """The sums of each lane plus the products of its four bytes in x and w."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = coerce_all(context, builder, values, signature.args)
         return _by_instruction(builder, BYTE_FORM.emit, operands)
 
-    return sums(sums, x0, w0, x1, w1), emit
+    return sums(sums, x, w), emit
+
+
+@intrinsic
+def _negated(_typing: Any, sums: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        own = _cast(builder, values[0], BYTE_FORM.sum_bits)
+        return _cast(builder, builder.sub(_filled(own, 0), own), 32)
+
+    return sums(sums), emit
 
 
 def _word_products(builder: Any, x: Any, w: Any) -> Any:
@@ -144,17 +140,42 @@ def dot_words(_typing: Any, x: Any, w: Any) -> Any:
 
 
 @inline
-def accumulate_byte_tile(panel: Array, groups: Array, group: int, sums: Any) -> None:
-    """Add to each of BYTE_GROUP_SIZE `sums` the products of the panel with one member.
+def _runs(groups: Array) -> tuple[int, int]:
+    """Return the number and the length of the runs."""
+    n_words = groups.shape[1]
+    return (n_words // BYTE_RUN_WORDS, BYTE_RUN_WORDS) if SHORT_SUMS else (1, n_words)
 
-    Both hold four features in each int32, and the panel's come from `offset_bytes`.
-    `groups` has the shape (n_groups, an even number of int32, BYTE_GROUP_SIZE).
+
+@inline
+def write_starts(panel: Array, groups: Array, starts: Array) -> None:
+    """Write for each run of the panel the sums that cancel the groups' BYTE_OFFSET."""
+    zero, (n_runs, length) = simd.zeros(panel, PANEL_REGISTERS), _runs(groups)
+    for run in range(n_runs):
+        sums = zero
+        for word in range(length):
+            sums = _dot_bytes(sums, simd.load(panel, (run * length + word, 0), zero), _OFFSET_WORD)
+        simd.store(starts, (run, 0), _negated(sums))
+
+
+@inline
+def byte_tile(panel: Array, starts: Array, groups: Array, group: int, sums: Any) -> None:
+    """Set each of BYTE_GROUP_SIZE `sums` to the products of the panel with one member.
+
+    Both hold four features in each int32, and the members' have BYTE_OFFSET added.
+    `groups` has the shape (n_groups, a multiple of BYTE_RUN_WORDS, BYTE_GROUP_SIZE).
     """
-    like = simd.zeros(panel, PANEL_REGISTERS)
-    members = groups[group]
-    for pair in range(members.shape[0] // 2):
-        at = 2 * pair
-        x0, x1 = simd.load(panel, (at, 0), like), simd.load(panel, (at + 1, 0), like)
+    zero, (n_runs, length) = simd.zeros(panel, PANEL_REGISTERS), _runs(groups)
+    members, parts = groups[group], simd.registers(BYTE_GROUP_SIZE, zero)
+    ones = simd.splat(0x10001, zero)
+    for member in range(BYTE_GROUP_SIZE):
+        sums[member] = zero
+    for run in range(n_runs):
         for member in range(BYTE_GROUP_SIZE):
-            w0, w1 = members[at, member], members[at + 1, member]
-            sums[member] = dot_bytes(sums[member], x0, w0, x1, w1)
+            parts[member] = simd.load(starts, (run, 0), zero)
+        for word in range(length):
+            at = np.uintp(run * length + word)
+            x = simd.load(panel, (at, 0), zero)
+            for member in range(BYTE_GROUP_SIZE):
+                parts[member] = _dot_bytes(parts[member], x, members[at, member])
+        for member in range(BYTE_GROUP_SIZE):
+            sums[member] += dot_words(parts[member], ones) if SHORT_SUMS else parts[member]

@@ -20,12 +20,11 @@ from ..core.checks import (
     float_type,
     readonly,
 )
-from ..core.chunks import Chunks
 from ..core.layout import DOUBLE_LANES, aligned_empty, ceil_div, padded, round_up
 from ..core.threads import check_cancelled, map_threads
 from .codes import CODE_MULTIPLE
-from .kmeans import lloyd
 from .kmeans_plus_plus import SEEDING_HEADROOM, start_seeding
+from .means import RunningMeans
 from .metrics import CLUSTER_METRICS, MAX_PROTOTYPES, inverse_power_of_two, unit_rows
 from .nearest import find_winners
 from .ward import merge_centres
@@ -95,7 +94,7 @@ def hierarchical_kmeans(
         centres, totals = centres[totals > 0], totals[totals > 0]
         if not len(cells) < len(centres) < n_clusters:
             break
-    centres = merge_centres(centres, totals, n_clusters)
+    centres = merge_centres(centres.astype(float_type(rows.dtype)), totals, n_clusters)
     centres = unit_rows(centres) if metric == "cosine" else centres
     return np.resize(centres.astype(float_type(rows.dtype)), (n_clusters, rows.shape[1]))
 
@@ -113,9 +112,18 @@ def _coarse_centres(
 ) -> Array:
     eligible = np.flatnonzero(weights.astype(FLOAT32))
     drawn = rng.choice(eligible, min(COARSE_ROWS_PER_CELL * n_cells, len(eligible)), replace=False)
-    sample = Chunks(check_array("X", X[drawn]), readonly(weights[drawn]))
-    check_values(sample.X)
-    return lloyd(sample, sample.X[:n_cells], metric, 0, range(COARSE_ITERATIONS)).centres
+    sample, weights = check_array("X", X[drawn]), readonly(weights[drawn])
+    check_values(sample)
+    sample = readonly(unit_rows(sample), sample.dtype) if metric == "cosine" else sample
+    # These few iterations would gain nothing from the bounds of `lloyd`, which are slow to compile.
+    centres = sample[:n_cells]
+    means = RunningMeans(sample.shape, len(centres), centred=True)
+    for _ in range(COARSE_ITERATIONS):
+        labels, distances, _ = find_winners(sample, centres, metric)
+        centres, totals = means.update(sample, labels.astype(np.int32), weights)
+        empty = np.flatnonzero(totals == 0)
+        centres[empty] = sample[np.argsort(-distances, kind="stable")[: len(empty)]]
+    return unit_rows(centres) if metric == "cosine" else centres
 
 
 def _find_cells(X: Array, weights: Array, centres: Array, metric: str) -> list[_Cell]:
@@ -153,14 +161,15 @@ def _pack(metric: int, X: Array, cell: _Cell) -> kernels.Cell:
     lanes, members = PANEL_BYTES // FLOAT32.itemsize, cell.members
     n_panels = ceil_div(len(members), lanes)
     width = round_up(X.shape[1], 2 * DOUBLE_LANES)
+    rows = aligned_empty((n_panels * lanes + 1, width), FLOAT32)
     packed = kernels.Cell(
-        aligned_empty((n_panels * lanes + 1, width), FLOAT32),
+        readonly(rows),
         aligned_empty((n_panels, width, lanes), FLOAT32),
         np.zeros(n_panels * lanes, FLOAT32),
     )
     if not (X.dtype in (FLOAT32, FLOAT64) and X.flags.c_contiguous and X.flags.aligned):
         X, members = X[members], np.arange(len(members))
-    kernels.pack_cell(metric, float_block(X), members, cell.centre, cell.scale, packed)
+    kernels.pack_cell(metric, float_block(X), members, cell.centre, cell.scale, rows, packed)
     return packed
 
 

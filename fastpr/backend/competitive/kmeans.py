@@ -7,19 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._kernels.competitive.metrics import EUCLIDEAN
-from ..._kernels.competitive.nearest import paired_distances
 from ..core.arrays import dense_rows
-from ..core.blocks import split_rows
 from ..core.checks import FLOAT64, Array, is_sparse, readonly
 from ..core.chunks import Chunk, Chunks, is_mapped
 from ..core.threads import Result, map_threads
-from ..core.tuning import BLOCK_VALUES, CACHE_VALUES
 from .means import Means, RunningMeans, sparse_means
-from .metrics import CLUSTER_METRICS, DISTANCES_OUT_OF_RANGE, unit_rows
+from .metrics import DISTANCES_OUT_OF_RANGE, unit_rows
+from .nearest import paired_distances
 from .sparse_kmeans import SparseTracker, as_csr, sparse_moves, sparse_unit_rows
-from .strategy import RANKING_FEATURES
-from .tracking import Tracker
+from .tracking import Tracker, squared_moves
 
 
 class Clustering(NamedTuple):
@@ -63,7 +59,7 @@ def lloyd(
     progress bar, it shows the inertia.
     """
     # The centres of sparse rows stay sparse until the end.
-    centres: Any = as_csr(start) if _has_sparse_rows(chunks) else start.astype(FLOAT64)
+    centres: Any = as_csr(start) if _has_sparse_rows(chunks) else start.astype(FLOAT64, order="C")
     centres = _unit_centres(centres) if metric == "cosine" else centres
     n_iter, converged, last_inertia = 0, False, math.inf
     measure = functools.partial(chunks.reduce, assign, FarthestPoints.merge)
@@ -109,23 +105,7 @@ def _unit_centres(centres: Any) -> Any:
 
 
 def _squared_moves(before: Any, after: Any) -> float:
-    if is_sparse(before):
-        return float(sparse_moves(before, after).sum())
-    if after.size < CACHE_VALUES:
-        return float(np.einsum("ij,ij->", steps := after - before, steps))
-    return float(_paired(EUCLIDEAN, after, before, np.arange(len(after))).sum())
-
-
-def _paired(metric: int, X: Array, centres: Array, labels: Array) -> Array:
-    """Return each row's distance from a centre, squared if Euclidean."""
-    X, centres, distance = readonly(X), readonly(centres), np.empty(len(X))
-    map_threads(
-        lambda rows: paired_distances(
-            metric, X[rows], centres, labels[rows].astype(np.intp), distance[rows]
-        ),
-        split_rows(len(X), BLOCK_VALUES // (X.shape[1] + RANKING_FEATURES)),
-    )
-    return np.square(distance, out=distance) if metric == EUCLIDEAN else distance
+    return float((sparse_moves if is_sparse(before) else squared_moves)(before, after).sum())
 
 
 def lloyd_labels(chunks: Chunks, centres: Array, metric: str, dtype: Any) -> Any:
@@ -200,7 +180,8 @@ class Assignment:
         """Return each row's distance from its centre, squared if Euclidean."""
         if is_sparse(X):
             return self.tracker.costs(X)
-        return _paired(CLUSTER_METRICS[self._metric], X, self.tracker.prototypes, self.labels)
+        costs = paired_distances(self._metric, X, self.tracker.prototypes, self.labels)
+        return np.square(costs, out=costs) if self._metric == "euclidean" else costs
 
 
 def _over_lengths(sample_weight: Array, X: Any) -> Array:

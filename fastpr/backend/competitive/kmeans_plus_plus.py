@@ -30,8 +30,8 @@ from .pairwise import fill_distances, group_prototypes, map_distances
 
 # The candidates' distances may number this many, or an eighth of X's values.
 MAX_POOL_DISTANCES = 2_000_000
-# Runs of costs that are worth a thread.
-MIN_BLOCK_RUNS = 300
+# Runs of distances that are worth a thread.
+MIN_BLOCK_RUNS = 2000
 # The largest difference is scaled to this. Sums of its square still fit in float32.
 SEEDING_HEADROOM = 2.0**40
 
@@ -106,9 +106,16 @@ def _pick_seeds(
         np.zeros(n_trials, np.intp),
     )
     n_runs = len(state.run_ends)
-    spans = [
-        (runs.start, runs.stop) for runs in split_rows(n_runs, max(MIN_BLOCK_RUNS, n_runs // 128))
-    ]
+    trying, keeping = (
+        [(runs.start, runs.stop) for runs in split_rows(n_runs, MIN_BLOCK_RUNS // count, 1)]
+        for count in (n_trials, 2)
+    )
+
+    def adopt_best(trials: Array) -> int:
+        map_threads(kernels.try_seeds, trying, state, trials, False)
+        best = kernels.best_trial(state.trial_costs, len(trials), state.run_ends)
+        map_threads(kernels.try_seeds, keeping, state, trials[best : best + 1], True)
+        return int(trials[best])
 
     def draw(count: int) -> Array:
         drawn = np.empty(count, np.intp)
@@ -128,7 +135,7 @@ def _pick_seeds(
     scale = inverse_power_of_two(widest / headroom, -120 if X.dtype == FLOAT32 else -500, 500)
     _measure(X, np.array(seeds), metric, centre, scale, state.distances[:1])
     state.costs[:n_rows] = np.inf
-    kernels.adopt_best(state, trials[:1])
+    adopt_best(trials[:1])
     while len(seeds) < n_seeds and state.run_ends[-1] > 0:
         # Early seeds cut the costs so much that few older candidates would be kept.
         candidates = draw(min(n_trials * min(len(seeds), n_seeds - len(seeds)), pool))
@@ -139,8 +146,7 @@ def _pick_seeds(
             count = kernels.next_trials(state.costs, candidates, thresholds, used, trials)
             if count < n_trials and used:
                 break
-            map_threads(kernels.try_seeds, spans, state, trials[:count])
-            seeds.append(candidates[kernels.adopt_best(state, trials[:count])])
+            seeds.append(candidates[adopt_best(trials[:count])])
             used = int(trials[count - 1]) + 1
     return np.resize(seeds, n_seeds)
 
@@ -171,6 +177,6 @@ def _measure(
         )
     else:
         grouped = group_prototypes(prototypes, metric, centre, scale, FLOAT32)
-        map_threads(fill_distances, search_blocks(len(X), prototypes), X, grouped, metric, out)
+        map_threads(fill_distances, search_blocks(len(X), prototypes, 2), X, grouped, metric, out)
         out[:, len(X) :] = 0
     out[np.arange(len(candidates)), candidates] = 0

@@ -42,12 +42,13 @@ class RunningMeans:
         )
         tallies = aligned_empty((n_labels, 8), FLOAT64)
         vectors[:] = tallies[:] = 0
-        means, inaccurate = np.zeros((n_labels, shape[1])), np.zeros(n_labels, bool)
+        means, inaccurate = np.empty((0, 0)), np.zeros(n_labels, bool)
         self._totals = kernels.Totals(origins, sums, tallies, means, inaccurate, centred)
 
     def update(self, X: Array, labels: Array, weights: Array) -> Means:
         """Return the means for these int32 labels."""
-        totals, queue = self._totals, functools.partial(np.empty, MEANS_QUEUE_ROWS, np.intp)
+        totals = self._totals._replace(means=np.empty((len(self._totals.sums), X.shape[1])))
+        queue = functools.partial(np.empty, MEANS_QUEUE_ROWS, np.intp)
         spans = label_spans(X, len(totals.sums))
         arguments = X, weights, self._labels, labels, totals
         for afresh in (False, True):
@@ -56,7 +57,7 @@ class RunningMeans:
             if not totals.inaccurate.any():
                 break
             self._labels[totals.inaccurate[labels]] = -1
-        return Means(totals.means.copy(), totals.tallies[:, kernels.TALLY_WEIGHT].copy())
+        return Means(totals.means, totals.tallies[:, kernels.TALLY_WEIGHT].copy())
 
 
 def sparse_means(X: Any, labels: Array, n_labels: int, weights: Array, centred: bool) -> Means:

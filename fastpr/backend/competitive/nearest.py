@@ -1,7 +1,6 @@
 """The winner search. Its one entry point is `find_winners`."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,13 +10,10 @@ from numpy.typing import ArrayLike
 from ..._kernels.competitive import nearest as kernels
 from ..._kernels.competitive.codes import Encoding
 from ..._kernels.competitive.kd_tree import Tree
-from ..._kernels.competitive.metrics import COSINE, EUCLIDEAN, MANHATTAN
-from ..._kernels.competitive.prefilter import fill_groups, find_centre
-from ..._kernels.simd.tiles import GROUP_SIZE, MAX_LANES
+from ..._kernels.competitive.metrics import EUCLIDEAN
 from ..core.arrays import check_array, float_block
 from ..core.blocks import split_rows
 from ..core.checks import (
-    FLOAT32,
     FLOAT64,
     MIN_SCALE,
     Array,
@@ -27,17 +23,26 @@ from ..core.checks import (
     check_parameters,
     float_type,
     is_sparse,
+    readonly,
     refuse_non_finite,
 )
 from ..core.chunks import Chunk, chunk_slices
-from ..core.layout import WIDEST_PANEL, aligned_empty, ceil_div, empty_panel, round_up
+from ..core.layout import WIDEST_PANEL
 from ..core.threads import map_threads
-from ..core.tuning import BLOCK_WORK
+from ..core.tuning import BLOCK_VALUES, BLOCK_WORK
 from .kd_tree import search_tree
-from .metrics import DISTANCES_OUT_OF_RANGE, METRICS, Metric, unit_rows
+from .metrics import DISTANCES_OUT_OF_RANGE, METRICS, Metric
 from .pairwise import map_distances
-from .screen import prepare_screen, screen_block, screen_blocks, screen_workspace, unknown_bounds
-from .strategy import RANKING_FEATURES, Strategy
+from .prefilter import prepare_prefilter, search_workspace
+from .screen import (
+    encode_all,
+    prepare_screen,
+    screen_block,
+    screen_blocks,
+    screen_workspace,
+    unknown_bounds,
+)
+from .strategy import RANKING_FEATURES, Plan, Strategy
 
 # Each block costs a turn at the GIL, so a short search is cut into the first number of them. A long
 # one has enough for 64 threads, and more if one would keep Ctrl-C waiting.
@@ -50,10 +55,6 @@ MIN_SEARCH_BLOCK_ROWS = 4 * WIDEST_PANEL
 PACKING_PROTOTYPES, DIRECT_OVERHEAD_FEATURES = 32, 32
 # Below this many multiply-adds, preparing the prefilter takes longer than searching without it.
 MIN_PREFILTERED_WORK = 100_000
-# Longer weights could overflow float32 scores.
-MAX_PREFILTER_RADIUS = 1e12
-
-_NO_MINIMA = np.empty((0, 0), FLOAT32)
 
 
 class Winners(NamedTuple):
@@ -107,7 +108,7 @@ def find_winners(
     ignore_nan: bool = False,
     runner_up: bool = False,
     summarise: Callable[[Any, Winners], Any] | None = None,
-    plan: Tree | Encoding | None = None,
+    plan: Plan = None,
 ) -> Any:
     """Return the `Winners` of checked rows: dense, sparse or a `Chunk`.
 
@@ -127,12 +128,16 @@ def find_winners(
     elif ignore_nan and not all_finite(X):
         _search_with_missing(float_block(X), exact, metric, found)
     else:
-        if not plan and is_small_search(n_rows, exact):
-            finite = kernels.search_directly(float_block(X), *found, code, exact, _NO_MINIMA)
-        elif not runner_up and (plan := plan or Strategy(code).choose(X, exact)):
+        is_small = not plan and is_small_search(n_rows, exact)
+        if not (plan or is_small or runner_up):
+            plan = Strategy(code).choose(X, exact)
+        if is_small:
+            everyone = np.arange(len(exact), dtype=np.int32)
+            finite = kernels.search_directly(float_block(X), *found, code, exact, everyone)
+        elif isinstance(plan, Tree | Encoding):
             finite = _search_by_plan(code, X, exact, plan, found)
         else:
-            prefilter = prepare_prefilter(code, exact, float_type(X.dtype))
+            prefilter = plan or prepare_prefilter(code, exact, float_type(X.dtype))
             ready = X.dtype == float_type(X.dtype) and X.flags.c_contiguous and X.flags.aligned
             source = float_block(X) if ready else X
             blocks = [
@@ -163,10 +168,23 @@ def distances_among(prototypes: Array, others: Array, metric: str) -> Array:
     exact = check_parameters("prototypes", prototypes, prototypes.shape[-1], FLOAT64)
     lengths = np.empty(others.shape)
     for index, out in zip(others, lengths, strict=True):
-        named = np.array(check_indices("others", index, len(exact), len(exact)))
-        if not kernels.paired_distances(METRICS[metric], exact, exact, named, out):
-            raise ValueError(DISTANCES_OUT_OF_RANGE)
+        named = check_indices("others", index, len(exact), len(exact))
+        out[:] = paired_distances(metric, exact, exact, named)
+    if not all_finite(lengths):
+        raise ValueError(DISTANCES_OUT_OF_RANGE)
     return lengths
+
+
+def paired_distances(metric: str, X: Array, prototypes: Array, index: Array) -> Array:
+    """Return each checked row's distance from the float64 prototype that `index` names."""
+    X, prototypes, distance = readonly(X), readonly(prototypes), np.empty(len(X))
+    map_threads(
+        lambda rows: kernels.paired_distances(
+            METRICS[metric], X[rows], prototypes, index[rows].astype(np.intp), distance[rows]
+        ),
+        split_rows(len(X), BLOCK_VALUES // (X.shape[1] + RANKING_FEATURES)),
+    )
+    return distance
 
 
 def _search_by_plan(
@@ -176,7 +194,7 @@ def _search_by_plan(
     if isinstance(plan, Tree):
         search_tree(metric, X, plan, found.winner, found.distance)
         return all_finite(found.distance)
-    screen = prepare_screen(metric, prototypes, plan)
+    screen = prepare_screen(prototypes, encode_all(metric, prototypes, plan), plan)
     blocks = screen_blocks(X, prototypes, encoded=False)
 
     def search(rows: slice, workspace: Any) -> bool:
@@ -235,43 +253,10 @@ def is_small_search(n_rows: int, prototypes: Array) -> bool:
     return n_rows < WIDEST_PANEL or direct_work < MIN_PREFILTERED_WORK
 
 
-def search_blocks(n_rows: int, prototypes: Array) -> list[slice]:
-    """Cut rows into blocks that are each worth a thread's while to search."""
+def search_blocks(n_rows: int, prototypes: Array, slowness: int = 1) -> list[slice]:
+    """Cut rows into blocks that are each worth a thread, for a kernel so many times slower."""
     row_work = (len(prototypes) + PACKING_PROTOTYPES) * (prototypes.shape[1] + RANKING_FEATURES)
+    row_work *= slowness
     large = min(n_rows // SEARCH_BLOCKS, MAX_SEARCH_BLOCK_WORK // row_work)
     short = min(n_rows // SHORT_SEARCH_BLOCKS, LONG_SEARCH_BLOCK_WORK // row_work)
     return split_rows(n_rows, max(BLOCK_WORK // row_work, short, large, MIN_SEARCH_BLOCK_ROWS))
-
-
-def search_workspace(prefilter: kernels.Prefilter) -> kernels.SearchWorkspace:
-    """Return what one thread needs to use a prefilter."""
-    n_groups, n_features, _ = prefilter.groups.shape
-    panel = empty_panel(n_features, FLOAT32)
-    minima = aligned_empty((GROUP_SIZE + n_groups + 3, panel.shape[1]), FLOAT32)
-    return kernels.SearchWorkspace(panel, minima)
-
-
-def prepare_prefilter(metric: int, prototypes: Array, row_type: np.dtype) -> kernels.Prefilter:
-    """Turn prototypes into float32 weights whose lowest score marks the winner.
-
-    Rounding grows with the distance from the origin, so they are centred, and
-    scaled by a power of two into float32's range.
-    """
-    n_groups, n_features = ceil_div(len(prototypes), GROUP_SIZE), prototypes.shape[1]
-    groups = np.zeros((n_groups, n_features, GROUP_SIZE), FLOAT32)
-    bias = np.empty((n_groups, GROUP_SIZE), FLOAT32)
-    centre = np.zeros(round_up(n_features, MAX_LANES))
-    weights = unit_rows(prototypes) if metric == COSINE else prototypes
-    scale = find_centre(weights, row_type == FLOAT32, centre)
-    # A cosine depends on the origin, so there the rows stay as they are.
-    scale, row_centre = (1.0, np.zeros_like(centre)) if metric == COSINE else (scale, centre)
-    factor = scale if metric == MANHATTAN else -scale
-    radius = fill_groups(
-        weights, centre, factor, metric == MANHATTAN, metric == EUCLIDEAN, groups, bias
-    )
-
-    # Each of two scores rounds once for each feature, and a few more times on
-    # the way in and out. The lengths in the bound are rounded as often.
-    growth = math.expm1(min((n_features + 8) * 2.0**-24, 100))
-    rounding = 2 * growth * (1 + growth) ** 2 if radius < MAX_PREFILTER_RADIUS else math.inf
-    return kernels.Prefilter(groups, bias, row_centre.astype(row_type), scale, radius, rounding)

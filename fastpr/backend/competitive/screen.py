@@ -6,14 +6,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..._kernels.competitive import screen as kernels
-from ..._kernels.competitive.codes import CODE_SUM, Codes, Encoding
+from ..._kernels.competitive.codes import CODE_REST, Codes, Encoding
 from ..._kernels.competitive.screen import RowBounds, Screen
-from ..._kernels.simd.integers import BYTE_GROUP_SIZE, BYTE_OFFSET
+from ..._kernels.simd.integers import BYTE_GROUP_SIZE, BYTE_OFFSET, BYTE_RUN_WORDS
 from ..core.arrays import float_block
 from ..core.blocks import split_rows
-from ..core.checks import FLOAT32, Array
-from ..core.layout import aligned_empty, empty_panel, in_groups, padded, round_up
+from ..core.checks import FLOAT32, Array, readonly
+from ..core.layout import aligned_empty, empty_panel, in_groups, round_up
 from ..core.threads import map_threads
+from ..core.tuning import CACHE_VALUES
 from .codes import coarse_width, empty_codes, encode
 
 Arrays = TypeVar("Arrays", Codes, RowBounds)
@@ -40,25 +41,37 @@ def encode_all(metric: int, X: Array, encoding: Encoding) -> Codes:
     return codes
 
 
+def encode_again(metric: int, X: Array, changed: Array, encoding: Encoding, codes: Codes) -> None:
+    """Write the codes of the rows that have changed."""
+
+    def renew(block: slice) -> None:
+        rows = changed[block]
+        encode(metric, readonly(X[rows]), encoding, new := empty_codes(encoding, len(rows)))
+        for part, values in zip(codes, new, strict=True):
+            part[rows] = values
+
+    map_threads(renew, split_rows(len(changed), CACHE_VALUES // X.shape[1]))
+
+
 def prepare_screen(
-    metric: int,
     prototypes: Array,
+    codes: Codes,
     encoding: Encoding,
     drifts: Array | None = None,
     slack: float = 1.0,
 ) -> Screen:
-    """Encode float64 prototypes. `drifts` is for rows that keep their bounds between searches."""
-    codes, count = encode_all(metric, prototypes, encoding), len(prototypes)
+    """Lay out encoded prototypes. `drifts` is for rows that keep their bounds between searches."""
+    count = len(prototypes)
     drifts = np.zeros(count) if drifts is None else drifts
     order = np.argsort(-drifts)
     shares = np.arange(N_MOVED_STOPS + 1) * np.count_nonzero(drifts) // N_MOVED_STOPS
     stops = np.append(np.minimum(shares + -shares % BYTE_GROUP_SIZE, count), count)
-    n_words = codes.coarse.shape[1] if len(encoding.axes) else round_up(prototypes.shape[1], 8) // 4
-    sizes = padded(codes.sizes[order, : CODE_SUM + 1].T, BYTE_GROUP_SIZE, np.float64)
+    coarse, sizes = codes.coarse[order], np.zeros((round_up(count, BYTE_GROUP_SIZE), 3), FLOAT32)
+    coarse.view(np.uint8)[:] += BYTE_OFFSET
+    sizes[:count] = codes.sizes[order, : CODE_REST + 1]
     return Screen(
-        groups=in_groups(codes.coarse[order, :n_words], np.int32, BYTE_GROUP_SIZE),
-        sizes=np.ascontiguousarray(sizes[:CODE_SUM].T, FLOAT32),
-        offsets=(sizes[CODE_SUM] * -BYTE_OFFSET).astype(np.int32),
+        groups=in_groups(coarse, np.int32, BYTE_GROUP_SIZE),
+        sizes=sizes,
         order=order,
         codes=codes,
         exact=prototypes,
@@ -92,12 +105,14 @@ def _workspace(encoding: Encoding, screen: Screen, n_rows: int) -> kernels.Scree
     lanes, run = panel.shape[1], min(kernels.SCREEN_RUN_PROTOTYPES, len(screen.sizes))
     return kernels.ScreenWorkspace(
         panel,
+        starts=aligned_empty((len(panel) // BYTE_RUN_WORDS, lanes), np.int32),
         lanes=np.zeros((4, lanes), FLOAT32),
         scores=aligned_empty((run, lanes), FLOAT32),
         masks=np.empty(run + 1, np.int64),
         pairs=np.empty((2, run * lanes), np.int32),
         queue=np.empty((2, n_rows), np.int32),
         ends=np.empty(len(screen.stops), np.intp),
+        rivals=np.empty(2, np.int32),
     )
 
 

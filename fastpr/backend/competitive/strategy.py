@@ -5,10 +5,15 @@ import numpy as np
 from ..._kernels.competitive.codes import Encoding
 from ..._kernels.competitive.kd_tree import Tree
 from ..._kernels.competitive.metrics import COSINE, MANHATTAN
+from ..._kernels.competitive.nearest import Prefilter
 from ..._kernels.simd.tiles import MAX_LANES
 from ..core.checks import Array
 from .codes import Pilot
 from .kd_tree import build_tree, points_measured
+from .prefilter import choose_axes
+
+# None stands for the plain float32 prefilter.
+Plan = Tree | Encoding | Prefilter | None
 
 # Work is counted in multiply-adds of the float32 tile, where ranking a score costs as much as
 # this many more features.
@@ -26,6 +31,8 @@ MIN_SCREEN_FEATURES, MAX_SCREEN_FEATURES = 32, 2**15
 SCREEN_ROW_WORK = 250 * MAX_LANES
 # The pilot costs about this much, beside as much as a search of so many rows.
 PILOT_WORK, PILOT_SEARCH_ROWS = 30_000_000, 500
+# Finding the prototypes' own axes costs about a tenth of scoring so many pairs.
+MIN_AXES_PAIRS = 20_000_000
 
 
 def may_screen(metric: int, prototypes: Array) -> bool:
@@ -44,10 +51,10 @@ class Strategy:
         self._metric, self._settles = metric, settles
         self._pilot: Pilot | None = None
 
-    def choose(self, X: Array, prototypes: Array, n_searches: int = 1) -> Tree | Encoding | None:
-        """Return a k-d tree, an encoding for the screen, or None for the float32 prefilter.
+    def choose(self, X: Array, prototypes: Array, n_searches: int = 1) -> Plan:
+        """Return a k-d tree, an encoding for the screen, a prefilter along a few axes, or None.
 
-        What is prepared may serve `n_searches` of these rows.
+        An encoding may serve `n_searches` of these rows. The others are for these prototypes only.
         """
         (n_rows, n_features), metric = X.shape, self._metric
         pair_work = n_features + RANKING_FEATURES
@@ -65,5 +72,11 @@ class Strategy:
             self._pilot = self._pilot or Pilot(metric, X)
             with np.errstate(all="ignore"):
                 encoding, work = self._pilot.choose(X, prototypes, n_searches)
-            return encoding if SCREEN_ROW_WORK + work * len(prototypes) < to_beat else None
+                if SCREEN_ROW_WORK + work * len(prototypes) < to_beat:
+                    return encoding
+                # Prototypes that are too alike for the screen often span few dimensions.
+                if n_rows * len(prototypes) >= MIN_AXES_PAIRS:
+                    prefilter, work = choose_axes(metric, X, prototypes)
+                    if (work + RANKING_FEATURES) * len(prototypes) < to_beat / 2:
+                        return prefilter
         return None

@@ -11,22 +11,19 @@ from ..._kernels.competitive.codes import Codes, Encoding
 from ..._kernels.competitive.kd_tree import Tree
 from ..._kernels.competitive.metrics import COSINE
 from ..._kernels.competitive.nearest import Prefilter
+from ..._kernels.competitive.prefilter import fill_squared_moves
 from ..._kernels.simd.tiles import GROUP_SIZE
 from ..core.blocks import split_rows
 from ..core.checks import FLOAT32, Array
 from ..core.layout import ceil_div
 from ..core.threads import map_threads
-from ..core.tuning import CACHE_VALUES
+from ..core.tuning import BLOCK_VALUES
 from .codes import coarse_width, empty_codes
 from .metrics import METRICS, unit_rows
-from .nearest import (
-    find_winners,
-    is_small_search,
-    prepare_prefilter,
-    search_blocks,
-    search_workspace,
-)
+from .nearest import find_winners, is_small_search, search_blocks
+from .prefilter import prepare_prefilter, search_workspace
 from .screen import (
+    encode_again,
     encode_all,
     prepare_screen,
     rows_of,
@@ -35,17 +32,20 @@ from .screen import (
     screen_workspace,
     unknown_bounds,
 )
-from .strategy import Strategy
+from .strategy import Plan, Strategy
 
 # The groups' gaps take at most an eighth of the memory of float32 rows, and a bounded amount.
 FEATURES_PER_BOUND_GROUP, MAX_BOUND_GROUPS = 8, 32
 # Where prototypes settle, a search bounds the others this far beyond the winner. Most rows whose
 # own prototype moves a little then need only the others that moved.
 BOUND_SLACK = 1.01
-# The strategy is chosen again at these searches, since prototypes change most at first.
-PLANNED_SEARCHES = (1, 2, 4, 8)
+# The strategy is chosen again at these searches, since prototypes change most at first, and
+# at every fourth if they do not settle.
+PLANNED_SEARCHES, REPLANNED_EVERY = (1, 2, 4, 8), 4
 # How many searches kept codes are taken to serve: at the first, and once there has been a second.
 EXPECTED_SEARCHES = (4, 10)
+# If more than this share of the prototypes has moved, it is quicker to encode them all.
+MAX_RENEWED = 0.7
 
 
 class Tasks(NamedTuple):
@@ -64,10 +64,10 @@ class Tracker:
     """
 
     def __init__(self, n_rows: int, metric: str, *, keep_codes: bool, settles: bool = True) -> None:
-        self._metric, self._keep_codes = metric, keep_codes
+        self._metric, self._keep_codes, self._settles = metric, keep_codes, settles
         self._slack = BOUND_SLACK if settles else 1.0
         self._strategy, self._n_searches = Strategy(METRICS[metric], settles=settles), 0
-        self._plan: Tree | Encoding | None = None
+        self._plan: Plan = None
         self._search: _Gaps | _Screened | None = None
         self.prototypes = np.empty((0, 0))  # those that the labels are for
         self.labels = np.zeros(n_rows, np.int32)
@@ -79,18 +79,19 @@ class Tracker:
         """
         before, self.prototypes, metric = self.prototypes, prototypes, METRICS[self._metric]
         # The first few nearly always show a change.
-        if all(np.array_equal(prototypes[:n], before[:n]) for n in (16, None)):
+        if all(np.array_equal(prototypes[:n], before[:n]) for n in (16, 256, None)):
             return Tasks(id, [])
         if is_small_search(len(X), prototypes):
             return Tasks(self._search_afresh, [X])
         self._n_searches += 1
-        if self._n_searches in PLANNED_SEARCHES or isinstance(self._plan, Tree):
+        is_due = not (self._settles or self._n_searches % REPLANNED_EVERY)
+        if is_due or self._n_searches in PLANNED_SEARCHES or self._starts_afresh():
             n_searches = EXPECTED_SEARCHES[self._n_searches > 1] if self._keep_codes else 1
             self._plan = self._strategy.choose(X, prototypes, n_searches)
-        if isinstance(self._plan, Tree):
+        if self._starts_afresh():
             self._search = None
             return Tasks(self._search_afresh, [X])
-        if self._plan is None:
+        if not isinstance(self._plan, Encoding):
             if not isinstance(self._search, _Gaps):
                 self._search = _Gaps(X.shape, len(prototypes), self.labels)
         else:
@@ -99,26 +100,37 @@ class Tracker:
             self._search.adopt(metric, X, self._plan, self._keep_codes)
         return self._search.tasks(metric, X, before, prototypes)
 
+    def _starts_afresh(self) -> bool:
+        """Tell whether the plan keeps nothing between searches. Gaps need prototypes to settle."""
+        return isinstance(self._plan, Tree | Prefilter) if self._plan else not self._settles
+
     def _search_afresh(self, X: Array) -> None:
         self.labels[:] = find_winners(X, self.prototypes, self._metric, plan=self._plan).winner
+
+
+def squared_moves(before: Array, after: Array) -> Array:
+    """Return how far each float64 prototype has moved, squared: 0 only if it has not changed."""
+    squares = np.empty(len(after))
+    map_threads(
+        lambda rows: fill_squared_moves(before[rows], after[rows], squares[rows]),
+        split_rows(len(after), BLOCK_VALUES // 4 // after.shape[1]),
+    )
+    return squares
 
 
 @np.errstate(all="ignore")
 def _drifts(metric: int, before: Array, after: Array, scale: float) -> Array:
     """Return how far each prototype has moved, rounded up, and 0 if it has not changed."""
-    drifts = np.zeros(len(after))
-
-    def measure(rows: slice) -> None:
-        old, new = before[rows], after[rows]
-        steps = unit_rows(new) - unit_rows(old) if metric == COSINE else new - old
-        lengths = np.sqrt(np.einsum("ij,ij->i", steps, steps))
-        if metric == COSINE:
-            # Zeros are as far from every row as if they lay off all the axes.
-            lengths[lengths > 0.99] = 2
-        drifts[rows] = (lengths * (scale * kernels.ROUND_UP) + 1e-14) * (old != new).any(axis=1)
-
-    if len(before):
-        map_threads(measure, split_rows(len(after), CACHE_VALUES // after.shape[1]))
+    if not len(before):
+        return np.zeros(len(after))
+    squares = squared_moves(before, after)
+    if metric == COSINE:
+        lengths = np.sqrt(squared_moves(unit_rows(before), unit_rows(after)))
+        # Zeros are as far from every row as if they lay off all the axes.
+        lengths[lengths > 0.99] = 2
+    else:
+        lengths = np.sqrt(squares)
+    drifts: Array = (lengths * (scale * kernels.ROUND_UP) + 1e-14) * (squares > 0)
     return drifts
 
 
@@ -131,12 +143,15 @@ class _Screened:
         self._bounds = unknown_bounds(len(labels))._replace(winner=labels)
         self._encoding = encoding
         self._codes: Codes | None = None
+        self._prototype_codes: Codes | None = None
 
     def adopt(self, metric: int, X: Array, encoding: Encoding, keep_codes: bool) -> None:
         """Change to an encoding, unless it is much the same."""
-        ratio = coarse_width(encoding) / coarse_width(self._encoding)
-        if not (0.75 < ratio < 1.3 and 1 / 3 < encoding.epsilon / self._encoding.epsilon < 3):
-            self._encoding, self._codes = encoding, None
+        held = self._encoding
+        ratio = coarse_width(encoding) / coarse_width(held)
+        is_alike = 0.75 < ratio < 1.3 and 1 / 3 < encoding.epsilon / held.epsilon < 3
+        if not is_alike or encoding.by_lengths != held.by_lengths:
+            self._encoding, self._codes, self._prototype_codes = encoding, None, None
         fits = sum(part.nbytes for part in empty_codes(self._encoding, 1)) <= X[0].nbytes
         if keep_codes and fits and self._codes is None:
             self._codes = encode_all(metric, X, self._encoding)
@@ -145,7 +160,11 @@ class _Screened:
         """Return the search for prototypes that have moved."""
         encoding, codes, bounds = self._encoding, self._codes, self._bounds
         drifts = _drifts(metric, before, after, encoding.scale)
-        screen = prepare_screen(metric, after, encoding, drifts, self._slack)
+        if self._prototype_codes is None or np.count_nonzero(drifts) > MAX_RENEWED * len(after):
+            self._prototype_codes = encode_all(metric, after, encoding)
+        else:
+            encode_again(metric, after, np.flatnonzero(drifts), encoding, self._prototype_codes)
+        screen = prepare_screen(after, self._prototype_codes, encoding, drifts, self._slack)
         blocks = screen_blocks(X, after, encoded=codes is not None)
 
         def search(rows: slice, workspace: Any) -> None:
