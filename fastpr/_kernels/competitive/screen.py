@@ -119,7 +119,7 @@ def _pack_codes(codes: Codes, rows: Array, space: ScreenWorkspace) -> None:
         simd.lanes(like),
         codes.coarse.shape[1],
     )
-    for first in range(0, PANEL_REGISTERS * width, width):
+    for first in range(0, space.panel.shape[1], width):
         for at in range(0, n_words, width):
             for lane in range(width):
                 row = rows[min(first + lane, len(rows) - 1)]

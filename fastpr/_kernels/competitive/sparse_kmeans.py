@@ -149,3 +149,43 @@ def squared_moves(before: CSR, after: CSR, scratch: Array, out: Array) -> None:
             total += scratch[np.uintp(feature)] ** 2
             scratch[np.uintp(feature)] = 0
         out[row] = total
+
+
+@jit
+def sparse_means(
+    X: CSR,
+    sample_weight: Array,
+    rows_by_label: tuple[Array, Array],
+    centred: bool,
+    means: CSR,
+    weights: Array,
+    places: Array,
+    columns: Array,
+) -> None:
+    """Write the `means`, with unsorted indices, and the `weights` of each label's rows.
+
+    `rows_by_label` is the rows in order of label, and where each label's begin. `places`
+    (n_features,) holds -1, and with `columns` (n_features, 3) is scratch space. As in `means.pyx`,
+    a column is added up about its first value.
+    """
+    (order, starts), n_stored = rows_by_label, 0
+    means.indptr[0] = 0
+    for label in range(len(weights)):
+        first, total = n_stored, 0.0
+        for row in order[starts[label] : starts[label + 1]]:
+            weight = sample_weight[row] if len(sample_weight) else 1.0
+            total += weight
+            for at in range(X.indptr[row], X.indptr[row + 1] if weight > 0 else 0):
+                feature, x = np.uintp(X.indices[np.uintp(at)]), X.data[np.uintp(at)]
+                if places[feature] < first:
+                    places[feature], means.indices[n_stored] = n_stored, feature
+                    new = columns[n_stored - first]
+                    new[0], new[1], new[2] = x * centred, 0.0, 0.0
+                    n_stored += 1
+                column = columns[np.uintp(places[feature] - first)]
+                column[1] += weight * (x - column[0])
+                column[2] += weight
+        for at in range(first, n_stored):
+            column = columns[at - first]
+            means.data[at] = column[0] * (column[2] / total) + column[1] / total
+        weights[label], means.indptr[label + 1] = total, n_stored

@@ -1,20 +1,17 @@
 """The mean of each cluster's rows: the statistics of k-means."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._kernels.competitive import means as kernels
+from ..._kernels.competitive import sparse_kmeans as kernels
+from ..._kernels.competitive.means import update_means
 from ..._kernels.core.sparse import CSR
 from ..core.arrays import csr_parts
 from ..core.checks import FLOAT64, Array, is_sparse
-from ..core.layout import DOUBLE_LANES, aligned_empty, round_up
+from ..core.layout import aligned_empty
 from ..core.threads import map_threads
 from .sums import label_spans
-
-# Rows whose labels are compared at once, so that the changed ones can be prefetched.
-MEANS_QUEUE_ROWS = 4096
 
 
 class Means(NamedTuple):
@@ -36,28 +33,25 @@ class RunningMeans:
     """The means of fixed dense rows. An update reads only those whose label has changed."""
 
     def __init__(self, shape: tuple[int, ...], n_labels: int, centred: bool) -> None:
-        self._labels = np.full(shape[0], -1, np.int32)
-        origins, sums = vectors = aligned_empty(
-            (2, n_labels, round_up(shape[1], DOUBLE_LANES)), FLOAT64
-        )
-        tallies = aligned_empty((n_labels, 8), FLOAT64)
-        vectors[:] = tallies[:] = 0
-        means, inaccurate = np.empty((0, 0)), np.zeros(n_labels, bool)
-        self._totals = kernels.Totals(origins, sums, tallies, means, inaccurate, centred)
+        self._labels, self._centred = np.full(shape[0], -1, np.int32), centred
+        self._vectors = np.zeros((n_labels, 2, shape[1]))
+        # A label's tallies fill a cache line, so that threads do not share one.
+        self._tallies = aligned_empty((n_labels, 8), FLOAT64)
+        self._tallies[:] = 0
 
     def update(self, X: Array, labels: Array, weights: Array) -> Means:
         """Return the means for these int32 labels."""
-        totals = self._totals._replace(means=np.empty((len(self._totals.sums), X.shape[1])))
-        queue = functools.partial(np.empty, MEANS_QUEUE_ROWS, np.intp)
-        spans = label_spans(X, len(totals.sums))
-        arguments = X, weights, self._labels, labels, totals
+        n_labels, totals = len(self._vectors), (self._vectors, self._tallies, self._centred)
+        found = Means(np.empty((n_labels, X.shape[1])), np.empty(n_labels))
+        spans, inaccurate = label_spans(X, n_labels), np.zeros(n_labels, bool)
+        arguments = X, weights, self._labels, labels, *totals, *found, inaccurate.view(np.uint8)
         for afresh in (False, True):
-            map_threads(kernels.update_means, spans, *arguments, afresh, workspace=queue)
+            map_threads(update_means, spans, *arguments, afresh)
             self._labels[:] = labels
-            if not totals.inaccurate.any():
+            if not inaccurate.any():
                 break
-            self._labels[totals.inaccurate[labels]] = -1
-        return Means(totals.means, totals.tallies[:, kernels.TALLY_WEIGHT].copy())
+            self._labels[inaccurate[labels]] = -1
+        return found
 
 
 def sparse_means(X: Any, labels: Array, n_labels: int, weights: Array, centred: bool) -> Means:
