@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..backend.bayes import (
     BayesScorer,
     BayesStatistics,
     Columns,
+    Estimate,
+    LaplaceEstimate,
     MEstimate,
     RunningCounts,
     bayes_statistics,
@@ -23,6 +26,7 @@ from ..backend.core import (
     Array,
     ClassMoments,
     check_choice,
+    check_flag,
     check_integer,
     check_number,
     dense_rows,
@@ -33,6 +37,7 @@ from ..backend.core import (
 )
 from ..core._constant_columns import candidate_columns
 from ..core._estimator import atomic
+from ..core._priors import validate_priors
 from ..core._streaming import BlockClassifier, FittedArray, Summariser
 from ..core._validation import blockwise, check_columns
 
@@ -56,6 +61,13 @@ class NaiveBayes(BlockClassifier):
         by this, so about 1 / (1 - forgetting) rows are remembered.
     var_smoothing : float, default=1e-9
         The share of a column's own variance that is added to its variance in each class.
+    alpha : float, optional
+        Smooth as `CategoricalNB` does, in place of `m`: add this to the count of every pair
+        of a value and a class, and nothing to those of the classes.
+    priors, class_prior : array_like of shape (n_classes,), optional
+        P(i), or multiples of it, under the names of `GaussianNB` and `CategoricalNB`.
+    fit_prior : bool, default=True
+        False makes all classes equally likely, unless their priors are given.
 
     Attributes
     ----------
@@ -86,6 +98,7 @@ class NaiveBayes(BlockClassifier):
     """
 
     n_features_in_: int
+    _estimate: Estimate
     is_categorical_, class_count_ = FittedArray(), FittedArray()
     class_prior_ = FittedArray(assignable=True)
     theta_, var_ = FittedArray(assignable=True), FittedArray(assignable=True)
@@ -98,11 +111,19 @@ class NaiveBayes(BlockClassifier):
         categorical: Literal["auto", "all"] | Sequence[int | str] = "auto",
         forgetting: float | None = None,
         var_smoothing: float = 1e-9,
+        alpha: float | None = None,
+        priors: ArrayLike | None = None,
+        class_prior: ArrayLike | None = None,
+        fit_prior: bool = True,
     ) -> None:
         self.m = m
         self.categorical = categorical
         self.forgetting = forgetting
         self.var_smoothing = var_smoothing
+        self.alpha = alpha
+        self.priors = priors
+        self.class_prior = class_prior
+        self.fit_prior = fit_prior
 
     @property
     def categories_(self) -> list[list[Any]]:
@@ -184,7 +205,7 @@ class NaiveBayes(BlockClassifier):
         if self.is_categorical_[index]:
             categories, tables = self._statistics.counts.total()
             keys, counts = categories[at], dense_rows(tables[at], slice(None))
-            rows = self._estimate.probabilities(counts, self.class_prior_)
+            rows = self._estimate.probabilities(counts, at, self.class_prior_)
         else:
             keys, rows = ["mean", "variance"], np.array([self.theta_[:, at], self.var_[:, at]])
         labels = self.classes_.tolist()
@@ -261,15 +282,29 @@ class NaiveBayes(BlockClassifier):
         if not 0 < weight.sum() < np.inf:
             raise ValueError("sample_weight is too large or too small to add up in float64")
         row_weight = statistics.row_weight
-        smoothed = weight + row_weight * (self.m > 0)
+        smoothed = weight + row_weight * (self.m > 0 and self.alpha is None)
         prior = smoothed / smoothed.sum()
-        self._estimate = MEstimate(float(self.m) * row_weight, prior)
+        if self.alpha is None:
+            self._estimate = MEstimate(float(self.m) * row_weight, prior)
+        else:
+            alpha = check_number("alpha", self.alpha, 0) * row_weight
+            self._estimate = LaplaceEstimate.of(alpha, statistics.counts)
+        prior = self._chosen_prior(prior, weight)
         means = variances = np.empty((len(weight), 0))
         if moments:
             moments = _without_rounding(moments, statistics.number_type)
             means, variances = class_gaussians(moments, self.var_smoothing, row_weight)
         self.__dict__.update(class_count_=weight, class_prior_=prior, theta_=means, var_=variances)
         self._build_scorer(statistics)
+
+    def _chosen_prior(self, learned: Array, weight: Array) -> Array:
+        if self.priors is not None and self.class_prior is not None:
+            raise ValueError("priors and class_prior are the same thing; give only one")
+        name = "class_prior" if self.priors is None else "priors"
+        if (given := getattr(self, name)) is not None:
+            return validate_priors(name, given, weight)
+        fit_prior = check_flag("fit_prior", self.fit_prior)
+        return learned if fit_prior else np.full(len(weight), 1 / len(weight))
 
     @atomic
     def _assign(self, name: str, value: Array) -> None:

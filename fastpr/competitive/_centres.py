@@ -2,10 +2,12 @@
 
 import math
 import operator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -46,6 +48,7 @@ MAX_SEEDING_VALUES = 2**25
 # no more inertia than after k-means++ on all rows.
 MIN_CLUSTERS_IN_CELLS, SEEDING_SURPLUS = 256, 3.0
 INITS = ("k-means++", "hierarchical", "random")
+Init = Literal["k-means++", "hierarchical", "random"] | Callable[..., ArrayLike] | ArrayLike
 # For `tol`, the variance counts as at most this many times that within the clusters. One far
 # row would otherwise end a fit at its first step.
 MAX_VARIANCE_RATIO = 100
@@ -56,8 +59,21 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     n_clusters: int
     init: Any
+    n_init: int | Literal["auto"]
     metric: Literal["euclidean", "cosine"]
     cluster_centers_: Array
+    labels_: Array
+    fit: Callable[..., Any]
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
+        """Do as `fit`, and return `labels_`."""
+        return self.fit(X, y, sample_weight=sample_weight).labels_
+
+    def fit_transform(
+        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Any:
+        """Do as `fit`, and return each row's distance from each centre."""
+        return self.fit(X, y, sample_weight=sample_weight).transform(X)
 
     @blockwise
     def predict(self, X: Any) -> Array:
@@ -117,22 +133,38 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _metric(self) -> str:
         return check_choice("metric", self.metric, {"euclidean": "euclidean", "cosine": "cosine"})
 
-    def _start(self, chunks: Chunks, rng: np.random.Generator) -> Array:
-        """Return the first centres, as `init` says."""
-        n_rows, n_features = chunks.shape
+    def _starts(
+        self, chunks: Chunks, rng: np.random.Generator, n_auto: int, was_sparse: bool
+    ) -> Iterator[Array]:
+        """Yield `n_init` sets of first centres. "auto" is `n_auto` for those of unknown quality."""
+        (n_rows, n_features), init = chunks.shape, self.init
         n_clusters = check_integer("n_clusters", self.n_clusters, 1)
-        if isinstance(self.init, str) and n_rows < n_clusters:
+        if not is_centres(init) and n_rows < n_clusters:
             raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}")
         check_centre_count("n_clusters", n_clusters, n_features)
-        if not isinstance(self.init, str):
-            start = check_parameters("init", self.init, n_features)
-            if len(start) != n_clusters:
-                raise ValueError(f"init has {len(start)} rows, but n_clusters={n_clusters}")
-            return start
-        init = check_choice("init", self.init, {name: name for name in INITS})
-        if init == "random":
-            return chunks.dense(_draw_distinct(n_rows, chunks.weights(), n_clusters, rng))
-        return seed_centres(self.metric, chunks, n_clusters, rng, hierarchical=init != "k-means++")
+        if isinstance(init, str):
+            check_choice("init", init, dict.fromkeys(INITS))
+        if isinstance(self.n_init, str):
+            n_starts = check_choice("n_init", self.n_init, {"auto": n_auto})
+            n_starts = 1 if isinstance(init, str) and init != "random" else n_starts
+        else:
+            n_starts = check_integer("n_init", self.n_init, 1)
+
+        if is_centres(init):
+            yield _check_start("init", init, n_clusters, n_features)
+            return
+        for _ in range(n_starts):
+            if callable(init):
+                random_state = np.random.RandomState(draw_seed(rng))
+                start = init(
+                    _rows_to_show(chunks, was_sparse), n_clusters, random_state=random_state
+                )
+                yield _check_start("the result of init", start, n_clusters, n_features)
+            elif init == "random":
+                yield chunks.dense(_draw_distinct(n_rows, chunks.weights(), n_clusters, rng))
+            else:
+                hierarchical = init == "hierarchical"
+                yield seed_centres(self.metric, chunks, n_clusters, rng, hierarchical=hierarchical)
 
     @property
     def _n_features_out(self) -> int:
@@ -143,6 +175,28 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def is_centres(init: Any) -> bool:
+    """Tell whether `init` is the centres themselves, and not a way to find them."""
+    return not (isinstance(init, str) or callable(init))
+
+
+def _check_start(name: str, start: Any, n_clusters: int, n_features: int) -> Array:
+    start = check_parameters(name, start.toarray() if is_sparse(start) else start, n_features)
+    if len(start) != n_clusters:
+        raise ValueError(f"{name} has {len(start)} rows, but n_clusters={n_clusters}")
+    return start
+
+
+def _rows_to_show(chunks: Chunks, was_sparse: bool) -> Any:
+    """Return the rows that have weight, for a user's function, which must not change the fit's."""
+    weights = chunks.weights()
+    X = chunks.X if weights.all() else chunks.X[np.flatnonzero(weights)]
+    if was_sparse:
+        return sparse.csr_matrix(X, copy=True)
+    # Unlike `readonly`, this copies no memory map.
+    return np.broadcast_to(X, X.shape) if isinstance(X, np.ndarray) else X
 
 
 def check_centre_count(name: str, count: int, n_features: int) -> None:

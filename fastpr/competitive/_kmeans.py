@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.competitive import lloyd, lloyd_labels
-from ..backend.core import check_choice, check_integer, check_number
+from ..backend.core import check_choice, check_integer, check_number, is_sparse
 from ..core._estimator import Seed, atomic, draw_seed, iterations
 from ..core._validation import validate_chunks
-from ._centres import CentreModel, lloyd_tolerances
+from ._centres import CentreModel, Init, lloyd_tolerances
 
 # With more rows, `labels_` takes the smallest type that holds them.
 MAX_WIDE_LABELS = 2**24
+N_RANDOM_RUNS = 10
 
 
 class KMeans(CentreModel):
@@ -24,12 +25,13 @@ class KMeans(CentreModel):
     ----------
     n_clusters : int, default=8
         The number of centres.
-    init : {"k-means++", "hierarchical", "random"} or array_like, default="k-means++"
-        Greedy k-means++, `backend.hierarchical_kmeans`, random rows, or given centres. From 256
-        clusters on, "k-means++" is a slower and better "hierarchical". Sparse rows get plain
-        k-means++ for both.
+    init : {"k-means++", "hierarchical", "random"}, callable or array_like, default="k-means++"
+        Greedy k-means++, `backend.hierarchical_kmeans`, random rows, the result of
+        ``init(X, n_clusters, random_state)``, or given centres. From 256 clusters on,
+        "k-means++" is a slower and better "hierarchical". Sparse rows get plain k-means++ for both.
     n_init : int or "auto", default="auto"
-        Runs to keep the best of. "auto" is 10 for a random start, and otherwise 1.
+        Runs to keep the best of. "auto" is 10 for "random" or a callable, and otherwise 1.
+        Given centres are run once.
     max_iter : int, default=300
         The most iterations of one run.
     tol : float, default=1e-4
@@ -77,7 +79,7 @@ class KMeans(CentreModel):
         self,
         n_clusters: int = 8,
         *,
-        init: Literal["k-means++", "hierarchical", "random"] | ArrayLike = "k-means++",
+        init: Init = "k-means++",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
@@ -116,15 +118,14 @@ class KMeans(CentreModel):
         KMeans
             This estimator.
         """
-        metric, n_runs = super()._metric(), self._count_runs()
-        self._fitted_metric = metric
+        metric = self._fitted_metric = super()._metric()
         max_iter = check_integer("max_iter", self.max_iter, 1)
         check_choice("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
         chunks = validate_chunks(self, X, sample_weight, reset=True, revisited=True, sparse=True)
         tol, cost_share = lloyd_tolerances(check_number("tol", self.tol, 0), metric, chunks)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
-        starts = (self._start(chunks, rng) for _ in range(n_runs))
+        starts = self._starts(chunks, rng, N_RANDOM_RUNS, is_sparse(X))
         runs = (
             lloyd(
                 chunks, start, metric, tol, iterations(max_iter, self.verbose, "KMeans"), cost_share
@@ -143,10 +144,3 @@ class KMeans(CentreModel):
 
     def _metric(self) -> str:
         return self._fitted_metric
-
-    def _count_runs(self) -> int:
-        if isinstance(self.n_init, str):
-            check_choice("n_init", self.n_init, {"auto": None})
-            return 10 if isinstance(self.init, str) and self.init == "random" else 1
-        n_runs = check_integer("n_init", self.n_init, 1)
-        return n_runs if isinstance(self.init, str) else 1

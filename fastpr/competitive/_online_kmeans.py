@@ -33,7 +33,14 @@ from ..backend.core import (
 )
 from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
 from ..core._validation import validate_X
-from ._centres import CentreModel, check_centre_count, label_rows, lloyd_tolerances
+from ._centres import (
+    CentreModel,
+    Init,
+    check_centre_count,
+    is_centres,
+    label_rows,
+    lloyd_tolerances,
+)
 
 # A stream's summary has so many micro-clusters for each centre, and a few more.
 MICRO_CLUSTERS_PER_CENTRE, SPARE_MICRO_CLUSTERS = 8, 64
@@ -43,6 +50,7 @@ CENTRE_ROW_GROWTH = 1 / 2
 MAX_SPARSE_SUMMARY_WORK = 2**31
 # Taking back lent weight magnifies rounding, by at most the inverse of this.
 MIN_WON_SHARE = 1e-6
+N_RANDOM_STARTS = 3
 
 
 class OnlineKMeans(CentreModel):
@@ -52,8 +60,13 @@ class OnlineKMeans(CentreModel):
     ----------
     n_clusters : int, default=8
         The number of centres. `fit` needs as many rows, unless `init` is given.
-    init : {"k-means++", "random"} or array_like, default="k-means++"
-        Greedy k-means++, random rows, or given centres.
+    init : {"k-means++", "hierarchical", "random"}, callable or array_like, default="k-means++"
+        As in `KMeans`.
+    n_init : int or "auto", default="auto"
+        Starts to try. Only that of least inertia is trained, as in `MiniBatchKMeans`.
+        "auto" is 3 for "random" or a callable, and otherwise 1.
+    init_size : int, optional
+        Find and compare the starts on so many random rows, or `n_clusters` if that is more.
     learning_rate : float or "auto", default="auto"
         η, up to 1. "auto" makes each centre the mean of its rows. A constant follows
         data that drifts; a row of weight 2 then counts as two rows.
@@ -70,6 +83,10 @@ class OnlineKMeans(CentreModel):
         Seeds the start and the order.
     verbose : bool, default=False
         Show a progress bar.
+    compute_labels : bool, default=True
+        False spares `partial_fit` the search for `labels_` and `inertia_`. `fit` always has them.
+    batch_size, max_no_improvement : int, optional
+        These steer the solver of `MiniBatchKMeans`, and have no effect here.
 
     Attributes
     ----------
@@ -107,7 +124,9 @@ class OnlineKMeans(CentreModel):
         self,
         n_clusters: int = 8,
         *,
-        init: Literal["k-means++", "random"] | ArrayLike = "k-means++",
+        init: Init = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        init_size: int | None = None,
         learning_rate: float | Literal["auto"] = "auto",
         max_iter: int = 20,
         tol: float = 1e-3,
@@ -115,9 +134,14 @@ class OnlineKMeans(CentreModel):
         shuffle: bool = True,
         random_state: Seed = None,
         verbose: bool = False,
+        compute_labels: bool = True,
+        batch_size: int | None = None,
+        max_no_improvement: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
+        self.n_init = n_init
+        self.init_size = init_size
         self.learning_rate = learning_rate
         self.max_iter = max_iter
         self.tol = tol
@@ -125,6 +149,9 @@ class OnlineKMeans(CentreModel):
         self.shuffle = shuffle
         self.random_state = random_state
         self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.batch_size = batch_size
+        self.max_no_improvement = max_no_improvement
 
     @atomic
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -145,9 +172,10 @@ class OnlineKMeans(CentreModel):
             This estimator.
         """
         max_iter = check_integer("max_iter", self.max_iter, 1)
+        was_sparse = is_sparse(X)
         X, weights = self._prepare(X, sample_weight, restart=True)
         rows = _rows_with_weight(X, weights)
-        tol, cost_share = self._restart(*rows, whole=True)
+        tol, cost_share = self._restart(*rows, was_sparse, whole=True)
         total_weight = float(weights.sum()) or X.shape[0]
         for n_passes in iterations(max_iter, self.verbose, "OnlineKMeans"):
             before = self.cluster_centers_
@@ -186,17 +214,20 @@ class OnlineKMeans(CentreModel):
         OnlineKMeans
             This estimator.
         """
-        restart = not hasattr(self, "counts_")
+        restart, was_sparse = not hasattr(self, "counts_"), is_sparse(X)
         X, weights = self._prepare(X, sample_weight, restart=restart)
         rows = _rows_with_weight(X, weights)
         if restart:
-            self._restart(*rows, whole=False)
+            self._restart(*rows, was_sparse, whole=False)
         self._pass(*rows)
         if self._summary is None or not self._summary_serves(self._summary, X):
             self._summary = None
         else:
             self._summary = self._follow_stream(self._summary, *rows)
-        self._label(X, weights)
+        if check_flag("compute_labels", self.compute_labels):
+            self._label(X, weights)
+        elif hasattr(self, "labels_"):
+            del self.labels_, self.inertia_
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -235,19 +266,18 @@ class OnlineKMeans(CentreModel):
             check_values(stored_values(X))
         return X, weights
 
-    def _restart(self, X: Any, weights: Array, *, whole: bool) -> tuple[float, float]:
+    def _restart(
+        self, X: Any, weights: Array, was_sparse: bool, *, whole: bool
+    ) -> tuple[float, float]:
         """Place the first centres. Return the tolerances, as `lloyd_tolerances` does."""
         (n_rows, n_features), chunks = X.shape, Chunks(X, weights)
-        count, is_given = (
-            check_integer("n_clusters", self.n_clusters, 1),
-            not isinstance(self.init, str),
-        )
+        count, is_given = check_integer("n_clusters", self.n_clusters, 1), is_centres(self.init)
         tolerances = lloyd_tolerances(check_number("tol", self.tol, 0), self.metric, chunks)
         self._seed, self.n_iter_, self.converged_ = draw_seed(self.random_state), 0, False
         if n_rows < count and not (whole or is_given):
             check_centre_count("n_clusters", count, n_features)
             chunks = Chunks(readonly(dense_rows(X, np.arange(count) % n_rows)))
-        start = self._start(chunks, np.random.default_rng(self._seed))
+        start = self._best_start(chunks, was_sparse)
         self.cluster_centers_ = (
             unit_rows(start) if self.metric == "cosine" else start.astype(FLOAT64)
         )
@@ -256,6 +286,24 @@ class OnlineKMeans(CentreModel):
             most = MICRO_CLUSTERS_PER_CENTRE * count + SPARE_MICRO_CLUSTERS
             self._summary = Summary.empty(1, n_features, scatter=False).with_room(count, most)
         return tolerances
+
+    def _best_start(self, chunks: Chunks, was_sparse: bool) -> Array:
+        rng, n_rows = np.random.default_rng(self._seed), chunks.shape[0]
+        if self.init_size is not None:
+            size = max(check_integer("init_size", self.init_size, 1), self.n_clusters)
+            if size < n_rows:
+                chunks = Chunks(*chunks.take(np.sort(rng.choice(n_rows, size, replace=False))))
+
+        def inertia(centres: Array) -> float:
+            return label_rows(self.metric, *chunks.take(), centres)[1]
+
+        starts = self._starts(chunks, rng, N_RANDOM_STARTS, was_sparse)
+        best, least = next(starts), None
+        for start in starts:  # a single start needs no measuring
+            least = inertia(best) if least is None else least
+            if (cost := inertia(start)) < least:
+                best, least = start, cost
+        return best
 
     def _pass(self, X: Any, weights: Array) -> None:
         n_rows, n_features = X.shape

@@ -11,16 +11,18 @@ from ..backend.core import (
     BLOCK_VALUES,
     Array,
     check_choice,
+    check_flag,
     check_integer,
     check_number,
-    check_vector,
+    check_side,
     linear_scores,
     log_softmax,
     map_blocks,
     readonly,
     softmax,
 )
-from ..backend.features import Scatter, class_scatter, linear_discriminants
+from ..backend.features import Scatter, class_scatter, linear_discriminants, shrunk_covariance
+from ..core._priors import validate_priors
 from ..core._streaming import BlockClassifier, Summariser
 from ..core._validation import blockwise, validate_X
 from ..linear._base import NEVER, LinearClassifier
@@ -44,6 +46,12 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     shrinkage : float, "auto" or None, default=None
         From 0 to 1: how far to move the covariance toward a multiple of the identity.
         "auto" shrinks the correlations instead, by the OAS estimate.
+    store_covariance : bool, default=False
+        Keep `covariance_`.
+    solver : {"svd", "lsqr", "eigen"}, default="svd"
+        Accepted as in scikit-learn. All give the same model, and all allow `shrinkage`.
+    tol : float, default=1e-4
+        This steers scikit-learn's "svd" solver, and has no effect here.
 
     Attributes
     ----------
@@ -61,6 +69,8 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         The linear scores: one if there are two classes, or one for each of more.
     shrinkage_ : float
         The shrinkage used.
+    covariance_ : ndarray of shape (n_features, n_features)
+        With `store_covariance`, the pooled covariance within classes, after shrinkage.
     n_features_in_ : int
         The number of features.
     feature_names_in_ : ndarray of str
@@ -80,6 +90,7 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         "components_",
         "explained_variance_ratio_",
         "shrinkage_",
+        "covariance_",
         "coef_",
         "intercept_",
     )
@@ -90,10 +101,16 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         *,
         priors: ArrayLike | None = None,
         shrinkage: float | Literal["auto"] | None = None,
+        store_covariance: bool = False,
+        solver: Literal["svd", "lsqr", "eigen"] = "svd",
+        tol: float = 1e-4,
     ) -> None:
         self.n_components = n_components
         self.priors = priors
         self.shrinkage = shrinkage
+        self.store_covariance = store_covariance
+        self.solver = solver
+        self.tol = tol
 
     fit = needs_dense_scatter(BlockClassifier.fit)
     partial_fit = needs_dense_scatter(BlockClassifier.partial_fit)
@@ -186,6 +203,9 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
             check_choice("shrinkage", self.shrinkage, {"auto": None})
         elif self.shrinkage is not None and check_number("shrinkage", self.shrinkage, 0) > 1:
             raise ValueError(f"shrinkage must be at most 1, not {self.shrinkage}")
+        check_choice("solver", self.solver, dict.fromkeys(("svd", "lsqr", "eigen")))
+        if check_flag("store_covariance", self.store_covariance):
+            check_side(self.n_features_in_, advice="; set store_covariance=False")
         self._check_n_components()
         return functools.partial(class_scatter, n_classes=len(self.classes_))
 
@@ -197,19 +217,20 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     def _update(self, statistics: Scatter) -> None:
         moments = statistics.moments
         moments.check_squares()
-        priors = moments.weight
-        if self.priors is not None:
-            priors = check_vector("priors", self.priors, len(priors), lowest=0)
+        priors = moments.weight if self.priors is None else self.priors
+        self._priors = validate_priors("priors", priors, moments.weight)
         # A class that has no rows yet has no mean, and cannot be predicted.
-        usable = np.where(moments.weight > 0, priors, 0)
-        if not usable.any():
-            raise ValueError("priors must be above 0 for at least one class that has rows")
-        self._priors = priors / priors.sum()
+        usable = np.where(moments.weight > 0, self._priors, 0)
         shrinkage, n_components = self.shrinkage or 0, self._check_n_components()
-        self._defer(statistics, usable / usable.sum(), shrinkage, n_components)
+        self._defer(
+            statistics, usable / usable.sum(), shrinkage, n_components, self.store_covariance
+        )
 
     def _solve(self, *arguments: Any) -> None:
-        solution = linear_discriminants(*arguments)
+        scatter, priors, shrinkage, n_components, store_covariance = arguments
+        solution = linear_discriminants(scatter, priors, shrinkage, n_components)
+        if store_covariance:
+            self.covariance_ = shrunk_covariance(scatter, solution.shrinkage, shrinkage == "auto")
         self.mean_, self.components_ = solution.mean, solution.components
         self.explained_variance_ratio_ = solution.explained_variance_ratio
         self.shrinkage_ = solution.shrinkage

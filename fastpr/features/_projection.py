@@ -13,10 +13,12 @@ from ..backend.core import (
     FLOAT64,
     Array,
     check_array,
+    check_finite,
     check_flag,
     is_sparse,
     linear_scores,
     serial_blas,
+    stored_values,
 )
 from ..backend.features import Scatter, reconstruction_errors, root_or_infinity, sparse_projections
 from ..core._streaming import BlockLearner
@@ -118,16 +120,20 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """
         X = self._rows(X)
         scale = 1 / root_or_infinity(self.explained_variance_) if self._whitens() else None
+        return self._project(X, scale, _result_type(X))
+
+    def _project(self, X: Any, scale: Array | None, dtype: np.dtype[Any]) -> Array:
+        if len(self.components_) == 0:
+            check_finite("X", stored_values(X))
+            return np.empty((X.shape[0], 0), dtype)
         if is_sparse(X):
             scores = sparse_projections(
                 X, self.components_, self.mean_, self.explained_variance_[0]
             )
             if scale is not None:
                 scores *= scale
-            return scores.astype(_result_type(X), copy=False)
-        return linear_scores(
-            X, self.components_, None, centre=self.mean_, scale=scale, dtype=_result_type(X)
-        )
+            return scores.astype(dtype, copy=False)
+        return linear_scores(X, self.components_, None, centre=self.mean_, scale=scale, dtype=dtype)
 
     def _rows(self, X: Any) -> Any:
         if type(X) is not np.ndarray and not self._takes_sparse:
@@ -186,5 +192,9 @@ class OrthogonalProjection(Projection):
 
     @blockwise
     def _reconstruction_errors(self, X: Any) -> Array:
-        X = self._rows(X)
+        return self._errors(self._rows(X))
+
+    def _errors(self, X: Any) -> Array:
+        if len(self.components_) == 0:  # an axis of zeros captures as little
+            return reconstruction_errors(X, np.zeros((1, X.shape[1])), self.mean_, 0)
         return reconstruction_errors(X, self.components_, self.mean_, self.explained_variance_[0])

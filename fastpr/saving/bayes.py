@@ -2,8 +2,26 @@
 
 from typing import Any
 
-from ..backend.bayes import BayesStatistics, CategoryCounts, MEstimate, RunningCounts
-from ._forms import FLAG, NUMBER, array, each, floats, listed, maybe, of_type, such_that
+from ..backend.bayes import (
+    BayesStatistics,
+    CategoryCounts,
+    LaplaceEstimate,
+    MEstimate,
+    RunningCounts,
+)
+from ._forms import (
+    FLAG,
+    NUMBER,
+    array,
+    each,
+    either,
+    fields,
+    floats,
+    listed,
+    maybe,
+    of_type,
+    such_that,
+)
 from .core import CLASSIFIER, Layout, State, class_moments, dump_moments, restore_moments
 
 
@@ -16,19 +34,26 @@ def _restore(model: Any, state: State) -> None:
     model._statistics = BayesStatistics(
         state["class_count_"], state["n_rows"], RunningCounts((counts,)), moments
     )
-    model._estimate = MEstimate(state["m"], state["fitted_prior"])
+    smoothing = state["smoothing"]
+    if "alpha" in smoothing:
+        model._estimate = LaplaceEstimate.of(smoothing["alpha"], model._statistics.counts)
+    else:
+        model._estimate = MEstimate(smoothing["m"], smoothing["prior"])
     model._build_scorer(model._statistics)
 
 
 def _dump(model: Any) -> State:
-    moments = model._statistics.moments
+    moments, estimate = model._statistics.moments, model._estimate
     return {
         "categories_": model.categories_,
         "category_count_": model.category_count_,
         "moments": moments and dump_moments(moments),
         "n_rows": model._statistics.n_rows,
-        "m": model._estimate.m,
-        "fitted_prior": model._estimate.prior,
+        "smoothing": (
+            {"m": estimate.m, "prior": estimate.prior}
+            if isinstance(estimate, MEstimate)
+            else {"alpha": estimate.alpha}
+        ),
     }
 
 
@@ -36,7 +61,7 @@ LAYOUTS = {
     "NaiveBayes": Layout(
         CLASSIFIER
         | {
-            **each(floats("k"), "class_count_", "class_prior_", "fitted_prior"),
+            **each(floats("k"), "class_count_", "class_prior_"),
             **each(floats("k", "numeric"), "theta_", "var_"),
             "categories_": listed(listed(of_type(str, int, float)), "categorical"),
             "category_count_": listed(floats("k", None), "categorical"),
@@ -50,7 +75,12 @@ LAYOUTS = {
                 lambda moments, sizes: (moments is None) == (sizes["numeric"] == 0),
                 "do not match the Gaussians",
             ),
-            "m": NUMBER,  # as it was at the last fit, times the weight of a row
+            # As at the last fit, times the weight of a row. The prior is that of the rows.
+            "smoothing": such_that(
+                either(fields(m=NUMBER, prior=floats("k")), fields(alpha=NUMBER)),
+                lambda smoothing, _: ("m" in smoothing) != ("alpha" in smoothing),
+                "is of two kinds",
+            ),
             "n_rows": NUMBER,
             "more_classes": FLAG,
         },
@@ -59,9 +89,8 @@ LAYOUTS = {
         restore=_restore,
         migrate=lambda old: {
             "moments": old["_statistics"]["moments"],
-            "m": old["_m"],
+            "smoothing": {"m": old["_m"], "prior": old["class_prior_"]},
             "n_rows": float(old["class_count_"].sum()),
-            "fitted_prior": old["class_prior_"],
             "more_classes": old["_more_classes"],
         },
     )

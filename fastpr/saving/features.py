@@ -115,7 +115,7 @@ LAYOUTS = {
         CLASSIFIER
         | LINEAR
         | PROJECTION
-        | {"priors": floats("k"), "shrinkage_": NUMBER}
+        | {"priors": floats("k"), "shrinkage_": NUMBER, "covariance_?": floats("d", "d")}
         | {"more_classes": FLAG, **_scatter("k")},
         private={"more_classes": "_more_classes", "priors": "_priors"},
         dump=_dump_scatter,

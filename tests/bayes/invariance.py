@@ -4,7 +4,8 @@ import fastpr
 
 from ..cases import TABLES, Case, blobs
 
-PARAMETERS = {"m": 50, "categorical": [1], "forgetting": 0.5, "var_smoothing": 3}
+PARAMETERS = {"m": 50, "categorical": [1], "forgetting": 0.5, "var_smoothing": 3, "alpha": 9}
+PARAMETERS |= {"priors": [1, 1, 1, 9], "class_prior": [9, 1, 1, 1], "fit_prior": False}
 COUNTS = {"relative weights": "weights of mean 1 or more are counts, to which m rows are added"}
 # A categorical column is no column of numbers here.
 NUMBERS = {name: form for name, form in TABLES.items() if name != "pandas categorical"}
@@ -24,6 +25,12 @@ CASES = {
         fastpr.NaiveBayes(categorical=[1]),
         one_column_of_codes,
         fit_parameters=PARAMETERS | {"categorical": "all"},
+        exempt=COUNTS,
+    ),
+    "NaiveBayes, Laplace": Case(
+        fastpr.NaiveBayes(alpha=1, categorical=[1]),
+        one_column_of_codes,
+        fit_parameters=PARAMETERS,
         exempt=COUNTS,
     ),
     "NaiveBayes, frequencies": Case(

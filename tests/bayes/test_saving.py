@@ -20,7 +20,7 @@ from ..zoo import fitted
         ("theta_", lambda means: means[:, 1:]),
         ("moments", lambda _: None),
         ("moments", lambda moments: moments | {"mean": moments["mean"][1:]}),
-        ("m", str),
+        ("smoothing", str),
     ],
 )
 def test_damaged_fields_are_refused(name, spoil):
@@ -37,4 +37,4 @@ def test_a_loaded_model_scores_with_the_settings_of_its_fit(tmp_path):
     np.testing.assert_array_equal(fastpr.load(path).class_scores(X), model.class_scores(X))
     state = json.loads(entries(path)["model.json"])["model"]["state"]
     own = {name for name in state if not name.endswith("_")}
-    assert own == {"m", "moments", "more_classes", "n_rows", "fitted_prior"}
+    assert own == {"smoothing", "moments", "more_classes", "n_rows"}

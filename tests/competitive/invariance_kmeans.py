@@ -16,6 +16,10 @@ FIT_PARAMETERS = {
 }
 
 
+def first_rows(X, n_clusters, random_state):
+    return X[:n_clusters]
+
+
 def kmeans(n_clusters=4, *, exempt=None, **parameters):
     model = fastpr.KMeans(n_clusters, random_state=0, **parameters)
     others = FIT_PARAMETERS | ({"metric": "euclidean"} if "metric" in parameters else {})
@@ -26,6 +30,11 @@ CASES = {
     "KMeans": kmeans(),
     "KMeans with bounds": kmeans(20),
     "KMeans random start": kmeans(init="random"),
+    "KMeans callable start": kmeans(
+        init=first_rows,
+        n_init=1,
+        exempt=dict.fromkeys(("attributes", "training rows"), "a file cannot hold a function"),
+    ),
     "KMeans hierarchical start": kmeans(30, init="hierarchical"),
     "KMeans cosine": kmeans(
         metric="cosine",

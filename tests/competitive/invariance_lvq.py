@@ -19,6 +19,11 @@ def online_kmeans(exempt=(), **settings):
             "max_iter": 1,
             "tol": 1,
             "shuffle": False,
+            "n_init": 2,
+            "init_size": 9,
+            "compute_labels": False,
+            "batch_size": 5,
+            "max_no_improvement": 1,
         },
         reports=("counts_", "inertia_"),
         exempt=dict(exempt),
@@ -46,6 +51,7 @@ def lvq(exempt=(), **settings):
 ANGLES = "a cosine is measured from the origin"
 CASES = {
     "OnlineKMeans": online_kmeans(),
+    "OnlineKMeans best start": online_kmeans(n_init=3, init_size=100),
     "OnlineKMeans cosine": online_kmeans(
         {"constant column": ANGLES, "offset": ANGLES}, metric="cosine"
     ),

@@ -37,13 +37,22 @@ pca = functools.partial(
     Case,
     error=reconstruction_error,
     live_parameters={"whiten": True},
-    fit_parameters={"n_components": 1},
+    fit_parameters={
+        "n_components": 1,
+        "copy": False,
+        "svd_solver": "arpack",
+        "tol": 1,
+        "iterated_power": 1,
+        "n_oversamples": 1,
+        "power_iteration_normalizer": "QR",
+    },
     reports=(*VARIANCES, "singular_values_", "noise_variance_"),
 )
 lda = functools.partial(
     Case,
-    fit_parameters={"n_components": 1, "priors": [1, 1, 1, 9], "shrinkage": 0.9},
-    reports=("explained_variance_ratio_", "shrinkage_"),
+    fit_parameters={"n_components": 1, "priors": [1, 1, 1, 9], "shrinkage": 0.9}
+    | {"store_covariance": True, "solver": "eigen", "tol": 1},
+    reports=("explained_variance_ratio_", "shrinkage_", "covariance_"),
 )
 hebbian = functools.partial(
     Case,
@@ -61,9 +70,10 @@ CASES = {
         live_parameters={"whiten": False},
         reports=("explained_variance_ratio_", "singular_values_", "noise_variance_"),
     ),
+    "PCA mle": pca(fastpr.PCA("mle")),
     "PCA wide": pca(fastpr.PCA(3), shaped(80, 104)),
     "LDA": lda(fastpr.LDA()),
-    "LDA shrunk": lda(fastpr.LDA(shrinkage=0.2)),
+    "LDA shrunk": lda(fastpr.LDA(shrinkage=0.2, store_covariance=True)),
     "LDA OAS": lda(fastpr.LDA(shrinkage="auto"), exempt=COUNTS),
     "LDA wide": lda(fastpr.LDA(), shaped(80, 104), error=variance_within_classes, exempt=COUNTS),
     "HebbianPCA": hebbian(fastpr.HebbianPCA(2)),

@@ -7,6 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from fastpr import LDA
 
+from ..cases import blobs
 from ..datasets import load_table
 
 
@@ -123,3 +124,13 @@ def test_real_data():
 def test_bad_parameters(name, value):
     with pytest.raises((ValueError, TypeError), match=name):
         LDA(**{name: value}).fit(*load_iris(return_X_y=True))
+
+
+@pytest.mark.parametrize("shape", [(300, 5), (60, 120)])
+@pytest.mark.parametrize("shrinkage", [None, 0.3])
+def test_the_stored_covariance_is_scikit_learns(shape, shrinkage):
+    X, y = blobs(*shape)
+    settings = {"solver": "lsqr", "shrinkage": shrinkage, "store_covariance": True}
+    ours, theirs = LDA(**settings).fit(X, y), LinearDiscriminantAnalysis(**settings).fit(X, y)
+    np.testing.assert_allclose(ours.covariance_, theirs.covariance_, atol=1e-12)
+    assert not hasattr(ours.set_params(store_covariance=False).fit(X, y), "covariance_")

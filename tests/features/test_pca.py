@@ -164,7 +164,7 @@ def test_wide_rows_are_copied_or_dropped_but_never_shared():
         PCA(3).fit(large).partial_fit(large)
 
 
-@pytest.mark.parametrize("n_components", [0, -1, 3, 1.0, 0.0, np.nan, True, "mle"])
+@pytest.mark.parametrize("n_components", [-1, 3, 1.0, 0.0, np.nan, True, "auto"])
 def test_bad_n_components(n_components):
     with pytest.raises((ValueError, TypeError), match="n_components"):
         PCA(n_components).fit(POINTS)

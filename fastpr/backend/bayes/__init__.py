@@ -10,6 +10,8 @@ from .lookup import category_scores, check_same_kinds
 from .naive_bayes import (
     BayesScorer,
     BayesStatistics,
+    Estimate,
+    LaplaceEstimate,
     MEstimate,
     bayes_statistics,
     best_classes,

@@ -86,7 +86,7 @@ def _rank(value: Category) -> tuple[bool, Category]:
 class CountSearch:
     """Scores only the categories that rows have, where a table of all would be dear to make."""
 
-    def __init__(self, counts: RunningCounts, score: Callable[[Array], Array]) -> None:
+    def __init__(self, counts: RunningCounts, score: Callable[[Array, int], Array]) -> None:
         self._counts, self._score = counts, score
 
     def scores(self, columns: Columns, rows: slice) -> Array:
@@ -96,7 +96,8 @@ class CountSearch:
             codes, values = columns.factorize(index, rows)
             # The last entry serves the code -1.
             counts = self._counts_of([*values, None], at, columns.describe(index))
-            total += np.where(counts.any(axis=1, keepdims=True), self._score(counts), 0)[codes]
+            is_known = counts.any(axis=1, keepdims=True)
+            total += np.where(is_known, self._score(counts, at), 0)[codes]
         return total
 
     def _counts_of(self, values: list[Any], at: int, column: str) -> Array:

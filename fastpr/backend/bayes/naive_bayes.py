@@ -116,19 +116,46 @@ class MEstimate(NamedTuple):
     m: float  # as a weight
     prior: Array  # P(i) among the rows that were counted
 
-    def probabilities(self, counts: Array, prior: Array) -> Array:
+    def probabilities(self, counts: Array, column: Any, prior: Array) -> Array:
         """Return P(i|v), in a population whose classes have this `prior`."""
         totals = counts.sum(axis=1, keepdims=True) + self.m
         found = counts + self.m * self.prior
         if not np.array_equal(prior, self.prior):
             found *= prior / np.where(self.prior > 0, self.prior, 1)
             totals = found.sum(axis=1, keepdims=True)
-        return np.where(totals > 0, found / np.where(totals > 0, totals, 1), prior)
+        return _shares(found, totals, prior)
 
-    @np.errstate(all="ignore")
-    def log_factors(self, counts: Array, prior: Array) -> Array:
-        """Return log P(i|v) / P(i)."""
-        return np.where(prior > 0, np.log(self.probabilities(counts, prior)) - np.log(prior), 0)
+
+class LaplaceEstimate(NamedTuple):
+    """Does the same by adding `alpha` to every count, for P(v|i)."""
+
+    alpha: float  # as a weight
+    totals: Array  # (n_columns, n_classes): the sums of the counts after that
+
+    @classmethod
+    def of(cls, alpha: float, counts: RunningCounts) -> "LaplaceEstimate":
+        """Return the estimate for these counts."""
+        tables = counts.total().counts
+        return cls(alpha, np.array([one.sum(axis=0) + alpha * one.shape[0] for one in tables]))
+
+    def probabilities(self, counts: Array, column: Any, prior: Array) -> Array:
+        """Return P(i|v) for counts of one `column`, or of one for each row."""
+        found = _shares(counts + self.alpha, self.totals[column], 0) * prior
+        return _shares(found, found.sum(axis=1, keepdims=True), prior)
+
+
+Estimate = MEstimate | LaplaceEstimate
+
+
+def _shares(parts: Array, totals: Array, otherwise: Array | float) -> Array:
+    return np.where(totals > 0, parts / np.where(totals > 0, totals, 1), otherwise)
+
+
+@np.errstate(all="ignore")
+def _log_factors(estimate: Estimate, prior: Array, counts: Array, column: Any) -> Array:
+    """Return log P(i|v) / P(i)."""
+    probabilities = estimate.probabilities(counts, column, prior)
+    return np.where(prior > 0, np.log(probabilities) - np.log(prior), 0)
 
 
 def class_gaussians(
@@ -161,7 +188,7 @@ class BayesScorer:
         self,
         statistics: BayesStatistics,
         is_categorical: Array,
-        estimate: MEstimate,
+        estimate: Estimate,
         prior: Array,
         means: Array,
         variances: Array,
@@ -173,7 +200,7 @@ class BayesScorer:
         self.lookup: CategoryLookup | CountSearch | None = None
         self._gaussians = None
         if self._categorical:
-            score = functools.partial(estimate.log_factors, prior=prior)
+            score = functools.partial(_log_factors, estimate, prior)
             self.lookup = _lookup(statistics.counts, score)
         if self._numeric:
             floored = np.maximum(variances, np.finfo(float).tiny)
@@ -213,12 +240,13 @@ class BayesScorer:
         return map_blocks(score, n_rows, min(max_rows, MAX_BLOCK_SCORES // len(self._log_prior)))
 
 
-def _lookup(counts: RunningCounts, score: Callable[[Array], Array]) -> CategoryLookup | CountSearch:
+def _lookup(counts: RunningCounts, score: Callable[..., Array]) -> CategoryLookup | CountSearch:
     if len(counts.runs) > 1 or counts.runs[0].size > MAX_LOOKUP_SCORES:
         return CountSearch(counts, score)
     categories, tables = counts.total()
     stacked = np.concatenate([dense_rows(table, slice(None)) for table in tables])
-    return CategoryLookup(categories, score(stacked), check_types=True)
+    columns = np.repeat(np.arange(len(tables)), list(map(len, categories)))
+    return CategoryLookup(categories, score(stacked, columns), check_types=True)
 
 
 def _divide_by_evidence(scores: Array, block: Array, gaussians: DiagonalGaussians) -> None:

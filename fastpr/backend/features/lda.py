@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..core.checks import Array
+from ..core.moments import ClassMoments
 from .eigen import EIGENVALUE_ROUNDING, all_eigenpairs, flip_signs, root_or_infinity
 from .lanczos import EPSILON
 from .scatter import Scatter
@@ -58,6 +59,23 @@ def linear_discriminants(
     return Discriminants(mean, components, ratio, coef, intercept, amount)
 
 
+def shrunk_covariance(scatter: Scatter, shrinkage: float, toward_diagonal: bool) -> Array:
+    """Return the pooled covariance, shrunk as `linear_discriminants` shrinks it."""
+    moments = scatter.moments
+    covariance = scatter.as_matrix().gram() * ((1 - shrinkage) / moments.weight.sum())
+    covariance[np.diag_indices(len(covariance))] += shrinkage * _target(moments, toward_diagonal)
+    return covariance
+
+
+def _target(moments: ClassMoments, toward_diagonal: bool) -> Array:
+    """Return the variances within classes, or their mean for each feature that varies."""
+    within = moments.scatter.sum(axis=0) / moments.weight.sum()
+    if toward_diagonal:
+        return within
+    varies = moments.overall()[1] > 0
+    return varies * (within.sum() / max(np.count_nonzero(varies), 1))
+
+
 def _solve_covariance(
     scatter: Scatter, vectors: Array, shrinkage: float, toward_diagonal: bool
 ) -> Array:
@@ -67,15 +85,12 @@ def _solve_covariance(
     """
     moments = scatter.moments
     weight, total = float(moments.weight.sum()), moments.overall()[1]
-    within = moments.scatter.sum(axis=0) / weight
     shift = shrinkage if shrinkage > MIN_WITHIN_VARIANCE else 0
     # `null` is the eigenvalue of a direction in which no class varies. With too few rows, most
     # show no variance only for lack of data, and get the average of those that do show some.
-    n_varying, dof = np.count_nonzero(within), _degrees_of_freedom(scatter)
+    n_varying, dof = np.count_nonzero(moments.scatter.sum(axis=0)), _degrees_of_freedom(scatter)
     null = shift or (n_varying / max(dof, 1) if dof < n_varying else NULL_SPACE_VARIANCE)
-    target = within
-    if shift and not toward_diagonal:
-        target = (total > 0) * (within.sum() / max(np.count_nonzero(total), 1))
+    target = _target(moments, toward_diagonal or not shift)
     target = np.where(target > EPSILON * total, target, total * (NULL_SPACE_VARIANCE / null))
 
     # With the features times `scale`, the shrunk covariance is factor ZᵀZ + shift I.

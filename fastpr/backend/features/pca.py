@@ -1,7 +1,7 @@
 """Principal components, from the scatter matrix or from the rows' Gram matrix."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .eigen import (
     flip_signs,
     leading_eigenpairs,
 )
+from .ppca import likeliest_count
 from .scatter import Scatter
 
 # Float32 products serve if each component keeps this fraction of the variance around it.
@@ -31,15 +32,17 @@ class PrincipalComponents(NamedTuple):
     noise_variance_: float
 
 
-def principal_components(scatter: Scatter, n_components: float | None) -> PrincipalComponents:
+def principal_components(
+    scatter: Scatter, n_components: float | Literal["mle"] | None
+) -> PrincipalComponents:
     """Decompose the scatter of one class. Eigenvalues that are mere rounding become 0.
 
-    `n_components` is a count, a fraction of the variance to exceed, or None for all.
+    `n_components` is a count, a fraction of the variance to exceed, "mle", or None for all.
     """
     scatter, moments = scatter.joined(), scatter.moments
     n_rows, total = int(moments.weight[0]), float(moments.scatter.sum())
     rank = min(n_rows, moments.mean.shape[1])
-    count = n_components if isinstance(n_components, int) else rank
+    count = max(n_components, 1) if isinstance(n_components, int) else rank
     with serial_blas():
         matrix = scatter.gram()
         values, vectors = leading_eigenpairs(matrix, count)
@@ -51,6 +54,13 @@ def principal_components(scatter: Scatter, n_components: float | None) -> Princi
             values, axes = _wide_axes(scatter, values, vectors, count, n_strong)
         else:
             values, axes = _tall_axes(matrix, values, vectors, count, n_strong)
+    if n_components == "mle":
+        # A constant feature would pass for a direction without noise.
+        n_varying = np.count_nonzero(moments.scatter)
+        n_components = likeliest_count(np.sort(values)[::-1][:n_varying], n_rows)
+    if isinstance(n_components, int) and n_components < len(values):
+        kept = np.argsort(-values, kind="stable")[:n_components]
+        values, axes = values[kept], axes[kept]
     return described(values, axes, moments.scatter[0], n_rows)
 
 

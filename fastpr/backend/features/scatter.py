@@ -62,7 +62,7 @@ class Scatter(NamedTuple):
         merged = Scatter(moments, n_rows, factor, earlier + later, n_earlier + n_later)
         height, n_features = len(factor) + merged.n_waiting, factor.shape[1]
         check_scatter_shape((height, n_features), in_place=False)
-        return merged if is_wide(height, n_features) else merged._as_matrix()
+        return merged if is_wide(height, n_features) else merged.as_matrix()
 
     def relabelled(self, places: Array, n_classes: int) -> "Scatter":
         """Return the scatter with class k at places[k] among more."""
@@ -82,7 +82,7 @@ class Scatter(NamedTuple):
         """Return the scatter as the products below need it: one matrix, or one block."""
         if not self.blocks:
             return self
-        return self._replace(blocks=(self._rows(),)) if self.is_wide else self._as_matrix()
+        return self._replace(blocks=(self._rows(),)) if self.is_wide else self.as_matrix()
 
     def without_rows(self) -> "Scatter":
         """Return the scatter with no blocks, as it may be stored.
@@ -136,7 +136,8 @@ class Scatter(NamedTuple):
                 parts += [(factor.T @ factor)[None]]
         return self.moments._replace(products=sum(parts[1:], parts[0]))
 
-    def _as_matrix(self) -> "Scatter":
+    def as_matrix(self) -> "Scatter":
+        """Return the scatter as one matrix, however few its rows."""
         return matrix_scatter(self._with_matrix(), self.n_rows)
 
     def _strips(self) -> list[slice]:
