@@ -1,8 +1,9 @@
 from functools import partial
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction import text as sklearn_text
 
+import fastpr
 from fastpr import AuthorshipAttributor, NgramVectorizer
 
 from .margin_peers import AttributorOnSklearn
@@ -19,8 +20,11 @@ def authored():
 
 
 def count(vectorizer, analyzer, sizes, data):
-    model = vectorizer(analyzer=analyzer, ngram_range=sizes)
-    return lambda: model.fit_transform(data), lambda X: f"{X.sum():,} in {X.shape[1]:,} columns"
+    return fit_transform(vectorizer(analyzer=analyzer, ngram_range=sizes), data)
+
+
+def fit_transform(model, data):
+    return lambda: model.fit_transform(data), lambda X: f"{X.sum():,.0f} in {X.shape[1]:,} columns"
 
 
 def attribute(attributor, data):
@@ -39,13 +43,38 @@ test_ngrams = as_test(
             texts,
             {
                 OURS: partial(count, NgramVectorizer, analyzer, sizes),
-                "CountVectorizer": partial(count, CountVectorizer, analyzer, sizes),
+                "CountVectorizer": partial(count, sklearn_text.CountVectorizer, analyzer, sizes),
             },
         )
         for name, analyzer, sizes, target in (
             ("3-grams", "char", (3, 3), 40),
             ("words", "word", (1, 1), 8),
             ("words and pairs", "word", (1, 2), 8),
+        )
+    ),
+    *(
+        Race(
+            f"`{kind}` {title('c10')}, {name}",
+            2,
+            texts,
+            {
+                OURS: partial(fit_transform, getattr(fastpr, kind)(**settings)),
+                "sklearn": partial(fit_transform, getattr(sklearn_text, kind)(**settings)),
+            },
+        )
+        for kind, name, settings in (
+            ("CountVectorizer", "defaults", {}),
+            ("TfidfVectorizer", "defaults", {}),
+            (
+                "TfidfVectorizer",
+                "5,000 words and pairs, no stop words",
+                {"ngram_range": (1, 2), "stop_words": "english", "max_features": 5000},
+            ),
+            (
+                "TfidfVectorizer",
+                "2- to 4-grams in words",
+                {"analyzer": "char_wb", "ngram_range": (2, 4)},
+            ),
         )
     ),
     Race(

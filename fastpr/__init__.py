@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from .saving._file import load as load
     from .saving._file import save as save
     from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
+    from .text._count import CountVectorizer as CountVectorizer
+    from .text._tfidf import TfidfVectorizer as TfidfVectorizer
     from .text._vectorizer import NgramVectorizer as NgramVectorizer
     from .text._zeta import zeta as zeta
 
@@ -76,6 +78,8 @@ _MODULES = {
     ".reference": "reference",
     ".saving._file": "save load",
     ".text._attributor": "AuthorshipAttributor",
+    ".text._count": "CountVectorizer",
+    ".text._tfidf": "TfidfVectorizer",
     ".text._vectorizer": "NgramVectorizer",
     ".text._zeta": "zeta",
 }

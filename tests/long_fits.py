@@ -51,6 +51,8 @@ LONG_FITS = {
     "LinearSVC": (fastpr.LinearSVC(loss="hinge", tol=1e-9), table),
     "STM": (fastpr.STM(C=100), table),
     "NgramVectorizer": (fastpr.NgramVectorizer(ngram_range=(1, 5)), texts),
+    "CountVectorizer": (fastpr.CountVectorizer(ngram_range=(1, 3)), texts),
+    "TfidfVectorizer": (fastpr.TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5)), texts),
     "AuthorshipAttributor": (fastpr.AuthorshipAttributor(), texts),
     "CategoricalHMM": (fastpr.CategoricalHMM(60, n_iter=10**6, tol=0), symbols),
     "GaussianHMM": (

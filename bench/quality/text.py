@@ -1,7 +1,8 @@
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction import text as sklearn_text
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
+import fastpr
 from fastpr import AuthorshipAttributor
 from tests.datasets import has_data, load_texts
 
@@ -17,19 +18,35 @@ def english():
     return known_novels(novels("en"), 2), questioned(novels("en"), 2, 500)
 
 
-def job(name, load):
-    def percent_right(model):
-        known, test = load()
-        return 100 * model.fit(*known).score(*test)
+def percent_right(model, load):
+    known, test = load()
+    return 100 * model.fit(*known).score(*test)
 
+
+def with_svm(vectorizer, load):
+    return lambda seed: percent_right(
+        make_pipeline(vectorizer(), LinearSVC(random_state=seed)), load
+    )
+
+
+def job(name, load):
     return Job(
         f"`AuthorshipAttributor` {name}",
         "% right",
-        lambda _: percent_right(AuthorshipAttributor()),
+        lambda _: percent_right(AuthorshipAttributor(), load),
         "tf-idf and LinearSVC",
-        lambda seed: percent_right(make_pipeline(TfidfVectorizer(), LinearSVC(random_state=seed))),
+        with_svm(sklearn_text.TfidfVectorizer, load),
         n_seeds=1,
     )
 
 
-JOBS = [job("c10", c10), job("500 words of English novels", english)] * has_data()
+def vectorizer_job(kind):
+    ours, theirs = (with_svm(getattr(module, kind), c10) for module in (fastpr, sklearn_text))
+    return Job(f"`{kind}` c10, before LinearSVC", "% right", ours, "sklearn", theirs, n_seeds=1)
+
+
+JOBS = [
+    job("c10", c10),
+    job("500 words of English novels", english),
+    *map(vectorizer_job, ("CountVectorizer", "TfidfVectorizer")),
+] * has_data()

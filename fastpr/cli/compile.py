@@ -133,6 +133,8 @@ def _text() -> None:
     texts = ["one two three", "two three four", "five six seven", "six seven eight"]
     for method in ("default", "svm", "stm"):
         fastpr.AuthorshipAttributor(method=method).fit(texts, [0, 0, 1, 1]).predict(texts)
+    for vectorizer in (fastpr.CountVectorizer(), fastpr.TfidfVectorizer()):
+        vectorizer.fit_transform(texts)
 
 
 def _infer(model: Any, X: Array) -> None:

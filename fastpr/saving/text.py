@@ -1,4 +1,4 @@
-"""What a file holds of the n-gram vectoriser and the attributor."""
+"""What a file holds of the vectorisers and the attributor."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ from ._forms import (
 )
 from .core import Layout, State
 
-NGRAMS = such_that(listed(TEXT), lambda ngrams, _: len(set(ngrams)) == len(ngrams), "repeat")
+NGRAMS = such_that(listed(TEXT, "n"), lambda ngrams, _: len(set(ngrams)) == len(ngrams), "repeat")
 SHARES = such_that(
     floats(None), lambda shares, _: ((shares > 0) & (shares < 1.01)).all(), "are no shares"
 )
@@ -92,7 +92,21 @@ def _migrate_attributor(old: State) -> State:
     }
 
 
+def _restore_vocabulary(model: Any, state: State) -> None:
+    model.vocabulary_ = {ngram: column for column, ngram in enumerate(state["ngrams"])}
+    model._note_parameters()
+
+
+COUNTS = Layout(
+    {"ngrams": NGRAMS},
+    private={"ngrams": "vocabulary_"},
+    dump=lambda model: {"ngrams": model._ngrams()},
+    restore=_restore_vocabulary,
+)
+
 LAYOUTS = {
+    "CountVectorizer": COUNTS,
+    "TfidfVectorizer": COUNTS._replace(forms={"ngrams": NGRAMS, "idf_?": floats("n")}),
     "NgramVectorizer": Layout(
         {"ngrams_": NGRAMS},
         dump=lambda model: model._check_parameters() or {},

@@ -2,27 +2,28 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from sklearn.feature_extraction import text as sklearn_text
 
 from ..backend.core import check_choice, check_flag
-from ..backend.text import Analyzer, check_texts, make_analyzer, to_nfc, word_pattern
+from ..backend.text import Analyzer, check_texts, make_analyzer, to_nfc
 
-# The patterns that the compiled code knows, and their shortest words.
-PLAIN_PATTERNS = {
-    None: 2,
-    r"(?u)\b\w\w+\b": 2,
-    r"\b\w\w+\b": 2,
-    r"(?u)\b\w+\b": 1,
-    r"\b\w+\b": 1,
-    r"\w+": 1,
-}
-ACCENT_STRIPPERS = {
-    "ascii": sklearn_text.strip_accents_ascii,
-    "unicode": sklearn_text.strip_accents_unicode,
-}
+# The patterns that the compiled code knows: whole runs of at least some word characters.
+PLAIN_PATTERN = re.compile(r"(?:\(\?u\))?(?:\\b)?((?:\\w)+)(?:\+|\{([1-9]\d{0,2}),\})(?:\\b)?")
+
+
+def _strip_marks(text: str) -> str:
+    """Do as scikit-learn's `strip_accents_unicode`, whose loop takes longer than the counting."""
+    text = unicodedata.normalize("NFKD", text)
+    for mark in filter(unicodedata.combining, () if text.isascii() else set(text)):
+        text = text.replace(mark, "")
+    return text
+
+
+ACCENT_STRIPPERS = {"ascii": sklearn_text.strip_accents_ascii, "unicode": _strip_marks}
 
 
 def build_analyzer(options: Any) -> Analyzer:
@@ -38,18 +39,51 @@ def build_analyzer(options: Any) -> Analyzer:
     analyzer = make_analyzer(
         options.analyzer,
         options.ngram_range,
-        min_word_length=PLAIN_PATTERNS.get(options.token_pattern, 1),
+        min_word_length=2,
         preprocessors=steps,
         collapse_whitespace=whitespace,
-        splits_at_marks=options.token_pattern is not None,
         unmasked=_unmasked(options),
     )
-    is_plain = options.token_pattern in PLAIN_PATTERNS
-    if is_plain and options.tokenizer is None and options.stop_words is None:
-        return analyzer
-    if options.analyzer != "word":
+    split = options.tokenizer
+    if split is None and options.token_pattern is not None:
+        split = compile_token_pattern(options.token_pattern).findall
+    if split is not None:
+        analyzer = with_tokenizer(analyzer, split)
+    if options.analyzer != "word" and (analyzer.tokenizer or options.stop_words is not None):
         raise ValueError("token_pattern, tokenizer and stop_words need analyzer='word'")
-    return analyzer._replace(tokenizer=_build_tokenizer(options))
+    stop_words = check_stop_words(options.stop_words) or ()
+    return analyzer._replace(stop_words=frozenset(map(build_normalizer(options), stop_words)))
+
+
+def with_tokenizer(analyzer: Analyzer, split: Callable[[str], Iterable[str]]) -> Analyzer:
+    """Return an analyzer with the words of `split`, which the kernel finds itself if it can."""
+    pattern = getattr(split, "__self__", None)
+    if (
+        isinstance(pattern, re.Pattern)
+        and (split, pattern.flags) == (pattern.findall, re.UNICODE)
+        and (plain := PLAIN_PATTERN.fullmatch(pattern.pattern))
+    ):
+        shortest = plain[1].count("w") - 1 + int(plain[2] or 1)
+        return analyzer._replace(min_word_length=shortest, splits_at_marks=True)
+    return analyzer._replace(tokenizer=split)
+
+
+def compile_token_pattern(token_pattern: Any) -> re.Pattern[str]:
+    """Return a pattern whose `findall` gives strings."""
+    try:
+        pattern = re.compile(token_pattern)
+    except (TypeError, re.error) as error:
+        raise ValueError(f"token_pattern must be a regular expression: {error}") from None
+    if pattern.groups > 1:
+        raise ValueError("token_pattern may have at most one capturing group")
+    return pattern
+
+
+def check_stop_words(stop_words: Any) -> frozenset[str] | None:
+    """Return the words of a collection, or of a list that is named."""
+    if isinstance(stop_words, str):
+        return check_choice("stop_words", stop_words, {"english": sklearn_text.ENGLISH_STOP_WORDS})
+    return None if stop_words is None else frozenset(check_texts("stop_words", stop_words))
 
 
 def build_normalizer(options: Any) -> Callable[[str], str]:
@@ -69,24 +103,3 @@ def _unmasked(options: Any) -> tuple[str, ...] | None:
 
 def _preprocess(preprocessor: Callable[[str], str], text: str) -> str:
     return next(check_texts("the preprocessor's results", [preprocessor(text)]))
-
-
-def _build_tokenizer(options: Any) -> Callable[[str], Iterable[str]]:
-    split = options.tokenizer
-    if split is None and options.token_pattern is None:
-        split = word_pattern(PLAIN_PATTERNS[None]).findall
-    elif split is None:
-        try:
-            pattern = re.compile(options.token_pattern)
-        except (TypeError, re.error) as error:
-            raise ValueError(f"token_pattern must be a regular expression: {error}") from None
-        if pattern.groups > 1:
-            raise ValueError("token_pattern may have at most one capturing group")
-        split = pattern.findall
-    if isinstance(options.stop_words, str):
-        lists = {"english": sklearn_text.ENGLISH_STOP_WORDS}
-        stop_words = check_choice("stop_words", options.stop_words, lists)
-    else:
-        given = () if options.stop_words is None else options.stop_words
-        stop_words = set(map(build_normalizer(options), check_texts("stop_words", given)))
-    return lambda text: [word for word in split(text) if word not in stop_words]

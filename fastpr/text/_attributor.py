@@ -13,10 +13,9 @@ from ..backend.core import Array, check_choice, check_integer, check_number, rea
 from ..backend.margin import ORDERS, Layout
 from ..backend.text import Distance
 from ..core._estimator import Classifier, atomic
-from ..core._labels import encode_labels
 from ._cleaning import check_documents, strip_boilerplate
 from ._delta import DeltaScorer, count_of_words, fit_delta
-from ._known import KnownTexts, note_single_works, screen
+from ._known import KnownTexts, check_known, note_single_works, screen
 from ._profiles import Profile
 from ._ridge import RidgeScorer, fit_ridge
 from ._svm import SVMScorer, fit_svm
@@ -24,8 +23,8 @@ from ._verdicts import Assessment, Evidence, Rolling, Verdict, assess
 from ._words import count_words, windows
 
 DEFAULT_C = {"default": 3.0, "delta": 1.0, "svm": 1.0, "stm": 0.1}
-# "svm" and "stm" hold 20 kB for each text, twice. The default holds 300 kB for each author.
-MAX_KNOWN_TEXTS, MAX_AUTHORS = 50_000, 2_000
+# The default holds 300 kB for each author.
+MAX_AUTHORS = 2_000
 TEXTS_AT_ONCE = 500
 
 
@@ -116,23 +115,11 @@ class AuthorshipAttributor(Classifier, BaseEstimator):
         AuthorshipAttributor
             This estimator.
         """
-        texts = check_documents("texts", texts)
-        if not 0 < len(texts) <= MAX_KNOWN_TEXTS:
-            raise ValueError(f"texts must hold 2 to {MAX_KNOWN_TEXTS:,} texts, not {len(texts):,}")
-        classes, labels = encode_labels(authors, len(texts))
-        if len(classes) < 2:
-            raise ValueError(f"attribution needs at least 2 authors, but got only {classes}")
-        try:
-            works = (
-                np.arange(len(texts)) if groups is None else encode_labels(groups, len(texts))[1]
-            )
-        except ValueError as error:
-            raise ValueError(f"groups must name each text's work: {error}") from None
+        known, classes = check_known(texts, authors, groups)
         if self.method in ("svm", "stm"):
-            return self._fit(KnownTexts(texts, labels, works), classes, [])
-        known, notes = screen(
-            texts, labels, works.tolist(), [f"texts[{i}]" for i in range(len(texts))]
-        )
+            return self._fit(known, classes, [])
+        names = [f"texts[{i}]" for i in range(len(known.texts))]
+        known, notes = screen(known.texts, known.labels, known.works.tolist(), names)
         return self._fit(known, classes, notes)
 
     def _fit(

@@ -9,9 +9,12 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from ..backend.core import Array
 from ..backend.text import Overlap, find_overlaps
-from ._cleaning import fold_typography, strip_boilerplate
+from ..core._labels import encode_labels
+from ._cleaning import check_documents, fold_typography, strip_boilerplate
 from ._words import cut, spread
 
+# "svm" and "stm" hold 20 kB for each text, twice.
+MAX_KNOWN_TEXTS = 50_000
 # The shares of a text, found in another, that make it part of the same work, a near-copy, and
 # the same text. Reports of one event by two journalists can be near-copies.
 SAME_WORK, NEAR_COPY, SAME_TEXT = 0.25, 0.7, 0.95
@@ -160,6 +163,21 @@ def clean_all(texts: Sequence[str], names: Sequence[str]) -> tuple[list[str], li
 def find_copies(texts: Sequence[str]) -> list[Overlap]:
     """Return the texts of which much is found in a longer one, or in an earlier one as long."""
     return find_overlaps(texts, SAME_WORK)
+
+
+def check_known(texts: Any, authors: Any, groups: Any) -> tuple[KnownTexts, Array]:
+    """Return the arguments of a fit as they are, and the sorted authors."""
+    texts = check_documents("texts", texts)
+    if not 0 < len(texts) <= MAX_KNOWN_TEXTS:
+        raise ValueError(f"texts must hold 2 to {MAX_KNOWN_TEXTS:,} texts, not {len(texts):,}")
+    classes, labels = encode_labels(authors, len(texts))
+    if len(classes) < 2:
+        raise ValueError(f"attribution needs at least 2 authors, but got only {classes}")
+    try:
+        works = np.arange(len(texts)) if groups is None else encode_labels(groups, len(texts))[1]
+    except ValueError as error:
+        raise ValueError(f"groups must name each text's work: {error}") from None
+    return KnownTexts(texts, labels, works), classes
 
 
 def screen(

@@ -24,6 +24,6 @@ class Profile(NamedTuple):
     def occurrences(self, text: str) -> list[tuple[str, int, str]]:
         """Return each column's n-gram, its count in a text, and its analyzer."""
         vectorizer = self.vectorizer
-        row, ngrams, _ = vectorizer._count([text], vectorizer._fixed_vocabulary())
+        row, ngrams, _ = vectorizer._raw_counts([text], vectorizer._table())
         counts = row.toarray()[0].astype(int).tolist()
         return [(*pair, self.analyzer) for pair in zip(ngrams, counts, strict=True)]

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastpr import AuthorshipAttributor, NgramVectorizer
+from fastpr import AuthorshipAttributor, CountVectorizer, NgramVectorizer, TfidfVectorizer
 
 from ..cases import VECTORS, Case
 from .test_attributor import HABITS, known
@@ -27,29 +27,36 @@ CONTAINERS = VECTORS | {
 }
 
 
-def vectorizer(**settings):
+LIVE = {
+    "analyzer": "char_wb",
+    "ngram_range": (2, 3),
+    "lowercase": False,
+    "vocabulary": ["a", "the"],
+    "binary": True,
+    "dtype": np.float32,
+    "strip_accents": "ascii",
+    "preprocessor": str.upper,
+    "token_pattern": r"\S+",
+    "tokenizer": str.split,
+    "stop_words": ["the"],
+}
+READING = {"input": "nothing", "encoding": "ascii", "decode_error": "ignore"}
+OWN_LIVE = {
+    NgramVectorizer: {"whitespace": "keep", "norm": "length", "unmasked": ["of"]},
+    CountVectorizer: READING,
+    TfidfVectorizer: READING | {"norm": "l1", "use_idf": False, "sublinear_tf": True},
+}
+
+
+def vectorizer(kind=NgramVectorizer, **settings):
+    limits = {"max_features": 3, "min_df": 5, "max_df": 0.5}
     return Case(
-        NgramVectorizer(**settings),
+        kind(**settings),
         texts,
         CONTAINERS,
         is_table=False,
-        live_parameters={
-            "analyzer": "char_wb",
-            "ngram_range": (2, 3),
-            "lowercase": False,
-            "whitespace": "keep",
-            "vocabulary": ["a", "the"],
-            "binary": True,
-            "norm": "length",
-            "dtype": np.float32,
-            "strip_accents": "ascii",
-            "preprocessor": str.upper,
-            "token_pattern": r"\S+",
-            "tokenizer": str.split,
-            "stop_words": ["the"],
-            "unmasked": ["of"],
-        },
-        fit_parameters={"max_features": 3, "min_df": 5, "max_df": 0.5},
+        live_parameters=LIVE | OWN_LIVE[kind],
+        fit_parameters=limits | ({"smooth_idf": False} if kind is TfidfVectorizer else {}),
     )
 
 
@@ -76,6 +83,9 @@ CASES = {
     "NgramVectorizer stop words": vectorizer(analyzer="word", stop_words="english"),
     "NgramVectorizer masked": vectorizer(analyzer="token", unmasked=["the"]),
     "NgramVectorizer vocabulary": vectorizer(vocabulary=["e", "w"]),
+    "CountVectorizer": vectorizer(CountVectorizer),
+    "CountVectorizer callable": vectorizer(CountVectorizer, analyzer=str.split),
+    "TfidfVectorizer": vectorizer(TfidfVectorizer, ngram_range=(1, 2)),
     "AuthorshipAttributor": attributor("default"),
     "AuthorshipAttributor calibrated": dataclasses.replace(
         attributor("default"), data=lambda: texts(2000)

@@ -74,6 +74,7 @@ def draw_vectorize(rng, dtype):
         if kind in ("char", "token")
         else None,
         splits_at_marks=pick(rng, False, True),
+        stop_words=frozenset(pick(rng, (), ("", "ab", "aa", "AB", "xy", "üü")) * (kind == "word")),
     )
     arguments = {
         "texts": texts,

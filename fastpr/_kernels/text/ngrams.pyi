@@ -12,8 +12,6 @@ class Unit(IntEnum):
     TOKENS = 4
     GIVEN_TOKENS = 5
 
-def extends_word(character: str) -> bool: ...
-
 class Vocabulary:
     size: int
     def __init__(self, ngrams: Iterable[str] = (), fixed: bool = False) -> None: ...
@@ -34,5 +32,6 @@ class Counter:
         min_word_length: int,
         collapse_whitespace: bool,
         unmasked: Iterable[str] | None,
+        stop_words: Iterable[str],
     ) -> None: ...
     def count(self, texts: list[str]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...

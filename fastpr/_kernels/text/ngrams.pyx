@@ -117,6 +117,7 @@ cdef class Counter:
     cdef bint collapse_whitespace
     cdef bint masks
     cdef Vocabulary unmasked  # the tokens that a mask spares
+    cdef Vocabulary stop_words
     cdef int64_t n_counted  # n-grams so far, known to the vocabulary or not
     cdef int64_t next_check
     cdef Buffer run  # the units that n-grams are cut from
@@ -129,8 +130,9 @@ cdef class Counter:
 
     def __cinit__(
         self, Vocabulary vocabulary, check_cancelled, int unit, Py_ssize_t min_n, Py_ssize_t max_n,
-        Py_ssize_t min_word_length, bint collapse_whitespace, unmasked,
+        Py_ssize_t min_word_length, bint collapse_whitespace, unmasked, stop_words,
     ):
+        self.stop_words = Vocabulary(stop_words, fixed=True)
         self.masks, self.unmasked = unmasked is not None, Vocabulary(unmasked or (), fixed=True)
         self.vocabulary, self.unit, self.collapse_whitespace = vocabulary, unit, collapse_whitespace
         self.min_n, self.max_n, self.check_cancelled = min_n, max_n, check_cancelled
@@ -228,12 +230,14 @@ cdef class Counter:
         self.n_units += 1
 
     cdef inline int add_word(self, const point_t* word, Py_ssize_t length) except -1 nogil:
-        """Make one unit of a word and a space."""
+        """Make one unit of a word and a space, unless it is a stop word."""
         cdef Py_ssize_t i, start = self.offsets[self.n_units], end = start
         reserve(&self.run, end + 4 * length + 1 + STRIDE)
         cdef uint8_t* run = self.run.bytes
         for i in range(length):
             end += encode(word[i], run + end)
+        if self.stop_words.size and self.stop_words.find(run + start, end - start) != UNKNOWN:
+            return 0
         if self.masks and is_alphanumeric(word[0]) and self.unmasked.find(run + start, end - start) == UNKNOWN:
             run[start], end = MASK, start + 1
         run[end] = SPACE

@@ -1,7 +1,6 @@
 """How texts are cut into n-grams, and the checks of both."""
 
-import functools
-import re
+import reprlib
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._kernels.text.ngrams import Unit, extends_word
+from ..._kernels.text.ngrams import Unit
 from ..core.checks import check_choice, check_integer
 
 UNITS = {
@@ -36,6 +35,7 @@ class Analyzer(NamedTuple):
     tokenizer: Callable[[str], Iterable[str]] | None = None  # finds words in the kernel's place
     splits_at_marks: bool = False  # as Python's \w does
     unmasked: tuple[str, ...] | None = None  # other words, or all letters, become asterisks
+    stop_words: frozenset[str] = frozenset()  # skipped before words are joined
 
     @property
     def unit(self) -> Unit:
@@ -58,19 +58,15 @@ def make_analyzer(kind: str, ngram_range: Any, **options: Any) -> Analyzer:
     return Analyzer(kind, min_n, max_n, **options)
 
 
-@functools.cache
-def word_pattern(min_length: int) -> re.Pattern[str]:
-    """Return the regular expression of the kernel's words."""
-    # The planes from 2 to 13 hold ideographs or nothing.
-    points = [*range(0x20000), *range(0xE0000, 0xE1000)]
-    marks = "".join(filter(extends_word, map(chr, points)))
-    return re.compile(rf"\w[\w{marks}]{{{min_length - 1},}}")
-
-
 def join_tokens(tokens: Iterable[str]) -> str:
     """Return some tokens, each followed by one character that none of them holds."""
     tokens = [*tokens, ""]
-    if (joined := "\0".join(tokens)).count("\0") < len(tokens):
+    try:
+        joined = "\0".join(tokens)
+    except TypeError:
+        other = next(token for token in tokens if not isinstance(token, str))
+        raise TypeError(f"tokens must be strings, but one is {reprlib.repr(other)}") from None
+    if joined.count("\0") < len(tokens):
         return joined
     used = set(joined)
     for end in map(chr, range(sys.maxunicode + 1)):
@@ -84,6 +80,14 @@ def to_nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def plain_items(texts: Any) -> Iterable[Any]:
+    """Return an iterable whose items are Python's own objects."""
+    if hasattr(texts, "to_pylist"):  # pyarrow, whose items are scalars of its own
+        return texts.to_pylist()
+    # The items of xarray and Dask are arrays.
+    return np.asarray(texts) if hasattr(texts, "chunks") else texts
+
+
 def check_texts(name: str, texts: Any) -> Iterator[str]:
     """Yield the strings of an iterable, refusing anything else."""
     if (
@@ -94,11 +98,7 @@ def check_texts(name: str, texts: Any) -> Iterator[str]:
         raise TypeError(
             f"{name} must be a flat iterable of strings, not one {type(texts).__name__}"
         )
-    if hasattr(texts, "to_pylist"):  # pyarrow, whose items are scalars of its own
-        texts = texts.to_pylist()
-    elif hasattr(texts, "chunks"):  # xarray and Dask, whose items are arrays
-        texts = np.asarray(texts)
-    for position, text in enumerate(texts):
+    for position, text in enumerate(plain_items(texts)):
         if not isinstance(text, str):
             raise TypeError(f"{name}[{position}] must be a string, not {type(text).__name__}")
         if len(text) > MAX_TEXT_LENGTH:

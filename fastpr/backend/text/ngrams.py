@@ -159,7 +159,8 @@ def count_batches(
     The pairs of all batches lie end to end in one array, their `base`.
     """
     _, min_n, max_n, min_word_length, _, collapse_whitespace, *_ = analyzer
-    options = (analyzer.unit, min_n, max_n, min_word_length, collapse_whitespace, analyzer.unmasked)
+    words = analyzer.unmasked, analyzer.stop_words
+    options = (analyzer.unit, min_n, max_n, min_word_length, collapse_whitespace, *words)
     idle = fixed.idle_counters.setdefault(options, []) if fixed else []
     store = np.empty(0, np.uint64)
     stored: list[tuple[Vocabulary, slice, Array, Array]] = []

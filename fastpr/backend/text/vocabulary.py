@@ -53,6 +53,8 @@ class FrequencyLimits(NamedTuple):
     max_df: float
     max_features: int | None
     binary: bool  # rank by document frequency, and not by term frequency
+    # Leave ties to `argsort` on counts of this type, as scikit-learn does.
+    tie_type: np.dtype | None = None
 
 
 class NgramCounts(NamedTuple):
@@ -66,7 +68,7 @@ class NgramCounts(NamedTuple):
     def select(self, limits: FrequencyLimits | None) -> Array:
         """Return the ids of the commonest n-grams within the limits, in the order of strings.
 
-        Of those that tie for the last places, the first in that order stay.
+        Of those that tie for the last places, the first in that order stay, but for a `tie_type`.
         """
         if limits is None:
             return self.vocabulary.sorted(np.arange(len(self.df)))
@@ -76,15 +78,20 @@ class NgramCounts(NamedTuple):
         limit = len(self.df) if limit is None else check_integer("max_features", limit, 1)
         if len(self.df) == 0:
             raise ValueError(
-                "empty vocabulary: the texts are missing, empty or shorter than an n-gram"
+                "empty vocabulary: the texts are missing, empty or shorter than an n-gram, "
+                "or hold only stop words"
             )
         if max_df < min_df:
             raise ValueError(f"max_df stands for {max_df:g} texts, fewer than min_df's {min_df:g}")
         ids = np.flatnonzero((min_df <= self.df) & (self.df <= max_df))
         if len(ids) == 0:
             raise ValueError("no n-gram remains; lower min_df or raise max_df")
+        frequencies = self.df if limits.binary else self.tf
+        if len(ids) > limit and limits.tie_type is not None:
+            ids = self.vocabulary.sorted(ids)
+            return ids[np.sort(np.argsort(-frequencies[ids].astype(limits.tie_type))[:limit])]
         if len(ids) > limit:
-            counts = (self.df if limits.binary else self.tf)[ids]
+            counts = frequencies[ids]
             cutoff = np.partition(counts, -limit)[-limit]
             tied = self.vocabulary.sorted(ids[counts == cutoff])
             ids = np.concatenate((ids[counts > cutoff], tied))[:limit]

@@ -49,7 +49,7 @@ def words_of(text: str) -> list[str]:
 def ngrams_of(text: str, analyzer: Any) -> list[str]:
     """Return the n-grams of one text, each as often as it occurs."""
     kind, min_n, max_n, min_word_length, preprocessors, collapse_whitespace = analyzer[:6]
-    tokenizer, splits_at_marks, unmasked = analyzer[6:]
+    tokenizer, splits_at_marks, unmasked, stop_words = analyzer[6:]
     sizes = range(min_n, max_n + 1)
     for preprocess in preprocessors:
         text = preprocess(text)
@@ -65,7 +65,8 @@ def ngrams_of(text: str, analyzer: Any) -> list[str]:
     if kind == "word":
         words = re.findall(r"\w+", text) if splits_at_marks else words_of(text)
         words = [word for word in words if len(word) >= min_word_length]
-        return [" ".join(run) for run in windows(tokenizer(text) if tokenizer else words, sizes)]
+        words = [w for w in (tokenizer(text) if tokenizer else words) if w not in stop_words]
+        return [" ".join(run) for run in windows(words, sizes)]
     padded_words = [f" {word} " for word in text.split()]
     return [ngram for word in padded_words for ngram in windows(word, sizes) or [word]]
 
@@ -94,7 +95,7 @@ def vectorize(
 
     Examples
     --------
-    >>> vectorize(["we  win"], ("char", 5, 5, 1, [], True, None, False, None), int)[1:]
+    >>> vectorize(["we  win"], ("char", 5, 5, 1, [], True, None, False, None, ()), int)[1:]
     (['e win', 'we wi'], [2])
     """
     rows = [Counter(ngrams_of(text, analyzer)) for text in texts]
@@ -137,5 +138,5 @@ def count_ngrams(
     elif isinstance(vocabulary, Set):
         vocabulary = sorted(vocabulary)
     fixed = None if vocabulary is None else SimpleNamespace(ngrams=list(map(normal, vocabulary)))
-    steps = (analyzer, *ngram_range, min_word_length, [normal], False, None, False, None)
+    steps = (analyzer, *ngram_range, min_word_length, [normal], False, None, False, None, ())
     return vectorize(texts, steps, dtype, fixed)[:2]
