@@ -143,6 +143,10 @@ class TfidfVectorizer(CountVectorizer, auto_wrap_output_keys=None):  # type: ign
     def _result_type(self) -> np.dtype:
         return FLOAT32 if super()._result_type() == FLOAT32 else FLOAT64
 
+    def _note_parameters(self) -> None:
+        super()._note_parameters()
+        self._fitted_with["dtype"] = self.dtype  # which is that of `idf_` too
+
     def _transformer(self) -> TfidfTransformer:
         names = "norm", "use_idf", "smooth_idf", "sublinear_tf"
         return TfidfTransformer(**{name: getattr(self, name) for name in names})

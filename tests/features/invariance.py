@@ -70,7 +70,9 @@ CASES = {
         live_parameters={"whiten": False},
         reports=("explained_variance_ratio_", "singular_values_", "noise_variance_"),
     ),
-    "PCA mle": pca(fastpr.PCA("mle")),
+    "PCA mle": pca(
+        fastpr.PCA("mle"), exempt={"training rows": "it needs as many rows as features"}
+    ),
     "PCA wide": pca(fastpr.PCA(3), shaped(80, 104)),
     "LDA": lda(fastpr.LDA()),
     "LDA shrunk": lda(fastpr.LDA(shrinkage=0.2, store_covariance=True)),
