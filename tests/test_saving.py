@@ -122,6 +122,12 @@ def test_generators_output_settings_and_notes_are_kept(source, path):
     assert loaded.fit_transform(FRAME).equals(model.fit_transform(FRAME))
 
 
+@pytest.mark.parametrize("dtype", [bool, np.bool_, int, np.float32])
+def test_a_type_is_kept(dtype, path):
+    fastpr.save(fastpr.CountVectorizer(dtype=dtype).fit(["ash elm"]), path)
+    assert fastpr.load(path).dtype is dtype
+
+
 def test_hand_made_markov_models(path):
     model = fastpr.CategoricalHMM(2)
     model.startprob_, model.transmat_, model.emissionprob_ = [1, 0], [[0.5, 0.5], [0, 1]], np.eye(2)

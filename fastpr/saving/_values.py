@@ -15,7 +15,7 @@ CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 SURROGATE = re.compile("[\ud800-\udfff]")
 PLAIN_KINDS = "biufUSMm"
-BUILTIN_TYPES = {"int": int, "float": float}
+BUILTIN_TYPES = {"bool": bool, "int": int, "float": float}
 
 
 class Writer:
@@ -67,10 +67,10 @@ class Writer:
                 else value.get_state(False)
             )
             return {"random": kind.__name__, "state": self._node(state, where)}
-        if value is int or value is float:
+        if isinstance(value, type) and value in BUILTIN_TYPES.values():
             return {"type": value.__name__}
         if isinstance(value, np.dtype) or (
-            isinstance(value, type) and issubclass(value, np.number)
+            isinstance(value, type) and issubclass(value, np.number | np.bool_)
         ):
             return {"dtype": np.dtype(value).name, "as_class": isinstance(value, type)}
         if isinstance(value, np.generic):
