@@ -154,31 +154,34 @@ def _shares_in_doubt(
     )
     reach = np.sqrt(least) + errors[:n_rows, None] + errors[n_rows:]
     exact_share = max(float((distances <= reach * reach).mean()) - 1 / len(prototypes), 0.0)
-    by_lengths = bool(
-        np.median(squares[n_rows:][winners[1]]) < MAX_LENGTH_SHARE**2 * np.median(least)
-    )
+    winner_square = np.median(squares[n_rows:][winners[1]])
+    by_lengths = bool(winner_square < MAX_LENGTH_SHARE**2 * np.median(least))
     projected = np.vstack(map_threads(lambda some: both[some] @ axes, split_rows(len(both), 256)))
 
     @np.errstate(all="ignore")
     def try_width(width: int) -> tuple[float, float]:
         kept, coarse = apart(projected[:, :width]) if width else (squares, distances)
         errors = (np.sqrt(kept) if width else np.abs(both).max(axis=1) * spread) / BYTE_LEVELS
+        rests = np.abs(squares - kept)
         if by_lengths:
-            best = np.median(errors / np.sqrt(kept + 1e-30))
+            epsilon = _clipped(np.median(errors / np.sqrt(kept + 1e-30)))
+            losses = errors**2 / epsilon + epsilon * kept
+            rests += losses
         else:
             error = np.median(errors[:n_rows] + errors[n_rows:][winners[1]])
-            best = error / (math.sqrt(np.median(np.abs(coarse[winners]))) + 1e-30)
-        epsilon, rests = float(np.clip(best, 2.0**-8, 0.25)), np.abs(squares - kept)
-        losses = errors**2 / epsilon + (epsilon * kept if by_lengths else errors**2 / epsilon)
-        rests = np.sqrt(rests + losses * by_lengths)
-        bounds = (1 - epsilon * (not by_lengths)) * coarse + (
-            rests[:n_rows, None] - rests[n_rows:]
-        ) ** 2
+            epsilon = _clipped(error / (math.sqrt(np.median(np.abs(coarse[winners]))) + 1e-30))
+            coarse, losses = (1 - epsilon) * coarse, errors**2 * (2 / epsilon)
+        rests = np.sqrt(rests)
+        bounds = coarse + (rests[:n_rows, None] - rests[n_rows:]) ** 2
         in_doubt = bounds - losses[n_rows:] <= least + losses[:n_rows, None]
         return float(in_doubt.mean()), epsilon
 
     widths = range(0, axes.shape[1] + 1, CODE_MULTIPLE)
     return dict(zip(widths, map_threads(try_width, widths), strict=True)), exact_share, by_lengths
+
+
+def _clipped(epsilon: float) -> float:
+    return float(np.clip(epsilon, 2.0**-8, 0.25))
 
 
 def make_encoding(origin: Origin, axes: Array, epsilon: float, by_lengths: bool) -> Encoding:
