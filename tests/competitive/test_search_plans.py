@@ -186,7 +186,7 @@ def test_the_strategy_follows_the_data():
     assert len(choice(X, 10).axes) == 0
     assert len(choice(X * 0.9 ** np.arange(128), 10).axes) > 0
     strategy, sheet = Strategy(METRICS["euclidean"]), X[:2048, :2] @ X[:2] / 1000
-    assert isinstance(strategy.choose(X, sheet), Prefilter)
+    assert all(isinstance(strategy.choose(X, sheet * size), Prefilter) for size in (1, 100))
     assert strategy.choose(X, X[:2048] / 5).by_lengths
     X[:, 0] = 1e6 * np.sign(X[:, 0])
     assert choice(X) is None

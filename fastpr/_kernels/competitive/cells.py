@@ -90,6 +90,7 @@ def seed_cell(
         for trial in range(len(drawn)):
             state.distances[trial, drawn[trial]] = 0
         for turn in range(min(SEEDS_PER_DRAW, len(seeds) - count)):
+            # Plain constants would each compile the kernel anew.
             try_seeds(runs, state, trials, np.bool_(False))
             best = best_trial(state.trial_costs, len(trials), state.run_ends)
             if turn == 0 or state.costs[drawn[best]] > 0:

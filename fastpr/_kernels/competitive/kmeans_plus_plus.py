@@ -45,7 +45,7 @@ def draw_rows(costs: Array, run_ends: Array, uniforms: Array, drawn: Array) -> N
 
 
 @jit
-def try_seeds(runs: tuple[int, int], state: Seeding, trials: Array, keep: bool) -> None:
+def try_seeds(runs: tuple[int, int], state: Seeding, trials: Array, keep: bool | np.bool_) -> None:
     """Write the `trial_costs` of a span of runs and, if the trials are to be kept, the `costs`.
 
     `trials` (n_trials,) numbers some candidates.

@@ -10,7 +10,7 @@ more than the bounds lie apart can have won, so a row is screened against the fi
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class ScreenWorkspace(NamedTuple):
 
 
 @inline
-def _fine_bounds(rows: Codes, row: int, others: Codes, other: int) -> tuple[float, float]:
+def _fine_bounds(rows: Codes, row: Any, others: Codes, other: Any) -> tuple[float, float]:
     """Return a lower and an upper bound on the distance between two rows."""
     x, w = rows.fine[np.uintp(row)], others.fine[np.uintp(other)]
     products = like = simd.zeros(x, 1)

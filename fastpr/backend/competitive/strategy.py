@@ -70,13 +70,20 @@ class Strategy:
             PILOT_WORK + PILOT_SEARCH_ROWS * row_work
         ):
             self._pilot = self._pilot or Pilot(metric, X)
-            with np.errstate(all="ignore"):
-                encoding, work = self._pilot.choose(X, prototypes, n_searches)
-                if SCREEN_ROW_WORK + work * len(prototypes) < to_beat:
-                    return encoding
-                # Prototypes that are too alike for the screen often span few dimensions.
-                if n_rows * len(prototypes) >= MIN_AXES_PAIRS:
-                    prefilter, work = choose_axes(metric, X, prototypes)
-                    if (work + RANKING_FEATURES) * len(prototypes) < to_beat / 2:
-                        return prefilter
+            return _screen_or_axes(metric, X, prototypes, self._pilot, n_searches, to_beat)
         return None
+
+
+@np.errstate(all="ignore")
+def _screen_or_axes(
+    metric: int, X: Array, prototypes: Array, pilot: Pilot, n_searches: int, to_beat: float
+) -> Plan:
+    encoding, work = pilot.choose(X, prototypes, n_searches)
+    screen_work = SCREEN_ROW_WORK + work * len(prototypes)
+    # Prototypes that are so alike that the screen fails, or needs every feature, may span few axes.
+    are_alike = screen_work >= to_beat or (encoding.by_lengths and not len(encoding.axes))
+    if are_alike and len(X) * len(prototypes) >= MIN_AXES_PAIRS:
+        prefilter, work = choose_axes(metric, X, prototypes)
+        if (work + RANKING_FEATURES) * len(prototypes) < min(screen_work, to_beat / 2):
+            return prefilter
+    return encoding if screen_work < to_beat else None
