@@ -2,7 +2,8 @@
 
 import numpy as np
 
-RELEVANCE_RATE, RELEVANCE_BATCH = 0.003, 16
+RELEVANCE_RATE, LOCAL_RELEVANCE_RATE, RELEVANCE_BATCH = 0.003, 0.02, 16
+WINDOW, EPSILON = 0.2, 0.1
 
 
 class NumPyLVQ:
@@ -19,8 +20,10 @@ class NumPyLVQ:
         }
         self.typical = np.median(np.sort(np.square(X[:64, None] - prototypes).sum(axis=2))[:, 1])
         self.rates, self.rng = [self.rate] * len(owners), np.random.default_rng(0)
-        if self.rule == "gmlvq":
+        if self.rule in ("gmlvq", "lgmlvq"):
             self.omega_ = np.eye(X.shape[1], dtype=X.dtype) / X.shape[1] ** 0.5
+        if self.rule == "lgmlvq":
+            self.omega_ = np.tile(self.omega_, (len(owners), 1, 1))
         return self
 
     def train(self, X, y, n_epochs=None):
@@ -56,6 +59,21 @@ class NumPyLVQ:
             W[m] += share * gaps[m]
             rates[m] = min(rates[m] / (1 + share), self.rate)
 
+    def _lvq3(self, X, y, order, W):
+        rate, owners, ratio = self.rate, self.owners, ((1 - WINDOW) / (1 + WINDOW)) ** 2
+        for row in order:
+            gaps = X[row] - W
+            d = np.einsum("ij,ij->i", gaps, gaps)
+            first, second = d.argpartition(1)[:2]
+            first_right, second_right = owners[first] == y[row], owners[second] == y[row]
+            if first_right and second_right:
+                W[first] += EPSILON * rate * gaps[first]
+                W[second] += EPSILON * rate * gaps[second]
+            elif first_right != second_right and d[first] > ratio * d[second]:
+                share = rate if first_right else -rate
+                W[first] += share * gaps[first]
+                W[second] -= share * gaps[second]
+
     def _glvq(self, X, y, order, W):
         rate, members = self.rate * self.typical, self.members
         for row in order:
@@ -84,3 +102,20 @@ class NumPyLVQ:
                     images[m] = omega @ W[m]
             omega -= RELEVANCE_RATE * steps
             omega /= np.linalg.norm(omega)
+
+    def _lgmlvq(self, X, y, order, W):
+        omega = self.omega_
+        images = (X[:64] - W[:, None]) @ omega.mT
+        typical = np.median(np.sort(np.square(images).sum(axis=2), axis=0)[1])
+        unit = typical / np.linalg.norm(omega @ omega.mT, axis=(1, 2)).mean() / 4
+        for row in order:
+            gaps = X[row] - W
+            images = (omega @ gaps[:, :, None])[:, :, 0]
+            d = np.einsum("ij,ij->i", images, images)
+            right, wrong = (group[d[group].argmin()] for group in self.members[y[row]])
+            slope = 4 * self.rate / (d[right] + d[wrong]) ** 2
+            for m, share in ((right, slope * d[wrong]), (wrong, -slope * d[right])):
+                pull, own = share * images[m], omega[m]
+                W[m] += unit * (pull @ own)
+                own -= (LOCAL_RELEVANCE_RATE * pull)[:, None] * gaps[m]
+                own /= np.linalg.norm(own)

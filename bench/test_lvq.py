@@ -25,6 +25,9 @@ def quality(rule, data):
     def describe(model):
         omega = getattr(model, "omega_", np.eye(X_test.shape[1]))
         prototypes = model.prototypes_ if hasattr(model, "prototypes_") else model.cluster_centers_
+        if omega.ndim == 3:
+            images = (X_test - prototypes[:, None]) @ omega.mT
+            return f"{np.mean(owners[np.square(images).sum(axis=2).argmin(axis=0)] == y_test):.1%}"
         winners, distances = backend.nearest(X_test @ omega.T, prototypes @ omega.T)
         if rule == "means":
             return f"inertia {np.square(distances).sum():.0f}"
@@ -39,7 +42,8 @@ def ours(rule, data):
     if rule == "means":
         model = OnlineKMeans(len(start), max_iter=N_EPOCHS, tol=0, **shared)
         return lambda: model.fit(X), quality(rule, data)
-    model = LVQ(rule=rule, n_epochs=N_EPOCHS, steepness=0, **shared)
+    cost = {"steepness": 0} if rule.startswith(("g", "lg")) else {}
+    model = LVQ(rule=rule, n_epochs=N_EPOCHS, **cost, **shared)
     return lambda: model.fit(X, y), quality(rule, data)
 
 
@@ -62,8 +66,10 @@ test_online = as_test(
         for name, rule in (
             ("`LVQ` LVQ1", "lvq1"),
             ("`LVQ` OLVQ1", "olvq1"),
+            ("`LVQ` LVQ3", "lvq3"),
             ("`LVQ` GLVQ", "glvq"),
             ("`LVQ` GMLVQ", "gmlvq"),
+            ("`LVQ` LGMLVQ", "lgmlvq"),
             ("`OnlineKMeans`", "means"),
         )
     )

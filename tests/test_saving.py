@@ -97,8 +97,11 @@ def test_files_of_format_1_still_open(name, path):
     """These files are never written again. A change of format must migrate them."""
     model, data = fastpr.load(RELEASED / f"{name}.fastpr"), ZOO[name][1]
     with np.load(RELEASED / "answers.npz") as released:
-        for question, answer in answers(model, data[0]).items():
-            expected = released[f"{name}/{question}"]
+        found = answers(model, data[0])
+        asked = [key for key in released.files if key.startswith(f"{name}/")]
+        assert asked
+        for key in asked:
+            answer, expected = found[key.removeprefix(f"{name}/")], released[key]
             if expected.dtype.kind == "f":
                 np.testing.assert_allclose(answer, expected, rtol=1e-5, atol=1e-5)
             else:

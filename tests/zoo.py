@@ -36,6 +36,8 @@ ZOO = {
     "online-kmeans": (fastpr.OnlineKMeans(3, random_state=0), (X,)),
     "lvq": (fastpr.LVQ(rule="olvq1", random_state=0), (X, NAMES)),
     "gmlvq": (fastpr.LVQ(rule="gmlvq", random_state=0), (X, Y)),
+    "lgmlvq": (fastpr.LVQ(rule="lgmlvq", class_weight="balanced", random_state=0), (X, Y)),
+    "lvq3": (fastpr.LVQ(rule="lvq3", missing_values=-9999, random_state=0), (X, Y)),
     "som": (fastpr.SOM((2, 3), random_state=0), (X,)),
     "som-online": (fastpr.SOM(4, algorithm="online", init=X[:4], random_state=0), (X,)),
     "som-classifier": (fastpr.SOMClassifier((2, 3), random_state=0), (X, Y)),

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..backend.competitive import first_prototypes
 from ..backend.core import Array, check_choice, check_integer, check_parameters
+from ._lvq_rows import Batch
 
 # By default a class gets a prototype for each so many rows, up to a few.
 ROWS_PER_PROTOTYPE = 25
@@ -16,9 +17,10 @@ MAX_LVQ_PROTOTYPES, MAX_LVQ_WEIGHTS = 2**22, 2**26
 
 
 def missing_prototypes(
-    model: Any, X: Array, labels: Array, served: Array, whole: bool, rng: np.random.Generator
+    model: Any, batch: Batch, whole: bool, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Return new prototypes, and their classes' indices, for the classes not in `served`."""
+    """Return new prototypes, and their classes' indices, for the classes that have none."""
+    (X, labels, weights, _), served = batch, model._class_indices
     nothing = np.empty((0, X.shape[1])), np.empty(0, np.intp)
     if not isinstance(model.init, str):
         return nothing if len(served) else _given(model, X.shape[1])
@@ -34,7 +36,8 @@ def missing_prototypes(
     if len(new) == 0:
         return nothing
     wanted = np.where(np.isin(np.arange(len(counts)), new), counts, 0)
-    return first_prototypes(X, labels, wanted, clustered, rng), np.repeat(new, counts[new])
+    start = first_prototypes(X, labels, weights, wanted, clustered, rng)
+    return start, np.repeat(new, counts[new])
 
 
 def _counts(model: Any, automatic: Any, n_features: int) -> Array:

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.competitive import Summary
-from ..backend.core import Array, Chunks, readonly
+from ..backend.competitive import Summary, filled_from_nearest, known_medians
+from ..backend.core import Array, Chunks, all_finite, readonly
+from ._lvq_rows import Batch, class_scales, visits_per_row
+from ._lvq_training import restart, train
 
 # A stream has so many micro-clusters for each class, or so many in all if that is more.
 MICRO_CLUSTERS_PER_CLASS, MIN_LVQ_MICRO_CLUSTERS = 128, 1024
@@ -25,23 +27,46 @@ def empty_summary(n_classes: int, n_features: int) -> Summary:
     return Summary.empty(n_classes, n_features, scatter=True).with_room(2, most)
 
 
-def follow_stream(model: Any, summary: Summary, X: Array, labels: Array) -> Summary:
+def follow_stream(model: Any, summary: Summary, batch: Batch) -> Summary:
     """Return the summary with another batch, having fitted the model again if that was due."""
-    n_seen = int(summary.n_rows.sum()) + len(X)
+    X, labels, weights, has_missing = batch
+    weights = np.ones(len(X)) if weights is None else weights
+    n_seen, scales = int(summary.n_rows.sum()) + len(X), class_scales(model)
     rng = np.random.default_rng([model._seed, n_seen, 2])
     is_known = summary.clusters.weights[labels, 0].all()
-    errors = model._classify(X) != labels if is_known else np.zeros(len(X))
-    grown = summary.add(Chunks(X), np.ones(len(X)), errors, rng, labels=labels)
+    errors = (model._classify(X) != labels) * scales[labels] if is_known else np.zeros(len(X))
+    rows = _completed(X, labels, summary) if has_missing else X
+    grown = summary.add(Chunks(rows), weights, errors, rng, labels=labels)
+    if has_missing or len(model._missing_codes):
+        np.nan_to_num(grown.clusters.scatter, copy=False)
     if is_known and not grown.is_due(LVQ_ROW_GROWTH):
         return grown
-    n_rows = max(REFIT_ROWS, REFIT_ROWS_PER_PROTOTYPE * len(model.prototypes_), len(X))
-    share = min(n_rows / n_seen, 1)
-    drawn, classes = summary.draw(share, rng)
-    # No class may drop out of the batch.
-    kept = rng.permutation(len(X))[: round(share * len(X))]
-    kept = np.union1d(kept, np.unique(labels, return_index=True)[1])
-    X, labels = readonly(np.vstack([drawn, X[kept]])), np.append(classes, labels[kept])
-    model._restart(X, labels, len(X))
-    model._train(X, labels, model.n_epochs, whole=False)
-    rate = FRESH_ERROR_FACTOR * np.mean(model._classify(X) != labels)
+    n_prototypes = len(getattr(model, "prototypes_", ()))
+    share = min(max(REFIT_ROWS, REFIT_ROWS_PER_PROTOTYPE * n_prototypes, len(X)) / n_seen, 1)
+    drawn, classes = summary.draw(share * scales[:, None], rng)
+    visits = visits_per_row(model, batch)
+    if visits is None:
+        # No class may drop out of the batch.
+        kept = rng.permutation(len(X))[: round(share * len(X))]
+        kept = np.union1d(kept, np.unique(labels, return_index=True)[1])
+        X, labels = X[kept], labels[kept]
+    else:
+        visits = np.append(np.ones(len(drawn)), share * scales[labels] * weights)
+    X, labels = readonly(np.vstack([drawn, X])), np.append(classes, labels)
+    table = restart(model, Batch(X, labels, visits, not all_finite(X)), len(X))
+    train(model, table, model.n_epochs, whole=False)
+    rate = FRESH_ERROR_FACTOR * np.average(model._classify(table.X) != labels, weights=visits)
     return grown.refitted(n_seen * max(rate, MIN_ERROR_RATE))
+
+
+def _completed(X: Array, labels: Array, summary: Summary) -> Array:
+    """Fill the gaps from what is nearest in each row's class, since a variance needs values."""
+    X, (means, _, weights, *_) = X.astype(float), summary.clusters
+    gappy = np.isnan(X).any(axis=1)
+    for label in np.unique(labels[gappy]):
+        members = labels == label
+        donors = means[label, weights[label] > 0]
+        donors = np.vstack([donors, X[members][: means.shape[1] - len(donors)]])
+        donors = np.where(np.isnan(donors), known_medians(np.vstack([donors, X[members]])), donors)
+        X[members & gappy] = filled_from_nearest(X[members & gappy], donors)
+    return X

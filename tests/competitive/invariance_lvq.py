@@ -38,6 +38,10 @@ def lvq(exempt=(), **settings):
             "steepness": 1,
             "relevance_rate": 1,
             "n_components": 1,
+            "window": 0.5,
+            "epsilon": 0.5,
+            "class_weight": "balanced",
+            "missing_values": 0,
         },
         exempt=dict(exempt),
     )
@@ -59,6 +63,10 @@ CASES = {
     "LVQ": lvq(),
     "LVQ lvq1": lvq(rule="lvq1", n_epochs=10),
     "LVQ olvq1": lvq(rule="olvq1", n_epochs=10),
-    "LVQ gmlvq": lvq(rule="gmlvq", n_epochs=4),
+    "LVQ lvq3": lvq(rule="lvq3", n_epochs=10),
+    # As many components as features, but a number that a constant column leaves as it is.
+    "LVQ gmlvq": lvq(rule="gmlvq", n_components=5, n_epochs=4),
+    "LVQ lgmlvq": lvq(rule="lgmlvq", n_components=5, n_epochs=4),
+    "LVQ balanced": lvq(class_weight="balanced", n_epochs=10),
     "LVQ gmlvq of low rank": lvq(rule="gmlvq", n_components=3, n_epochs=4),
 }

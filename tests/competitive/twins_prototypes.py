@@ -127,7 +127,7 @@ def compare_sets_of_rows(ours, theirs, _):
 
 
 def draw_lvq(rng, dtype):
-    rule = pick(rng, "lvq1", "olvq1", "glvq", "gmlvq")
+    rule = pick(rng, "lvq1", "olvq1", "lvq3", "glvq", "gmlvq", "lgmlvq")
     n_rows, n_features = size(rng, 0), pick(rng, 1, 2, 7, 9, 17)
     n_prototypes = pick(rng, 2, 3, 9, 17)
     labels = rng.permutation(n_prototypes) % pick(rng, 2, 3)
@@ -137,9 +137,15 @@ def draw_lvq(rng, dtype):
     states = {
         "olvq1": rng.uniform(0.01, 0.1, n_prototypes),
         "gmlvq": rng.normal(0, 1 / n_features, (pick(rng, 1, 2, n_features), n_features)),
+        "lgmlvq": rng.normal(0, 1 / n_features, (n_prototypes, pick(rng, 1, 5), n_features)),
     }
+    X, ignore_nan = values(rng, (n_rows, n_features), dtype), pick(rng, False, True)
+    X[:, 1:][rng.random(X[:, 1:].shape) < 0.3 * ignore_nan] = np.nan
     return {
-        "X": values(rng, (n_rows, n_features), dtype),
+        "X": X,
+        "ignore_nan": ignore_nan,
+        "window": pick(rng, 0.3, 0.8),
+        "epsilon": pick(rng, 0.1, 0.5),
         "y": rng.choice(labels, n_rows),
         "prototypes": start,
         "prototype_labels": labels,
@@ -183,7 +189,15 @@ def draw_margins(rng, dtype):
     X, prototypes, _ = rows_and_prototypes(rng, dtype)
     prototypes = np.vstack([prototypes, X[:1]])
     labels = rng.permutation(len(prototypes)) % pick(rng, 2, 3)
-    return {"X": X, "prototypes": prototypes, "prototype_labels": labels, "n_classes": 4}
+    omega = rng.normal(size=(len(prototypes), 2, X.shape[1]))
+    X[rng.random(X.shape) < pick(rng, 0, 0.3)] = np.nan
+    return {
+        "X": X,
+        "prototypes": prototypes,
+        "prototype_labels": labels,
+        "n_classes": 4,
+        "omega": pick(rng, None, omega[0], omega),
+    }
 
 
 def compare_distances(ours, theirs, arguments):

@@ -1,6 +1,7 @@
-"""Generalised LVQ, which moves two prototypes for each row, in float64.
+"""The rules of LVQ that measure one row at a time, in float64: GLVQ and LVQ3.
 
-Prototypes are rows, padded with zeros to whole vectors in both directions.
+Prototypes are rows, padded with zeros to whole vectors in both directions. A missing value
+differs from no prototype, so it adds nothing to a distance, and moves nothing.
 """
 
 import math
@@ -10,8 +11,8 @@ import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
-from ..simd.tiles import MAX_LANES, PRODUCT, SQUARED_DIFFERENCE, add_term
-from ..simd.vector_math import ceil_div, position_of, prefetch_row, rows_ahead, scheduled
+from ..simd.tiles import MAX_LANES, add_term
+from ..simd.vector_math import position_of, prefetch_row, rows_ahead, scheduled
 from ..simd.vector_type import REGISTER_COUNT
 
 # A sum over features is split into this many that take turns, so that none waits for itself.
@@ -20,8 +21,8 @@ PARTIAL_SUMS = 4
 ROWS_IN_REGISTERS = 4 if REGISTER_COUNT == 32 else 2
 N_REGISTER_SUMS = PARTIAL_SUMS * ROWS_IN_REGISTERS
 
-# Omega takes its summed steps after this many rows: all prototypes must then be projected.
-RELEVANCE_BATCH = 16
+RUNNING_MEANS, LVQ1, OLVQ1, LVQ3 = range(4)
+
 # GLVQ's steps grow without bound as both distances vanish.
 MAX_GLVQ_STEP = 0.5
 
@@ -33,21 +34,11 @@ class Codebook(NamedTuple):
     classes: Array  # (padded prototypes,): as floats; NaN for padding
 
 
-class Relevance(NamedTuple):
-    """GMLVQ's metric, and scratch space that follows from it."""
+class Row(NamedTuple):
+    """Scratch space for a row, or for several."""
 
-    omega: Array  # (padded components, padded features)
-    transposed: Array  # (padded features, padded components)
-    steps: Array  # like omega: a batch's summed steps
-    images: Array  # (padded prototypes, padded components): the projected prototypes
-
-
-class RelevanceWorkspace(NamedTuple):
-    """Scratch space for a batch, as wide as the padded features or components."""
-
-    rows: Array  # (RELEVANCE_BATCH, width)
-    diffs: Array  # (2 * RELEVANCE_BATCH, width): from the right and the wrong prototype
-    directions: Array  # (2, width): of their moves in one step
+    values: Array  # (..., padded features): 0 for a missing value; starts as zeros
+    known: Array  # the same shape: 1, or 0 for a missing value; starts as ones
 
 
 @inline
@@ -74,7 +65,7 @@ def compare_columns(
 
 
 @inline
-def _compare_rows(matrix: Array, x: Array, out: Array) -> None:
+def compare_rows(matrix: Array, x: Array, known: Array, out: Array) -> None:
     """Set out[i] to the squared distance of matrix[i] and x."""
     zero = simd.zeros(matrix, 1)
     width = simd.lanes(zero)
@@ -83,19 +74,15 @@ def _compare_rows(matrix: Array, x: Array, out: Array) -> None:
         for offset in range(width):
             sums[offset] = zero
         for at in range(0, matrix.shape[1], width):
-            values = simd.load(x, at, zero)
+            values, mask = zero - simd.load(x, at, zero), simd.load(known, at, zero)
             for offset in range(width):
-                sums[offset] = add_term(
-                    SQUARED_DIFFERENCE,
-                    values,
-                    simd.load(matrix, (first + offset, at), zero),
-                    sums[offset],
-                )
+                diff = simd.fma(simd.load(matrix, (first + offset, at), zero), mask, values)
+                sums[offset] = simd.fma(diff, diff, sums[offset])
         simd.store(out, first, simd.totals(sums))
 
 
 @inline
-def _closest(distances: Array, classes: Array, label: float, same: bool) -> tuple[int, float]:
+def closest(distances: Array, classes: Array, label: float, same: bool) -> tuple[int, float]:
     """Return the nearest prototype that is, or is not, of a class, and its distance."""
     zero = simd.zeros(distances, 1)
     best, where = simd.splat(np.inf, zero), zero
@@ -109,25 +96,30 @@ def _closest(distances: Array, classes: Array, label: float, same: bool) -> tupl
 
 
 @inline
-def _move_toward(w: Array, x: Array, share: float) -> None:
+def _move_toward(w: Array, row: Row, share: float) -> None:
     like = simd.zeros(w, 1)
     for at in range(0, len(w), simd.lanes(like)):
         old = simd.load(w, at, like)
-        simd.store(w, at, simd.fma(simd.load(x, at, like) - old, share, old))
+        diff = simd.load(row.values, at, like) - old * simd.load(row.known, at, like)
+        simd.store(w, at, simd.fma(diff, share, old))
 
 
 @inline
-def _fetch_row(X: Array, order: Array, step: int, x: Array) -> int:
-    """Copy a step's row into `x`, and return its number."""
+def fetch_row(X: Array, order: Array, step: int, ignore_nan: bool, x: Array, known: Array) -> int:
+    """Copy a step's row into the parts of a `Row`, and return its number."""
     prefetch_row(X, order[min(step + rows_ahead(X), len(order) - 1)])
-    like = simd.zeros(x, 1)
-    for at in range(0, X.shape[1], simd.lanes(like)):
-        simd.store(x, at, simd.load(X, (order[step], at), like, X.shape[1] - at))
+    zero = simd.zeros(x, 1)
+    for at in range(0, X.shape[1], simd.lanes(zero)):
+        values = simd.load(X, (order[step], at), zero, X.shape[1] - at)
+        if ignore_nan:
+            simd.store(known, at, simd.where(values <= np.inf, 1.0, zero))
+            values = simd.where(values <= np.inf, values, zero)
+        simd.store(x, at, values)
     return order[step]
 
 
 @inline
-def _glvq_slopes(own: float, other: float, steepness: float) -> tuple[float, float]:
+def glvq_slopes(own: float, other: float, steepness: float) -> tuple[float, float]:
     """Return df/d(own) and -df/d(other), each doubled by the derivative of a square."""
     total = own + other
     if total == 0:
@@ -143,133 +135,75 @@ def glvq_pass(
     y: Array,
     order: Array,
     rates: Array,
-    steepness: float,
+    ignore_nan: bool,
     codebook: Codebook,
-    x: Array,
+    steepness: float,
+    row: Row,
     distances: Array,
 ) -> bool:
     """Train the codebook. Tell whether all distances were finite.
 
     X is (n_rows, n_features), `y` (n_rows,), `order` (n_steps,), and `rates` that or (1,).
-    `x` (padded features,), which starts as zeros, and `distances` (padded prototypes,) are scratch.
+    `distances` (padded prototypes,) is scratch.
     """
-    prototypes, classes = codebook
+    (prototypes, classes), (x, known) = codebook, row
     for step in range(len(order)):
-        label = y[_fetch_row(X, order, step, x)]
+        label = y[fetch_row(X, order, step, ignore_nan, x, known)]
         rate = scheduled(rates, step)
-        _compare_rows(prototypes, x, distances)
-        right, near = _closest(distances, classes, label, True)
-        wrong, far = _closest(distances, classes, label, False)
+        compare_rows(prototypes, x, known, distances)
+        right, near = closest(distances, classes, label, True)
+        wrong, far = closest(distances, classes, label, False)
         if not near + far < np.inf:
             return False
-        pull, push = _glvq_slopes(near, far, steepness)
-        _move_toward(prototypes[right], x, min(rate * pull, MAX_GLVQ_STEP))
-        _move_toward(prototypes[wrong], x, -min(rate * push, MAX_GLVQ_STEP))
+        pull, push = glvq_slopes(near, far, steepness)
+        _move_toward(prototypes[right], row, min(rate * pull, MAX_GLVQ_STEP))
+        _move_toward(prototypes[wrong], row, -min(rate * push, MAX_GLVQ_STEP))
     return True
 
 
-@inline
-def _multiply(count: int, rows: Array, matrix: Array, out: Array) -> None:
-    """Set `out` to rows times matrix, a constant `count` of rows at a time."""
-    for at in range(0, matrix.shape[1], simd.lanes(simd.zeros(matrix, 1))):
-        for first in range(0, len(out), count):
-            compare_columns(PRODUCT, count, rows, first, matrix, at, out)
-
-
-@inline
-def _scaled_diff(left: Array, right: Array, factor: float, out: Array) -> None:
-    like = simd.zeros(out, 1)
-    for at in range(0, len(out), simd.lanes(like)):
-        simd.store(out, at, (simd.load(left, at, like) - simd.load(right, at, like)) * factor)
-
-
-@inline
-def _add_multiple(source: Array, factor: float, out: Array) -> None:
-    like = simd.zeros(out, 1)
-    for at in range(0, len(out), simd.lanes(like)):
-        simd.store(out, at, simd.fma(simd.load(source, at, like), factor, simd.load(out, at, like)))
-
-
-@inline
-def _square(values: Array) -> float:
-    squares = simd.zeros(values, 1)
-    for at in range(0, len(values), simd.lanes(squares)):
-        terms = simd.load(values, at, squares)
-        squares = simd.fma(terms, terms, squares)
-    return simd.total(squares)
-
-
-@inline
-def _apply_steps(omega: Array, steps: Array) -> None:
-    """Add the steps to omega, and restore trace(ΩᵀΩ) = 1."""
-    squares = 0.0
-    for unit in range(len(omega)):
-        _add_multiple(steps[unit], 1.0, omega[unit])
-        squares += _square(omega[unit])
-    factor = 1 / math.sqrt(squares)
-    for unit in range(len(omega)):
-        for feature in range(omega.shape[1]):
-            omega[unit, feature] *= factor
-
-
 @jit
-def relevance_pass(
+def kohonen_pass(
     X: Array,
     y: Array,
     order: Array,
-    rates: tuple[Array, Array],
-    steepness: float,
+    rates: Array,
+    ignore_nan: bool,
     codebook: Codebook,
-    relevance: Relevance,
-    plain: RelevanceWorkspace,
-    projected: RelevanceWorkspace,
+    rule: int,
+    window: float,
+    epsilon: float,
+    own_rates: Array,
+    row: Row,
     distances: Array,
 ) -> bool:
-    """Like `glvq_pass`, with the distance |Ω(x - w)|² and rates for w and for Ω.
+    """Like `glvq_pass`, for LVQ3. It also serves LVQ1 and OLVQ1 where values are missing.
 
-    With u = Ω(x - w), a prototype moves along Ωᵀu, and Ω against u (x - w)ᵀ.
-    Both are written.
+    OLVQ1 writes `own_rates` (n_prototypes,).
     """
-    prototypes, classes = codebook
-    omega, transposed, steps, images = relevance
-    (xs, diffs, directions), (zs, us, image_directions) = plain, projected
-    # The products skip as much of the padding as they can.
-    omega_t = transposed[: ceil_div(X.shape[1], PARTIAL_SUMS) * PARTIAL_SUMS]
-    for first in range(0, len(order), RELEVANCE_BATCH):
-        count = min(RELEVANCE_BATCH, len(order) - first)
-        for feature in range(len(omega_t)):
-            for unit in range(len(omega)):
-                omega_t[feature, unit] = omega[unit, feature]
-        for turn in range(count):
-            _fetch_row(X, order, first + turn, xs[turn])
-        for rows, out in ((prototypes, images), (xs, zs)):
-            _multiply(ROWS_IN_REGISTERS, rows, omega_t, out)
-        for turn in range(count):
-            label, step = y[order[first + turn]], first + turn
-            _compare_rows(images, zs[turn], distances)
-            right, near = _closest(distances, classes, label, True)
-            wrong, far = _closest(distances, classes, label, False)
-            if not near + far < np.inf:
-                return False
-            pull, push = _glvq_slopes(near, far, steepness)
-            movers, slopes, lengths = (right, wrong), (pull, -push), (near, far)
-            for side in range(2):
-                mover, factor = movers[side], -slopes[side] * scheduled(rates[1], step)
-                _scaled_diff(zs[turn], images[mover], 1.0, us[2 * turn + side])
-                _scaled_diff(xs[turn], prototypes[mover], factor, diffs[2 * turn + side])
-            _multiply(2, us[2 * turn :], omega, directions)
-            _multiply(2, directions, omega_t, image_directions)
-            for side in range(2):
-                # A step of this share would cover the whole way to x, as Ω measures it.
-                whole_way = lengths[side] / max(_square(directions[side]), 1e-300)
-                share = slopes[side] * scheduled(rates[0], step)
-                share = math.copysign(min(abs(share), MAX_GLVQ_STEP * whole_way), share)
-                _add_multiple(directions[side], share, prototypes[movers[side]])
-                _add_multiple(image_directions[side], share, images[movers[side]])
-        for spare in range(2 * count, len(diffs)):
-            _scaled_diff(xs[0], xs[0], 0.0, diffs[spare])
-        _multiply(ROWS_IN_REGISTERS, us.T, diffs, steps)
-        _apply_steps(omega, steps)
+    (prototypes, classes), (x, known) = codebook, row
+    least_ratio = ((1 - window) / (1 + window)) ** 2
+    for step in range(len(order)):
+        label = y[fetch_row(X, order, step, ignore_nan, x, known)]
+        rate = scheduled(rates, step)
+        compare_rows(prototypes, x, known, distances)
+        # No prototype is of class -1.
+        winner, near = closest(distances, classes, -1.0, False)
+        distances[winner] = np.inf
+        second, far = closest(distances, classes, -1.0, False)
+        if not near + far < np.inf:
+            return False
+        share, second_share = rate if classes[winner] == label else -rate, 0.0
+        if rule == OLVQ1:
+            share = math.copysign(own_rates[winner], share)
+            own_rates[winner] = min(own_rates[winner] / (1 + share), rate)
+        elif rule == LVQ3:
+            if (classes[winner] == label) == (classes[second] == label):
+                share = second_share = max(epsilon * share, 0.0)
+            else:
+                share *= near > least_ratio * far
+                second_share = -share
+        _move_toward(prototypes[winner], row, share)
+        _move_toward(prototypes[second], row, second_share)
     return True
 
 

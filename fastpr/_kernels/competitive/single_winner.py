@@ -15,9 +15,7 @@ from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
 from ..simd.tiles import MAX_LANES, SQUARED_DIFFERENCE
 from ..simd.vector_math import ceil_div, scheduled
-from .lvq import PARTIAL_SUMS, ROWS_IN_REGISTERS, Codebook, compare_columns
-
-RUNNING_MEANS, LVQ1, OLVQ1 = range(3)
+from .lvq import OLVQ1, PARTIAL_SUMS, ROWS_IN_REGISTERS, RUNNING_MEANS, Codebook, compare_columns
 
 # Rows are fetched two panels before their turn.
 PANEL_PREFETCH_ROWS = 16

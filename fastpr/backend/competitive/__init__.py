@@ -7,8 +7,22 @@ from .batch_som import neighbourhood_means, unit_means, unit_sums
 from .hierarchical import hierarchical_kmeans
 from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
-from .lvq import LVQEpoch, LVQRule, class_margins, lvq_epoch
-from .lvq_start import first_omega, first_prototypes, ordinary_rows, typical_distance
+from .lvq import LVQEpoch, LVQRule, lvq_epoch
+from .lvq_rows import (
+    filled_from_nearest,
+    known_medians,
+    missing_codes,
+    weighted_order,
+    without_codes,
+)
+from .lvq_scores import (
+    Calibration,
+    class_margins,
+    nearest_classes,
+    prototype_distances,
+    typical_distance,
+)
+from .lvq_start import check_omega_size, first_omega, first_prototypes, ordinary_rows
 from .metrics import MAX_PROTOTYPES, Metric, unit_rows
 from .micro_clusters import (
     ERROR_GROWTH,

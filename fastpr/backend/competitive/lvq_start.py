@@ -1,12 +1,12 @@
-"""Where LVQ's prototypes and metric start, the rows that it heeds, and the scale of its rate."""
+"""Where LVQ's prototypes and metric start, and the rows that it heeds."""
 
-import statistics
+import math
 
 import numpy as np
 
 from ..core.blas import serial_blas
 from ..core.checks import FLOAT64, Array, check_integer
-from ..core.tuning import BLOCK_VALUES
+from .lvq_rows import known_medians
 from .nearest import find_winners
 from .online_kmeans import running_means_epoch
 from .outliers import outlier_reach
@@ -25,9 +25,9 @@ MIN_OUTLYING_SHARE = 0.03
 TIE_BREAKING_STEP = 0.5
 
 
-def ordinary_rows(X: Array, labels: Array, prototypes: Array) -> Array | None:
+def ordinary_rows(X: Array, labels: Array, prototypes: Array, ignore_nan: bool) -> Array | None:
     """Mark the rows that are no outliers from all prototypes, or return None if all are such."""
-    distances = find_winners(X, prototypes, "euclidean").distance
+    distances = find_winners(X, prototypes, "euclidean", ignore_nan=ignore_nan).distance
     ordinary = distances <= outlier_reach(distances)
     if ordinary.all():
         return None
@@ -39,20 +39,35 @@ def ordinary_rows(X: Array, labels: Array, prototypes: Array) -> Array | None:
     return ordinary
 
 
+def _draw(members: Array, count: int, weights: Array | None, rng: np.random.Generator) -> Array:
+    if weights is None or np.ptp(own := weights[members]) == 0:
+        return rng.choice(members, count, replace=False)
+    return rng.choice(members, count, p=own / own.sum())
+
+
 def _class_samples(
-    X: Array, labels: Array, n_wanted: Array, rng: np.random.Generator
+    X: Array, labels: Array, weights: Array | None, n_wanted: Array, rng: np.random.Generator
 ) -> list[tuple[Array, Array]]:
-    """Return random rows of each class that has and wants some: the ordinary, and the outliers."""
+    """Return random rows of each class that has and wants some: the ordinary, and the outliers.
+
+    A missing value becomes the class's median.
+    """
     sizes = np.bincount(labels, minlength=len(n_wanted))
     by_class = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
     samples = [
-        X[rng.choice(members, count, replace=False)].astype(FLOAT64)
+        X[_draw(members, count, weights, rng)].astype(FLOAT64)
         for members, count in zip(
             np.split(by_class, np.cumsum(sizes)[:-1]), np.minimum(n_wanted, sizes), strict=True
         )
         if count
     ]
-    offsets = (rows - np.sort(rows, axis=0)[(len(rows) - 1) // 2] for rows in samples)
+    medians = np.array([known_medians(rows) for rows in samples])
+    if len(unknown := np.flatnonzero(np.isnan(medians).any(axis=0))):
+        overall = np.nan_to_num(known_medians(X[:, unknown]))
+        medians[:, unknown] = np.where(np.isnan(medians[:, unknown]), overall, medians[:, unknown])
+    for rows, median in zip(samples, medians, strict=True):
+        np.copyto(rows, median, where=np.isnan(rows))
+    offsets = map(np.subtract, samples, medians)
     distances = [np.sqrt(np.einsum("ij,ij->i", offset, offset)) for offset in offsets]
     pooled = outlier_reach(np.concatenate(distances))
     ordinary = [
@@ -68,10 +83,15 @@ def _mean(rows: Array) -> Array:
 
 
 def first_prototypes(
-    X: Array, labels: Array, counts: Array, clustered: bool, rng: np.random.Generator
+    X: Array,
+    labels: Array,
+    weights: Array | None,
+    counts: Array,
+    clustered: bool,
+    rng: np.random.Generator,
 ) -> Array:
     """Return `counts` prototypes for each class: random rows of it, or their online k-means."""
-    samples = _class_samples(X, labels, START_ROWS_PER_PROTOTYPE * counts, rng)
+    samples = _class_samples(X, labels, weights, START_ROWS_PER_PROTOTYPE * counts, rng)
     starts = []
     for (rows, outliers), count in zip(samples, counts[counts > 0], strict=True):
         share = len(outliers) / (len(rows) + len(outliers))
@@ -97,6 +117,13 @@ def _place(rows: Array, count: int, clustered: bool) -> Array:
     return np.resize(start, (count, rows.shape[1]))
 
 
+def check_omega_size(*shape: int) -> None:
+    """Refuse matrices that would take too much memory."""
+    if math.prod(shape) > MAX_OMEGA_VALUES:
+        sizes = " × ".join(f"{size:,}" for size in shape)
+        raise ValueError(f"Ω of {sizes} is too large; set a lower n_components")
+
+
 def first_omega(X: Array, labels: Array, n_components: object) -> Array:
     """Return the identity or, with fewer rows, axes that separate the class means; of norm 1.
 
@@ -108,16 +135,15 @@ def first_omega(X: Array, labels: Array, n_components: object) -> Array:
         if n_components is None
         else check_integer("n_components", n_components, 1, n_features)
     )
-    if count * n_features > MAX_OMEGA_VALUES:
-        raise ValueError(f"Ω of {count:,} × {n_features:,} is too large; set a lower n_components")
-    varies = X.min(axis=0) < X.max(axis=0)
+    check_omega_size(count, n_features)
+    varies = np.fmin.reduce(X) < np.fmax.reduce(X)
     features = np.flatnonzero(varies) if varies.any() else np.arange(n_features)
     omega, rank = np.zeros((count, n_features)), min(count, len(features))
     if rank == len(features):
         omega[features if count == n_features else np.arange(rank), features] = 1
         return omega / rank**0.5
     rng = np.random.default_rng(0)
-    samples = _class_samples(X, labels, np.full(labels.max() + 1, AXIS_ROWS_PER_CLASS), rng)
+    samples = _class_samples(X, labels, None, np.full(labels.max() + 1, AXIS_ROWS_PER_CLASS), rng)
     means = np.array([_mean(rows if len(rows) else others)[features] for rows, others in samples])
     filler = rng.normal(size=(rank, len(features)))
     with serial_blas():
@@ -125,16 +151,3 @@ def first_omega(X: Array, labels: Array, n_components: object) -> Array:
         axes = np.linalg.svd(means - _mean(means), full_matrices=False)[2][: len(means) - 1]
         omega[:, features] = np.linalg.qr(np.vstack([axes, filler])[:rank].T)[0].T
     return omega / rank**0.5
-
-
-def typical_distance(X: Array, prototypes: Array) -> float:
-    """Return the median squared distance from a row to the next prototype beyond its nearest.
-
-    Rows that have none, since the prototypes coincide, give the distance to that.
-    """
-    from scipy.spatial.distance import cdist  # too slow to import for those who only search
-
-    distances = cdist(X[: max(BLOCK_VALUES // len(prototypes), 1)], prototypes, "sqeuclidean")
-    beyond = distances > distances.min(axis=1, keepdims=True)
-    seconds = np.where(beyond, distances, distances.max(axis=1, keepdims=True)).min(axis=1)
-    return statistics.median(seconds[seconds > 0].tolist() or [0.0])

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._kernels.competitive.lvq import LVQ1, RUNNING_MEANS
 from ..._kernels.competitive.online_kmeans import ScaledCentres, sparse_pass
-from ..._kernels.competitive.single_winner import LVQ1, RUNNING_MEANS
 from ..core.arrays import check_array, csr_parts
 from ..core.blocks import slice_schedule, split_rows, split_steps
 from ..core.checks import (

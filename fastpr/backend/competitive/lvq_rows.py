@@ -1,0 +1,82 @@
+"""What LVQ makes of untidy rows: weights, missing values and codes for them."""
+
+import numpy as np
+
+from ..core.checks import FLOAT64, Array, readonly
+from .nearest import find_winners
+from .outliers import OUTLIER_REACH, outlier_reach
+from .som import shuffled_rows
+
+# Codes are sought among at most so many values. Rare ones are outliers, and need no finding.
+CODE_SAMPLE_VALUES, MIN_CODE_SAMPLE_ROWS, MIN_CODE_REPEATS = 2000, 100, 3
+# If the classes explain this share of where a code occurs, it is a feature.
+MAX_CODE_CLASS_SHARE = 0.5
+
+
+def weighted_order(visits: Array, seed: int, n_passes: int) -> Array:
+    """Return a random order that holds each row as often as `visits` says, on average."""
+    counts = visits + np.random.default_rng([seed, n_passes, 3]).random(len(visits))
+    rows = np.repeat(np.arange(len(visits)), counts.astype(np.intp))
+    return rows[shuffled_rows(len(rows), seed, n_passes)]
+
+
+def known_medians(X: Array) -> Array:
+    """Return a middle value of each column, or NaN if it has none."""
+    middles = (np.maximum(np.count_nonzero(X == X, axis=0), 1) - 1) // 2
+    return np.sort(X, axis=0)[middles, np.arange(X.shape[1])]
+
+
+def filled_from_nearest(X: Array, donors: Array) -> Array:
+    """Return a copy of X in float64 with the values that it lacks from each row's nearest donor."""
+    winners = find_winners(X, np.nan_to_num(donors), "euclidean", ignore_nan=True).winner
+    return np.where(np.isnan(X), donors[winners], X).astype(FLOAT64, copy=False)
+
+
+def without_codes(X: Array, codes: Array) -> Array:
+    """Return X, or a copy with NaN in place of these values."""
+    if len(codes) == 0:
+        return X
+    with np.errstate(over="ignore"):
+        coded = np.isin(X, codes.astype(X.dtype) if X.dtype.kind == "f" else codes)
+    return readonly(np.where(coded, np.nan, X)) if coded.any() else X
+
+
+def missing_codes(X: Array, labels: Array) -> Array:
+    """Return the values, such as -9999, that seem to stand for missing ones.
+
+    They recur exactly, lie far outside all that their columns otherwise hold, and do not tell
+    the classes apart.
+    """
+    count = max(CODE_SAMPLE_VALUES // X.shape[1], MIN_CODE_SAMPLE_ROWS)
+    # The step is irregular, lest it fall in with a period of the rows.
+    rows = np.unique((np.arange(count) * (5**0.5 - 1) / 2 % 1 * len(X)).astype(np.intp))
+    rows = rows if len(X) > count else slice(None)
+    X, labels = X[rows].astype(FLOAT64), labels[rows]
+    values, repeats = np.unique(X[X == X], return_counts=True)
+    sizes = np.abs(values)
+    codes = values[(sizes > outlier_reach(sizes)) & (repeats >= MIN_CODE_REPEATS)]
+    if len(codes) == 0:
+        return codes
+    others = without_codes(X, codes)
+    lowest, highest = np.fmin.reduce(others), np.fmax.reduce(others)
+    reach = OUTLIER_REACH * np.fmax.reduce(highest - lowest)
+
+    def is_code(value: float) -> bool:
+        found = value == X
+        columns = found.any(axis=0)
+        low, high = lowest[columns], highest[columns]
+        is_far = np.maximum(low - value, value - high) > reach
+        return bool((is_far & (low < high)).all()) and not _tells_classes(found, labels)
+
+    return np.array([value for value in codes if is_code(value)])
+
+
+def _tells_classes(found: Array, labels: Array) -> bool:
+    """Tell whether the classes explain much of where a value is found, beyond chance."""
+    classes, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    counts = np.zeros((len(classes), found.shape[1]))
+    np.add.at(counts, labels, found)
+    totals = counts.sum(axis=0)
+    within = (counts * (1 - counts / sizes[:, None])).sum() / max(len(labels) - len(classes), 1)
+    overall = (totals * (1 - totals / len(labels))).sum() / (len(labels) - 1)
+    return bool(within < (1 - MAX_CODE_CLASS_SHARE) * overall)
