@@ -37,8 +37,8 @@ def follow_stream(model: Any, summary: Summary, batch: Batch) -> Summary:
     errors = (model._classify(X) != labels) * scales[labels] if is_known else np.zeros(len(X))
     rows = _completed(X, labels, summary) if has_missing else X
     grown = summary.add(Chunks(rows), weights, errors, rng, labels=labels)
-    if has_missing or len(model._missing_codes):
-        np.nan_to_num(grown.clusters.scatter, copy=False)
+    if not all_finite(scatter := grown.clusters.scatter):
+        grown = grown._replace(clusters=grown.clusters._replace(scatter=np.nan_to_num(scatter)))
     if is_known and not grown.is_due(LVQ_ROW_GROWTH):
         return grown
     n_prototypes = len(getattr(model, "prototypes_", ()))

@@ -30,6 +30,8 @@ from ._lvq_start import missing_prototypes
 DISTANCE_SCALE_ROWS, SCALE_MATRICES = 64, 8
 # One row in so many steps calibrates the probabilities, within these bounds.
 STEPS_PER_CALIBRATION_ROW, CALIBRATION_ROWS = 50, (400, 4000)
+# For a few rows that takes as long as their pass, so only one in so many such batches is used.
+CALIBRATION_PERIOD = 16
 
 
 def restart(model: Any, batch: Batch, epoch_rows: int) -> Batch:
@@ -58,12 +60,13 @@ def train(model: Any, batch: Batch, n_passes: int, *, whole: bool) -> None:
     # GLVQ's steps shrink with a row's distance, but those of the other rules grow.
     ordinary = None
     if model.rule != "glvq" and len(X) > 1:
-        ordinary = ordinary_rows(X, labels, model.prototypes_, has_missing)
+        direct = has_missing or model.rule in OMEGA_AXES
+        ordinary = ordinary_rows(X, labels, model.prototypes_, direct=direct)
     order = None
     for epoch in iterations(n_passes, model.verbose, "LVQ"):
         order = _order(model, batch)
-        progress = np.arange(len(order)) * (len(X) / max(len(order), 1))
-        rate = rates.at((model._rows_seen + progress) / n_steps)
+        first, spacing = model._rows_seen, len(X) / max(len(order), 1)
+        rate = rates.at((first + spacing * np.arange(len(order), dtype=float)) / n_steps)
         if ordinary is not None:
             order, rate = order[ordinary[order]], rate[ordinary[order]]
         model.prototypes_, model._state = lvq_epoch(
@@ -74,7 +77,7 @@ def train(model: Any, batch: Batch, n_passes: int, *, whole: bool) -> None:
             rule=model.rule,
             order=order,
             learning_rate=rate * _rate_unit(model, X, order, epoch == 0),
-            steepness=float(steepness.at(model._rows_seen / n_steps)),
+            steepness=float(steepness.at(first / n_steps)),
             state=model._state,
             relevance_rate=rate * relevance_rate if model.rule in OMEGA_AXES else 0,
             window=model.window,
@@ -82,10 +85,16 @@ def train(model: Any, batch: Batch, n_passes: int, *, whole: bool) -> None:
             ignore_nan=has_missing,
         )
         model.n_iter_, model._rows_seen = model.n_iter_ + 1, model._rows_seen + len(X)
+    if whole or n_passes * len(X) >= CALIBRATION_ROWS[0] or model.n_iter_ % CALIBRATION_PERIOD == 1:
+        _calibrate(model, batch, _order(model, batch) if order is None else order, n_passes)
+
+
+def _calibrate(model: Any, batch: Batch, order: Array, n_passes: int) -> None:
     fewest, most = CALIBRATION_ROWS
-    count = min(max(n_passes * len(X) // STEPS_PER_CALIBRATION_ROW, fewest), most)
-    if len(rows := (_order(model, batch) if order is None else order)[:count]):
-        model._calibration = model._calibration.updated(model._margins(X[rows]), labels[rows])
+    rows = order[: min(max(n_passes * len(order) // STEPS_PER_CALIBRATION_ROW, fewest), most)]
+    if len(rows):
+        margins = model._margins(batch.X[rows])
+        model._calibration = model._calibration.updated(margins, batch.labels[rows])
 
 
 def _order(model: Any, batch: Batch) -> Array:

@@ -206,7 +206,7 @@ class _Steps(NamedTuple):
         """Call a kernel on short runs of steps, which cut no rule's batch."""
         X = self.X
         for steps in split_steps(len(self.order), step_work, lvq_local.LOCAL_BATCH):
-            rates = (slice_schedule(rates, steps) for rates in (self.rates, *more_rates))
+            rates = [slice_schedule(rates, steps) for rates in (self.rates, *more_rates)]
             if not kernel(X, self.y, self.order[steps], *rates, *arguments):
                 refuse_non_finite(np.where(np.isnan(X), 0, X) if self.ignore_nan else X, DIVERGED)
 
@@ -237,12 +237,12 @@ def _zeros(*shape: int, dtype: np.dtype = FLOAT64) -> Array:
 def _row(*shape: int) -> kernels.Row:
     parts = _zeros(2, *shape)
     parts[1] = 1
-    return kernels.Row(*parts)
+    return kernels.Row(parts[0], parts[1])
 
 
 def _padded_rows(matrix: Array) -> Array:
     *leading, n_rows, n_columns = matrix.shape
-    copy = _zeros(*leading, *(round_up(n, CODEBOOK_PADDING) for n in (n_rows, n_columns)))
+    copy = _zeros(*leading, round_up(n_rows, CODEBOOK_PADDING), round_up(n_columns, CODEBOOK_PADDING))
     copy[..., :n_rows, :n_columns] = matrix
     return copy
 

@@ -44,31 +44,40 @@ def without_codes(X: Array, codes: Array) -> Array:
 def missing_codes(X: Array, labels: Array) -> Array:
     """Return the values, such as -9999, that seem to stand for missing ones.
 
-    They recur exactly, lie far outside all that their columns otherwise hold, and do not tell
-    the classes apart.
+    They recur exactly, lie far outside all that any column otherwise holds, and do not tell
+    the classes apart. Zero is always taken at its word.
     """
     count = max(CODE_SAMPLE_VALUES // X.shape[1], MIN_CODE_SAMPLE_ROWS)
     # The step is irregular, lest it fall in with a period of the rows.
     rows = np.unique((np.arange(count) * (5**0.5 - 1) / 2 % 1 * len(X)).astype(np.intp))
     rows = rows if len(X) > count else slice(None)
     X, labels = X[rows].astype(FLOAT64), labels[rows]
-    values, repeats = np.unique(X[X == X], return_counts=True)
-    sizes = np.abs(values)
-    codes = values[(sizes > outlier_reach(sizes)) & (repeats >= MIN_CODE_REPEATS)]
-    if len(codes) == 0:
-        return codes
-    others = without_codes(X, codes)
+    if len(far := _far_values(X)) == 0:
+        return far
+    others = without_codes(X, far)
     lowest, highest = np.fmin.reduce(others), np.fmax.reduce(others)
     reach = OUTLIER_REACH * np.fmax.reduce(highest - lowest)
 
     def is_code(value: float) -> bool:
         found = value == X
-        columns = found.any(axis=0)
-        low, high = lowest[columns], highest[columns]
-        is_far = np.maximum(low - value, value - high) > reach
-        return bool((is_far & (low < high)).all()) and not _tells_classes(found, labels)
+        is_near = np.maximum(lowest - value, value - highest) <= reach
+        is_frequent = np.count_nonzero(found) >= MIN_CODE_REPEATS
+        return bool(is_frequent and not is_near.any() and not _tells_classes(found, labels))
 
-    return np.array([value for value in codes if is_code(value)])
+    return np.array([value for value in far if value != 0 and is_code(value)])
+
+
+def _far_values(X: Array) -> Array:
+    """Return the values that are outliers among the distinct ones of a column."""
+    steps = np.diff(np.sort(X, axis=0), axis=0)
+    # A column needs a wide gap for that, and more than two values.
+    widest, span = np.fmax.reduce(steps, initial=0), np.nansum(steps, axis=0)
+    far = [np.empty(0)]
+    for column in X.T[(widest > span / 3) & (widest < span)]:
+        values = np.unique(column[column == column])
+        distances = np.abs(values - values[len(values) // 2])
+        far.append(values[distances > outlier_reach(distances)])
+    return np.unique(np.concatenate(far))
 
 
 def _tells_classes(found: Array, labels: Array) -> bool:

@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
+from ..._kernels.competitive.metrics import EUCLIDEAN
 from ..core.blas import serial_blas
 from ..core.checks import FLOAT64, Array, check_integer
 from .lvq_rows import known_medians
 from .nearest import find_winners
 from .online_kmeans import running_means_epoch
 from .outliers import outlier_reach
+from .pairwise import map_distances
 
 # Online k-means only has to find roughly where a class lies.
 START_ROWS_PER_PROTOTYPE = 50
@@ -25,9 +27,20 @@ MIN_OUTLYING_SHARE = 0.03
 TIE_BREAKING_STEP = 0.5
 
 
-def ordinary_rows(X: Array, labels: Array, prototypes: Array, ignore_nan: bool) -> Array | None:
-    """Mark the rows that are no outliers from all prototypes, or return None if all are such."""
-    distances = find_winners(X, prototypes, "euclidean", ignore_nan=ignore_nan).distance
+def ordinary_rows(X: Array, labels: Array, prototypes: Array, *, direct: bool) -> Array | None:
+    """Mark the rows that are no outliers from all prototypes, or return None if all are such.
+
+    Measuring them `direct` allows for NaN. It is slower than the search, but compiles sooner.
+    """
+    if direct:
+        distances = np.empty(len(X))
+
+        def write(rows: slice, matrix: Array) -> None:
+            distances[rows] = np.sqrt(matrix.min(axis=0))
+
+        map_distances(write, X, prototypes, EUCLIDEAN, ignore_nan=True)
+    else:
+        distances = find_winners(X, prototypes, "euclidean").distance
     ordinary = distances <= outlier_reach(distances)
     if ordinary.all():
         return None
