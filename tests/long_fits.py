@@ -39,6 +39,7 @@ LONG_FITS = {
     "KMeans": (fastpr.KMeans(150, tol=0, n_init=1000), table),
     "OnlineKMeans": (fastpr.OnlineKMeans(150, tol=0, max_iter=10**6), table),
     "LVQ": (fastpr.LVQ(50, rule="gmlvq", n_epochs=10**6), table),
+    "LVQ lgmlvq": (fastpr.LVQ(10, rule="lgmlvq", n_epochs=10**6), table),
     "SOM batch": (fastpr.SOM((50, 50), n_epochs=10**6), table),
     "SOM online": (fastpr.SOM((50, 50), algorithm="online", n_epochs=10**6), table),
     "FeatureSelector": (fastpr.FeatureSelector(), table),

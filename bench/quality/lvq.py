@@ -6,6 +6,7 @@ from importlib import import_module
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from sklearn.utils.validation import check_array, validate_data
@@ -16,7 +17,7 @@ from tests.datasets import has_data, load_table
 from . import Job
 
 SMALL = {"wine": load_wine, "breast cancer": load_breast_cancer, "digits": load_digits}
-LARGE = ["satellite", "svmguide1"] if has_data() else []
+LARGE = ["satellite", "svmguide1", "letter"] if has_data() else []
 
 
 def sklvq(rule, random_state):
@@ -33,16 +34,47 @@ def small(name):
     return scale(X), y
 
 
-def accuracy(make, name, rule, seed):
+@cache
+def held_out(make, name, rule, seed):
+    """Return the probabilities of the test rows, and the columns of their classes."""
     if name in SMALL:
         X, X_test, y, y_test = train_test_split(*small(name), test_size=0.4, random_state=seed)
     else:
         X, y, X_test, y_test = load_table(name)
     model = make(rule=rule, random_state=seed).fit(X, y)
+    return model.predict_proba(X_test), np.searchsorted(model.classes_, y_test)
+
+
+def accuracy(*job, coverage=1):
+    """Return the accuracy on the share of the rows that the model is surest of."""
     # sklvq's own `predict` fails with two classes.
-    scores = model.decision_function(X_test)
-    found = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)
-    return np.mean(model.classes_[found] == y_test)
+    probabilities, y = held_out(*job)
+    surest = np.argsort(-probabilities.max(axis=1))[: round(coverage * len(y))]
+    return np.mean(probabilities[surest].argmax(axis=1) == y[surest])
+
+
+def loss(*job):
+    probabilities, y = held_out(*job)
+    return log_loss(y, probabilities)
+
+
+def calibration_error(*job):
+    """Return the mean gap between confidence and accuracy, in ten equally full bins."""
+    probabilities, y = held_out(*job)
+    confidence = probabilities.max(axis=1)
+    gaps = (confidence - (probabilities.argmax(axis=1) == y))[np.argsort(confidence)]
+    return np.mean([abs(part.mean()) for part in np.array_split(gaps, 10)])
+
+
+def beside_sklvq(name, rule, what, measure):
+    return Job(
+        f"`LVQ` {rule.upper()}, {name}",
+        what,
+        partial(measure, LVQ, name, rule),
+        "sklvq's GLVQ" if rule == "lvq3" else "sklvq",
+        partial(measure, sklvq, name, "glvq" if rule == "lvq3" else rule),
+        {"wine": 10, "letter": 1}.get(name, 3),
+    )
 
 
 def noise_relevance(make, name, seed):
@@ -67,16 +99,18 @@ def inertia(kind, seed):
 
 JOBS = [
     *(
-        Job(
-            f"`LVQ` {rule.upper()}, {name}",
-            "accuracy",
-            partial(accuracy, LVQ, name, rule),
-            "sklvq",
-            partial(accuracy, sklvq, name, rule),
-            10 if name == "wine" else 3,
-        )
-        for rule in ("glvq", "gmlvq")
+        beside_sklvq(name, rule, "accuracy", accuracy)
+        for rule in ("glvq", "gmlvq", "lgmlvq", "lvq3")
         for name in (*SMALL, *LARGE)
+    ),
+    *(
+        beside_sklvq(name, "gmlvq", what, measure)
+        for name in ("breast cancer", "digits", *LARGE[:1])
+        for what, measure in (
+            ("log loss", loss),
+            ("calibration error", calibration_error),
+            ("accuracy on the surest 80%", partial(accuracy, coverage=0.8)),
+        )
     ),
     *(
         Job(

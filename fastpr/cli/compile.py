@@ -68,8 +68,7 @@ def _competitive() -> None:
             fastpr.OnlineKMeans(20, max_iter=1, metric=metric, learning_rate=0.1),
         )
     _exercise(
-        fastpr.LVQ(n_epochs=1),
-        fastpr.LVQ(n_epochs=1, rule="gmlvq"),
+        *(fastpr.LVQ(n_epochs=1, rule=rule) for rule in ("glvq", "gmlvq", "lgmlvq", "lvq3")),
         fastpr.SOM((5, 5), n_epochs=1, algorithm="online"),
         fastpr.SOMClassifier((5, 5), n_epochs=2),
     )
@@ -86,6 +85,7 @@ def _competitive() -> None:
             for rows in (X, np.where(X < 0.1, np.nan, X)):
                 som.fit(rows).impute(rows)
                 som.topographic_error(rows)
+                fastpr.LVQ(n_epochs=1, rule="gmlvq").fit(rows, np.arange(len(X)) % 2)
             som.u_matrix()
             fastpr.ImageQuantizer(4, block=2, max_iter=2).fit(X).psnr(X)
 

@@ -211,7 +211,7 @@ class LVQ(LVQModel):
         batch = batch._replace(weights=visits_per_row(self, batch))
         if first:
             batch = restart(self, batch, max(len(batch.X), MIN_LVQ_EPOCH_ROWS))
-        elif OMEGA_AXES.get(self.rule, 0) != np.ndim(self._omega):
+        elif OMEGA_AXES.get(self.rule, 0) != getattr(self._omega, "ndim", 0):
             raise ValueError(f"rule={self.rule!r} cannot go on from this model; call fit")
         train(self, batch, 1, whole=False)
         return self

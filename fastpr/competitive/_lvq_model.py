@@ -11,13 +11,13 @@ from ..backend.competitive import (
     Calibration,
     class_margins,
     filled_from_nearest,
+    has_gaps,
     nearest_classes,
     prototype_distances,
     without_codes,
 )
 from ..backend.core import (
     Array,
-    all_finite,
     check_integer,
     is_sparse,
     linear_scores,
@@ -210,11 +210,13 @@ class LVQModel(ClassNamePrefixFeaturesOutMixin, Classifier, TransformerMixin, Ba
         if prototype is not None:
             prototype = check_integer("prototype", prototype, 0, len(self.prototypes_) - 1)
         if omega.ndim == 3:
-            omega = np.vstack(omega) / len(omega) ** 0.5 if prototype is None else omega[prototype]
+            omega = (
+                np.concatenate(omega) / len(omega) ** 0.5 if prototype is None else omega[prototype]
+            )
         with serial_blas():
             _, strengths, axes = np.linalg.svd(omega, full_matrices=False)
         # Rounding must not give a constant feature a weight.
         return (strengths[:, None] * axes * omega.any(axis=0))[: self._n_features_out]
 
     def _filled(self, X: Array) -> Array:
-        return X if all_finite(X) else filled_from_nearest(X, self.prototypes_)
+        return filled_from_nearest(X, self.prototypes_) if has_gaps(X) else X

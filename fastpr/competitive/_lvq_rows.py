@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend.competitive import empty_rows, missing_codes, survey_rows, without_codes
-from ..backend.core import Array, Chunks, as_array, check_choice, check_vector, readonly
+from ..backend.competitive import empty_rows, has_gaps, missing_codes, without_codes
+from ..backend.core import Array, as_array, check_choice, check_values, check_vector, readonly
 
 # However heavy a batch is, a pass visits at most so many rows, or twice as many as it has.
 MAX_SMALL_BATCH_VISITS = 1000
@@ -41,7 +41,8 @@ def given_codes(missing_values: Any) -> Array:
 def usable_batch(model: Any, X: Array, labels: Array, weights: Array) -> Batch:
     """Return the rows that say something, and add them to the model's totals."""
     X, n_classes = without_codes(X, model._missing_codes), len(model.classes_)
-    has_missing = survey_rows(Chunks(X), "euclidean").has_missing
+    has_missing = has_gaps(X)
+    check_values(np.nan_to_num([np.fmin.reduce(X), np.fmax.reduce(X)]) if has_missing else X)
     batch = Batch(X, labels, weights if len(weights) else None, has_missing)
     if len(weights):
         batch = batch.only(weights > 0)
@@ -62,7 +63,7 @@ def without_found_codes(model: Any, batch: Batch) -> Batch:
         warnings.warn(
             f"LVQ takes {found.tolist()} in X for missing values, since they recur far outside "
             "all the others. Set missing_values to them, or to np.nan if they are measurements",
-            stacklevel=5,
+            stacklevel=5 if model._summary is None else 6,
         )
         X = without_codes(X, found)
     return batch if X is batch.X else batch._replace(X=X, has_missing=True)

@@ -43,7 +43,8 @@ def follow_stream(model: Any, summary: Summary, batch: Batch) -> Summary:
         return grown
     n_prototypes = len(getattr(model, "prototypes_", ()))
     share = min(max(REFIT_ROWS, REFIT_ROWS_PER_PROTOTYPE * n_prototypes, len(X)) / n_seen, 1)
-    drawn, classes = summary.draw(share * scales[:, None], rng)
+    class_shares: Any = share * scales[:, None]
+    drawn, classes = summary.draw(class_shares, rng)
     visits = visits_per_row(model, batch)
     if visits is None:
         # No class may drop out of the batch.

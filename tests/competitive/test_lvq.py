@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.model_selection import GridSearchCV
@@ -74,6 +75,73 @@ def test_glvq_and_gmlvq_steps_are_the_gradient_of_their_cost():
     np.testing.assert_allclose((omega - after.state).ravel() / 1e-7, by_omega, atol=1e-5)
 
 
+def test_lgmlvq_steps_are_the_gradient_of_its_cost_on_the_known_features():
+    rng = np.random.default_rng(0)
+    x, W, omega = (
+        np.r_[rng.normal(size=2), np.nan],
+        rng.normal(size=(2, 3)),
+        rng.normal(size=(2, 2, 3)),
+    )
+
+    def cost(values):
+        W, omega = values[:6].reshape(2, 3), values[6:].reshape(2, 2, 3)
+        near, far = np.square(omega[..., :2] @ (x - W)[:, :2, None]).sum(axis=(1, 2))
+        return (near - far) / (near + far)
+
+    def normalised(omega):
+        return omega / np.linalg.norm(omega, axis=(1, 2), keepdims=True)
+
+    omega = normalised(omega)
+    step = 1e-3 * approx_fprime(np.append(W, omega), cost)
+    settings = {"learning_rate": 1e-3, "relevance_rate": 1e-3, "ignore_nan": True}
+    after = backend.lvq_epoch([x], [0], W, [0, 1], rule="lgmlvq", state=omega, **settings)
+    np.testing.assert_allclose(after.prototypes, W - step[:6].reshape(2, 3), atol=1e-9, rtol=0)
+    expected = normalised(omega - step[6:].reshape(2, 2, 3))
+    np.testing.assert_allclose(after.state, expected, atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("x", "labels", "expected"),
+    [
+        (4.5, [0, 1, 1], [2.25, 12.75]),
+        (4.5, [1, 0, 1], [-2.25, 7.25]),
+        (3.5, [1, 0, 1], [0, 10]),  # outside the window
+        (2, [0, 0, 1], [0.1, 9.6]),
+        (4.5, [1, 1, 0], [0, 10]),
+    ],
+)
+def test_lvq3_worked_example(x, labels, expected):
+    after = backend.lvq_epoch([[x]], [0], [[0], [10], [50]], labels, rule="lvq3", learning_rate=0.5)
+    np.testing.assert_allclose(after.prototypes.ravel(), [*expected, 50])
+
+
+def test_lgmlvq_finds_each_classs_own_feature():
+    y = np.arange(900) % 3
+    X = np.random.default_rng(0).normal(size=(900, 3)) * np.where(np.eye(3)[y], 0.05, 1)
+    model = LVQ(1, rule="lgmlvq", random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.9
+    assert (model.relevances_.diagonal() > 0.9).all()
+    np.testing.assert_allclose(model.relevances_, model.relevance_matrix_.diagonal(0, 1, 2))
+    np.testing.assert_allclose(model.relevances_.sum(axis=1), 1)
+    own = [model.project(X, prototype=k) - model.project(None, prototype=k)[k] for k in range(3)]
+    np.testing.assert_array_equal(np.linalg.norm(own, axis=2).argmin(axis=0), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("settings", "ignored"),
+    [
+        ({"window": 0.1, "n_components": 2}, "n_components and window with rule='glvq'"),
+        ({"rule": "lvq3", "steepness": (1, 2), "epsilon": 0.2}, "steepness with rule='lvq3'"),
+        ({"prototype_labels": [0, 1, 2]}, "prototype_labels with init='kmeans'"),
+    ],
+)
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_an_ignored_parameter_is_named(settings, ignored, method):
+    with pytest.warns(UserWarning, match=f"LVQ ignores {ignored}") as caught:
+        getattr(LVQ(**settings), method)(*wine())
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 @pytest.mark.parametrize("rule", ["glvq", "gmlvq"])
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.uint8])
 def test_scores_are_relative_distances(rule, form):
@@ -87,6 +155,7 @@ def test_scores_are_relative_distances(rule, form):
         near, far = table[:, own].min(axis=1), table[:, ~own].min(axis=1)
         np.testing.assert_allclose(scores[:, label], (far - near) / (far + near), atol=1e-12)
     assert (scores[:, 4] == -1).all()
+    assert not model.predict_proba(X_test)[:, 4].any()
     np.testing.assert_array_equal(model.predict(form(X_test)), scores.argmax(axis=1))
 
 
@@ -161,10 +230,11 @@ def test_real_rows_sorted_by_class_end_near_one_fit():
     assert streamed < 1.15 * sum(1 - model.fit(X, y).score(X_test, y_test) for model in models)
 
 
-def test_a_pass_cannot_change_to_another_metric():
+@pytest.mark.parametrize(("before", "after"), [("glvq", "gmlvq"), ("gmlvq", "lgmlvq")])
+def test_a_pass_cannot_change_to_another_metric(before, after):
     X, y = load_iris(return_X_y=True)
-    with pytest.raises(ValueError, match="rule='gmlvq' cannot go on"):
-        LVQ().fit(X, y).set_params(rule="gmlvq").partial_fit(X, y)
+    with pytest.raises(ValueError, match=f"rule='{after}' cannot go on"):
+        LVQ(rule=before).fit(X, y).set_params(rule=after).partial_fit(X, y)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -212,12 +282,12 @@ def test_gmlvq_gives_noise_and_constants_little_relevance_on_a_small_table():
     assert relevances[-1] == 0
 
 
-@pytest.mark.parametrize("n_components", [None, 150])
-def test_gmlvq_has_the_same_bits_on_any_number_of_blas_threads(n_components):
+@pytest.mark.parametrize(("rule", "rank"), [("gmlvq", None), ("gmlvq", 150), ("lgmlvq", 50)])
+def test_a_metric_has_the_same_bits_on_any_number_of_blas_threads(rule, rank):
     X, results = np.random.default_rng(0).normal(size=(60, 400)), set()
     for n_threads in (1, 2):
         with threadpool_limits(n_threads):
-            model = LVQ(rule="gmlvq", n_components=n_components, n_epochs=2, random_state=0)
+            model = LVQ(rule=rule, n_components=rank, n_epochs=2, random_state=0)
             model.fit(X, np.arange(60) % 3)
             results.add(pickle.dumps([model, model.relevance_matrix_, model.project(X)]))
     assert len(results) == 1
@@ -257,6 +327,14 @@ def test_in_a_pipeline_and_a_grid_search_on_a_data_frame():
         ({"steepness": "steep"}, "steepness"),
         ({"rule": "gmlvq", "relevance_rate": "fast"}, "relevance_rate"),
         ({"rule": "lvq9"}, "rule"),
+        ({"rule": "lvq3", "window": 2}, "window"),
+        ({"rule": "lvq3", "epsilon": -1}, "epsilon"),
+        ({"rule": "lgmlvq", "prototypes_per_class": 2**20}, "n_components"),
+        ({"class_weight": "equal"}, "class_weight"),
+        ({"class_weight": {7: 2}}, "class_weight"),
+        ({"class_weight": {0: -1}}, "class_weight"),
+        ({"class_weight": {0: 0, 1: 0}}, "2 classes"),
+        ({"missing_values": "?"}, "missing_values"),
         ({"rule": "lvq1", "learning_rate": 2}, "learning_rate"),
         ({"rule": "gmlvq", "n_components": 9}, "n_components"),
     ],

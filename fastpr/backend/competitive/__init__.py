@@ -10,6 +10,7 @@ from .kmeans_plus_plus import kmeans_plus_plus
 from .lvq import LVQEpoch, LVQRule, lvq_epoch
 from .lvq_rows import (
     filled_from_nearest,
+    has_gaps,
     known_medians,
     missing_codes,
     weighted_order,

@@ -33,6 +33,7 @@ from ..core.checks import (
     refuse_non_finite,
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, padded, round_up
+from .lvq_rows import has_gaps
 from .metrics import MAX_PROTOTYPES, inverse_power_of_two
 
 LVQRule = Literal["glvq", "gmlvq", "lgmlvq", "lvq1", "olvq1", "lvq3"]
@@ -208,7 +209,9 @@ class _Steps(NamedTuple):
         for steps in split_steps(len(self.order), step_work, lvq_local.LOCAL_BATCH):
             rates = [slice_schedule(rates, steps) for rates in (self.rates, *more_rates)]
             if not kernel(X, self.y, self.order[steps], *rates, *arguments):
-                refuse_non_finite(np.where(np.isnan(X), 0, X) if self.ignore_nan else X, DIVERGED)
+                if self.ignore_nan and has_gaps(X):
+                    raise ValueError(DIVERGED)
+                refuse_non_finite(X, DIVERGED)
 
 
 def _check_share(name: str, value: object) -> float:
@@ -242,7 +245,9 @@ def _row(*shape: int) -> kernels.Row:
 
 def _padded_rows(matrix: Array) -> Array:
     *leading, n_rows, n_columns = matrix.shape
-    copy = _zeros(*leading, round_up(n_rows, CODEBOOK_PADDING), round_up(n_columns, CODEBOOK_PADDING))
+    copy = _zeros(
+        *leading, round_up(n_rows, CODEBOOK_PADDING), round_up(n_columns, CODEBOOK_PADDING)
+    )
     copy[..., :n_rows, :n_columns] = matrix
     return copy
 
@@ -307,12 +312,14 @@ def _lgmlvq_epoch(
         gaps = np.abs(np.diff(codebook.prototypes[:count], axis=0)).max(axis=1)
     scale = inverse_power_of_two(statistics.median_low(gaps[gaps > 0].tolist() or [1.0]))
     workspace = lvq_local.LocalWorkspace(
-        _row(batch, width),
-        _row(width, batch),
-        *(_zeros(*shape, batch, dtype=FLOAT32) for shape in ([n_features], [], [2])),
-        _zeros(2, width),
-        _zeros(2, rank),
-        _zeros(width),
+        rows=_row(batch, width),
+        columns=_row(width, batch),
+        panel=_zeros(n_features, batch, dtype=FLOAT32),
+        labels=_zeros(batch, dtype=FLOAT32),
+        movers=_zeros(2, batch, dtype=FLOAT32),
+        diffs=_zeros(2, width),
+        images=_zeros(2, rank),
+        direction=_zeros(width),
     )
     metrics = lvq_local.LocalMetrics(omega, rounded, traces, scale)
     arguments = codebook, steepness, steps.ignore_nan, metrics, workspace

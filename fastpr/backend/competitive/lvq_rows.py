@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from ..core.checks import FLOAT64, Array, readonly
+from ..core.checks import FLOAT64, Array, all_finite, readonly
 from .nearest import find_winners
-from .outliers import OUTLIER_REACH, outlier_reach
+from .outliers import outlier_reach
 from .som import shuffled_rows
 
 # Codes are sought among at most so many values. Rare ones are outliers, and need no finding.
 CODE_SAMPLE_VALUES, MIN_CODE_SAMPLE_ROWS, MIN_CODE_REPEATS = 2000, 100, 3
+# A code lies this many times the widest column's span away from every column.
+MIN_CODE_GAP = 2
 # If the classes explain this share of where a code occurs, it is a feature.
 MAX_CODE_CLASS_SHARE = 0.5
 
@@ -18,6 +20,15 @@ def weighted_order(visits: Array, seed: int, n_passes: int) -> Array:
     counts = visits + np.random.default_rng([seed, n_passes, 3]).random(len(visits))
     rows = np.repeat(np.arange(len(visits)), counts.astype(np.intp))
     return rows[shuffled_rows(len(rows), seed, n_passes)]
+
+
+def has_gaps(X: Array) -> bool:
+    """Tell whether X holds NaN. Refuse infinity."""
+    if all_finite(X):
+        return False
+    if (infinite := np.isinf(X).any(axis=0)).any():
+        raise ValueError(f"X contains infinity, in column {infinite.argmax()}")
+    return True
 
 
 def known_medians(X: Array) -> Array:
@@ -48,18 +59,19 @@ def missing_codes(X: Array, labels: Array) -> Array:
     the classes apart. Zero is always taken at its word.
     """
     count = max(CODE_SAMPLE_VALUES // X.shape[1], MIN_CODE_SAMPLE_ROWS)
-    # The step is irregular, lest it fall in with a period of the rows.
-    rows = np.unique((np.arange(count) * (5**0.5 - 1) / 2 % 1 * len(X)).astype(np.intp))
-    rows = rows if len(X) > count else slice(None)
-    X, labels = X[rows].astype(FLOAT64), labels[rows]
+    if len(X) > count:
+        # The step is irregular, lest it fall in with a period of the rows.
+        rows = np.unique((np.arange(count) * (5**0.5 - 1) / 2 % 1 * len(X)).astype(np.intp))
+        X, labels = X[rows], labels[rows]
+    X = X.astype(FLOAT64)
     if len(far := _far_values(X)) == 0:
         return far
     others = without_codes(X, far)
     lowest, highest = np.fmin.reduce(others), np.fmax.reduce(others)
-    reach = OUTLIER_REACH * np.fmax.reduce(highest - lowest)
+    reach = MIN_CODE_GAP * np.fmax.reduce(highest - lowest)
 
     def is_code(value: float) -> bool:
-        found = value == X
+        found = np.equal(X, value)
         is_near = np.maximum(lowest - value, value - highest) <= reach
         is_frequent = np.count_nonzero(found) >= MIN_CODE_REPEATS
         return bool(is_frequent and not is_near.any() and not _tells_classes(found, labels))

@@ -22,12 +22,12 @@ from ..core.checks import (
     check_indices,
     check_parameters,
     readonly,
-    refuse_non_finite,
 )
 from ..core.chunks import chunk_slices
 from ..core.matmul import linear_scores
 from ..core.threads import map_threads
 from ..core.tuning import BLOCK_VALUES, CACHE_VALUES
+from .lvq_rows import has_gaps
 from .metrics import DISTANCES_OUT_OF_RANGE
 from .nearest import find_winners
 from .pairwise import map_distances
@@ -46,15 +46,15 @@ def _embed(X: Array, omega: Array | None) -> Array:
 @np.errstate(all="ignore")
 def _direct_distances(X: Array, prototypes: Array, omega: Array | None) -> Array:
     """Return a few rows' squared distances, as (prototypes, rows). BLAS must be serial."""
-    out, gaps = np.empty((len(prototypes), len(X))), np.nonzero(np.isnan(X))
+    out, (rows, columns) = np.empty((len(prototypes), len(X))), np.nonzero(np.isnan(X))
     for some in split_rows(len(prototypes), CACHE_VALUES // X.size):
         diffs = X - prototypes[some, None]
-        diffs[:, *gaps] = 0
+        diffs[:, rows, columns] = 0
         if omega is not None:
             diffs = diffs @ (omega[some] if omega.ndim == 3 else omega).mT
         np.einsum("prf,prf->pr", diffs, diffs, out=out[some])
     if not all_finite(out):
-        refuse_non_finite(np.where(np.isnan(X), 0, X), DISTANCES_OUT_OF_RANGE)
+        raise ValueError(DISTANCES_OUT_OF_RANGE)
     return out
 
 
@@ -62,10 +62,9 @@ def _map_distances(
     function: Callable[[slice, Array], object], X: Array, prototypes: Array, omega: Array | None
 ) -> None:
     """Do as `map_distances` does, in the model's metric."""
-    exact = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64)
-    if omega is None or (omega.ndim == 2 and all_finite(X)):
-        rows, exact = _embed(X, omega), _embed(exact, omega)
-        map_distances(function, rows, exact, EUCLIDEAN, ignore_nan=not all_finite(rows))
+    exact, gaps = check_parameters("prototypes", prototypes, X.shape[1], FLOAT64), has_gaps(X)
+    if omega is None or (omega.ndim == 2 and not gaps):
+        map_distances(function, _embed(X, omega), _embed(exact, omega), EUCLIDEAN, ignore_nan=gaps)
         return
     blocks = split_rows(len(X), max(CACHE_VALUES // exact.size, MIN_PROJECTED_ROWS))
     with serial_blas():
@@ -119,7 +118,7 @@ def typical_distance(X: Array, prototypes: Array, omega: Array | None) -> float:
     from scipy.spatial.distance import cdist  # too slow to import for those who only search
 
     X = X[: max(BLOCK_VALUES // len(prototypes), 1)]
-    if np.ndim(omega) == 3 or not all_finite(X):
+    if (omega is not None and omega.ndim == 3) or has_gaps(X):
         distances = np.square(prototype_distances(X, prototypes, omega))
     else:
         distances = cdist(_embed(X, omega), _embed(prototypes, omega), "sqeuclidean")
