@@ -84,10 +84,14 @@ def _class_factors(model: Any, totals: Array) -> Array:
     return np.divide(totals.max(), totals, np.zeros(len(totals)), where=totals > 0)
 
 
+@np.errstate(all="ignore")
 def class_scales(model: Any) -> Array:
     """Return what each class's weights are multiplied by, so that all so far have a mean of 1."""
     factors = _class_factors(model, model._class_totals)
-    return factors / ((factors * model._class_totals).sum() / model._n_rows)
+    scales = factors / ((factors * model._class_totals).sum() / model._n_rows)
+    if not 0 < scales.max() < np.inf:
+        raise ValueError("sample_weight or class_weight is too large or too small; rescale it")
+    return scales
 
 
 def without_light_classes(batch: Batch) -> Batch:

@@ -14,7 +14,7 @@ from ..backend.competitive import (
     typical_distance,
     weighted_order,
 )
-from ..backend.core import Array, linear_scores
+from ..backend.core import BLOCK_VALUES, Array, linear_scores
 from ..core._estimator import iterations
 from ._lvq_rows import Batch, without_found_codes
 from ._lvq_schedules import (
@@ -91,7 +91,8 @@ def train(model: Any, batch: Batch, n_passes: int, *, whole: bool) -> None:
 
 def _calibrate(model: Any, batch: Batch, order: Array, n_passes: int) -> None:
     fewest, most = CALIBRATION_ROWS
-    rows = order[: min(max(n_passes * len(order) // STEPS_PER_CALIBRATION_ROW, fewest), most)]
+    count = min(max(n_passes * len(order) // STEPS_PER_CALIBRATION_ROW, fewest), most)
+    rows = order[: min(count, BLOCK_VALUES // len(model.classes_))]
     if len(rows):
         margins = model._margins(batch.X[rows])
         model._calibration = model._calibration.updated(margins, batch.labels[rows])

@@ -67,7 +67,7 @@ def test_weights_decide_between_rows_that_disagree(way):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_class_weight_is_a_weight_on_its_rows(way):
-    X, y = shifted(np.arange(1000) % 2, 0, 1.5)
+    X, y = shifted(np.arange(8000) % 2, 0, 1.5)
     by_class = learned(way, X, y.astype(str), class_weight={"1": 4})
     by_row = learned(way, X, y, 1.0 + 3 * y)
     shares = [
@@ -75,6 +75,14 @@ def test_a_class_weight_is_a_weight_on_its_rows(way):
     ]
     assert shares[0] == pytest.approx(shares[1], abs=0.03)
     assert shares[0] > shares[2] + 0.05
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("weight", [1e308, 1e-320])
+def test_weights_that_float64_cannot_sum_are_refused(way, weight):
+    X, y = wine()
+    with pytest.raises(ValueError, match="sample_weight or class_weight is too"):
+        learned(way, X, y, np.full(len(X), weight))
 
 
 def test_equal_weights_are_none_and_a_class_without_weight_is_never_predicted():
