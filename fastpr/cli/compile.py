@@ -85,7 +85,8 @@ def _competitive() -> None:
             for rows in (X, np.where(X < 0.1, np.nan, X)):
                 som.fit(rows).impute(rows)
                 som.topographic_error(rows)
-                fastpr.LVQ(n_epochs=1, rule="gmlvq").fit(rows, np.arange(len(X)) % 2)
+                for model in (fastpr.LVQ(n_epochs=1), fastpr.LVQ(n_epochs=1, rule="gmlvq")):
+                    model.fit(rows, np.arange(len(X)) % 2)
             som.u_matrix()
             fastpr.ImageQuantizer(4, block=2, max_iter=2).fit(X).psnr(X)
 

@@ -5,7 +5,7 @@ differs from no prototype, so it adds nothing to a distance, and moves nothing.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Row(NamedTuple):
     """Scratch space for a row, or for several."""
 
     values: Array  # (..., padded features): 0 for a missing value; starts as zeros
-    known: Array  # the same shape: 1, or 0 for a missing value; starts as ones
+    known: Any  # the same shape: 1, or 0 for a missing value; starts as ones. None is all ones
 
 
 @inline
@@ -65,7 +65,15 @@ def compare_columns(
 
 
 @inline
-def compare_rows(matrix: Array, x: Array, known: Array, out: Array) -> None:
+def known_lanes(known: Array | None, at: int, like: simd.Vector) -> simd.Vector:
+    """Return a vector of a `Row`'s marks. None is all ones, which the compiler then leaves out."""
+    if known is None:
+        return simd.splat(1.0, like)
+    return simd.load(known, at, like)
+
+
+@inline
+def compare_rows(matrix: Array, x: Array, known: Array | None, out: Array) -> None:
     """Set out[i] to the squared distance of matrix[i] and x."""
     zero = simd.zeros(matrix, 1)
     width = simd.lanes(zero)
@@ -74,7 +82,7 @@ def compare_rows(matrix: Array, x: Array, known: Array, out: Array) -> None:
         for offset in range(width):
             sums[offset] = zero
         for at in range(0, matrix.shape[1], width):
-            values, mask = zero - simd.load(x, at, zero), simd.load(known, at, zero)
+            values, mask = simd.load(x, at, zero), zero - known_lanes(known, at, zero)
             for offset in range(width):
                 diff = simd.fma(simd.load(matrix, (first + offset, at), zero), mask, values)
                 sums[offset] = simd.fma(diff, diff, sums[offset])
@@ -96,22 +104,24 @@ def closest(distances: Array, classes: Array, label: float, same: bool) -> tuple
 
 
 @inline
-def _move_toward(w: Array, row: Row, share: float) -> None:
+def _move_toward(w: Array, x: Array, known: Array | None, share: float) -> None:
     like = simd.zeros(w, 1)
     for at in range(0, len(w), simd.lanes(like)):
         old = simd.load(w, at, like)
-        diff = simd.load(row.values, at, like) - old * simd.load(row.known, at, like)
+        diff = simd.load(x, at, like) - old * known_lanes(known, at, like)
         simd.store(w, at, simd.fma(diff, share, old))
 
 
 @inline
-def fetch_row(X: Array, order: Array, step: int, ignore_nan: bool, x: Array, known: Array) -> int:
+def fetch_row(
+    X: Array, order: Array, step: int, ignore_nan: bool, x: Array, known: Array | None
+) -> int:
     """Copy a step's row into the parts of a `Row`, and return its number."""
     prefetch_row(X, order[min(step + rows_ahead(X), len(order) - 1)])
     zero = simd.zeros(x, 1)
     for at in range(0, X.shape[1], simd.lanes(zero)):
         values = simd.load(X, (order[step], at), zero, X.shape[1] - at)
-        if ignore_nan:
+        if known is not None and ignore_nan:
             simd.store(known, at, simd.where(values <= np.inf, 1.0, zero))
             values = simd.where(values <= np.inf, values, zero)
         simd.store(x, at, values)
@@ -156,8 +166,8 @@ def glvq_pass(
         if not near + far < np.inf:
             return False
         pull, push = glvq_slopes(near, far, steepness)
-        _move_toward(prototypes[right], row, min(rate * pull, MAX_GLVQ_STEP))
-        _move_toward(prototypes[wrong], row, -min(rate * push, MAX_GLVQ_STEP))
+        _move_toward(prototypes[right], x, known, min(rate * pull, MAX_GLVQ_STEP))
+        _move_toward(prototypes[wrong], x, known, -min(rate * push, MAX_GLVQ_STEP))
     return True
 
 
@@ -202,8 +212,8 @@ def kohonen_pass(
             else:
                 share *= near > least_ratio * far
                 second_share = -share
-        _move_toward(prototypes[winner], row, share)
-        _move_toward(prototypes[second], row, second_share)
+        _move_toward(prototypes[winner], x, known, share)
+        _move_toward(prototypes[second], x, known, second_share)
     return True
 
 

@@ -22,6 +22,7 @@ from .lvq import (
     compare_rows,
     fetch_row,
     glvq_slopes,
+    known_lanes,
 )
 
 # A shared Ω takes its summed steps after this many rows: all prototypes must then be projected.
@@ -66,10 +67,10 @@ def _multiply(rows: Array, matrix: Array, out: Array) -> None:
 
 
 @inline
-def scaled_diff(x: Array, known: Array, w: Array, factor: float, out: Array) -> None:
+def scaled_diff(x: Array, known: Array | None, w: Array, factor: float, out: Array) -> None:
     like = simd.zeros(out, 1)
     for at in range(0, len(out), simd.lanes(like)):
-        diff = simd.load(x, at, like) - simd.load(w, at, like) * simd.load(known, at, like)
+        diff = simd.load(x, at, like) - simd.load(w, at, like) * known_lanes(known, at, like)
         simd.store(out, at, diff * factor)
 
 
@@ -164,7 +165,7 @@ def relevance_pass(
     """
     prototypes, classes = codebook
     omega, transposed, steps, images = relevance
-    ((xs, known), diffs, directions), ((zs, ones), us, image_directions) = plain, projected
+    ((xs, known), diffs, directions), ((zs, _), us, image_directions) = plain, projected
     # The products skip as much of the padding as they can.
     omega_t = transposed[: ceil_div(X.shape[1], PARTIAL_SUMS) * PARTIAL_SUMS]
     for first in range(0, len(order), RELEVANCE_BATCH):
@@ -179,7 +180,7 @@ def relevance_pass(
             if known_images is not None:
                 _project_known(prototypes, known[turn], relevance, known_images)
                 seen = known_images
-            compare_rows(seen, zs[turn], ones[0], distances)
+            compare_rows(seen, zs[turn], None, distances)
             right, near = closest(distances, classes, label, True)
             wrong, far = closest(distances, classes, label, False)
             if not near + far < np.inf:
@@ -189,7 +190,7 @@ def relevance_pass(
             for side in range(2):
                 mover, factor = movers[side], -slopes[side] * scheduled(omega_rates, step)
                 slot = 2 * turn + side
-                scaled_diff(zs[turn], ones[0], seen[mover], 1.0, us[slot])
+                scaled_diff(zs[turn], None, seen[mover], 1.0, us[slot])
                 scaled_diff(xs[turn], known[turn], prototypes[mover], factor, diffs[slot])
             _multiply(us[2 * turn :], omega, directions)
             if known_images is not None:

@@ -172,7 +172,8 @@ def lvq_epoch(
         omega = _check_omega(state, (len(start),), n_features)
         new_state = _lgmlvq_epoch(steps, omega_rates, steepness, codebook, omega)
     elif code is None:
-        arguments = ignore_nan, codebook, steepness, _row(width), np.empty(n_padded)
+        row = _row(width) if ignore_nan else kernels.Row(np.zeros(width), None)
+        arguments = ignore_nan, codebook, steepness, row, np.empty(n_padded)
         steps.run(kernels.glvq_pass, n_padded * width, arguments)
     else:
         own_rates = np.full(len(start), rates[0] if len(rates) else 0.0)
