@@ -1,7 +1,9 @@
 """What every estimator needs: a score, weights, seeds, progress bars and all-or-nothing fits."""
 
 import functools
+import inspect
 import numbers
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
@@ -82,6 +84,23 @@ def validate_weights(sample_weight: Any, n_rows: int) -> Array:
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
     return check_some_weight(sample_weight, n_rows)
+
+
+def warn_ignored(estimator: Any, names: Iterable[str], reason: str, stacklevel: int = 3) -> None:
+    """Warn of those parameters that are not at their defaults: "LVQ ignores a and b `reason`".
+
+    `stacklevel` counts from the caller. The default suits a call from an `atomic` method.
+    """
+    defaults = inspect.signature(type(estimator)).parameters
+    changed = [
+        name
+        for name in names
+        if name in defaults
+        and not np.array_equal(np.array(getattr(estimator, name), object), defaults[name].default)
+    ]
+    if changed:
+        message = f"{type(estimator).__name__} ignores {' and '.join(changed)} {reason}"
+        warnings.warn(message, UserWarning, stacklevel=stacklevel + 1)
 
 
 def draw_seed(random_state: Seed) -> int:
