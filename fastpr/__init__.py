@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .competitive._online_kmeans import OnlineKMeans as OnlineKMeans
     from .competitive._som import SOM as SOM
     from .competitive._som_classifier import SOMClassifier as SOMClassifier
+    from .competitive._som_clusterer import SOMClusterer as SOMClusterer
     from .features._analysis import separability as separability
     from .features._analysis import similarity as similarity
     from .features._analysis import stability as stability
@@ -57,6 +58,7 @@ _MODULES = {
     ".competitive._online_kmeans": "OnlineKMeans",
     ".competitive._som": "SOM",
     ".competitive._som_classifier": "SOMClassifier",
+    ".competitive._som_clusterer": "SOMClusterer",
     ".features._analysis": "stability separability similarity",
     ".features._hebbian": "HebbianPCA",
     ".features._lda": "LDA",

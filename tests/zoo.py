@@ -39,6 +39,11 @@ ZOO = {
     "som": (fastpr.SOM((2, 3), random_state=0), (X,)),
     "som-online": (fastpr.SOM(4, algorithm="online", init=X[:4], random_state=0), (X,)),
     "som-classifier": (fastpr.SOMClassifier((2, 3), random_state=0), (X, Y)),
+    "som-table": (
+        fastpr.SOM((2, 3), standardize=True, feature_weights={("c", "d"): 3}, random_state=0),
+        (MIXED,),
+    ),
+    "som-clusterer": (fastpr.SOMClusterer((2, 3), n_clusters=3, random_state=0), (X,)),
     "image": (fastpr.ImageQuantizer(4, block=2, random_state=0), (X,)),
     "selector": (fastpr.FeatureSelector(), (X, Y)),
     "pca": (fastpr.PCA(2, whiten=True), (X,)),

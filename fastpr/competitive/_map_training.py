@@ -6,23 +6,24 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from ..backend.competitive import (
+    EpochSums,
     MapSample,
     Metric,
     Neighborhood,
     Survey,
     WinnerSums,
-    competitive_epoch,
     known_means,
     neighbourhood_means,
+    online_epoch,
     shuffled_rows,
     survey_rows,
     training_rows,
     unit_means,
     unit_sums,
     usable_rows,
+    weighted_rows,
 )
 from ..backend.core import (
     Array,
@@ -40,9 +41,10 @@ from ..backend.core import (
     readonly,
     split_rows,
 )
-from ..core._estimator import Seed, draw_seed, iterations
-from ..core._validation import is_dask, validate_chunks
+from ..core._estimator import Seed, draw_seed, iterations, warn_ignored
+from ..core._validation import is_dask
 from ._grid import Grid, automatic_last_radius, automatic_shape
+from ._map_table import TableMap
 from ._schedule import Schedule, split_ends
 
 Ends = float | tuple[float, float]
@@ -59,6 +61,8 @@ ONLINE_LAST_RADIUS_SHARE = 0.82
 MAX_SHARP_RADIUS, LAST_PATCH_RADIUS = 0.55, 0.85
 # The values that the online rule copies at a time, where it cannot read X in place.
 GATHERED_VALUES = 2**20
+# Weights that count more rows than this make an online epoch no longer.
+MAX_COUNTED_STEPS = 2**22
 
 # A stream asks for the same one in every call.
 _last_radius = functools.lru_cache(automatic_last_radius)
@@ -71,18 +75,20 @@ class Progress(NamedTuple):
     n_epochs: int
     epoch_rows: int
     rows_seen: int
+    # Of the rows' weights: the mean in the first epoch, and the largest so far.
+    mean_weight: float = 1.0
+    max_weight: float = 1.0
 
 
-class MapTraining(BaseEstimator):
-    """What `SOM` and `SOMClassifier` share of fitting. `SOM` describes the parameters."""
+class MapTraining(TableMap):
+    """What all maps share of fitting. `SOM` describes the parameters."""
 
-    prototypes_: Array
+    history_: Array
     _grid: Grid
     _progress: Progress
     _recent: WinnerSums | None  # the batch rule's sums, for `partial_fit` to fade
     _origin: Array | None  # the point that those sums are about
     _positions: Array
-    _metric: Any
     _max_last_radius = 1.0
 
     def __init__(
@@ -99,6 +105,8 @@ class MapTraining(BaseEstimator):
         decay: Literal["inverse", "exponential", "linear"] = "inverse",
         metric: Metric = "euclidean",
         init: Literal["pca", "random"] | ArrayLike = "pca",
+        standardize: bool = False,
+        feature_weights: ArrayLike | dict[Any, float] | None = None,
         random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
@@ -113,6 +121,8 @@ class MapTraining(BaseEstimator):
         self.decay = decay
         self.metric = metric
         self.init = init
+        self.standardize = standardize
+        self.feature_weights = feature_weights
         self.random_state = random_state
         self.verbose = verbose
 
@@ -124,12 +134,14 @@ class MapTraining(BaseEstimator):
     def _is_online(self) -> bool:
         return check_choice("algorithm", self.algorithm, {"batch": False, "online": True})
 
-    def _training_chunks(self, X: Any, *, restart: bool) -> tuple[Chunks, Survey]:
-        """Check the parameters that every pass reads, and the rows."""
+    def _training_table(self, X: Any, sample_weight: Any, *, restart: bool) -> Chunks:
+        """Check the parameters that every pass reads, and return the rows in the user's units."""
         metric = check_choice("metric", self.metric, _METRICS)
         self._metric = metric if restart else self._metric
         check_choice("neighborhood", self.neighborhood, _NEIGHBORHOODS)
         online = self._is_online()
+        if restart and not online:
+            warn_ignored(self, ["learning_rate"], "unless algorithm='online'", stacklevel=5)
         if online and is_dask(X):
             raise ValueError(
                 "a Dask array needs algorithm='batch'; or pass its blocks to partial_fit"
@@ -138,22 +150,31 @@ class MapTraining(BaseEstimator):
             raise TypeError(
                 "sparse rows need algorithm='batch'; or reduce them with PCA or TruncatedSVD first"
             )
-        chunks = validate_chunks(
-            self, X, reset=restart, sparse=not online, revisited=True, learning=True
-        )
-        return chunks, survey_rows(chunks, self._metric)
+        how = {"reset": restart, "sparse": not online, "revisited": True, "learning": True}
+        table = self._table(X, sample_weight, **how)
+        if restart:
+            self._learn_scaling(X, table)
+        return table
 
-    def _check_learnable(self, chunks: Chunks, survey: Survey) -> None:
-        """Refuse a whole table that leaves some of the weights nothing to learn from."""
-        if survey.has_missing and (unknown := np.isnan(known_means(chunks))).any():
+    def _whole_table(self, X: Any, sample_weight: Any) -> tuple[Chunks, Survey]:
+        """Return the rows for `fit`, in the map's scale. Every column must have some value."""
+        table = self._training_table(X, sample_weight, restart=True)
+        chunks = self._scaled(table, hold=True)
+        survey = survey_rows(chunks, self._metric)
+        if survey.has_missing and (unknown := np.isnan(known_means(table))).any():
             names = getattr(self, "feature_names_in_", range(len(unknown)))
             raise ValueError(f"X has only NaN in column {names[int(unknown.argmax())]!r}")
         if survey.n_rows == 0:
             raise ValueError("X has only rows of zeros, which have no direction for a cosine")
+        return chunks, survey
 
-    def _start(self, chunks: Chunks, survey: Survey) -> Array | None:
-        """Set the grid, the first prototypes and the schedule. Return a fence for wild values."""
+    def _start(self, chunks: Chunks, survey: Survey, n_labels: int = 0) -> Array | None:
+        """Set the grid, the first prototypes and the schedule. Return a fence for wild values.
+
+        A given start does not have the last `n_labels` columns.
+        """
         n_features, seed = chunks.shape[1], draw_seed(self.random_state)
+        n_rows = max(survey.n_counted, 1)
         rng = np.random.default_rng(seed)
         shape: Any = self.shape
         given = None if isinstance(self.init, str) else as_array("init", self.init, None)
@@ -167,30 +188,31 @@ class MapTraining(BaseEstimator):
         sample = MapSample.draw(chunks, 0, survey, self._metric, rng)
         if on_plane or shape is None:
             plane = sample.principal_plane()
-            shape = automatic_shape(max(survey.n_rows, 1), plane[0]) if shape is None else shape
+            shape = automatic_shape(n_rows, plane[0]) if shape is None else shape
         grid = Grid.checked(shape, self.topology, self.toroidal, n_features)
 
         if given is not None:
-            if given.shape not in ((grid.n_units, n_features), (*grid.shape, n_features)):
-                raise ValueError(
-                    f"init must have shape {(grid.n_units, n_features)}, not {given.shape}"
-                )
-            start = check_parameters("init", given.reshape(-1, n_features), n_features)
+            width = n_features - n_labels
+            if given.shape not in ((grid.n_units, width), (*grid.shape, width)):
+                raise ValueError(f"init must have shape {(grid.n_units, width)}, not {given.shape}")
+            start = check_parameters("init", given.reshape(-1, width), width)
+            start = np.pad(start, ((0, 0), (0, n_labels))) if n_labels else start
+            start = start if self._scaling is None else self._scaling.apply(start)
         elif on_plane:
             start = sample.sheet(grid.positions(), plane)
         else:
             rows = MapSample.draw(chunks, grid.n_units, survey, self._metric, rng).rows
             start = np.resize(rows, (grid.n_units, n_features))
         self._place(grid, start.astype(sample.precision(chunks.dtype)), sample.origin)
-        n_rows = max(survey.n_rows, 1)
         n_epochs = self._automatic_epochs(n_rows) if self.n_epochs is None else self.n_epochs
         n_epochs = check_integer("n_epochs", n_epochs, 0)
-        self._progress, self.n_iter_ = Progress(seed, n_epochs, n_rows, 0), 0
+        self._progress = Progress(seed, n_epochs, n_rows, 0, survey.weight / n_rows or 1.0, 0.0)
+        self.n_iter_, self.history_ = 0, np.empty(0)
         return sample.fence
 
     def _place(self, grid: Grid, prototypes: Array, origin: Array | None) -> None:
         self._grid, self.shape_, self._positions = grid, grid.shape, grid.positions()
-        self.prototypes_, self._origin, self._recent = prototypes, origin, None
+        self._units, self._origin, self._recent = prototypes, origin, None
 
     def _automatic_epochs(self, n_rows: int) -> int:
         if self._is_online():
@@ -225,29 +247,38 @@ class MapTraining(BaseEstimator):
         verbose: bool = False,
     ) -> None:
         """Run the `whole` schedule, or one more pass, for a map of `n_rows` or of one epoch."""
-        seed, n_epochs, epoch_rows, rows_seen = self._progress
+        seed, n_epochs, epoch_rows, rows_seen, mean_weight, max_weight = self._progress
         rates, radii = self._schedules(n_rows or epoch_rows)
+        n_counted, weight, history = survey.n_counted, survey.weight, self.history_.tolist()
+        max_weight = max(max_weight, float(survey.weights.max()) if len(survey.weights) else 1.0)
         for _ in iterations(n_epochs if whole else 1, verbose, type(self).__name__):
             if self._is_online():
-                self._online_pass(chunks, survey, fence, rates, radii)
+                error = self._online_pass(chunks, survey, fence, rates, radii)
             else:
-                totals = chunks.reduce(self._unit_sums(survey, fence), WinnerSums.merge)
-                self._batch_pass(totals, survey.n_rows, radii)
-            rows_seen += survey.n_rows
-            self._progress = Progress(seed, n_epochs, epoch_rows, rows_seen)
+                totals = chunks.reduce(self._unit_sums(survey, fence), EpochSums.merge)
+                self._batch_pass(WinnerSums(totals.sums, totals.weights), n_counted, radii)
+                error = totals.error / (weight or 1)
+            if len(history) <= rows_seen // epoch_rows < n_epochs:
+                history.append(error)
+            rows_seen += n_counted
+            self._progress = Progress(
+                seed, n_epochs, epoch_rows, rows_seen, mean_weight, max_weight
+            )
             self.n_iter_ += 1
+        self.history_ = np.array(history)
         if fence is not None and n_epochs:
             self._reach_wild_rows(chunks, survey, fence)
         if whole:
             self._recent = self._recent_without_rows()
 
     def _recent_without_rows(self) -> WinnerSums | None:
-        """Return the recent sums, with its prototype in place of any unit's only row."""
+        """Return the recent sums, with its prototype in place of what may be a unit's only row."""
         if self._recent is None or self._recent.sums.shape != np.shape(self.prototypes_):
             return self._recent
         sums, counts = self._recent
-        places = self.prototypes_ if self._origin is None else self.prototypes_ - self._origin
-        return WinnerSums(np.where(counts <= 1, counts * places, sums), counts)
+        places = self._units if self._origin is None else self._units - self._origin
+        lone = counts <= self._progress.max_weight
+        return WinnerSums(np.where(lone, counts * places, sums), counts)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
@@ -257,50 +288,53 @@ class MapTraining(BaseEstimator):
         """Move each unit whose rows are mostly wild to their true mean, without its neighbours."""
         inside, means = (
             unit_means(
-                chunks.reduce(self._unit_sums(survey, bounds), WinnerSums.merge), self._origin
+                chunks.reduce(self._unit_sums(survey, bounds), EpochSums.merge), self._origin
             )
             for bounds in (fence, None)
         )
         far = np.abs(inside - fence.mean(axis=0)) > (fence[1] - fence[0]) / 4
-        moves = far.any(axis=1, keepdims=True) & ~np.isnan(means)
-        self.prototypes_ = np.where(moves, means, self.prototypes_).astype(self.prototypes_.dtype)
+        moves, units = far.any(axis=1, keepdims=True) & ~np.isnan(means), self._units
+        self._units = np.where(moves, means, units).astype(units.dtype)
 
     def _online_pass(
         self, chunks: Chunks, survey: Survey, fence: Array | None, rates: Schedule, radii: Schedule
-    ) -> None:
-        (seed, n_epochs, epoch_rows, rows_seen), X = self._progress, chunks.X
-        order = shuffled_rows(survey.n_rows, seed, self.n_iter_)
+    ) -> float:
+        """Make one pass, and return the mean distance from a row to its winner."""
+        (seed, n_epochs, epoch_rows, rows_seen, *_), X = self._progress, chunks.X
+        n_counted, error = survey.n_counted, 0.0
+        if len(survey.weights):
+            n_steps = max(min(n_counted, MAX_COUNTED_STEPS), survey.n_rows)
+            order = weighted_rows(survey.weights, n_steps, seed, self.n_iter_)
+        else:
+            order = shuffled_rows(survey.n_rows, seed, self.n_iter_)
         if survey.n_rows < len(X):
             order = usable_rows(chunks, self._metric)[order]
         in_place = fence is None and self._metric != "cosine" and not is_mapped(X)
-        parts = (
-            chunk_slices(X[: len(order)])
-            if in_place
-            else split_rows(len(order), GATHERED_VALUES // X.shape[1])
-        )
-        for steps in parts:
-            progress = np.arange(rows_seen + steps.start, rows_seen + steps.stop) / max(
-                n_epochs * epoch_rows - 1, 1
-            )
-            self.prototypes_ = competitive_epoch(
+        most = chunk_slices(X)[0].stop if in_place else GATHERED_VALUES // chunks.shape[1]
+        layout = self._positions, self._grid.period(), self.neighborhood
+        for steps in split_rows(len(order), most):
+            progress = np.arange(steps.start, steps.stop) * (n_counted / len(order)) + rows_seen
+            progress /= max(n_epochs * epoch_rows - 1, 1)
+            self._units, errors = online_epoch(
                 X if in_place else training_rows(chunks.dense(order[steps]), self._metric, fence),
-                self.prototypes_,
-                order=order[steps] if in_place else None,
-                learning_rate=rates.at(progress),
-                radius=radii.at(progress),
-                positions=self._positions,
-                period=self._grid.period(),
-                neighborhood=self.neighborhood,
-                metric=self._metric,
-                ignore_nan=survey.has_missing,
+                self._units,
+                order[steps] if in_place else None,
+                rates.at(progress),
+                radii.at(progress),
+                layout,
+                self._metric,
+                survey.has_missing,
             )
+            error += errors / len(order)
         self._recent = None
+        return error
 
-    def _unit_sums(self, survey: Survey, fence: Array | None) -> Callable[..., WinnerSums]:
-        return unit_sums(self.prototypes_, self._metric, survey.has_missing, self._origin, fence)
+    def _unit_sums(self, survey: Survey, fence: Array | None) -> Callable[..., EpochSums]:
+        settings = self._metric, survey.has_missing, self._origin, fence
+        return unit_sums(self._units, *settings, weighted=len(survey.weights) > 0)
 
     def _batch_pass(self, totals: WinnerSums, n_rows: int, radii: Schedule) -> None:
-        _, n_epochs, epoch_rows, rows_seen = self._progress
+        (n_epochs, epoch_rows, rows_seen), units = self._progress[1:4], self._units
         # The sums remember about one epoch, and ever more once the schedule has ended.
         memory = epoch_rows + max(rows_seen - n_epochs * epoch_rows, 0) / 2
         if self._recent is not None and n_rows < memory:
@@ -314,10 +348,10 @@ class MapTraining(BaseEstimator):
             float(radii.at(progress)),
         )
         if (origin := self._origin) is None:
-            self.prototypes_ = neighbourhood_means(totals, self.prototypes_, *settings)
+            self._units = neighbourhood_means(totals, units, *settings)
         else:
-            moved = neighbourhood_means(totals, self.prototypes_ - origin, *settings)
-            self.prototypes_ = (moved + origin).astype(float_type(self.prototypes_.dtype))
+            moved = neighbourhood_means(totals, units - origin, *settings)
+            self._units = (moved + origin).astype(float_type(units.dtype))
         self._recent = totals
 
     def __sklearn_tags__(self) -> Any:

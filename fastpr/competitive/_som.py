@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ..backend.core import Array
@@ -15,6 +16,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
 
     NaN marks a missing value. Such a row trains and is mapped on its known features.
     A row of only NaN is empty, and so is a row of zeros in a cosine map.
+    In a DataFrame, strings and categoricals are categories; an unseen one counts as missing.
 
     Parameters
     ----------
@@ -45,6 +47,13 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
         from directions, so that long rows count no more than short ones.
     init : {"pca", "random"} or array_like, default="pca"
         A sheet on the principal plane, random rows, or given prototypes.
+    standardize : bool, default=False
+        Measure distances as if every feature had a variance of 1. The prototypes stay
+        in the units of X.
+    feature_weights : array_like of shape (n_features,), dict or None, default=None
+        How much each feature counts in a distance: one of weight 2 counts as two, and one of
+        weight 0 is learned but picks no winner. A dict's keys are columns, or tuples of
+        columns that share a weight; the others keep 1.
     random_state : int, Generator, RandomState or None, default=None
         Seeds the start and the order of rows.
     verbose : bool, default=False
@@ -52,8 +61,13 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
 
     Attributes
     ----------
-    prototypes_ : ndarray of shape (n_units, n_features)
-        Row after row of the map. They are float32 if X is, unless it lies far from the origin.
+    prototypes_ : ndarray of shape (n_units, n_columns)
+        Row after row of the map, in the units of X. Each category has a column, which holds
+        its share. They are float32 if X is, unless it lies far from the origin.
+    column_names_ : list of str
+        The names of those columns, such as "age" or "colour=red".
+    history_ : ndarray of shape (n_epochs,)
+        The mean distance from the rows to their winners, as each epoch found them.
     positions_ : ndarray of shape (n_units, 1 or 2)
         Each unit's (row, column) coordinates. Adjacent hexagons are 1 apart. Read-only.
     shape_ : tuple of int
@@ -76,7 +90,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
     """
 
     @atomic
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Train from the start, through the whole schedule.
 
         Parameters
@@ -86,20 +100,21 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
             Only it takes sparse rows.
         y : ignored
             Present for scikit-learn's sake.
+        sample_weight : array_like of shape (n_rows,), optional
+            A row of weight 2 counts as two rows.
 
         Returns
         -------
         SOM
             This estimator.
         """
-        chunks, survey = self._training_chunks(X, restart=True)
-        self._check_learnable(chunks, survey)
+        chunks, survey = self._whole_table(X, sample_weight)
         self._train(chunks, survey, self._start(chunks, survey), verbose=self.verbose)
         self._summary, self._grows = None, False
         return self
 
     @atomic
-    def partial_fit(self, X: Any, y: object = None) -> Self:
+    def partial_fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from one more batch of a stream, of any size and in any order.
 
         The map keeps a bounded summary of the stream, and is trained afresh on it
@@ -115,13 +130,15 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
             The batch.
         y : ignored
             Present for scikit-learn's sake.
+        sample_weight : array_like of shape (n_rows,), optional
+            A row of weight 2 counts as two rows.
 
         Returns
         -------
         SOM
             This estimator.
         """
-        self._learn_batch(X)
+        self._learn_batch(X, sample_weight)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -139,9 +156,11 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
         """
         return self.winners(X)
 
-    def fit_predict(self, X: Any, y: object = None) -> Array:
+    def fit_predict(
+        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
         """Call `fit`, and then `predict` on the same rows."""
-        return self.fit(X).predict(X)
+        return self.fit(X, y, sample_weight).predict(X)
 
     @blockwise
     def transform(self, X: Any) -> Array:
@@ -160,9 +179,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamedMap):
         winners = self.winners(X)
         return self._positions[winners]
 
-    def score(self, X: Any, y: object = None) -> float:
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the `quantization_error`, so that higher is better."""
-        return -self.quantization_error(X)
+        return -self.quantization_error(X, sample_weight)
 
     @property
     def _n_features_out(self) -> int:

@@ -1,24 +1,42 @@
 """A self-organising map whose units carry labels."""
 
-from typing import Any, Self
+import functools
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.competitive import usable_rows, winner_indices
-from ..backend.core import Array, Chunk, check_cells
-from ..core._estimator import Classifier, atomic
+from ..backend.competitive import (
+    ConvertedChunks,
+    MapSample,
+    Metric,
+    Neighborhood,
+    Survey,
+    survey_rows,
+    usable_rows,
+    winner_indices,
+    with_labels,
+)
+from ..backend.core import Array, Chunks, check_cells, check_number
+from ..core._estimator import Classifier, Seed, atomic
 from ..core._labels import encode_labels
 from ..core._validation import blockwise
 from ._map import Map
+from ._map_training import Ends
 
 
 class SOMClassifier(Classifier, Map):
     """A map whose units take the labels of the training rows that they win.
 
-    The labels play no part in training the map. A unit that wins no row borrows the
-    votes of the most similar unit that does. The parameters, attributes and measures
-    are those of `SOM`, except that the default radius shrinks to 0.5 or less.
+    A unit that wins no row borrows the votes of the most similar unit that does. The other
+    parameters, attributes and measures are those of `SOM`, except that the default radius
+    shrinks to 0.5 or less.
+
+    Parameters
+    ----------
+    label_weight : float, default=0
+        How much the labels help to order the map: at 1, as much as all of X together.
+        Predictions use X alone.
 
     Attributes
     ----------
@@ -40,6 +58,45 @@ class SOMClassifier(Classifier, Map):
 
     _max_last_radius = 0.5
 
+    def __init__(
+        self,
+        shape: int | tuple[int, ...] | None = None,
+        *,
+        label_weight: float = 0.0,
+        topology: Literal["hexagonal", "rectangular"] = "hexagonal",
+        toroidal: bool = False,
+        neighborhood: Neighborhood = "gaussian",
+        algorithm: Literal["batch", "online"] = "batch",
+        n_epochs: int | None = None,
+        radius: float | tuple[float | None, float | None] | None = None,
+        learning_rate: Ends = (0.5, 0.02),
+        decay: Literal["inverse", "exponential", "linear"] = "inverse",
+        metric: Metric = "euclidean",
+        init: Literal["pca", "random"] | ArrayLike = "pca",
+        standardize: bool = False,
+        feature_weights: ArrayLike | dict[Any, float] | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            shape,
+            topology=topology,
+            toroidal=toroidal,
+            neighborhood=neighborhood,
+            algorithm=algorithm,
+            n_epochs=n_epochs,
+            radius=radius,
+            learning_rate=learning_rate,
+            decay=decay,
+            metric=metric,
+            init=init,
+            standardize=standardize,
+            feature_weights=feature_weights,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.label_weight = label_weight
+
     @property
     def unit_labels_(self) -> Array:
         """Each unit's most frequent label, which follows from `unit_shares_`."""
@@ -48,7 +105,7 @@ class SOMClassifier(Classifier, Map):
         return labels
 
     @atomic
-    def fit(self, X: Any, y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the map, and label its units.
 
         Parameters
@@ -57,27 +114,55 @@ class SOMClassifier(Classifier, Map):
             The rows.
         y : array_like of shape (n_rows,)
             Their labels.
+        sample_weight : array_like of shape (n_rows,), optional
+            A row of weight 2 counts as two rows.
 
         Returns
         -------
         SOMClassifier
             This estimator.
         """
-        chunks, survey = self._training_chunks(X, restart=True)
+        label_weight = check_number("label_weight", self.label_weight, 0)
+        chunks, survey = self._whole_table(X, sample_weight)
         self.classes_, labels = encode_labels(y, chunks.shape[0])
-        self._check_learnable(chunks, survey)
-        fence, n_classes = self._start(chunks, survey), len(self.classes_)
-        check_cells("units × classes", self._grid.n_units * n_classes)
-        self._train(chunks, survey, fence, verbose=self.verbose)
-        units = self.prototypes_
-        cells = np.asarray(chunks.join(_winners, np.intp, units, self._metric)) * n_classes + labels
-        if survey.n_rows < len(cells):
-            cells = cells[usable_rows(chunks, self._metric)]
-        votes = np.bincount(cells, minlength=len(units) * n_classes).reshape(-1, n_classes)
+        usable = usable_rows(chunks, self._metric) if survey.n_rows < len(labels) else slice(None)
+        weights, n_classes = survey.weights if len(survey.weights) else None, len(self.classes_)
+        if label_weight > 0:
+            shares = np.bincount(labels[usable], weights) / survey.weight
+            size = _label_size(chunks, survey, self._metric, shares, label_weight)
+            append = functools.partial(with_labels, n_classes, size, self._metric)
+            labelled = self._scaled(self._table(X, sample_weight, labels, revisited=True))
+            self._train_with_labels(
+                ConvertedChunks(labelled, append, chunks.shape[1] + n_classes, labels).held()
+            )
+        else:
+            fence = self._start(chunks, survey)
+            check_cells("units × classes", self._grid.n_units * n_classes)
+            self._train(chunks, survey, fence, verbose=self.verbose)
+        units = self._units
+        cells = (np.asarray(self._winners(chunks)) * n_classes + labels)[usable]
+        votes = np.bincount(cells, weights, len(units) * n_classes).reshape(-1, n_classes)
         hit = votes.any(axis=1)
         votes[~hit] = votes[hit][winner_indices(units[~hit], units[hit], self._metric)]
         self.unit_shares_ = votes / votes.sum(axis=1, keepdims=True)
         return self
+
+    def _train_with_labels(self, chunks: Chunks) -> None:
+        """Train on rows that end in their labels, and then cut those off the prototypes."""
+        scaling, n_classes, survey = (
+            self._scaling,
+            len(self.classes_),
+            survey_rows(chunks, self._metric),
+        )
+        if scaling is not None:
+            centre, factor = (
+                np.append(scaling.centre, [0] * n_classes),
+                np.append(scaling.factor, [1] * n_classes),
+            )
+            self._scaling = scaling._replace(centre=centre, factor=factor)
+        self._train(chunks, survey, self._start(chunks, survey, n_classes), verbose=self.verbose)
+        self.prototypes_ = self.prototypes_[:, :-n_classes].copy()
+        self._scaling, self._recent, self._origin = scaling, None, None
 
     @blockwise
     def predict(self, X: Any) -> Array:
@@ -114,5 +199,10 @@ class SOMClassifier(Classifier, Map):
         return self.unit_shares_[winners]
 
 
-def _winners(chunk: Chunk, prototypes: Array, metric: str) -> Array:
-    return winner_indices(chunk.X, prototypes, metric, ignore_nan=True)
+def _label_size(chunks: Chunks, survey: Survey, metric: str, shares: Array, weight: float) -> float:
+    """Return the size at which the labels' indicators have `weight` times the spread of X."""
+    sample = MapSample.draw(chunks, 0, survey, metric, np.random.default_rng(0))
+    power = 1 if metric == "manhattan" else 2
+    spread = np.average((np.abs(sample.rows - sample.mean) ** power).sum(axis=1), 0, sample.weights)
+    impurity = (1 - np.square(shares).sum()) * 2 / power
+    return float((weight * (spread or 1) / (impurity or 1)) ** (1 / power))

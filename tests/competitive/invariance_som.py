@@ -16,6 +16,8 @@ PARAMETERS = {
     "decay": "linear",
     "metric": "manhattan",
     "init": "random",
+    "standardize": True,
+    "feature_weights": [1, 2, 3, 4, 5],
 }
 # The online rule visits single rows at random, so it refuses an array that comes in blocks.
 IN_MEMORY = TABLES | {"dask": np.asarray, "xarray of dask": TABLES["xarray"]}
@@ -26,11 +28,16 @@ ANGLES = {
 
 
 def case(kind, shape=(4, 5), **settings):
+    own = {
+        fastpr.SOMClassifier: {"label_weight": 9},
+        fastpr.SOMClusterer: {"n_clusters": 9, "connected": True},
+    }
     return Case(
         kind(shape, random_state=0, **settings),
         containers=IN_MEMORY if settings.get("algorithm") == "online" else TABLES,
         error=lambda som, X, _: som.quantization_error(X),
-        fit_parameters=PARAMETERS,
+        fit_parameters=PARAMETERS | own.get(kind, {}),
+        reports=("history_", "hits_"),
         exempt=ANGLES if settings.get("metric") == "cosine" else {},
     )
 
@@ -40,6 +47,10 @@ CASES = {
     "SOM online": case(fastpr.SOM, algorithm="online"),
     "SOM cosine": case(fastpr.SOM, metric="cosine"),
     "SOM online cosine": case(fastpr.SOM, algorithm="online", metric="cosine"),
+    "SOM standardised": case(fastpr.SOM, standardize=True),
+    "SOM online standardised": case(fastpr.SOM, algorithm="online", standardize=True),
+    "SOMClusterer": case(fastpr.SOMClusterer),
+    "SOMClassifier with labels": case(fastpr.SOMClassifier, label_weight=1, standardize=True),
     "SOMClassifier": case(fastpr.SOMClassifier, None),
     "SOMClassifier online": case(fastpr.SOMClassifier, algorithm="online"),
 }

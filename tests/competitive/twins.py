@@ -4,7 +4,7 @@ from scipy import sparse
 from fastpr.backend import WinnerSums
 from fastpr.backend.competitive.codes import find_origin, make_encoding
 from fastpr.backend.competitive.kd_tree import build_tree
-from fastpr.backend.core import Chunks
+from fastpr.backend.core import Chunks, readonly
 
 from ..draws import assert_close, pick, schedule, size, some_order, values
 
@@ -79,6 +79,7 @@ def draw_unit_sums(rng, dtype):
         "prototypes": values(rng, (size(rng), n_features), dtype),
         "metric": pick(rng, *(METRICS if n_features > 8 else METRICS[::2])),
         "has_missing": has_missing,
+        "weighted": pick(rng, False, True),
     }
     if arguments["metric"] != "cosine":
         arguments["origin"] = pick(rng, None, np.resize([0.5, 0], n_features))
@@ -91,7 +92,8 @@ def compare_unit_sums(ours, theirs, arguments):
     rng = np.random.default_rng(prototypes.size)
     X = values(rng, (size(rng, 200), prototypes.shape[1]), prototypes.dtype)
     X[rng.random(X.shape) < 0.1 * arguments["has_missing"]] = np.nan
-    compare_each(Chunks(X).reduce(ours, None), theirs(X), arguments)
+    weights = readonly(rng.integers(3, size=len(X)) / 2)
+    compare_each(Chunks(X, weights).reduce(ours, None), theirs(X, weights), arguments)
 
 
 def draw_means(rng, dtype):

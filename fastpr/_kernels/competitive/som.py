@@ -116,10 +116,10 @@ def _sweep(
 @inline
 def _sweep_map(
     metric: int, has_missing: bool, som: TiledMap, x_prev: Array, x_next: Array, backward: bool
-) -> int:
-    """Update every tile. Return the next row's winner, or -1 if any score is not finite.
+) -> tuple[int, float]:
+    """Update every tile. Return the next row's winner and its score.
 
-    The scores take the place of the units' rates.
+    The winner is -1 if any score is not finite. The scores take the place of the units' rates.
     """
     tiles, padding, unit_rates, _ = som
     check = zero = simd.zeros(tiles, PANEL_REGISTERS)
@@ -140,8 +140,19 @@ def _sweep_map(
     for unit in range(0, len(unit_rates), simd.lanes(zero)):
         winners = simd.bits(simd.load(unit_rates, unit, zero) == least)
         if winners:
-            return unit + simd.lowest_bit(winners)
-    return -1
+            return unit + simd.lowest_bit(winners), least
+    return -1, least
+
+
+@inline
+def _distance(metric: int, score: float, x: Array) -> float:
+    """Return the distance that a row's score stands for."""
+    if metric != COSINE:
+        return math.sqrt(score) if metric == EUCLIDEAN else score
+    squares = 0.0
+    for feature in range(len(x)):
+        squares += 0.0 if math.isnan(x[feature]) else x[feature] * x[feature]
+    return 1 + score / math.sqrt(squares) if squares > 0 else 1.0
 
 
 @jit
@@ -155,14 +166,15 @@ def competitive_pass(
     grid: Grid,
     som: TiledMap,
     ignore_nan: bool,
-) -> bool:
-    """Train `som` on the rows times `scale`. Tell whether all distances were finite.
+) -> float:
+    """Train `som` on the rows times `scale`. Return the sum of their distances, or NaN.
 
     X is (n_rows, n_features) and `order` (n_steps,). `rates` and `radii` are that or (1,).
     """
     like = simd.zeros(np.float64, 1)
     n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
     n_known = n_known_before = n_features
+    error = 0.0
     for step in range(len(order) + 1):
         prefetch_row(X, order[min(step + ahead, last)])
         x_prev, x_next = som.rows[1 - step % 2], som.rows[step % 2]
@@ -176,15 +188,17 @@ def competitive_pass(
         # Going to and fro starts each sweep on the tiles that are still in the cache.
         operands = som, x_prev, x_next, step % 2 == 1
         if min(n_known, n_known_before) < n_features:
-            winner = _sweep_map(metric, True, *operands)
+            winner, least = _sweep_map(metric, True, *operands)
         elif metric == EUCLIDEAN:
-            winner = _sweep_map(EUCLIDEAN, False, *operands)
+            winner, least = _sweep_map(EUCLIDEAN, False, *operands)
         elif metric == COSINE:
-            winner = _sweep_map(COSINE, False, *operands)
+            winner, least = _sweep_map(COSINE, False, *operands)
         else:
-            winner = _sweep_map(MANHATTAN, False, *operands)
+            winner, least = _sweep_map(MANHATTAN, False, *operands)
         if winner < 0:
-            return False
+            return np.nan
+        if step <= last:
+            error += _distance(metric, least, x_next)
         radius, rate = scheduled(radii, step), scheduled(rates, step)
         neighbourhood(grid, grid.positions[:, winner], radius, rate, som.unit_rates)
-    return True
+    return error

@@ -3,7 +3,7 @@
 Estimators import these names, and no others.
 """
 
-from .batch_som import neighbourhood_means, unit_means, unit_sums
+from .batch_som import EpochSums, neighbourhood_means, unit_means, unit_sums
 from .hierarchical import hierarchical_kmeans
 from .kmeans import lloyd, lloyd_labels
 from .kmeans_plus_plus import kmeans_plus_plus
@@ -23,7 +23,26 @@ from .online_kmeans import online_kmeans_epoch, running_means_epoch
 from .online_kmeans_stream import recluster
 from .outliers import outlier_reach
 from .pairwise import distance_matrix, distances
-from .som import Neighborhood, competitive_epoch, shuffled_rows
-from .som_rows import WILD_FACTOR, Survey, empty_rows, survey_rows, training_rows, usable_rows
+from .som import Neighborhood, competitive_epoch, online_epoch, shuffled_rows, weighted_rows
+from .som_clusters import cluster_units
+from .som_impute import imputed
+from .som_rows import (
+    WILD_FACTOR,
+    Survey,
+    empty_rows,
+    is_usable,
+    survey_rows,
+    training_rows,
+    usable_rows,
+)
+from .som_scaling import (
+    ConvertedChunks,
+    Scaling,
+    known_moments,
+    widened,
+    widened_moments,
+    with_indicators,
+    with_labels,
+)
 from .som_start import MapSample, known_means
-from .sums import WinnerSums, winner_sums
+from .sums import WinnerSums, sum_by_label, winner_sums

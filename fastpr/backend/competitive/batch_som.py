@@ -1,12 +1,14 @@
 """The batch map: add up each unit's rows, and then take neighbourhood-weighted means."""
 
 import functools
+import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._kernels.competitive import batch_som as kernels
+from ..._kernels.competitive.nearest import paired_distances
 from ..._kernels.competitive.som import GAUSSIAN_H, GAUSSIAN_REACH, RADIUS_TOLERANCE, SQUARE_H, Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
 from ..core.arrays import dense_rows, float_block
@@ -35,6 +37,19 @@ from .tracking import Tracker
 # A value of the neighbourhood function costs as much as this many more features.
 NEIGHBOURHOOD_FEATURES = 64
 MIN_TILED_UNITS, TILE_UNITS = 2000, 256
+ERROR_SAMPLE_ROWS = 1000
+
+
+class EpochSums(NamedTuple):
+    """What the batch rule takes from the rows."""
+
+    sums: Array  # (n_units, n_features)
+    weights: Array  # (n_units, 1) or, where values are missing, like `sums`
+    error: float  # the weighted sum of the distances to the winners
+
+    def merge(self, other: "EpochSums") -> "EpochSums":
+        """Return the sums of both chunks."""
+        return EpochSums(*map(operator.add, self, other))
 
 
 def unit_sums(
@@ -43,26 +58,35 @@ def unit_sums(
     has_missing: bool,
     origin: Array | None = None,
     fence: Array | None = None,
-) -> Callable[[Chunk], WinnerSums]:
+    weighted: bool = False,
+) -> Callable[[Chunk], EpochSums]:
     """Return the function that adds up the rows of a chunk that each unit wins.
 
     The rows are clipped to `fence` and taken about `origin`; for a cosine, they count by their
-    direction. The weights are counts: (n_units, 1) or, if `has_missing`, (n_units, n_features).
+    direction. The chunk's weights count if it is `weighted`.
     """
-    add_up = functools.partial(_add_up, len(prototypes), metric, has_missing, origin, fence)
+    add_up = functools.partial(_add_up, prototypes, metric, has_missing, origin, fence)
     if not has_missing and may_screen(METRICS[metric], prototypes):
-        return functools.partial(_track_winners, prototypes, metric, add_up)
-    return functools.partial(
-        find_winners, prototypes=prototypes, metric=metric, ignore_nan=has_missing, summarise=add_up
-    )
+        search = functools.partial(_track_winners, prototypes, metric)
+    else:
+        search = functools.partial(
+            find_winners, prototypes=prototypes, metric=metric, ignore_nan=has_missing
+        )
+    if weighted:
+        return functools.partial(_weigh, search, add_up)
+    return functools.partial(search, summarise=add_up)
+
+
+def _weigh(search: Callable[..., EpochSums], add_up: Callable[..., Any], chunk: Chunk) -> EpochSums:
+    return search(chunk, summarise=functools.partial(add_up, weights=chunk.weights))
 
 
 def _track_winners(
-    prototypes: Array, metric: str, add_up: Callable[..., WinnerSums], chunk: Chunk
-) -> WinnerSums:
+    prototypes: Array, metric: str, chunk: Chunk, summarise: Callable[..., EpochSums]
+) -> EpochSums:
     """Search from the rows' last winners, with the codes that the chunk keeps between epochs."""
     if is_sparse(chunk.X):
-        return find_winners(chunk, prototypes, metric, summarise=add_up)
+        return find_winners(chunk, prototypes, metric, summarise=summarise)
     X = chunk.floats()
     units = check_parameters("prototypes", prototypes.astype(FLOAT64), X.shape[1])
     tracker = chunk.cache.take() or Tracker(
@@ -70,29 +94,50 @@ def _track_winners(
     )
     search, blocks, arguments, workspace = tracker.move_to(X, units)
     map_threads(search, blocks, *arguments, workspace=workspace)
-    totals = add_up(X, Winners(tracker.labels.astype(np.intp), np.empty(0), np.empty(0, np.intp)))
+    totals = summarise(
+        X, Winners(tracker.labels.astype(np.intp), np.empty(0), np.empty(0, np.intp))
+    )
     chunk.cache.put(tracker)
     return totals
 
 
 def _add_up(
-    n_units: int,
+    prototypes: Array,
     metric: str,
     has_missing: bool,
     origin: Array | None,
     fence: Array | None,
     X: Any,
     found: Winners,
-) -> WinnerSums:
+    weights: Array = UNWEIGHTED,
+) -> EpochSums:
+    n_units, winners = len(prototypes), found.winner
     if metric != "cosine":
-        return sums_about(origin, clipped(X, fence), found.winner, n_units, UNWEIGHTED, has_missing)
-    scales = direction_scales(X)
-    sums = sums_about(None, X, found.winner, n_units, scales, has_missing).sums
-    if has_missing:
-        counts = sums_about(None, X, found.winner, n_units, np.sign(scales), True).weights
+        sums, counts = sums_about(origin, clipped(X, fence), winners, n_units, weights, has_missing)
     else:
-        counts = np.bincount(found.winner, np.sign(scales), n_units)[:, None]
-    return WinnerSums(sums, counts)
+        scales = direction_scales(X)
+        weights = np.sign(scales) * (weights if len(weights) else 1)
+        sums = sums_about(None, X, winners, n_units, scales * weights, has_missing).sums
+        if has_missing:
+            counts = sums_about(None, X, winners, n_units, weights, True).weights
+        else:
+            counts = np.bincount(winners, weights, n_units)[:, None]
+    if len(found.distance) == 0:
+        return EpochSums(
+            sums, counts, _mean_error(X, prototypes, metric, winners, weights) * counts.sum()
+        )
+    distances = found.distance * weights if len(weights) else found.distance
+    return EpochSums(sums, counts, np.nansum(distances) if has_missing else distances.sum())
+
+
+def _mean_error(X: Array, prototypes: Array, metric: str, winners: Array, weights: Array) -> float:
+    """Estimate the mean distance to the winners, which tracking them does not measure."""
+    rows = np.flatnonzero(weights) if len(weights) else np.arange(len(X))
+    if len(rows := rows[:: len(rows) // ERROR_SAMPLE_ROWS + 1]) == 0:
+        return 0.0
+    lengths, units = np.empty(len(rows)), readonly(prototypes, FLOAT64)
+    paired_distances(METRICS[metric], readonly(X[rows]), units, winners[rows], lengths)
+    return float(np.average(lengths, weights=weights[rows] if len(weights) else None))
 
 
 def sums_about(
@@ -108,9 +153,9 @@ def sums_about(
     return totals
 
 
-def unit_means(totals: WinnerSums, origin: Array | None) -> Array:
+def unit_means(totals: WinnerSums | EpochSums, origin: Array | None) -> Array:
     """Return the means of sums about `origin`, and NaN where nothing was added."""
-    sums, counts = totals
+    sums, counts = totals.sums, totals.weights
     means: Array = np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
     return means if origin is None else means + origin
 

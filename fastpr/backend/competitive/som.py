@@ -97,6 +97,25 @@ def competitive_epoch(
     ... ).ravel()
     array([-1. , -0.5,  2. ])
     """
+    grid = positions, period, neighborhood
+    return online_epoch(X, prototypes, order, learning_rate, radius, grid, metric, ignore_nan)[0]
+
+
+def online_epoch(
+    X: ArrayLike,
+    prototypes: ArrayLike,
+    order: ArrayLike | None,
+    learning_rate: ArrayLike,
+    radius: ArrayLike,
+    layout: tuple[ArrayLike | None, ArrayLike | None, str],
+    metric: str,
+    ignore_nan: bool,
+) -> tuple[Array, float]:
+    """Do as `competitive_epoch`, and add up the distance from each row to its winner.
+
+    The `layout` is the positions, the period and the neighbourhood.
+    """
+    positions, period, neighborhood = layout
     code = check_choice("metric", metric, METRICS)
     shape = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
     ignore_nan = check_flag("ignore_nan", ignore_nan)
@@ -120,7 +139,7 @@ def competitive_epoch(
     lanes = PANEL_BYTES // start.itemsize
     grid = kernels.Grid(shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
-        return start.copy()
+        return start.copy(), 0.0
 
     size = np.fmax.reduce(np.abs(rows[visits[0]]), initial=np.abs(start).max(), dtype=FLOAT64)
     scale = inverse_power_of_two(size, highest=1024)
@@ -130,21 +149,22 @@ def competitive_epoch(
     )
     padding = padded(np.zeros(n_units), lanes, start.dtype, np.inf)
     last_rows = padded(np.zeros((2, n_features)), DOUBLE_LANES, start.dtype)
+    error = 0.0
     for steps in split_steps(len(visits), tiles.size):
         som = kernels.TiledMap(
             tiles, padding, padded(np.zeros(n_units), lanes, start.dtype), last_rows
         )
         schedules = slice_schedule(rates, steps), slice_schedule(radii, steps)
-        if not kernels.competitive_pass(
+        error += kernels.competitive_pass(
             code, rows, visits[steps], scale, *schedules, grid, som, ignore_nan
-        ):
+        )
+        if np.isnan(error):
             refuse_non_finite(
                 rows, f"X has values too far from the prototypes for {start.dtype} distances"
             )
     trained = tiles.transpose(0, 2, 1).reshape(-1, n_features)[:n_units]
-    return np.ascontiguousarray(
-        np.divide(trained, scale, dtype=FLOAT64) if scale != 1 else trained, start.dtype
-    )
+    trained = np.divide(trained, scale, dtype=FLOAT64) if scale != 1 else trained
+    return np.ascontiguousarray(trained, start.dtype), error / (1 if metric == "cosine" else scale)
 
 
 def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
@@ -153,6 +173,14 @@ def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
     order = uniforms.view(np.intp)[:n_rows]
     kernels.shuffle(uniforms, order)
     return readonly(order)
+
+
+def weighted_rows(weights: Array, n_steps: int, seed: int, n_passes: int) -> Array:
+    """Return a random order in which each row has its share of the steps, to within one."""
+    ends = weights.cumsum()
+    offset = np.random.default_rng([seed, n_passes, 1]).uniform(0.01, 0.99)
+    visits = np.diff(np.floor(ends * (n_steps / ends[-1]) + offset), prepend=0).astype(np.intp)
+    return np.repeat(np.arange(len(weights)), visits)[shuffled_rows(n_steps, seed, n_passes)]
 
 
 def _check_grid(

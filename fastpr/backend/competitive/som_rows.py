@@ -6,13 +6,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import stored_values
-from ..core.checks import FLOAT64, Array, check_size, extremes, is_sparse, readonly
-from ..core.chunks import Chunk, Chunks
+from ..core.checks import (
+    FLOAT64,
+    MAX_SCALE,
+    MIN_SCALE,
+    Array,
+    check_size,
+    extremes,
+    is_sparse,
+    readonly,
+)
+from ..core.chunks import UNWEIGHTED, Chunk, Chunks
 
 # A column this many of its spans from zero would lose digits in sums.
 MAX_UNSHIFTED_SPANS = 1e4
 # A value is wild if it lies this many times farther from the median than all but a few rows do.
 WILD_FACTOR, FENCE_SAMPLE_ROWS, MAX_WILD_SAMPLE_ROWS = 100, 200, 2
+# Counts of rows must stay far inside int64.
+MAX_COUNTED_ROWS = 2**40
 
 
 class Survey(NamedTuple):
@@ -20,7 +31,21 @@ class Survey(NamedTuple):
 
     has_missing: bool
     size: float  # the largest magnitude
-    n_rows: int  # those that are not empty
+    n_rows: int  # those that are not empty, and have some weight
+    weights: Array = UNWEIGHTED  # of those rows
+
+    @property
+    def n_counted(self) -> int:
+        """The rows that these stand for: more, if the weights are whole and the least is 1."""
+        weights = self.weights
+        if len(weights) and weights.min() == 1 and not (weights % 1).any():
+            return int(min(weights.sum(), MAX_COUNTED_ROWS))
+        return self.n_rows
+
+    @property
+    def weight(self) -> float:
+        """The total weight."""
+        return float(self.weights.sum()) if len(self.weights) else self.n_rows
 
     def merge(self, other: "Survey") -> "Survey":
         """Return the survey of both chunks."""
@@ -37,7 +62,12 @@ def survey_rows(chunks: Chunks, metric: str) -> Survey:
     if math.isinf(survey.size):
         raise ValueError("X contains infinity")
     check_size(survey.size)
-    return survey
+    if len(weights := chunks.weights()) == 0:
+        return survey
+    if not MIN_SCALE < weights.max() < MAX_SCALE:
+        raise ValueError("sample_weight is too large or too small to add up in float64")
+    weights = weights[usable_rows(chunks, metric) if survey.n_rows < len(weights) else weights > 0]
+    return survey._replace(n_rows=len(weights), weights=weights)
 
 
 def _survey(chunk: Chunk, metric: str) -> Survey:
@@ -60,12 +90,14 @@ def empty_rows(X: Any, metric: str) -> Array:
 
 
 def usable_rows(chunks: Chunks, metric: str) -> Array:
-    """Return the numbers of the rows that are not empty."""
-    return np.flatnonzero(~np.asarray(chunks.join(_empty_rows_of, bool, metric)))
+    """Return the numbers of the rows that are not empty, and have some weight."""
+    return np.flatnonzero(np.asarray(chunks.join(is_usable, bool, metric)))
 
 
-def _empty_rows_of(chunk: Chunk, metric: str) -> Array:
-    return empty_rows(chunk.X, metric)
+def is_usable(chunk: Chunk, metric: str) -> Array:
+    """Tell which rows are not empty, and have some weight."""
+    known = ~empty_rows(chunk.X, metric)
+    return known & (chunk.weights > 0) if len(chunk.weights) else known
 
 
 @np.errstate(over="ignore")
@@ -117,7 +149,9 @@ def find_fence(chunks: Chunks, size: float, sample: Array) -> Array | None:
 
 
 def _crosses(chunk: Chunk, fence: Array) -> bool:
-    X = chunk.X
+    X = chunk.X if chunk.weights.all() else chunk.X[chunk.weights > 0]
+    if X.shape[0] == 0:
+        return False
     if is_sparse(X):
         return bool((clipped(X, fence).data != X.data).any())
     return bool((np.fmin.reduce(X) < fence[0]).any() or (np.fmax.reduce(X) > fence[1]).any())

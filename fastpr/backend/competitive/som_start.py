@@ -7,9 +7,10 @@ import numpy as np
 
 from ..core.blas import serial_blas
 from ..core.checks import FLOAT32, FLOAT64, Array
-from ..core.chunks import Chunk, Chunks
-from ..core.moments import ClassMoments, class_moments
+from ..core.chunks import Chunks
+from ..core.moments import ClassMoments
 from .som_rows import Survey, clipped, far_origin, find_fence, training_rows, usable_rows
+from .som_scaling import known_moments
 
 # A sample of this size shows the data's shape, at a small share of an epoch's cost.
 MIN_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_VALUES = 50, 2000, 400_000
@@ -21,13 +22,9 @@ MAX_EXACT_PLANE_FEATURES = 64
 PLANE_SKETCH_SIZE, PLANE_POWER_ITERATIONS = 8, 4
 
 
-def _known_moments(chunk: Chunk) -> ClassMoments:
-    return class_moments(chunk.X, skip_missing=True)
-
-
 def known_means(chunks: Chunks) -> Array:
     """Return each column's mean, or NaN for one with no value."""
-    moments = chunks.reduce(_known_moments, ClassMoments.merge)
+    moments = chunks.reduce(known_moments, ClassMoments.merge)
     return np.where(moments.present[0] > 0, moments.mean[0], np.nan)
 
 
@@ -38,6 +35,7 @@ class MapSample(NamedTuple):
     mean: Array
     origin: Array | None = None  # see `far_origin`
     fence: Array | None = None  # see `find_fence`
+    weights: Array | None = None  # with a mean of 1
 
     @classmethod
     def draw(
@@ -55,6 +53,7 @@ class MapSample(NamedTuple):
         else:
             drawn = rng.choice(n_rows, count, replace=False)
         rows, fence = chunks.dense(drawn).astype(FLOAT64, copy=False), None
+        weights = chunks.weights()[drawn] if len(survey.weights) else None
         if metric == "cosine":
             rows = training_rows(rows, metric)
         else:
@@ -62,9 +61,9 @@ class MapSample(NamedTuple):
         origin = far_origin(rows)
         about = rows if origin is None else rows - origin
         mean = (
-            np.ma.masked_invalid(about).mean(axis=0).filled(np.nan)
+            np.ma.average(np.ma.masked_invalid(about), 0, weights).filled(np.nan)
             if survey.has_missing
-            else about.mean(axis=0)
+            else np.average(about, 0, weights)
         )
         mean += 0 if origin is None else origin
         if survey.has_missing:
@@ -73,7 +72,8 @@ class MapSample(NamedTuple):
             mean = np.nan_to_num(mean)
             rows = np.where(np.isnan(rows), mean, rows)
             origin = far_origin(rows)
-        return cls(rows, mean, None if metric == "cosine" else origin, fence)
+        weights = None if weights is None else weights / weights.mean()
+        return cls(rows, mean, None if metric == "cosine" else origin, fence, weights)
 
     def precision(self, dtype: np.dtype) -> np.dtype:
         """Return the dtype for a map of data whose own float type is `dtype`."""
@@ -85,6 +85,8 @@ class MapSample(NamedTuple):
     def principal_plane(self) -> tuple[Array, Array]:
         """Return the two leading deviations and axes. A missing second one is zero."""
         centred = self.rows - self.mean
+        if self.weights is not None:
+            centred *= np.sqrt(self.weights)[:, None]
         deviations, plane = np.zeros(2), np.zeros((2, len(self.mean)))
         if not (varying := centred.any(axis=0)).all():
             centred = centred[:, varying]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.lists import Vector, as_lists, dot, one_each, precision_of, visits
-from .nearest import winner
+from .nearest import distance, winner
 
 
 def influence(a: Vector, b: Vector, period: Vector, radius: float, neighborhood: str) -> float:
@@ -83,20 +83,29 @@ def neighbourhood_means(
 
 
 def unit_sums(
-    prototypes: Any, metric: str, has_missing: bool, origin: Any = None, fence: Any = None
+    prototypes: Any,
+    metric: str,
+    has_missing: bool,
+    origin: Any = None,
+    fence: Any = None,
+    weighted: bool = False,
 ) -> Any:
-    """Return the function that gives the sums and counts of the known values that each unit wins.
+    """Return the function that gives the sums and weights of the known values that each unit wins.
+
+    It also adds up the distances to the winners.
 
     Examples
     --------
     >>> from fastpr.reference.competitive import unit_sums
     >>> unit_sums([[0.0]], "euclidean", False)([[1.0], [2.0]])
-    (array([[3.]]), array([[2.]]))
+    (array([[3.]]), array([[2.]]), 3.0)
     """
 
-    def add_up_rows(X: Any) -> tuple[Any, Any]:
-        sums, counts = np.zeros((2, *np.shape(prototypes)))
-        for x in as_lists(X):
+    def add_up_rows(X: Any, weights: Any = 1.0) -> tuple[Any, Any, float]:
+        (sums, counts), error = np.zeros((2, *np.shape(prototypes))), 0.0
+        for x, weight in zip(
+            as_lists(X), one_each(weights if weighted else 1.0, len(X)), strict=True
+        ):
             m = winner(x, as_lists(prototypes), metric)
             known = {feature: value for feature, value in enumerate(x) if not math.isnan(value)}
             if metric == "cosine":
@@ -107,9 +116,10 @@ def unit_sums(
             elif fence is not None:
                 known = {j: min(max(value, fence[0][j]), fence[1][j]) for j, value in known.items()}
             for feature, value in known.items():
-                sums[m, feature] += value - (0 if origin is None else origin[feature])
-                counts[m, feature] += 1
-        return sums, counts if has_missing else counts[:, :1]
+                sums[m, feature] += weight * (value - (0 if origin is None else origin[feature]))
+                counts[m, feature] += weight
+            error += weight * distance(x, as_lists(prototypes)[m], metric) if known else 0
+        return sums, counts if has_missing else counts[:, :1], error
 
     return add_up_rows
 

@@ -9,11 +9,11 @@ from .._forms import Form, Size, fields, floats, indices, maybe, such_that
 from ..core import State
 
 
-def summary_form(classes: Size, scatter_width: Size) -> Form:
+def summary_form(classes: Size, scatter_width: Size, width: Size = "d") -> Form:
     """A summary of so many classes, or None."""
     clusters = such_that(
         fields(
-            means=floats(classes, "micro", "d"),
+            means=floats(classes, "micro", width),
             scatter=floats(classes, "micro", scatter_width),
             weights=such_that(
                 floats(classes, "micro"),

@@ -1,0 +1,211 @@
+"""From the user's columns to those in which a map measures distances, and back.
+
+A column of categories comes as their numbers, and becomes a 0/1 indicator for each.
+Every column is then shifted and multiplied.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import dense_rows, float_block
+from ..core.blocks import split_rows
+from ..core.checks import FLOAT64, Array, check_cells, float_type, is_sparse
+from ..core.chunks import CONVERTED_VALUES, Chunk, ChunkCache, Chunks, Result, is_mapped
+from ..core.moments import ClassMoments, class_moments, column_moments
+from .som_rows import direction_scales, empty_rows
+
+# A column whose mean is more deviations than this from zero is centred, to keep its digits.
+MAX_UNCENTRED_DEVIATIONS = 100
+# A column of weight 0 gets this share of the others' spread: it is trained, but picks no winner.
+UNHEEDED_SPREAD = 2.0**-40
+# A stream is scaled anew when some column's factor is off by this ratio.
+MAX_FACTOR_DRIFT = 1.1
+
+
+def with_indicators(X: Any, n_categories: Array) -> Any:
+    """Replace each column of categories by indicators. They are NaN unless it names one."""
+    if not n_categories.any():
+        return X
+    widths = np.maximum(n_categories, 1)
+    wide = np.repeat(dense_rows(X, slice(None)).astype(float_type(X.dtype)), widths, axis=1)
+    for stop, count in zip(widths.cumsum(), n_categories, strict=True):
+        block = wide[:, stop - count : stop]
+        block[:] = np.where(block >= 0, block == np.arange(count), np.nan)
+    return wide
+
+
+def known_moments(chunk: Chunk) -> ClassMoments:
+    """Return the moments of the values that are not missing, as those of one class."""
+    if not is_sparse(chunk.X):
+        weights = chunk.weights if len(chunk.weights) else None
+        return class_moments(chunk.X, None, weights, skip_missing=True)
+    weight, *columns = column_moments(chunk.X, chunk.weights)
+    width = chunk.X.shape[1]
+    parts = (np.full(width, float(weight)), *columns)
+    return ClassMoments(
+        np.array([weight], FLOAT64), *np.array(parts)[:, None], np.empty((0, width, width))
+    )
+
+
+class Scaling(NamedTuple):
+    """What is done to the columns of a table: (indicators - centre) * factor."""
+
+    n_categories: Array  # (n_features,): 0 for a column of numbers
+    centre: Array  # (n_columns,)
+    factor: Array  # (n_columns,)
+
+    @classmethod
+    def of(
+        cls,
+        moments: ClassMoments,
+        n_categories: Array,
+        weights: Array,
+        standardize: bool,
+        metric: str,
+    ) -> "Scaling":
+        """Return the scaling under which each feature counts in a distance by its weight.
+
+        The indicators of a feature are standardised together, to a total variance of 1.
+        """
+        moments.check_squares()
+        feature = np.repeat(np.arange(len(weights)), np.maximum(n_categories, 1))
+        mean, spread = moments.mean[0], np.sqrt(np.bincount(feature, moments.variance[0]))
+        divisor = np.where(spread > 0, spread, 1)
+        factor = weights if metric == "manhattan" else np.sqrt(weights)
+        factor = factor / divisor if standardize else factor
+        total = np.hypot.reduce(factor * spread) or 1
+        if metric == "cosine" and standardize:
+            # A usual row then has a prototype's length, which so comes back at a usual size.
+            factor, total = factor / total, 1
+        factor = np.where(weights > 0, factor, UNHEEDED_SPREAD * total / divisor)
+        far = (np.abs(mean) > MAX_UNCENTRED_DEVIATIONS * spread[feature]) & (
+            n_categories[feature] == 0
+        )
+        centred = (standardize | (weights[feature] == 0)) if metric == "cosine" else far
+        return cls(n_categories, np.where(centred, mean, 0), factor[feature])
+
+    def rows(self, X: Any) -> Any:
+        """Return checked rows in the map's scale."""
+        return self.apply(with_indicators(X, self.n_categories))
+
+    @np.errstate(over="ignore")
+    def apply(self, X: Any) -> Any:
+        """Shift and multiply rows that have their indicators. Sparse ones stay sparse."""
+        dtype = float_type(X.dtype)
+        if is_sparse(X):
+            X = (X - type(X)(np.ones((X.shape[0], 1))) @ type(X)(self.centre[None])).tocsr()
+            X.sort_indices()
+            data = (X.data * self.factor[X.indices]).astype(dtype)
+            return type(X)((data, X.indices, X.indptr), X.shape)
+        out = np.empty(X.shape, dtype)
+        if self.centre.any():
+            X = np.subtract(X, self.centre, out=out, casting="unsafe")
+        return float_block(np.multiply(X, self.factor, out=out, casting="unsafe"))
+
+    def undo(self, points: Array) -> Array:
+        """Return points of the map in the user's units: as float64, if that keeps more digits."""
+        dtype = FLOAT64 if self.centre.any() else points.dtype
+        return np.asarray(points / self.factor + self.centre, dtype)
+
+    def is_near(self, other: "Scaling") -> bool:
+        """Tell whether a map may go on with this scaling, where the other is the right one."""
+        if not np.array_equal(self.n_categories, other.n_categories):
+            return False
+        drift = np.abs(np.log(self.factor / other.factor)).max()
+        return bool(
+            drift < np.log(MAX_FACTOR_DRIFT) and np.array_equal(self.centre == 0, other.centre == 0)
+        )
+
+
+def widened(values: Array, before: Array, after: Array, fill: Any = None) -> Array:
+    """Give values room for more categories. The new ones are 0, or NaN beside NaN; or `fill`."""
+    stops = np.maximum(before, 1).cumsum().repeat(after - before)
+    return np.insert(
+        values, stops, values[..., stops - 1] * 0 if fill is None else fill[..., stops - 1], axis=-1
+    )
+
+
+def widened_moments(moments: ClassMoments, before: Array, after: Array) -> ClassMoments:
+    """Return the moments with room for more categories, which no row so far has had."""
+    present, zeros = moments.present, np.zeros_like(moments.mean)
+    parts = [
+        widened(part, before, after, present if part is present else zeros) for part in moments[1:6]
+    ]
+    return ClassMoments(moments.weight, *parts, np.empty((0, *[parts[0].shape[1]] * 2)))
+
+
+def with_labels(n_classes: int, size: float, metric: str, X: Any, y: Array) -> Any:
+    """Append an indicator of this size for each class. An empty row stays empty."""
+    from scipy import sparse
+
+    dtype, is_empty = float_type(X.dtype), empty_rows(X, metric)
+    # A cosine map shortens the whole row, so a long row gets a long label.
+    lengths = 1 / np.where(is_empty, np.inf, direction_scales(X)) if metric == "cosine" else 1
+    values = (np.ones(len(y)) * size * lengths).astype(dtype)
+    labels = sparse.csr_array((values, y, np.arange(len(y) + 1)), (len(y), n_classes))
+    if is_sparse(X):
+        return sparse.csr_array(sparse.hstack([X, labels], "csr"))
+    both = np.hstack([X, labels.toarray()], dtype=dtype)
+    both[is_empty] = 0 if metric == "cosine" else np.nan
+    return float_block(both)
+
+
+class ConvertedChunks(Chunks):
+    """The chunks of another table, which ``convert(X, y)`` changes as they are read."""
+
+    def __init__(
+        self, source: Chunks, convert: Callable[[Any, Any], Any], width: int, y: Any = None
+    ) -> None:
+        self._source, self._convert, self._y = source, convert, y
+        self.X, self.shape = source.X, (source.shape[0], width)
+
+    def held(self) -> Chunks:
+        """Return the same chunks, converted once and for all if the table is in memory."""
+        if is_mapped(self.X) or not (is_sparse(self.X) or isinstance(self.X, np.ndarray)):
+            return self
+        if not is_sparse(self.X) and self.shape[1] > 2 * self.X.shape[1]:
+            check_cells("rows × categories", self.shape[0] * self.shape[1])
+        return Chunks(*self.take(), self._y)
+
+    def _visitor(self, function: Callable[..., Any], merge: Callable[..., Any]) -> Any:
+        return functools.partial(_visit_parts, self._convert, self.shape[1], function, merge)
+
+    def reduce(
+        self, function: Callable[..., Result], merge: Callable[[Result, Result], Result], *args: Any
+    ) -> Result:
+        """Merge ``function(chunk, *args)`` over the chunks, in order."""
+        return self._source.reduce(self._visitor(function, merge), merge, *args)
+
+    def join(self, function: Callable[..., Array], dtype: Any, *args: Any) -> Any:
+        """Return ``function(chunk, *args)``, a number for each row, for all rows."""
+        return self._source.join(self._visitor(function, np.append), dtype, *args)
+
+    def take(self, rows: Any = slice(None)) -> tuple[Any, Array]:
+        """Return some rows and their weights."""
+        X, weights = self._source.take(rows)
+        return self._convert(X, None if self._y is None else self._y[rows]), weights
+
+    def weights(self) -> Array:
+        """Return all the rows' weights."""
+        return self._source.weights()
+
+
+def _visit_parts(
+    convert: Callable[[Any, Any], Any],
+    width: int,
+    function: Callable[..., Result],
+    merge: Callable[[Result, Result], Result],
+    chunk: Chunk,
+    *args: Any,
+) -> Result:
+    X, weights, y, cache = chunk
+    parts = split_rows(X.shape[0], X.shape[0] if is_sparse(X) else CONVERTED_VALUES // width)
+
+    def visit(rows: slice) -> Result:
+        labels, own = None if y is None else y[rows], cache if len(parts) == 1 else ChunkCache()
+        return function(Chunk(convert(X[rows], labels), weights[rows], labels, own), *args)
+
+    return functools.reduce(merge, map(visit, parts))
