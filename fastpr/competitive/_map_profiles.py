@@ -35,7 +35,7 @@ class Profiles(NamedTuple):
         lines = []
         for cluster, (size, means, scores) in enumerate(zip(*self[1:], strict=True)):
             traits = [
-                f"{_printable(self.columns[column])} {_rounded(means[column])} ({scores[column]:+.1f} sd)"
+                _trait(self.columns[column], means[column], scores[column])
                 for column in np.argsort(-np.abs(scores), kind="stable")[:PRINTED_COLUMNS]
                 if abs(scores[column]) >= MIN_PRINTED_Z_SCORE
             ]
@@ -44,12 +44,9 @@ class Profiles(NamedTuple):
         return "\n".join(lines)
 
 
-def _printable(name: str) -> str:
-    return name if name.isprintable() else repr(name)
-
-
-def _rounded(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+def _trait(name: str, mean: float, z_score: float) -> str:
+    value = f"{mean:,.0f}" if 100 <= abs(mean) < 1e15 else f"{mean:.3g}"
+    return f"{name if name.isprintable() else repr(name)} {value} ({z_score:+.1f} sd)"
 
 
 def cluster_profiles(chunks: Chunks, columns: list[str], sizes: Array) -> Profiles:

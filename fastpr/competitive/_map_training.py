@@ -89,7 +89,6 @@ class MapTraining(TableMap):
     _recent: WinnerSums | None  # the batch rule's sums, for `partial_fit` to fade
     _origin: Array | None  # the point that those sums are about
     _positions: Array
-    _max_last_radius = 1.0
 
     def __init__(
         self,
@@ -219,11 +218,17 @@ class MapTraining(TableMap):
             return ceil_div(ONLINE_STEPS_PER_UNIT * self._grid.n_units, n_rows)
         return BATCH_MAP_EPOCHS
 
+    def _largest_last_radius(self, rows_per_unit: float) -> float:
+        return 1.0
+
     def _schedules(self, n_rows: int) -> tuple[Schedule, Schedule]:
         """Return the rates and the radii of a map of so many rows."""
         first, last = (None, None) if self.radius is None else split_ends("radius", self.radius)
         if last is None:
-            last = min(_last_radius(n_rows, self._grid.n_units), self._max_last_radius)
+            last = min(
+                _last_radius(n_rows, self._grid.n_units),
+                self._largest_last_radius(n_rows / self._grid.n_units),
+            )
             if self.neighborhood != "gaussian":
                 last = LAST_PATCH_RADIUS if last < MAX_SHARP_RADIUS else 1.0
             elif self._is_online():

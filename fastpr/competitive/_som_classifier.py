@@ -56,8 +56,6 @@ class SOMClassifier(Classifier, Map):
     True
     """
 
-    _max_last_radius = 0.5
-
     def __init__(
         self,
         shape: int | tuple[int, ...] | None = None,
@@ -96,6 +94,9 @@ class SOMClassifier(Classifier, Map):
             verbose=verbose,
         )
         self.label_weight = label_weight
+
+    def _largest_last_radius(self, rows_per_unit: float) -> float:
+        return 0.5
 
     @property
     def unit_labels_(self) -> Array:

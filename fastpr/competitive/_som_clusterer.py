@@ -1,29 +1,44 @@
 """A self-organising map whose units are grouped into clusters."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
-from ..backend.competitive import Metric, Neighborhood, cluster_units, usable_rows
-from ..backend.core import Array, check_flag, check_integer
+from ..backend.competitive import (
+    MAX_CLUSTERED_UNITS,
+    Linkage,
+    Metric,
+    Neighborhood,
+    cluster_units,
+    row_winners,
+    usable_rows,
+)
+from ..backend.core import Array, check_choice, check_flag, check_integer
 from ..core._estimator import Seed, atomic
 from ..core._validation import blockwise
 from ._map import Map
 from ._map_profiles import Profiles, cluster_profiles
 from ._map_training import Ends
 
+# Points to interpolate between. Well-filled neighbours would drag a rare population's unit away.
+CLUSTERER_RADIUS_BY_ROWS_PER_UNIT = (14, 15, 100), (1.0, 0.38, 0.2)
+
 
 class SOMClusterer(ClusterMixin, Map):
     """A map whose units are merged into clusters, which their rows then take.
 
-    The other parameters, attributes and measures are those of `SOM`.
+    The other parameters, attributes and measures are those of `SOM`, except that the
+    default radius shrinks to 0.2 where the units have 100 rows each.
 
     Parameters
     ----------
     n_clusters : int or None, default=None
-        The number of clusters. None chooses it.
+        The number of clusters. None stops before the merge that outgrows the last by the most.
+    linkage : {"average", "ward"}, default="average"
+        Merge the clusters whose rows are nearest on average, which keeps rare populations
+        apart; or those that add least to the variance, which gives clusters of more even size.
     connected : bool, default=False
         Keep each cluster in one piece on the grid.
 
@@ -53,6 +68,7 @@ class SOMClusterer(ClusterMixin, Map):
         shape: int | tuple[int, ...] | None = None,
         *,
         n_clusters: int | None = None,
+        linkage: Linkage = "average",
         connected: bool = False,
         topology: Literal["hexagonal", "rectangular"] = "hexagonal",
         toroidal: bool = False,
@@ -87,7 +103,11 @@ class SOMClusterer(ClusterMixin, Map):
             verbose=verbose,
         )
         self.n_clusters = n_clusters
+        self.linkage = linkage
         self.connected = connected
+
+    def _largest_last_radius(self, rows_per_unit: float) -> float:
+        return float(np.interp(rows_per_unit, *CLUSTERER_RADIUS_BY_ROWS_PER_UNIT))
 
     @atomic
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -111,14 +131,30 @@ class SOMClusterer(ClusterMixin, Map):
             None if self.n_clusters is None else check_integer("n_clusters", self.n_clusters, 1)
         )
         connected = check_flag("connected", self.connected)
+        check_choice("linkage", self.linkage, dict.fromkeys(get_args(Linkage)))
         chunks, survey = self._whole_table(X, sample_weight)
-        self._train(chunks, survey, self._start(chunks, survey), verbose=self.verbose)
-        winners, grid = np.asarray(self._winners(chunks)), self._grid
+        fence, grid = self._start(chunks, survey), self._grid
+        if grid.n_units > MAX_CLUSTERED_UNITS:
+            raise ValueError(
+                f"shape={grid.shape} is too large to cluster: the limit is {MAX_CLUSTERED_UNITS:,} units"
+            )
+        if (n_clusters or 1) > grid.n_units:
+            raise ValueError(
+                f"n_clusters={n_clusters} exceeds the units of a map of shape {grid.shape}"
+            )
+        self._train(chunks, survey, fence, verbose=self.verbose)
+        winners, errors, _ = row_winners(chunks, self._units, self._metric, survey.has_missing)
         usable = usable_rows(chunks, self._metric) if survey.n_rows < len(winners) else slice(None)
         weights = survey.weights if len(survey.weights) else None
         self.hits_ = np.bincount(winners[usable], weights, grid.n_units).astype(float)
-        edges = grid.edges() if connected else None
-        self.unit_labels_ = cluster_units(self._units, self.hits_, self._metric, n_clusters, edges)
+        rows, edges = (
+            self.hits_ * (survey.n_counted / survey.weight),
+            grid.edges() if connected else None,
+        )
+        error = float(np.average(errors[usable], weights=weights))
+        self.unit_labels_ = cluster_units(
+            self._units, rows, error, self._metric, self.linkage, n_clusters, edges
+        )
         self.n_clusters_, self.labels_ = (
             int(self.unit_labels_.max()) + 1,
             self.unit_labels_[winners],

@@ -30,7 +30,7 @@ ANGLES = {
 def case(kind, shape=(4, 5), **settings):
     own = {
         fastpr.SOMClassifier: {"label_weight": 9},
-        fastpr.SOMClusterer: {"n_clusters": 9, "connected": True},
+        fastpr.SOMClusterer: {"n_clusters": 9, "linkage": "ward", "connected": True},
     }
     return Case(
         kind(shape, random_state=0, **settings),

@@ -24,7 +24,7 @@ from .online_kmeans_stream import recluster
 from .outliers import outlier_reach
 from .pairwise import distance_matrix, distances
 from .som import Neighborhood, competitive_epoch, online_epoch, shuffled_rows, weighted_rows
-from .som_clusters import cluster_units
+from .som_clusters import MAX_CLUSTERED_UNITS, Linkage, cluster_units
 from .som_impute import imputed
 from .som_rows import (
     WILD_FACTOR,
