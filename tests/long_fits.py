@@ -40,6 +40,7 @@ LONG_FITS = {
     "OnlineKMeans": (fastpr.OnlineKMeans(150, tol=0, max_iter=10**6), table),
     "LVQ": (fastpr.LVQ(50, rule="gmlvq", n_epochs=10**6), table),
     "SOM batch": (fastpr.SOM((50, 50), n_epochs=10**6), table),
+    "SOMClusterer": (fastpr.SOMClusterer((50, 50), n_epochs=10**6, standardize=True), table),
     "SOM online": (fastpr.SOM((50, 50), algorithm="online", n_epochs=10**6), table),
     "FeatureSelector": (fastpr.FeatureSelector(), table),
     "PCA": (fastpr.PCA(), table),

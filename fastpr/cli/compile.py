@@ -72,6 +72,7 @@ def _competitive() -> None:
         fastpr.LVQ(n_epochs=1, rule="gmlvq"),
         fastpr.SOM((5, 5), n_epochs=1, algorithm="online"),
         fastpr.SOMClassifier((5, 5), n_epochs=2),
+        fastpr.SOMClusterer((5, 5), n_epochs=2, standardize=True),
     )
     fastpr.OnlineKMeans(2).partial_fit(np.eye(3))
     for dtype in DTYPES:

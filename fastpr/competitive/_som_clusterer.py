@@ -1,5 +1,6 @@
 """A self-organising map whose units are grouped into clusters."""
 
+import warnings
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -159,6 +160,10 @@ class SOMClusterer(ClusterMixin, Map):
             int(self.unit_labels_.max()) + 1,
             self.unit_labels_[winners],
         )
+        if self.n_clusters_ < (n_clusters or 1):
+            warnings.warn(
+                f"n_clusters={n_clusters}, but only {self.n_clusters_} units win rows", stacklevel=3
+            )
         return self
 
     @blockwise

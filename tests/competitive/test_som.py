@@ -35,7 +35,12 @@ def with_missing(X, share=0.2):
 
 
 @parametrize_with_checks(
-    [SOM(n_epochs=5), SOM((3, 4), algorithm="online", n_epochs=3), SOMClassifier()]
+    [SOM(n_epochs=5), SOM((3, 4), algorithm="online", n_epochs=3), SOMClassifier()],
+    expected_failed_checks=lambda som: (
+        {"check_sample_weight_equivalence_on_dense_data": "it shuffles the rows"}
+        if som.algorithm == "online"
+        else {}
+    ),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd.tiles import GROUP_SIZE, PANEL_REGISTERS
-from .som import Grid, neighbourhood
+from .som import Grid, shares, update_at
 
 
 class MeansWorkspace(NamedTuple):
@@ -49,9 +49,11 @@ def neighbourhood_means(
     for axis in range(len(gathered)):
         for column in range(gathered.shape[1]):
             gathered[axis, column] = positions[sources[min(column, len(sources) - 1)], axis]
-    for unit in range(len(h)):
-        neighbourhood(grid, positions[first + min(unit, len(out) - 1)], radius, 1.0, h[unit])
     like = simd.zeros(sums, PANEL_REGISTERS)
+    for unit in range(len(h)):
+        update = update_at(grid, positions[first + min(unit, len(out) - 1)], radius, 1.0)
+        for source in range(0, h.shape[1], simd.lanes(like)):
+            simd.store(h, (unit, source), shares(grid, update, source, like))
     products = simd.registers(GROUP_SIZE, like)
     for at in range(0, n_features, simd.lanes(like)):
         for group in range(0, len(out), GROUP_SIZE):

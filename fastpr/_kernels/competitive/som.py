@@ -5,15 +5,15 @@ for one row and the search for the next share one pass over them.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
-from ..simd.tiles import PANEL_REGISTERS, add_term
-from ..simd.vector_math import exp, prefetch_row, rows_ahead, scheduled
+from ..simd.tiles import add_term
+from ..simd.vector_math import exp, position_of, prefetch_row, rows_ahead, scheduled
 from .metrics import COSINE, EUCLIDEAN, MANHATTAN, METRIC_TERMS
 
 # The neighbourhood functions.
@@ -23,6 +23,8 @@ GAUSSIAN_H, BUBBLE_H, SQUARE_H = range(3)
 GAUSSIAN_REACH = 6.0
 # Lets a unit at exactly the radius count, although sqrt(3) / 2 is rounded.
 RADIUS_TOLERANCE = 1 + 1e-5
+# A tile is as wide as leaves room for its sums and rates in 16 registers.
+MAP_TILE_REGISTERS = 4
 
 
 class Grid(NamedTuple):
@@ -36,39 +38,52 @@ class Grid(NamedTuple):
 class TiledMap(NamedTuple):
     """A map in training."""
 
-    tiles: Array  # (n_tiles, n_features, lanes): the prototypes
-    padding: Array  # (padded units,): 0 for real units, and infinite for the rest
-    unit_rates: Array  # (padded units,): rate times h, for the last row; zeros at the start
+    tiles: Array  # (n_tiles, n_features, lanes): the prototypes, padded with NaN
+    bands: Array  # (n_tiles, 2): the middle and half the width of a tile along the first axis
+    scores: Array  # (n_tiles, lanes): scratch space
     rows: Array  # (2, padded features): room for the last row and the next
+
+
+class Update(NamedTuple):
+    """What the units take from one row."""
+
+    place: Array  # (n_axes,): its winner's
+    reach: float  # squared
+    falloff: float
+    rate: float
+
+
+@inline
+def update_at(grid: Grid, place: Array, radius: float, rate: float) -> Update:
+    """Return the update that is won at `place`."""
+    reach = GAUSSIAN_REACH * radius if grid.neighborhood == GAUSSIAN_H else radius
+    return Update(place, reach**2 * RADIUS_TOLERANCE, -0.5 / max(radius * radius, 1e-300), rate)
 
 
 @inline
 def _with_axis(grid: Grid, axis: int, unit: int, place: Array, square: Vector) -> Vector:
     """Take one more axis into the squared distances from `place` to some units."""
     shape, positions, period = grid
-    diff = simd.absolute(simd.load(positions, (axis, unit), square) - place[axis])
-    diff = simd.minimum(period[axis] - diff, diff)
+    diff = simd.load(positions, (axis, unit), square) - place[axis]
+    if period[axis] < np.inf:
+        diff = simd.minimum(period[axis] - simd.absolute(diff), simd.absolute(diff))
     return simd.maximum(square, diff * diff) if shape == SQUARE_H else simd.fma(diff, diff, square)
 
 
 @inline
-def neighbourhood(grid: Grid, place: Array, radius: float, factor: float, out: Array) -> None:
-    """Set `out` to `factor` times each unit's share of an update won at `place`."""
-    shape, zero = grid.neighborhood, simd.zeros(np.float64, PANEL_REGISTERS)
-    reach = (GAUSSIAN_REACH * radius if shape == GAUSSIAN_H else radius) ** 2 * RADIUS_TOLERANCE
-    falloff = -0.5 / max(radius * radius, 1e-300)
-    for unit in range(0, len(out), simd.lanes(zero)):
-        # A loop over the usual one or two axes would cost more than they do.
-        square = _with_axis(grid, 0, unit, place, zero)
-        if len(place) > 1:
-            square = _with_axis(grid, 1, unit, place, square)
-        for axis in range(2, len(place)):
-            square = _with_axis(grid, axis, unit, place, square)
-        inside = square <= reach
-        share = simd.splat(factor, zero)
-        if shape == GAUSSIAN_H and simd.count_true(inside):
-            share *= exp(square * falloff)
-        simd.store(out, unit, simd.where(inside, share, 0.0))
+def shares(grid: Grid, update: Update, unit: int, zero: Vector) -> Vector:
+    """Return the rate times h, for as many units from `unit` on as `zero` has float64 lanes."""
+    place = update.place
+    # A loop over the usual one or two axes would cost more than they do.
+    square = _with_axis(grid, 0, unit, place, zero)
+    if len(place) > 1:
+        square = _with_axis(grid, 1, unit, place, square)
+    for axis in range(2, len(place)):
+        square = _with_axis(grid, axis, unit, place, square)
+    inside, share = square <= update.reach, simd.splat(update.rate, zero)
+    if grid.neighborhood == GAUSSIAN_H and simd.count_true(inside):
+        share *= exp(square * update.falloff)
+    return simd.where(inside, share, 0.0)
 
 
 @jit
@@ -94,9 +109,7 @@ def _sweep(
     x_next: Array,
 ) -> Vector:
     """Move a tile toward one row, and return scores that rank it for the next."""
-    term = METRIC_TERMS[metric]
-    # Two sums take turns, so that neither waits for its own last addition.
-    sums = other_sums = squares = simd.zeros(tile, PANEL_REGISTERS)
+    sums = squares = simd.zeros(tile, MAP_TILE_REGISTERS)
     for feature in range(len(tile)):
         w = simd.load(tile, (feature, 0), rate)
         if moves and not (has_missing and math.isnan(x_prev[feature])):
@@ -104,44 +117,60 @@ def _sweep(
             simd.store(tile, (feature, 0), w)
         if has_missing and math.isnan(x_next[feature]):
             continue
-        sums, other_sums = other_sums, add_term(term, w, x_next[feature], sums)
+        sums = add_term(METRIC_TERMS[metric], w, x_next[feature], sums)
         if metric == COSINE:
             squares = simd.fma(w, w, squares)
-    sums += other_sums
+    if metric != COSINE:
+        return sums
+    scores = simd.where(squares == 0, sums, (0 - sums) / simd.sqrt(squares))
+    # A unit that overflows must win, and so be noticed. The padding stays NaN.
+    return simd.where((sums - sums) + (squares - squares) == 0, scores, 0 - (squares + np.inf))
+
+
+@inline
+def _sweep_tile(metric: int, moves: bool, has_missing: bool, operands: Any) -> Vector:
+    """Call a `_sweep` that is compiled for this case."""
+    if has_missing:
+        return _sweep(metric, moves, True, *operands)
+    if metric == EUCLIDEAN:
+        return _sweep(EUCLIDEAN, moves, False, *operands)
     if metric == COSINE:
-        return simd.where(squares == 0, sums, (0 - sums) / simd.sqrt(squares)) + (squares - squares)
-    return sums
+        return _sweep(COSINE, moves, False, *operands)
+    return _sweep(MANHATTAN, moves, False, *operands)
 
 
 @inline
 def _sweep_map(
-    metric: int, has_missing: bool, som: TiledMap, x_prev: Array, x_next: Array, backward: bool
+    metric: int, has_missing: bool, grid: Grid, som: TiledMap, update: Update, step: int
 ) -> tuple[int, float]:
-    """Update every tile. Return the next row's winner and its score.
-
-    The winner is -1 if any score is not finite. The scores take the place of the units' rates.
-    """
-    tiles, padding, unit_rates, _ = som
-    check = zero = simd.zeros(tiles, PANEL_REGISTERS)
-    best = simd.splat(np.inf, zero)
+    """Update the tiles within reach. Return the next row's winner and its score."""
+    tiles, bands, scores, rows = som
+    x_prev, x_next, wide = rows[1 - step % 2], rows[step % 2], simd.zeros(tiles, MAP_TILE_REGISTERS)
+    best_tiles = simd.zeros(tiles, 1)
+    best, reach = simd.splat(np.inf, best_tiles), math.sqrt(update.reach)
     for turn in range(len(tiles)):
-        tile = len(tiles) - 1 - turn if backward else turn
-        unit = tile * simd.lanes(zero)
-        rate = simd.load(unit_rates, unit, zero)
-        if simd.count_true(rate > 0):
-            score = _sweep(metric, True, has_missing, tiles[np.uintp(tile)], rate, x_prev, x_next)
+        # Going to and fro starts each sweep on the tiles that are still in the cache.
+        tile = np.uintp(len(tiles) - 1 - turn if step % 2 else turn)
+        apart = abs(bands[tile, 0] - update.place[0])
+        if step > 0 and min(apart, grid.period[0] - apart) <= reach + bands[tile, 1]:
+            h = shares(grid, update, tile * np.uintp(simd.lanes(wide)), simd.convert(wide, bands))
+            operands = tiles[tile], simd.convert(h, tiles), x_prev, x_next
+            score = _sweep_tile(metric, True, has_missing, operands)
         else:
-            score = _sweep(metric, False, has_missing, tiles[np.uintp(tile)], rate, x_prev, x_next)
-        check = simd.fma(score, 0.0, check)
-        score += simd.load(padding, unit, zero)
-        simd.store(unit_rates, unit, score)
-        best = simd.minimum(score, best)
-    least = simd.smallest(best) + simd.total(check)
-    for unit in range(0, len(unit_rates), simd.lanes(zero)):
-        winners = simd.bits(simd.load(unit_rates, unit, zero) == least)
-        if winners:
-            return unit + simd.lowest_bit(winners), least
-    return -1, least
+            score = _sweep_tile(metric, False, has_missing, (tiles[tile], wide, x_prev, x_next))
+        simd.store(scores, (tile, 0), score)
+        least = simd.splat(np.inf, best)
+        for part in range(MAP_TILE_REGISTERS):
+            least = simd.minimum(simd.load(scores, (tile, part * simd.lanes(best)), best), least)
+        if step % 2:
+            best_tiles = simd.where(least <= best, tile, best_tiles)
+        else:
+            best_tiles = simd.where(least < best, tile, best_tiles)
+        best = simd.minimum(least, best)
+    lowest = simd.smallest(best)
+    first = position_of(lowest, best, best_tiles)
+    lane = simd.lowest_bit(simd.bits(simd.load(scores, (np.uintp(first), 0), wide) == lowest))
+    return first * simd.lanes(wide) + lane, lowest
 
 
 @inline
@@ -174,31 +203,22 @@ def competitive_pass(
     like = simd.zeros(np.float64, 1)
     n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
     n_known = n_known_before = n_features
-    error = 0.0
+    error, update = 0.0, update_at(grid, grid.positions[:, 0], 0.0, 0.0)
     for step in range(len(order) + 1):
         prefetch_row(X, order[min(step + ahead, last)])
-        x_prev, x_next = som.rows[1 - step % 2], som.rows[step % 2]
-        row = order[min(step, last)]
+        row, x_next = order[min(step, last)], som.rows[step % 2]
         for at in range(0, n_features, simd.lanes(like)):
             simd.store(x_next, at, simd.load(X, (row, at), like, n_features - at) * scale)
         if ignore_nan:
             n_known_before, n_known = n_known, 0
             for feature in range(n_features):
                 n_known += not math.isnan(x_next[feature])
-        # Going to and fro starts each sweep on the tiles that are still in the cache.
-        operands = som, x_prev, x_next, step % 2 == 1
-        if min(n_known, n_known_before) < n_features:
-            winner, least = _sweep_map(metric, True, *operands)
-        elif metric == EUCLIDEAN:
-            winner, least = _sweep_map(EUCLIDEAN, False, *operands)
-        elif metric == COSINE:
-            winner, least = _sweep_map(COSINE, False, *operands)
-        else:
-            winner, least = _sweep_map(MANHATTAN, False, *operands)
-        if winner < 0:
+        has_missing = min(n_known, n_known_before) < n_features
+        winner, score = _sweep_map(metric, has_missing, grid, som, update, step)
+        if not math.isfinite(score):
             return np.nan
         if step <= last:
-            error += _distance(metric, least, x_next)
+            error += _distance(metric, score, x_next)
         radius, rate = scheduled(radii, step), scheduled(rates, step)
-        neighbourhood(grid, grid.positions[:, winner], radius, rate, som.unit_rates)
+        update = update_at(grid, grid.positions[:, winner], radius, rate)
     return error

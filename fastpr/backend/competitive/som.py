@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import som as kernels
-from ..._kernels.simd.tiles import PANEL_BYTES
+from ..._kernels.simd.vector_type import REGISTER_BYTES
 from ..core.arrays import check_array
 from ..core.blocks import slice_schedule, split_steps
 from ..core.checks import (
     FLOAT64,
     Array,
+    all_finite,
     as_array,
     check_choice,
     check_finite,
@@ -22,7 +23,7 @@ from ..core.checks import (
     readonly,
     refuse_non_finite,
 )
-from ..core.layout import DOUBLE_LANES, in_groups, padded
+from ..core.layout import DOUBLE_LANES, aligned_empty, in_groups, padded
 from .metrics import METRICS, Metric, check_prototype_count, inverse_power_of_two
 
 Neighborhood = Literal["gaussian", "bubble", "square"]
@@ -136,7 +137,7 @@ def online_epoch(
             np.arange(n_units)[:, None],
             readonly(np.zeros(1)),
         )
-    lanes = PANEL_BYTES // start.itemsize
+    lanes = kernels.MAP_TILE_REGISTERS * REGISTER_BYTES // start.itemsize
     grid = kernels.Grid(shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
         return start.copy(), 0.0
@@ -147,22 +148,24 @@ def online_epoch(
     tiles = in_groups(
         np.multiply(start, scale, dtype=FLOAT64) if scale != 1 else start, start.dtype, lanes
     )
-    padding = padded(np.zeros(n_units), lanes, start.dtype, np.inf)
+    tiles[-1, :, n_units - (len(tiles) - 1) * lanes :] = np.nan
+    along = grid.positions[0].reshape(-1, lanes)
+    low, high = np.fmin.reduce(along, 1), np.fmax.reduce(along, 1)
+    # Lest rounding leave out a unit, a band is a little wider than its tile.
+    bands = np.column_stack([low / 2 + high / 2, (high - low) / 2 + 1e-12 * (abs(low) + abs(high))])
     last_rows = padded(np.zeros((2, n_features)), DOUBLE_LANES, start.dtype)
+    som = kernels.TiledMap(tiles, bands, aligned_empty(along.shape, start.dtype), last_rows)
     error = 0.0
     for steps in split_steps(len(visits), tiles.size):
-        som = kernels.TiledMap(
-            tiles, padding, padded(np.zeros(n_units), lanes, start.dtype), last_rows
-        )
         schedules = slice_schedule(rates, steps), slice_schedule(radii, steps)
         error += kernels.competitive_pass(
             code, rows, visits[steps], scale, *schedules, grid, som, ignore_nan
         )
-        if np.isnan(error):
-            refuse_non_finite(
-                rows, f"X has values too far from the prototypes for {start.dtype} distances"
-            )
     trained = tiles.transpose(0, 2, 1).reshape(-1, n_features)[:n_units]
+    if np.isnan(error) or not all_finite(trained):
+        refuse_non_finite(
+            rows, f"X has values too far from the prototypes for {start.dtype} distances"
+        )
     trained = np.divide(trained, scale, dtype=FLOAT64) if scale != 1 else trained
     return np.ascontiguousarray(trained, start.dtype), error / (1 if metric == "cosine" else scale)
 
