@@ -2,7 +2,6 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.preprocessing import minmax_scale
 

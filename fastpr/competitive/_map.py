@@ -48,17 +48,14 @@ class Map(MapTraining):
         return self._scaled(Chunks(self._rows(X)))
 
     def _total(
-        self,
-        X: Any,
-        sample_weight: ArrayLike | None,
-        summarise: Callable[..., Array],
-        *,
-        runner_up: bool = False,
+        self, chunks: Chunks, summarise: Callable[..., Array], *, runner_up: bool = False
     ) -> Array:
         """Add up what `summarise` makes of each chunk's winners and weights."""
-        chunks = self._chunks(X, sample_weight)
         settings = self._units, self._metric, runner_up, summarise
         return chunks.reduce(_summarise_known, operator.add, *settings)
+
+    def _mean_distance(self, chunks: Chunks) -> float:
+        return _mean(self._total(chunks, _distances))
 
     def _rows(self, X: Any) -> Any:
         return dense_if_cheap(self._validate_X(X, reset=False))
@@ -177,10 +174,8 @@ class Map(MapTraining):
         ndarray in the shape of the map
             The counts, or the sums of the weights.
         """
-        grid = self._fitted_grid()
-        return self._total(X, sample_weight, functools.partial(_hits, grid.n_units)).reshape(
-            grid.shape
-        )
+        grid, chunks = self._fitted_grid(), self._chunks(X, sample_weight)
+        return self._total(chunks, functools.partial(_hits, grid.n_units)).reshape(grid.shape)
 
     def quantization_error(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the mean distance from a row to its winner, over its known features.
@@ -197,7 +192,7 @@ class Map(MapTraining):
         float
             The mean distance, not squared.
         """
-        return _mean(self._total(X, sample_weight, _distances))
+        return self._mean_distance(self._chunks(X, sample_weight))
 
     def topographic_error(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of rows whose two nearest units are not adjacent.
@@ -220,9 +215,8 @@ class Map(MapTraining):
         grid = self._fitted_grid()
         if len(self.prototypes_) < 2:
             raise ValueError("the topographic error needs a map of at least 2 units")
-        return _mean(
-            self._total(X, sample_weight, functools.partial(_rows_apart, grid), runner_up=True)
-        )
+        chunks = self._chunks(X, sample_weight)
+        return _mean(self._total(chunks, functools.partial(_rows_apart, grid), runner_up=True))
 
     def u_matrix(self) -> Array:
         """Return each unit's mean distance from the adjacent ones. Ridges separate clusters.

@@ -86,6 +86,11 @@ def filled_frame(frame: Any, missing: Array, values: Array, categories: Categori
     return _replaced(frame.copy() if is_pandas(frame) else frame, columns)
 
 
+def _lacks_type(column: Any, rows: Array, guesses: Array) -> bool:
+    """Tell whether text is to fill a column of no values, whose type is then an accident."""
+    return len(rows) == len(column) and isinstance(guesses[0], str)
+
+
 def _as_kind(guesses: Array, kind: str) -> Array:
     """Round numbers to what a column of booleans or integers can hold."""
     if guesses.dtype == object or kind not in "biu":
@@ -96,8 +101,10 @@ def _as_kind(guesses: Array, kind: str) -> Array:
 def _filled_pandas(column: Any, rows: Array, guesses: Array) -> Any:
     import pandas as pd
 
+    if _lacks_type(column, rows, guesses) and column.dtype.kind != "O":
+        return guesses
     dtype, kind = column.dtype, column.dtype.kind
-    array = np.array(column) if isinstance(dtype, pd.SparseDtype) else column.array.copy()
+    array: Any = np.array(column) if isinstance(dtype, pd.SparseDtype) else column.array.copy()
     if isinstance(dtype, pd.CategoricalDtype):
         own = dtype.categories
         if guesses.dtype == object:
@@ -111,23 +118,22 @@ def _filled_pandas(column: Any, rows: Array, guesses: Array) -> Any:
         dtype = array.dtype
     elif kind == "O" and pd.api.types.infer_dtype(column) == "boolean":
         kind = "b"
-    array[rows] = _as_kind(guesses, kind)
+    array[rows] = pd.array(_as_kind(guesses, kind), dtype)
     return pd.Series(array, column.index, dtype)
 
 
 def _filled_arrow(column: Any, rows: Array, guesses: Array) -> Any:
     dtype = column.dtype
-    kind = (
-        "b"
-        if dtype == nw.Boolean
-        else "u"
-        if dtype.is_unsigned_integer()
-        else "i"
-        if dtype.is_integer()
-        else "f"
-    )
-    new = nw.new_series("", _as_kind(guesses, kind).tolist(), backend=column.implementation)
-    plain = column.cast(new.dtype) if dtype in (nw.Categorical, nw.Enum, nw.Unknown) else column
-    return plain.scatter(rows.tolist(), new.cast(plain.dtype)).cast(
-        new.dtype if dtype == nw.Unknown else dtype
-    )
+    kinds = {"b": dtype == nw.Boolean, "u": dtype.is_unsigned_integer(), "i": dtype.is_integer()}
+    values = _as_kind(guesses, next(filter(kinds.get, kinds), "f")).tolist()
+    new = nw.new_series(column.name, values, backend=column.implementation)
+    if dtype == nw.Unknown or (_lacks_type(column, rows, guesses) and dtype.is_numeric()):
+        return new
+    coded = dtype in (nw.Categorical, nw.Enum)
+    plain = column.cast(new.dtype) if coded else column
+    filled = plain.scatter(rows.tolist(), new.cast(plain.dtype))
+    if not column.implementation.is_pyarrow():
+        return filled.cast(dtype)
+    # Its types are finer than those of narwhals.
+    native = filled.to_native().dictionary_encode() if coded else filled.to_native()
+    return nw.from_native(native.cast(column.to_native().type), series_only=True).alias(column.name)

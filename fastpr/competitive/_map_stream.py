@@ -21,7 +21,6 @@ from ..backend.competitive import (
     row_winners,
     survey_rows,
     unit_means,
-    usable_rows,
     widened,
 )
 from ..backend.core import Array, Chunks, float_block
@@ -87,17 +86,19 @@ class StreamedMap(Map):
 
         if self._recent is not None:
             means, weights = moved(unit_means(self._recent, self._origin)), self._recent.weights
-            weights = widened(weights, *counts, weights) if weights.shape[1] > 1 else weights
+            weights = widened(weights, *counts, 1) if weights.shape[1] > 1 else weights
             self._recent = WinnerSums(np.nan_to_num(means) * weights, weights)
         if self._summary is not None:
-            clusters = self._summary.clusters
-            means = np.where(clusters.weights[..., None] > 0, moved(clusters.means[0]), 0)
-            costs = clusters.merge_costs * np.mean(
-                np.square(new.factor / widened(old.factor, *counts, old.factor))
+            clusters, used = self._summary.clusters, self._summary.clusters.weights[0] > 0
+            means = np.where(used[:, None], moved(clusters.means[0]), 0)
+            # The costs of merging are squared distances.
+            before, after = (
+                np.nansum(np.diff(points[used], axis=0) ** 2)
+                for points in (clusters.means[0], means)
             )
-            self._summary = self._summary._replace(
-                clusters=clusters._replace(means=means, merge_costs=costs)
-            )
+            costs = clusters.merge_costs * (after / before if before and after else 1)
+            clusters = clusters._replace(means=means[None], merge_costs=costs)
+            self._summary = self._summary._replace(clusters=clusters)
         self._origin = None
 
     def _begin_stream(self, chunks: Chunks, survey: Survey, fence: Array | None) -> None:
@@ -116,10 +117,8 @@ class StreamedMap(Map):
         counts = np.ones(len(means))
         if self._recent is not None and self._recent.weights.any():
             weights = self._recent.weights.max(axis=1)
-            means, weights = (
-                unit_means(self._recent, self._origin)[weights > 0],
-                weights[weights > 0],
-            )
+            means = unit_means(self._recent, self._origin)[weights > 0]
+            weights = weights[weights > 0]
             counts = weights / self._progress.max_weight
         summary = self._with_room(Summary.empty(1, means.shape[1], scatter=False))
         summary = summary.merge(means, weights, np.zeros(len(means), np.intp), counts)
@@ -136,13 +135,10 @@ class StreamedMap(Map):
         rng, metric = np.random.default_rng([self._progress.seed, self.n_iter_]), self._metric
         winners, errors, _ = row_winners(chunks, self._units, metric, survey.has_missing)
         weights, n_counted = np.zeros(len(winners)), survey.n_counted
-        usable = usable_rows(chunks, metric) if survey.n_rows < len(winners) else slice(None)
-        weights[usable] = survey.weights if len(survey.weights) else 1
+        weights[survey.usable] = survey.weights if len(survey.weights) else 1
         # The summary's errors and its number of rows do not follow the scale of the weights.
-        errors, n_rows = (
-            errors * (n_counted / survey.weight),
-            summary.n_rows + np.array([0, n_counted]),
-        )
+        errors = errors * (n_counted / survey.weight)
+        n_rows = summary.n_rows + np.array([0, n_counted])
         summary = self._with_room(summary).add(
             chunks, weights, errors, rng, winners=winners, metric=metric
         )

@@ -8,22 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..backend.competitive import (
+    ConvertedChunks,
     EpochSums,
     MapSample,
     Metric,
     Neighborhood,
     Survey,
     WinnerSums,
+    epoch_order,
     known_means,
     neighbourhood_means,
     online_epoch,
-    shuffled_rows,
     survey_rows,
     training_rows,
     unit_means,
     unit_sums,
-    usable_rows,
-    weighted_rows,
 )
 from ..backend.core import (
     Array,
@@ -61,8 +60,6 @@ ONLINE_LAST_RADIUS_SHARE = 0.82
 MAX_SHARP_RADIUS, LAST_PATCH_RADIUS = 0.55, 0.85
 # The values that the online rule copies at a time, where it cannot read X in place.
 GATHERED_VALUES = 2**20
-# Weights that count more rows than this make an online epoch no longer.
-MAX_COUNTED_STEPS = 2**22
 
 # A stream asks for the same one in every call.
 _last_radius = functools.lru_cache(automatic_last_radius)
@@ -218,17 +215,14 @@ class MapTraining(TableMap):
             return ceil_div(ONLINE_STEPS_PER_UNIT * self._grid.n_units, n_rows)
         return BATCH_MAP_EPOCHS
 
-    def _largest_last_radius(self, rows_per_unit: float) -> float:
-        return 1.0
+    def _last_radius(self, n_rows: int) -> float:
+        return _last_radius(n_rows, self._grid.n_units)
 
     def _schedules(self, n_rows: int) -> tuple[Schedule, Schedule]:
         """Return the rates and the radii of a map of so many rows."""
         first, last = (None, None) if self.radius is None else split_ends("radius", self.radius)
         if last is None:
-            last = min(
-                _last_radius(n_rows, self._grid.n_units),
-                self._largest_last_radius(n_rows / self._grid.n_units),
-            )
+            last = self._last_radius(n_rows)
             if self.neighborhood != "gaussian":
                 last = LAST_PATCH_RADIUS if last < MAX_SHARP_RADIUS else 1.0
             elif self._is_online():
@@ -306,15 +300,9 @@ class MapTraining(TableMap):
     ) -> float:
         """Make one pass, and return the mean distance from a row to its winner."""
         (seed, n_epochs, epoch_rows, rows_seen, *_), X = self._progress, chunks.X
-        n_counted, error = survey.n_counted, 0.0
-        if len(survey.weights):
-            n_steps = max(min(n_counted, MAX_COUNTED_STEPS), survey.n_rows)
-            order = weighted_rows(survey.weights, n_steps, seed, self.n_iter_)
-        else:
-            order = shuffled_rows(survey.n_rows, seed, self.n_iter_)
-        if survey.n_rows < len(X):
-            order = usable_rows(chunks, self._metric)[order]
-        in_place = fence is None and self._metric != "cosine" and not is_mapped(X)
+        order, n_counted, error = epoch_order(survey, seed, self.n_iter_), survey.n_counted, 0.0
+        as_stored = not (is_mapped(X) or isinstance(chunks, ConvertedChunks))
+        in_place = as_stored and fence is None and self._metric != "cosine"
         most = chunk_slices(X)[0].stop if in_place else GATHERED_VALUES // chunks.shape[1]
         layout = self._positions, self._grid.period(), self.neighborhood
         for steps in split_rows(len(order), most):

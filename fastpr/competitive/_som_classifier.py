@@ -13,7 +13,6 @@ from ..backend.competitive import (
     Neighborhood,
     Survey,
     survey_rows,
-    usable_rows,
     winner_indices,
     with_labels,
 )
@@ -95,9 +94,6 @@ class SOMClassifier(Classifier, Map):
         )
         self.label_weight = label_weight
 
-    def _largest_last_radius(self, rows_per_unit: float) -> float:
-        return 0.5
-
     @property
     def unit_labels_(self) -> Array:
         """Each unit's most frequent label, which follows from `unit_shares_`."""
@@ -126,41 +122,37 @@ class SOMClassifier(Classifier, Map):
         label_weight = check_number("label_weight", self.label_weight, 0)
         chunks, survey = self._whole_table(X, sample_weight)
         self.classes_, labels = encode_labels(y, chunks.shape[0])
-        usable = usable_rows(chunks, self._metric) if survey.n_rows < len(labels) else slice(None)
-        weights, n_classes = survey.weights if len(survey.weights) else None, len(self.classes_)
+        n_classes = len(self.classes_)
         if label_weight > 0:
-            shares = np.bincount(labels[usable], weights) / survey.weight
+            shares = survey.weighted_counts(labels, n_classes) / survey.weight
             size = _label_size(chunks, survey, self._metric, shares, label_weight)
             append = functools.partial(with_labels, n_classes, size, self._metric)
             labelled = self._scaled(self._table(X, sample_weight, labels, revisited=True))
-            self._train_with_labels(
-                ConvertedChunks(labelled, append, chunks.shape[1] + n_classes, labels).held()
-            )
+            both = ConvertedChunks(labelled, append, chunks.shape[1] + n_classes, labels)
+            self._train_with_labels(both.held())
         else:
             fence = self._start(chunks, survey)
             check_cells("units × classes", self._grid.n_units * n_classes)
             self._train(chunks, survey, fence, verbose=self.verbose)
-        units = self._units
-        cells = (np.asarray(self._winners(chunks)) * n_classes + labels)[usable]
-        votes = np.bincount(cells, weights, len(units) * n_classes).reshape(-1, n_classes)
+        units, cells = self._units, np.asarray(self._winners(chunks)) * n_classes + labels
+        votes = survey.weighted_counts(cells, len(units) * n_classes).reshape(-1, n_classes)
         hit = votes.any(axis=1)
         votes[~hit] = votes[hit][winner_indices(units[~hit], units[hit], self._metric)]
         self.unit_shares_ = votes / votes.sum(axis=1, keepdims=True)
         return self
 
+    def _last_radius(self, n_rows: int) -> float:
+        return min(super()._last_radius(n_rows), 0.5)
+
     def _train_with_labels(self, chunks: Chunks) -> None:
         """Train on rows that end in their labels, and then cut those off the prototypes."""
-        scaling, n_classes, survey = (
-            self._scaling,
-            len(self.classes_),
-            survey_rows(chunks, self._metric),
-        )
+        scaling, n_classes = self._scaling, len(self.classes_)
         if scaling is not None:
-            centre, factor = (
-                np.append(scaling.centre, [0] * n_classes),
-                np.append(scaling.factor, [1] * n_classes),
+            self._scaling = scaling._replace(
+                centre=np.pad(scaling.centre, (0, n_classes)),
+                factor=np.pad(scaling.factor, (0, n_classes), constant_values=1),
             )
-            self._scaling = scaling._replace(centre=centre, factor=factor)
+        survey = survey_rows(chunks, self._metric)
         self._train(chunks, survey, self._start(chunks, survey, n_classes), verbose=self.verbose)
         self.prototypes_ = self.prototypes_[:, :-n_classes].copy()
         self._scaling, self._recent, self._origin = scaling, None, None

@@ -13,8 +13,6 @@ from ..backend.competitive import (
     Metric,
     Neighborhood,
     cluster_units,
-    row_winners,
-    usable_rows,
 )
 from ..backend.core import Array, check_choice, check_flag, check_integer
 from ..core._estimator import Seed, atomic
@@ -24,19 +22,19 @@ from ._map_profiles import Profiles, cluster_profiles
 from ._map_training import Ends
 
 # Points to interpolate between. Well-filled neighbours would drag a rare population's unit away.
-CLUSTERER_RADIUS_BY_ROWS_PER_UNIT = (14, 15, 100), (1.0, 0.38, 0.2)
+CLUSTERER_RADIUS_BY_ROWS_PER_UNIT = (50, 150), (0.38, 0.2)
 
 
 class SOMClusterer(ClusterMixin, Map):
     """A map whose units are merged into clusters, which their rows then take.
 
     The other parameters, attributes and measures are those of `SOM`, except that the
-    default radius shrinks to 0.2 where the units have 100 rows each.
+    default radius shrinks to 0.2 where the units have 150 rows each.
 
     Parameters
     ----------
     n_clusters : int or None, default=None
-        The number of clusters. None stops before the merge that outgrows the last by the most.
+        The number of clusters. None stops where the height of the merges leaps.
     linkage : {"average", "ward"}, default="average"
         Merge the clusters whose rows are nearest on average, which keeps rare populations
         apart; or those that add least to the variance, which gives clusters of more even size.
@@ -107,8 +105,9 @@ class SOMClusterer(ClusterMixin, Map):
         self.linkage = linkage
         self.connected = connected
 
-    def _largest_last_radius(self, rows_per_unit: float) -> float:
-        return float(np.interp(rows_per_unit, *CLUSTERER_RADIUS_BY_ROWS_PER_UNIT))
+    def _last_radius(self, n_rows: int) -> float:
+        most = np.interp(n_rows / self._grid.n_units, *CLUSTERER_RADIUS_BY_ROWS_PER_UNIT, left=1)
+        return min(super()._last_radius(n_rows), float(most))
 
     @atomic
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -137,29 +136,27 @@ class SOMClusterer(ClusterMixin, Map):
         fence, grid = self._start(chunks, survey), self._grid
         if grid.n_units > MAX_CLUSTERED_UNITS:
             raise ValueError(
-                f"shape={grid.shape} is too large to cluster: the limit is {MAX_CLUSTERED_UNITS:,} units"
+                f"shape={grid.shape} is too large to cluster: "
+                f"the limit is {MAX_CLUSTERED_UNITS:,} units"
             )
         if (n_clusters or 1) > grid.n_units:
             raise ValueError(
                 f"n_clusters={n_clusters} exceeds the units of a map of shape {grid.shape}"
             )
         self._train(chunks, survey, fence, verbose=self.verbose)
-        winners, errors, _ = row_winners(chunks, self._units, self._metric, survey.has_missing)
-        usable = usable_rows(chunks, self._metric) if survey.n_rows < len(winners) else slice(None)
-        weights = survey.weights if len(survey.weights) else None
-        self.hits_ = np.bincount(winners[usable], weights, grid.n_units).astype(float)
-        rows, edges = (
+        winners = np.asarray(self._winners(chunks))
+        self.hits_ = survey.weighted_counts(winners, grid.n_units).astype(float)
+        self.unit_labels_ = cluster_units(
+            self._units,
             self.hits_ * (survey.n_counted / survey.weight),
+            self._mean_distance(chunks) if n_clusters is None else 0,
+            self._metric,
+            self.linkage,
+            n_clusters,
             grid.edges() if connected else None,
         )
-        error = float(np.average(errors[usable], weights=weights))
-        self.unit_labels_ = cluster_units(
-            self._units, rows, error, self._metric, self.linkage, n_clusters, edges
-        )
-        self.n_clusters_, self.labels_ = (
-            int(self.unit_labels_.max()) + 1,
-            self.unit_labels_[winners],
-        )
+        self.n_clusters_ = int(self.unit_labels_.max()) + 1
+        self.labels_ = self.unit_labels_[winners]
         if self.n_clusters_ < (n_clusters or 1):
             warnings.warn(
                 f"n_clusters={n_clusters}, but only {self.n_clusters_} units win rows", stacklevel=3

@@ -50,7 +50,7 @@ def test_connected_clusters_are_in_one_piece(linkage, toroidal):
         connected=True,
         toroidal=toroidal,
         init="random",
-        radius=0,
+        radius=0.5,
         random_state=0,
     ).fit(IRIS)
     first, second = som._grid.edges()
@@ -66,6 +66,10 @@ def test_the_number_of_blobs_is_found(linkage, n_blobs):
     X, y = make_blobs(100 * n_blobs, 8, centers=n_blobs, random_state=n_blobs)
     som = SOMClusterer(linkage=linkage, random_state=0).fit(X)
     assert (som.n_clusters_, adjusted_rand_score(som.labels_, y)) == (n_blobs, 1)
+
+
+def test_a_few_kinds_of_rows_are_each_a_cluster():
+    assert SOMClusterer().fit(pd.DataFrame({"kind": list("abc") * 20})).n_clusters_ == 3
 
 
 def test_few_clusters_are_chosen_for_small_tables():

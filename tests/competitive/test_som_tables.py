@@ -207,6 +207,14 @@ def test_impute_returns_other_tables(convert):
     assert list(map(str, filled["town"])) == list(map(str, expected["city"]))
 
 
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("blank", [None, np.nan])
+def test_impute_fills_a_column_that_has_no_type(library, blank):
+    som = small(standardize=True).fit(WHOLE[["income", "city"]])
+    filled = som.impute(library({"income": [30_000], "city": [blank]}))
+    assert str(filled["city"][0]) == "Oslo"
+
+
 def test_impute_keeps_an_xarray():
     rows = xr.DataArray(GAPPY, {"row": np.arange(300) * 2, "column": list("abcde")})
     som = small().fit(rows)

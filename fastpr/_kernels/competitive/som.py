@@ -153,7 +153,7 @@ def _sweep_map(
         tile = np.uintp(len(tiles) - 1 - turn if step % 2 else turn)
         apart = abs(bands[tile, 0] - update.place[0])
         if step > 0 and min(apart, grid.period[0] - apart) <= reach + bands[tile, 1]:
-            h = shares(grid, update, tile * np.uintp(simd.lanes(wide)), simd.convert(wide, bands))
+            h = shares(grid, update, int(tile) * simd.lanes(wide), simd.convert(wide, bands))
             operands = tiles[tile], simd.convert(h, tiles), x_prev, x_next
             score = _sweep_tile(metric, True, has_missing, operands)
         else:

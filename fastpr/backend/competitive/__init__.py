@@ -23,7 +23,7 @@ from .online_kmeans import online_kmeans_epoch, running_means_epoch
 from .online_kmeans_stream import recluster
 from .outliers import outlier_reach
 from .pairwise import distance_matrix, distances
-from .som import Neighborhood, competitive_epoch, online_epoch, shuffled_rows, weighted_rows
+from .som import Neighborhood, competitive_epoch, epoch_order, online_epoch, shuffled_rows
 from .som_clusters import MAX_CLUSTERED_UNITS, Linkage, cluster_units
 from .som_impute import imputed
 from .som_rows import (
@@ -33,7 +33,6 @@ from .som_rows import (
     is_usable,
     survey_rows,
     training_rows,
-    usable_rows,
 )
 from .som_scaling import (
     ConvertedChunks,

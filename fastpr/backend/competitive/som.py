@@ -25,6 +25,7 @@ from ..core.checks import (
 )
 from ..core.layout import DOUBLE_LANES, aligned_empty, in_groups, padded
 from .metrics import METRICS, Metric, check_prototype_count, inverse_power_of_two
+from .som_rows import Survey
 
 Neighborhood = Literal["gaussian", "bubble", "square"]
 NEIGHBORHOODS = {
@@ -35,6 +36,8 @@ NEIGHBORHOODS = {
 
 # Values from 2**-17 to 2**16 have safe float32 squares, and are not rescaled.
 MAX_UNSCALED = 2.0**16
+# Weights that count more rows than this make an epoch no longer.
+MAX_COUNTED_STEPS = 2**22
 
 
 def competitive_epoch(
@@ -178,12 +181,18 @@ def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
     return readonly(order)
 
 
-def weighted_rows(weights: Array, n_steps: int, seed: int, n_passes: int) -> Array:
-    """Return a random order in which each row has its share of the steps, to within one."""
-    ends = weights.cumsum()
-    offset = np.random.default_rng([seed, n_passes, 1]).uniform(0.01, 0.99)
-    visits = np.diff(np.floor(ends * (n_steps / ends[-1]) + offset), prepend=0).astype(np.intp)
-    return np.repeat(np.arange(len(weights)), visits)[shuffled_rows(n_steps, seed, n_passes)]
+def epoch_order(survey: Survey, seed: int, n_passes: int) -> Array:
+    """Return a random order of the usable rows, in which each has its share of the steps."""
+    if len(survey.weights):
+        ends = survey.weights.cumsum()
+        n_steps = max(min(survey.n_counted, MAX_COUNTED_STEPS), survey.n_rows)
+        # Systematic sampling, away from the ends so that counts are met exactly.
+        offset = np.random.default_rng([seed, n_passes, 1]).uniform(0.01, 0.99)
+        visits = np.diff(np.floor(ends * (n_steps / ends[-1]) + offset), prepend=0).astype(np.intp)
+        order = np.repeat(np.arange(len(ends)), visits)[shuffled_rows(n_steps, seed, n_passes)]
+    else:
+        order = shuffled_rows(survey.n_rows, seed, n_passes)
+    return order if isinstance(survey.usable, slice) else survey.usable[order]
 
 
 def _check_grid(

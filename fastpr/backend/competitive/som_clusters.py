@@ -21,6 +21,8 @@ MAX_CLUSTERED_UNITS = 10_000
 MIN_GROUP_ROWS, SMALL_GROUP_POWER = 20, 0.25
 # Merges lower than about so many quantisation errors show the map's grain, and not the data's.
 MERGE_BLUR = 3
+# So few units may each be chosen as a cluster. Of more, only half as many clusters are.
+FEW_CLUSTERED_UNITS = 10
 
 
 def cluster_units(
@@ -35,7 +37,7 @@ def cluster_units(
     """Return each unit's cluster, numbered from the largest down.
 
     `hits` counts the rows, and `error` is their mean distance from their units. A unit without
-    rows follows the nearest that has some. Given the grid's `edges`, only clusters that touch merge.
+    rows follows the nearest that has some. Given `edges`, only clusters that touch are merged.
     """
     won, touching = np.flatnonzero(hits), None
     if edges is None:
@@ -49,7 +51,7 @@ def cluster_units(
     if n_clusters is None:
         error = np.sqrt(error) if linkage == "ward" and metric == "cosine" else error
         blur = MERGE_BLUR * error * (np.sqrt(hits[won].mean()) if linkage == "ward" else 1)
-        n_clusters = _widest_gap(np.hypot(heights, blur))
+        n_clusters = _widest_gap(np.hypot(np.append(0, heights), blur))
     groups = np.arange(len(won))
     for kept, joined in pairs[: max(len(won) - n_clusters, 0)]:
         groups[groups == joined] = kept
@@ -89,7 +91,8 @@ def agglomerate(
         return row if touching is None else np.where(touching[group], row, np.inf)
 
     # No group has a cheaper merge than its bound. That is only checked when its turn comes.
-    bounds, pairs, heights = np.zeros(n_points), [], []
+    bounds, heights = np.zeros(n_points), []
+    pairs: list[tuple[int, int]] = []
     while len(pairs) < n_points - 1:
         row = costs(one := int(bounds.argmin()))
         if row[other := int(row.argmin())] > bounds[one]:
@@ -116,6 +119,6 @@ def _widest_gap(heights: Array) -> int:
 
     The last merges leap by chance alone, so a leap at k clusters counts log k times.
     """
-    last = np.maximum.accumulate(heights)[::-1][: max((len(heights) + 1) // 2, 2)]
+    last = np.maximum.accumulate(heights)[::-1][: max(len(heights) // 2, FEW_CLUSTERED_UNITS)]
     leaps = -np.diff(np.log(last + np.finfo(float).tiny))
     return 2 + int(np.argmax(leaps * np.log(2 + np.arange(len(leaps))))) if len(leaps) else 2

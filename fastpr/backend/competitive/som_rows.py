@@ -32,7 +32,8 @@ class Survey(NamedTuple):
     has_missing: bool
     size: float  # the largest magnitude
     n_rows: int  # those that are not empty, and have some weight
-    weights: Array = UNWEIGHTED  # of those rows
+    usable: Any = slice(None)  # an index of those rows
+    weights: Array = UNWEIGHTED  # theirs
 
     @property
     def n_counted(self) -> int:
@@ -46,6 +47,12 @@ class Survey(NamedTuple):
     def weight(self) -> float:
         """The total weight."""
         return float(self.weights.sum()) if len(self.weights) else self.n_rows
+
+    def weighted_counts(self, labels: Array, n_labels: int) -> Array:
+        """Return the weight of each label's usable rows, given the labels of all rows."""
+        return np.bincount(
+            labels[self.usable], self.weights if len(self.weights) else None, n_labels
+        )
 
     def merge(self, other: "Survey") -> "Survey":
         """Return the survey of both chunks."""
@@ -62,12 +69,15 @@ def survey_rows(chunks: Chunks, metric: str) -> Survey:
     if math.isinf(survey.size):
         raise ValueError("X contains infinity")
     check_size(survey.size)
-    if len(weights := chunks.weights()) == 0:
-        return survey
-    if not MIN_SCALE < weights.max() < MAX_SCALE:
+    weights = chunks.weights()
+    if len(weights) and not MIN_SCALE < weights.max() < MAX_SCALE:
         raise ValueError("sample_weight is too large or too small to add up in float64")
-    weights = weights[usable_rows(chunks, metric) if survey.n_rows < len(weights) else weights > 0]
-    return survey._replace(n_rows=len(weights), weights=weights)
+    if survey.n_rows == chunks.shape[0] and weights.all():
+        return survey._replace(weights=weights) if len(weights) else survey
+    usable = np.flatnonzero(np.asarray(chunks.join(is_usable, bool, metric)))
+    return survey._replace(
+        n_rows=len(usable), usable=usable, weights=weights[usable] if len(weights) else weights
+    )
 
 
 def _survey(chunk: Chunk, metric: str) -> Survey:
@@ -87,11 +97,6 @@ def empty_rows(X: Any, metric: str) -> Array:
     if metric == "cosine":
         return direction_scales(X) == 0
     return np.zeros(X.shape[0], bool) if is_sparse(X) else np.isnan(X).all(axis=1)
-
-
-def usable_rows(chunks: Chunks, metric: str) -> Array:
-    """Return the numbers of the rows that are not empty, and have some weight."""
-    return np.flatnonzero(np.asarray(chunks.join(is_usable, bool, metric)))
 
 
 def is_usable(chunk: Chunk, metric: str) -> Array:

@@ -5,6 +5,7 @@ Every column is then shifted and multiplied.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,8 +13,16 @@ import numpy as np
 
 from ..core.arrays import dense_rows, float_block
 from ..core.blocks import split_rows
-from ..core.checks import FLOAT64, Array, check_cells, float_type, is_sparse
-from ..core.chunks import CONVERTED_VALUES, Chunk, ChunkCache, Chunks, Result, is_mapped
+from ..core.checks import FLOAT64, Array, float_type, is_sparse
+from ..core.chunks import (
+    CHUNK_VALUES,
+    CONVERTED_VALUES,
+    Chunk,
+    ChunkCache,
+    Chunks,
+    Result,
+    is_mapped,
+)
 from ..core.moments import ClassMoments, class_moments, column_moments
 from .som_rows import direction_scales, empty_rows
 
@@ -43,11 +52,12 @@ def known_moments(chunk: Chunk) -> ClassMoments:
         weights = chunk.weights if len(chunk.weights) else None
         return class_moments(chunk.X, None, weights, skip_missing=True)
     weight, *columns = column_moments(chunk.X, chunk.weights)
-    width = chunk.X.shape[1]
-    parts = (np.full(width, float(weight)), *columns)
-    return ClassMoments(
-        np.array([weight], FLOAT64), *np.array(parts)[:, None], np.empty((0, width, width))
-    )
+    return _moments(np.array([np.full(chunk.X.shape[1], weight), *columns])[:, None], weight)
+
+
+def _moments(columns: Any, weight: float) -> ClassMoments:
+    width = columns[0].shape[1]
+    return ClassMoments._make([np.array([weight], FLOAT64), *columns, np.empty((0, width, width))])
 
 
 class Scaling(NamedTuple):
@@ -81,9 +91,8 @@ class Scaling(NamedTuple):
             # A usual row then has a prototype's length, which so comes back at a usual size.
             factor, total = factor / total, 1
         factor = np.where(weights > 0, factor, UNHEEDED_SPREAD * total / divisor)
-        far = (np.abs(mean) > MAX_UNCENTRED_DEVIATIONS * spread[feature]) & (
-            n_categories[feature] == 0
-        )
+        far = np.abs(mean) > MAX_UNCENTRED_DEVIATIONS * spread[feature]
+        far &= n_categories[feature] == 0
         centred = (standardize | (weights[feature] == 0)) if metric == "cosine" else far
         return cls(n_categories, np.where(centred, mean, 0), factor[feature])
 
@@ -114,27 +123,21 @@ class Scaling(NamedTuple):
         """Tell whether a map may go on with this scaling, where the other is the right one."""
         if not np.array_equal(self.n_categories, other.n_categories):
             return False
-        drift = np.abs(np.log(self.factor / other.factor)).max()
-        return bool(
-            drift < np.log(MAX_FACTOR_DRIFT) and np.array_equal(self.centre == 0, other.centre == 0)
-        )
+        drifts = np.abs(np.log(self.factor / other.factor)) > np.log(MAX_FACTOR_DRIFT)
+        return not (drifts | ((self.centre == 0) != (other.centre == 0))).any()
 
 
-def widened(values: Array, before: Array, after: Array, fill: Any = None) -> Array:
-    """Give values room for more categories. The new ones are 0, or NaN beside NaN; or `fill`."""
+def widened(values: Array, before: Array, after: Array, factor: int = 0) -> Array:
+    """Insert columns for new categories: the last of the same feature, times `factor`."""
     stops = np.maximum(before, 1).cumsum().repeat(after - before)
-    return np.insert(
-        values, stops, values[..., stops - 1] * 0 if fill is None else fill[..., stops - 1], axis=-1
-    )
+    return np.insert(values, stops, values[..., stops - 1] * factor, axis=-1)
 
 
 def widened_moments(moments: ClassMoments, before: Array, after: Array) -> ClassMoments:
     """Return the moments with room for more categories, which no row so far has had."""
-    present, zeros = moments.present, np.zeros_like(moments.mean)
-    parts = [
-        widened(part, before, after, present if part is present else zeros) for part in moments[1:6]
-    ]
-    return ClassMoments(moments.weight, *parts, np.empty((0, *[parts[0].shape[1]] * 2)))
+    with np.errstate(invalid="ignore"):  # the extremes of no values are infinite
+        columns = [widened(part, before, after, part is moments.present) for part in moments[1:6]]
+    return _moments([np.where(np.isnan(part), 0, part) for part in columns], moments.weight[0])
 
 
 def with_labels(n_classes: int, size: float, metric: str, X: Any, y: Array) -> Any:
@@ -163,11 +166,14 @@ class ConvertedChunks(Chunks):
         self.X, self.shape = source.X, (source.shape[0], width)
 
     def held(self) -> Chunks:
-        """Return the same chunks, converted once and for all if the table is in memory."""
-        if is_mapped(self.X) or not (is_sparse(self.X) or isinstance(self.X, np.ndarray)):
+        """Return the same chunks, converted once and for all if that takes little more memory."""
+        X = self.X
+        if not is_sparse(X) and (
+            is_mapped(X)
+            or not isinstance(X, np.ndarray)
+            or math.prod(self.shape) > max(2 * X.size, CHUNK_VALUES)
+        ):
             return self
-        if not is_sparse(self.X) and self.shape[1] > 2 * self.X.shape[1]:
-            check_cells("rows × categories", self.shape[0] * self.shape[1])
         return Chunks(*self.take(), self._y)
 
     def _visitor(self, function: Callable[..., Any], merge: Callable[..., Any]) -> Any:

@@ -9,7 +9,7 @@ from ..core.blas import serial_blas
 from ..core.checks import FLOAT32, FLOAT64, Array
 from ..core.chunks import Chunks
 from ..core.moments import ClassMoments
-from .som_rows import Survey, clipped, far_origin, find_fence, training_rows, usable_rows
+from .som_rows import Survey, clipped, far_origin, find_fence, training_rows
 from .som_scaling import known_moments
 
 # A sample of this size shows the data's shape, at a small share of an epoch's cost.
@@ -46,10 +46,9 @@ class MapSample(NamedTuple):
         usual = min(MAX_MAP_SAMPLE_ROWS, MAX_MAP_SAMPLE_VALUES // n_features)
         count = min(n_rows, max(usual, min_rows, MIN_MAP_SAMPLE_ROWS))
         if survey.n_rows < n_rows:
-            usable = usable_rows(chunks, metric)
-            if not len(usable):
+            if survey.n_rows == 0:
                 return cls(np.zeros((1, n_features)), np.zeros(n_features))
-            drawn = rng.choice(usable, min(count, len(usable)), replace=False)
+            drawn = rng.choice(survey.usable, min(count, survey.n_rows), replace=False)
         else:
             drawn = rng.choice(n_rows, count, replace=False)
         rows, fence = chunks.dense(drawn).astype(FLOAT64, copy=False), None
@@ -61,7 +60,7 @@ class MapSample(NamedTuple):
         origin = far_origin(rows)
         about = rows if origin is None else rows - origin
         mean = (
-            np.ma.average(np.ma.masked_invalid(about), 0, weights).filled(np.nan)
+            np.ma.filled(np.ma.average(np.ma.masked_invalid(about), 0, weights), np.nan)
             if survey.has_missing
             else np.average(about, 0, weights)
         )
