@@ -40,7 +40,7 @@ ZOO = {
     "som-online": (fastpr.SOM(4, algorithm="online", init=X[:4], random_state=0), (X,)),
     "som-classifier": (fastpr.SOMClassifier((2, 3), random_state=0), (X, Y)),
     "som-table": (
-        fastpr.SOM((2, 3), standardize=True, feature_weights={("c", "d"): 3}, random_state=0),
+        fastpr.SOM((2, 3), standardize=True, feature_weights=[1, 2, 3, 0, 1, 1], random_state=0),
         (MIXED,),
     ),
     "som-clusterer": (fastpr.SOMClusterer((2, 3), n_clusters=3, random_state=0), (X,)),

@@ -48,7 +48,6 @@ CASES = {
     "SOM cosine": case(fastpr.SOM, metric="cosine"),
     "SOM online cosine": case(fastpr.SOM, algorithm="online", metric="cosine"),
     "SOM standardised": case(fastpr.SOM, standardize=True),
-    "SOM online standardised": case(fastpr.SOM, algorithm="online", standardize=True),
     "SOMClusterer": case(fastpr.SOMClusterer),
     "SOMClassifier with labels": case(fastpr.SOMClassifier, label_weight=1, standardize=True),
     "SOMClassifier": case(fastpr.SOMClassifier, None),

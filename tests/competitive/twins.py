@@ -93,7 +93,9 @@ def compare_unit_sums(ours, theirs, arguments):
     X = values(rng, (size(rng, 200), prototypes.shape[1]), prototypes.dtype)
     X[rng.random(X.shape) < 0.1 * arguments["has_missing"]] = np.nan
     weights = readonly(rng.integers(3, size=len(X)) / 2)
-    compare_each(Chunks(X, weights).reduce(ours, None), theirs(X, weights), arguments)
+    (*sums, error), (*expected, wanted) = Chunks(X, weights).reduce(ours, None), theirs(X, weights)
+    compare_each(sums, expected, arguments)
+    np.testing.assert_allclose(error, wanted, 1e-9, 1e-12)
 
 
 def draw_means(rng, dtype):
