@@ -251,7 +251,7 @@ class Map(MapTraining):
             check_finite("a sparse X", rows.data)
             return rows.copy()
         filled = imputed(rows, self._units, self._metric, self._scaling)
-        if is_frame(X):
+        if not isinstance(X, np.ndarray) and is_frame(X):
             return filled_frame(X, np.isnan(rows), filled, self._categories)
         return X.copy(data=filled) if hasattr(X, "dims") else filled
 

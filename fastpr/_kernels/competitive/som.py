@@ -12,7 +12,7 @@ import numpy as np
 from .. import simd
 from ..compiler.jit import Array, inline, jit
 from ..simd import Vector
-from ..simd.tiles import add_term
+from ..simd.tiles import PANEL_REGISTERS, add_term
 from ..simd.vector_math import exp, position_of, prefetch_row, rows_ahead, scheduled
 from .metrics import COSINE, EUCLIDEAN, MANHATTAN, METRIC_TERMS
 
@@ -23,7 +23,8 @@ GAUSSIAN_H, BUBBLE_H, SQUARE_H = range(3)
 GAUSSIAN_REACH = 6.0
 # Lets a unit at exactly the radius count, although sqrt(3) / 2 is rounded.
 RADIUS_TOLERANCE = 1 + 1e-5
-# A tile is as wide as leaves room for its sums and rates in 16 registers.
+# A tile is as wide as leaves room for its sums and rates in 16 registers. A map that fits
+# into a panel takes no more than that.
 MAP_TILE_REGISTERS = 4
 
 
@@ -109,7 +110,7 @@ def _sweep(
     x_next: Array,
 ) -> Vector:
     """Move a tile toward one row, and return scores that rank it for the next."""
-    sums = squares = simd.zeros(tile, MAP_TILE_REGISTERS)
+    sums = squares = simd.splat(0, rate)
     for feature in range(len(tile)):
         w = simd.load(tile, (feature, 0), rate)
         if moves and not (has_missing and math.isnan(x_prev[feature])):
@@ -141,12 +142,20 @@ def _sweep_tile(metric: int, moves: bool, has_missing: bool, operands: Any) -> V
 
 @inline
 def _sweep_map(
-    metric: int, has_missing: bool, grid: Grid, som: TiledMap, update: Update, step: int
+    metric: int,
+    has_missing: bool,
+    grid: Grid,
+    som: TiledMap,
+    update: Update,
+    step: int,
+    wide: Vector,
 ) -> tuple[int, float]:
-    """Update the tiles within reach. Return the next row's winner and its score."""
+    """Update the tiles within reach. Return the next row's winner and its score.
+
+    `wide` has a tile's lanes.
+    """
     tiles, bands, scores, rows = som
-    x_prev, x_next, wide = rows[1 - step % 2], rows[step % 2], simd.zeros(tiles, MAP_TILE_REGISTERS)
-    best_tiles = simd.zeros(tiles, 1)
+    x_prev, x_next, best_tiles = rows[1 - step % 2], rows[step % 2], simd.zeros(tiles, 1)
     best, reach = simd.splat(np.inf, best_tiles), math.sqrt(update.reach)
     for turn in range(len(tiles)):
         # Going to and fro starts each sweep on the tiles that are still in the cache.
@@ -160,8 +169,8 @@ def _sweep_map(
             score = _sweep_tile(metric, False, has_missing, (tiles[tile], wide, x_prev, x_next))
         simd.store(scores, (tile, 0), score)
         least = simd.splat(np.inf, best)
-        for part in range(MAP_TILE_REGISTERS):
-            least = simd.minimum(simd.load(scores, (tile, part * simd.lanes(best)), best), least)
+        for at in range(0, simd.lanes(wide), simd.lanes(best)):
+            least = simd.minimum(simd.load(scores, (tile, at), best), least)
         if step % 2:
             best_tiles = simd.where(least <= best, tile, best_tiles)
         else:
@@ -201,6 +210,8 @@ def competitive_pass(
     X is (n_rows, n_features) and `order` (n_steps,). `rates` and `radii` are that or (1,).
     """
     like = simd.zeros(np.float64, 1)
+    wide = simd.zeros(som.tiles, MAP_TILE_REGISTERS)
+    narrow = simd.zeros(som.tiles, PANEL_REGISTERS)
     n_features, last, ahead = X.shape[1], len(order) - 1, rows_ahead(X)
     n_known = n_known_before = n_features
     error, update = 0.0, update_at(grid, grid.positions[:, 0], 0.0, 0.0)
@@ -214,7 +225,11 @@ def competitive_pass(
             for feature in range(n_features):
                 n_known += not math.isnan(x_next[feature])
         has_missing = min(n_known, n_known_before) < n_features
-        winner, score = _sweep_map(metric, has_missing, grid, som, update, step)
+        operands = metric, has_missing, grid, som, update, step
+        if som.tiles.shape[2] == simd.lanes(wide):
+            winner, score = _sweep_map(*operands, wide)
+        else:
+            winner, score = _sweep_map(*operands, narrow)
         if not math.isfinite(score):
             return np.nan
         if step <= last:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import som as kernels
+from ..._kernels.simd.tiles import PANEL_BYTES
 from ..._kernels.simd.vector_type import REGISTER_BYTES
 from ..core.arrays import check_array
 from ..core.blocks import slice_schedule, split_steps
@@ -140,7 +141,10 @@ def online_epoch(
             np.arange(n_units)[:, None],
             readonly(np.zeros(1)),
         )
-    lanes = kernels.MAP_TILE_REGISTERS * REGISTER_BYTES // start.itemsize
+    is_small = n_units * start.itemsize <= PANEL_BYTES
+    lanes = (
+        PANEL_BYTES if is_small else kernels.MAP_TILE_REGISTERS * REGISTER_BYTES
+    ) // start.itemsize
     grid = kernels.Grid(shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
         return start.copy(), 0.0
