@@ -41,6 +41,7 @@ LONG_FITS = {
     "LVQ": (fastpr.LVQ(50, rule="gmlvq", n_epochs=10**6), table),
     "LVQ lgmlvq": (fastpr.LVQ(10, rule="lgmlvq", n_epochs=10**6), table),
     "SOM batch": (fastpr.SOM((50, 50), n_epochs=10**6), table),
+    "SOMClusterer": (fastpr.SOMClusterer((50, 50), n_epochs=10**6, standardize=True), table),
     "SOM online": (fastpr.SOM((50, 50), algorithm="online", n_epochs=10**6), table),
     "FeatureSelector": (fastpr.FeatureSelector(), table),
     "PCA": (fastpr.PCA(), table),
