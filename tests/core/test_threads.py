@@ -14,7 +14,7 @@ from fastpr.backend.core.blocks import split_rows
 from fastpr.backend.core.layout import WIDEST_PANEL
 from fastpr.backend.core.threads import map_threads, thread_count
 
-from ..helpers import run_python
+from ..helpers import ROOT, run_python
 
 X = np.random.default_rng(0).random((40_000, 40))
 Y = (X[:, 0] + X[:, 1] * X[:, 2] > 0.7) * 1
@@ -194,3 +194,18 @@ def test_a_threaded_call_while_python_shuts_down():
         late = Late()
     """
     assert run_python(code) == "same"
+
+
+def test_many_callers_never_share_a_helper():
+    def job(first):
+        with fastpr.threads(3):
+            return [map_threads(abs, range(first, first + 4)) for _ in range(100)]
+
+    with ThreadPoolExecutor(8) as callers:
+        found = list(callers.map(job, range(8)))
+    assert found == [[list(range(first, first + 4))] * 100 for first in range(8)]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("fastpr/**/*.pyx")), ids=lambda path: path.name)
+def test_no_cython_module_turns_the_gil_back_on(path):
+    assert "freethreading_compatible=True" in path.read_text(encoding="utf-8")

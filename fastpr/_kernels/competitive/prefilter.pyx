@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-# cython: initializedcheck=False
+# cython: initializedcheck=False, freethreading_compatible=True
 """Prototypes laid out for the float32 prefilter of `nearest`.
 
 This runs before every search, on little data, so it must be quick to call.

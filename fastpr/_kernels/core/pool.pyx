@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: language_level=3, freethreading_compatible=True
 """The helper threads.
 
 Waking a sleeping core costs as much as a short job, so each side polls a little
@@ -17,7 +17,9 @@ from cpython.pythread cimport (
     PyThread_type_lock,
 )
 from cpython.ref cimport Py_INCREF
-from cpython.time cimport PyTime_MonotonicRaw, PyTime_t
+from cpython.time cimport PyTime_PerfCounterRaw, PyTime_t
+
+from collections import deque
 
 cdef extern from "pythread.h":
     enum: PY_LOCK_ACQUIRED
@@ -39,8 +41,9 @@ cdef PyThread_type_lock _new_signal() except NULL:
 
 cdef bint _await(PyThread_type_lock signal, long long microseconds) noexcept nogil:
     """Tell whether the signal came in time. A negative time has no end."""
-    cdef PyTime_t deadline = PyTime_MonotonicRaw() + POLL_NANOSECONDS
-    while PyTime_MonotonicRaw() < deadline:
+    # Not the monotonic clock: on Windows before Python 3.13 that ticks every 15.6 ms.
+    cdef PyTime_t deadline = PyTime_PerfCounterRaw() + POLL_NANOSECONDS
+    while PyTime_PerfCounterRaw() < deadline:
         if PyThread_acquire_lock(signal, NOWAIT_LOCK):
             return True
     return PyThread_acquire_lock_timed(signal, microseconds, 0) == PY_LOCK_ACQUIRED
@@ -101,21 +104,31 @@ cdef void _run_job(void* address) noexcept with gil:
     job()
 
 
-cdef list _idle = []
+# A caller owns the helpers that it pops. That is atomic, with or without the GIL.
+cdef object _idle = deque()
 # Helpers that were still at work when Ctrl-C ended the wait for them.
-cdef list _left_behind = []
+cdef object _left_behind = deque()
+
+
+cdef _Helper _take(helpers):
+    """Return one of the helpers, or None."""
+    try:
+        return helpers.pop()
+    except IndexError:
+        return None
 
 
 def share(job, Py_ssize_t n_helpers):
     """Call `job` here, and meanwhile on as many of `n_helpers` threads as are in time."""
-    cdef list helpers = [], earlier = _left_behind[:]
+    cdef list helpers = []
     cdef _Helper helper
-    del _left_behind[:]
-    for helper in earlier:
-        (_idle if helper.is_free() else _left_behind).append(helper)
+    for _ in range(len(_left_behind)):
+        helper = _take(_left_behind)
+        if helper is not None:
+            (_idle if helper.is_free() else _left_behind).appendleft(helper)
     try:
         for _ in range(n_helpers):
-            helper = _idle.pop() if _idle else _Helper()
+            helper = _take(_idle) or _Helper()
             helpers.append(helper)
             helper.offer(job)
         job()

@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-# cython: initializedcheck=False
+# cython: initializedcheck=False, freethreading_compatible=True
 """Turning rows of (id, count) pairs into sorted rows of a CSR matrix."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t

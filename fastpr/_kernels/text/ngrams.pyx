@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-# cython: initializedcheck=False
+# cython: initializedcheck=False, freethreading_compatible=True
 """Counting n-grams.
 
 A text is cut into *units*, characters or words, which are laid end to end as UTF-8.
