@@ -235,3 +235,10 @@ def test_each_form_of_the_integer_products(features):
     if not set(filter(None, features.split(","))) <= FEATURES:
         pytest.skip(f"this {platform.machine()} CPU cannot run it")
     run_python(PRODUCTS.format(features))
+
+
+@pytest.mark.skipif(platform.machine() not in ("arm64", "aarch64"), reason="names Arm processors")
+@pytest.mark.parametrize(("name", "has_it"), [("neoverse-n1", True), ("cortex-a72", False)])
+def test_the_dot_product_follows_from_the_name_of_an_arm_cpu(name, has_it):
+    code = "from fastpr._kernels.simd.vector_type import FEATURES; print('+dotprod' in FEATURES)"
+    assert run_python(code, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES="+neon") == str(has_it)

@@ -5,14 +5,35 @@ import platform
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, codegen, config, types
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+_IS_ARM = platform.machine().lower() in ("arm64", "aarch64")
+_SQUARED_BYTES = """
+define i32 @squared_length(<16 x i8> %bytes) {
+  %wide = sext <16 x i8> %bytes to <16 x i32>
+  %squares = mul <16 x i32> %wide, %wide
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %squares)
+  ret i32 %sum
+}"""
+
+
+def _has_arm_dot(features: str) -> bool:
+    """LLVM does not list the dot product among a host's features, so see if it emits one."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    name = binding.get_host_cpu_name() if config.CPU_NAME is None else config.CPU_NAME
+    machine = binding.Target.from_default_triple().create_target_machine(name, features)
+    return "sdot" in machine.emit_assembly(binding.parse_assembly(_SQUARED_BYTES))
 
 
 def _target_features() -> frozenset[str]:
     features = config.CPU_FEATURES
-    return frozenset((codegen.get_host_cpu_features() if features is None else features).split(","))
+    if features is None:
+        features = codegen.get_host_cpu_features()
+    implied = ["+dotprod"] if _IS_ARM and _has_arm_dot(features) else []
+    return frozenset(features.split(",") + implied)
 
 
 FEATURES = _target_features()
@@ -24,7 +45,7 @@ def _register_file() -> tuple[int, int]:
         return 64, 32
     if "+avx" in FEATURES:
         return 32, 16
-    return 16, 32 if platform.machine().lower() in ("arm64", "aarch64") else 16
+    return 16, 32 if _IS_ARM else 16
 
 
 REGISTER_BYTES, REGISTER_COUNT = _register_file()
