@@ -147,6 +147,12 @@ def forget_helpers():
     _left_behind.clear()
 
 
+def call_locked(lock, function):
+    """Call a function under a lock. In Python 3.14, Ctrl-C can leave a `with` block's held."""
+    with lock:
+        function()
+
+
 @cython.final
 cdef class Guard:
     """A context that one Ctrl-C cannot leave half entered or half left.
@@ -156,6 +162,7 @@ cdef class Guard:
     """
 
     cdef object acquire, release
+    cdef bint is_entered
 
     def __cinit__(self, acquire, release):
         self.acquire, self.release = acquire, release
@@ -166,8 +173,15 @@ cdef class Guard:
         except BaseException:
             self.release()
             raise
+        self.is_entered = True
+
+    def __del__(self):
+        # Python 3.14 skips `__exit__` if Ctrl-C comes just as `__enter__` returns.
+        if self.is_entered:
+            self.release()
 
     def __exit__(self, kind, error, traceback):
+        self.is_entered = False
         try:
             self.release()
         except BaseException:

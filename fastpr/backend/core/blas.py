@@ -7,7 +7,7 @@ import sys
 import threading
 from typing import Any
 
-from ..._kernels.core.pool import Guard
+from ..._kernels.core.pool import Guard, call_locked
 
 
 class _Shared:
@@ -45,11 +45,9 @@ def _libraries(_with_scipy: bool) -> tuple[list[Any], list[Any]]:
 
 
 def _set(library: Any, n_threads: int) -> None:
-    # threadpoolctl obeys only the first thread that sets OpenBLAS, until that one lets go.
-    let_go = getattr(library, "clear_controlling_thread", lambda force: None)
-    let_go(force=True)
-    library.set_num_threads(n_threads)
-    let_go(force=True)
+    # For OpenBLAS the public method obeys only one thread, and takes a lock that Ctrl-C can
+    # leave held in Python 3.14.
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(n_threads)
 
 
 def _limit(libraries: list[Any], before: dict[Any, int]) -> None:
@@ -73,19 +71,19 @@ def limit_this_thread() -> None:
 def serial_blas() -> contextlib.AbstractContextManager[None]:
     """Hold BLAS to one thread, until the last of any concurrent users leaves."""
     user, own = object(), dict[Any, int]()
+    shared, local = _libraries("scipy.linalg" in sys.modules)
 
     def acquire() -> None:
-        shared, local = _libraries("scipy.linalg" in sys.modules)
         _limit(local, own)
-        with _Shared.lock:
-            _Shared.users.add(user)
-            _limit(shared, _Shared.before)
+        _Shared.users.add(user)
+        _limit(shared, _Shared.before)
 
     def release() -> None:
         _restore(own)
-        with _Shared.lock:
-            _Shared.users.discard(user)
-            if not _Shared.users:
-                _restore(_Shared.before)
+        _Shared.users.discard(user)
+        if not _Shared.users:
+            _restore(_Shared.before)
 
-    return Guard(acquire, release)
+    return Guard(
+        lambda: call_locked(_Shared.lock, acquire), lambda: call_locked(_Shared.lock, release)
+    )
