@@ -225,7 +225,7 @@ def test_indices_in_fitted_state_are_checked(field):
             call([[0.0]])
 
 
-@pytest.mark.parametrize("estimator", [SVC(), LogisticRegression(C=0.1), NaiveBayes()], ids=repr)
+@pytest.mark.parametrize("estimator", [SVC(), LogisticRegression(), NaiveBayes()], ids=repr)
 @pytest.mark.parametrize("weight", [None, 1 / 36])
 def test_a_regularised_member_starts_as_it_would_alone(estimator, weight):
     y = np.repeat(np.arange(4), [12, 10, 8, 6])
