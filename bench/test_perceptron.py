@@ -54,6 +54,18 @@ def races(dtype):
 
 
 test_epochs = as_test(*(race for dtype in DTYPES for race in races(dtype)))
+test_options = as_test(
+    *(
+        Race(
+            f"`Perceptron` {title(name)}, `{option}={value!r}`, 10 epochs",
+            1,
+            partial(table, name),
+            both(**{option: value}, max_iter=10, tol=None),
+        )
+        for name in ("letter", "fashion")
+        for option, value in (("penalty", "l2"), ("penalty", "l1"), ("early_stopping", True))
+    )
+)
 test_defaults = as_test(
     *(
         Race(f"`Perceptron` defaults, {title(name)}", 1, partial(table, name), both())

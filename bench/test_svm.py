@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.metrics import log_loss
 
 import fastpr
 from fastpr.text._svm import fit_svm
@@ -50,6 +51,35 @@ test_svc = as_test(
             ("8k of ", "fashion", 8000, True),
         )
         for dtype in DTYPES
+    )
+)
+
+
+def fit_probabilities(module, data):
+    X, y, X_test, y_test = data
+    model = pytest.importorskip(module).SVC(C=C, gamma="scale", probability=True, random_state=0)
+    return lambda: model.fit(X, y), lambda fitted: describe(y_test, fitted.predict_proba(X_test))
+
+
+def predict_probabilities(module, data):
+    model = fit_probabilities(module, data)[0]()
+    return lambda: model.predict_proba(data[2]), partial(describe, data[3])
+
+
+def describe(y, probabilities):
+    return f"log loss {log_loss(y, probabilities):.3f}"
+
+
+test_probabilities = as_test(
+    *(
+        Race(
+            f"`SVC.{method}` {title(name)}, `probability=True`",
+            2,
+            partial(table, name),
+            {entrant: partial(step, LIBRARIES[entrant]) for entrant in (OURS, "sklearn")},
+        )
+        for name in ("letter", "satellite")
+        for method, step in (("fit", fit_probabilities), ("predict_proba", predict_probabilities))
     )
 )
 

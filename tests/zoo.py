@@ -30,6 +30,7 @@ WIDE = np.where(waves(45, 3000)[0] > 2.3, 1.0, 0)
 ZOO = {
     "perceptron": (fastpr.Perceptron(), (FRAME, NAMES)),
     "perceptron-trace": (fastpr.Perceptron(trace=True, max_iter=1, tol=None), (X[:2], Y[:2])),
+    "perceptron-penalty": (fastpr.Perceptron(penalty="l1", alpha=0.01), (X, Y)),
     "two-layer": (fastpr.TwoLayerPerceptron(), (X, Y)),
     "minimum-distance": (fastpr.MinimumDistanceClassifier(), (X, Y)),
     "kmeans": (fastpr.KMeans(3, random_state=0), (X.astype(np.float32),)),
@@ -53,6 +54,7 @@ ZOO = {
     "svc": (fastpr.SVC(class_weight={0: 2.0}), (X, Y)),
     "svc-linear": (fastpr.SVC(kernel="linear", multiclass="ovr"), (X, Y)),
     "svc-sparse": (fastpr.SVC(), (sparse.csr_array(WIDE * (np.arange(3000) < 90)), Y > 0)),
+    "svc-probability": (fastpr.SVC(probability=True, random_state=0), (X, NAMES)),
     "svc-precomputed": (fastpr.SVC(kernel="precomputed"), (X @ X.T, Y)),
     "linear-svc": (fastpr.LinearSVC(random_state=0), (X, Y)),
     "stm": (fastpr.STM(), (X, Y)),

@@ -55,6 +55,7 @@ def _linear() -> None:
     _exercise(
         fastpr.Perceptron(max_iter=2),
         fastpr.Perceptron(max_iter=2, rule="batch"),
+        fastpr.Perceptron(max_iter=2, penalty="l1"),
         fastpr.TwoLayerPerceptron(max_hidden=2),
         fastpr.MinimumDistanceClassifier(),
     )

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from ..backend.core import Array, linear_scores, split_rows
 from ..core._estimator import Classifier
 from ..core._validation import blockwise, validate_X
+from ._weights import dense_coef
 
 # The intercept of a class that must never win. It is finite, as scores have to be.
 NEVER = -1e300
@@ -60,7 +61,7 @@ class LinearClassifier(Classifier, BaseEstimator):
         return np.concatenate([self._winners(self._scores(rows[block])) for block in blocks])
 
     def _scores(self, rows: Any) -> Array:
-        scores = linear_scores(rows, self.coef_, self.intercept_)
+        scores = linear_scores(rows, dense_coef(self.coef_), self.intercept_)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _winners(self, scores: Array) -> Array:

@@ -15,10 +15,12 @@ class Totals(NamedTuple):
     n_rows: float
     features: UsedFeatures
 
-    def scaling(self, standardize: bool) -> Scaling:
+    def scaling(self, standardize: bool, fit_intercept: bool) -> Scaling:
         """Return the scaling of the features that are used."""
         moments = self.features.select_fields(self.moments)
-        return Scaling.standard(moments) if standardize else Scaling.identity(len(moments.mean))
+        if standardize:
+            return Scaling.standard(moments, fit_intercept)
+        return Scaling.identity(len(moments.mean), fit_intercept)
 
 
 class Batch(NamedTuple):
@@ -45,10 +47,15 @@ def prepare_batch(
     *,
     n_units: int,
     standardize: bool,
+    fit_intercept: bool,
+    has_start: bool,
     rate: float,
     rule: Rule,
 ) -> tuple[Batch, Totals]:
-    """Return checked rows as a batch, and the totals with them."""
+    """Return checked rows as a batch, and the totals with them.
+
+    If it `has_start`, features that are always 0 may have weights too.
+    """
     order = np.flatnonzero(weights) if len(weights) else np.arange(X.shape[0])
     moments = column_moments(X, weights)
     outliers = Outliers.find(X, order, moments) if standardize else Outliers()
@@ -56,7 +63,7 @@ def prepare_batch(
     merged = earlier.moments.merge(moments) if earlier else moments
     n_rows = len(order) - len(outliers.rows) + (earlier.n_rows if earlier else 0.0)
     skip_zeros = standardize and (earlier is None or earlier.features.indices is not None)
-    features = UsedFeatures.find(X, merged, n_units, skip_zeros=skip_zeros)
+    features = UsedFeatures.find(X, merged, n_units, skip_zeros=skip_zeros and not has_start)
     totals = Totals(merged, n_rows, features)
 
     if len(outliers.rows):
@@ -66,6 +73,6 @@ def prepare_batch(
         weights = readonly((weights if len(weights) else np.ones(X.shape[0])) / mean_weight)
         weight, scatter = moments.weight / mean_weight, moments.scatter / mean_weight
         moments = moments._replace(weight=weight, scatter=scatter)
-    scaling = totals.scaling(standardize)
+    scaling = totals.scaling(standardize, fit_intercept)
     trainer = PerceptronTrainer(features.select(X), labels, weights, scaling, rate, rule)
     return Batch(trainer, order, features.select_fields(moments), tame_weights), totals

@@ -1,42 +1,22 @@
 """The perceptron."""
 
-import functools
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core import (
-    FLOAT64,
-    Array,
-    check_choice,
-    check_flag,
-    check_integer,
-    check_number,
-    check_parameters,
-    check_vector,
-    dense_if_cheap,
-)
-from ..backend.linear import (
-    EarlyStopping,
-    PerceptronTrainer,
-    Rule,
-    Scaling,
-    StreamMemory,
-    check_weights,
-)
-from ..core._estimator import Seed, atomic, draw_seed, iterations, validate_weights
-from ..core._labels import encode_labels, known_classes
-from ..core._validation import validate_X
-from ._base import LinearClassifier
-from ._batch import Batch, Totals, prepare_batch
-from ._trace import TraceStep, trace_epoch
+from ..backend.core import Array, check_integer, check_number
+from ..backend.linear import EarlyStopping, Penalty, Plateau, Rule
+from ..core._estimator import Seed, atomic, iterations
+from ..core._labels import known_classes
+from ._passes import BasePerceptron, Training
 
 
-class Perceptron(LinearClassifier):
+class Perceptron(BasePerceptron):
     """Rosenblatt's perceptron, for two classes or many.
 
     With its defaults it separates any data that has a clear margin, whatever its
@@ -45,24 +25,43 @@ class Perceptron(LinearClassifier):
 
     Weights given as `init`, or ``trace=True``, mean the textbook rule:
     `standardize` and `average` do not apply, and float32 input gets float32 weights.
+    A `penalty` means scikit-learn's rule: they do not apply either, and each class
+    is trained against the rest.
 
     Parameters
     ----------
-    learning_rate : float, default=1.0
-        The size of a correction. From a start at zero it only scales the weights.
+    learning_rate, eta0 : float, default=1.0
+        The size of a correction is their product, so set either. From a start at zero,
+        and without a penalty, it only scales the weights.
     rule : {"online", "batch"}, default="online"
         Correct after each row, or once a pass by the sum over its errors.
     init : {"zeros", "bisector"} or array_like, default="zeros"
         "bisector" starts halfway between random rows, one of each class. Given
         weights have the bias last, and a row for each class if there are over two.
+    penalty : {"l2", "l1", "elasticnet"} or None, default=None
+        Shrink the weights at every step. "l1" and "elasticnet" leave some at 0.
+    alpha : float, default=1e-4
+        The strength of the penalty.
+    l1_ratio : float, default=0.15
+        The share of L1 in "elasticnet".
+    fit_intercept : bool, default=True
+        If False, the intercept is 0, and features are scaled but not centred.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies each class's sample weights. "balanced" is inverse to its number of rows.
     max_iter : int, default=1000
         The most passes over the data.
     tol : float or None, default=1e-3
-        A pass makes progress if its error rate is the lowest yet by this much.
-        None stops only at `max_iter` or after a pass without error.
+        A pass makes progress if its error rate, or with a penalty its mean loss, is the
+        lowest yet by this much. None stops only at `max_iter` or once nothing can change.
     n_iter_no_change : int, default=5
-        Stop after this many passes without progress, once the corrections have
-        also proved that the data has no clear margin.
+        Stop after this many passes without progress. Without a penalty or `early_stopping`,
+        the corrections must also have proved that the data has no clear margin.
+    early_stopping : bool, default=False
+        Set some rows aside, and judge progress by the error rate on those. Only `fit` does.
+    validation_fraction : float, default=0.1
+        The share of each class to set aside.
+    warm_start : bool, default=False
+        Let `fit` start from `coef_` and `intercept_`.
     shuffle : bool, default=True
         Visit the rows in a new random order on each pass.
     standardize : bool, default=True
@@ -73,7 +72,9 @@ class Perceptron(LinearClassifier):
     trace : bool, default=False
         Record every step in `trace_`.
     random_state : int, Generator, RandomState or None, default=0
-        Seeds the shuffling and the bisector.
+        Seeds the shuffling, the bisector and the rows set aside.
+    n_jobs : int or None, default=None
+        Accepted for scikit-learn's sake. `fastpr.threads` sets the number of threads.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -86,7 +87,9 @@ class Perceptron(LinearClassifier):
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The biases.
     n_iter_ : int
-        The number of passes made.
+        The number of passes made, by `fit` and each `partial_fit` since.
+    t_ : float
+        One more than the number of rows in those passes.
     converged_ : bool
         Whether the last pass made no error, and the kept weights make none on its rows.
     trace_ : list of named tuples
@@ -105,45 +108,64 @@ class Perceptron(LinearClassifier):
     (True, ['a', 'b'])
     """
 
-    n_features_in_: int
-    n_iter_: int
-    trace_: list[TraceStep]
-    _weights: Array  # the latest, on the scaled features
-    _kept: Array  # those that `coef_` stands for
-    _totals: Totals
-    _memory: StreamMemory | None
-
     def __init__(
         self,
         *,
         learning_rate: float = 1.0,
         rule: Rule = "online",
         init: Literal["zeros", "bisector"] | ArrayLike = "zeros",
+        eta0: float = 1.0,
+        penalty: Penalty | None = None,
+        alpha: float = 1e-4,
+        l1_ratio: float = 0.15,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
         max_iter: int = 1000,
         tol: float | None = 1e-3,
         n_iter_no_change: int = 5,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        warm_start: bool = False,
         shuffle: bool = True,
         standardize: bool = True,
         average: bool = True,
         trace: bool = False,
         random_state: Seed = 0,
+        n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.learning_rate = learning_rate
         self.rule = rule
         self.init = init
+        self.eta0 = eta0
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
         self.max_iter = max_iter
         self.tol = tol
         self.n_iter_no_change = n_iter_no_change
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.warm_start = warm_start
         self.shuffle = shuffle
         self.standardize = standardize
         self.average = average
         self.trace = trace
         self.random_state = random_state
+        self.n_jobs = n_jobs
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        coef_init: ArrayLike | None = None,
+        intercept_init: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Train from the start until a pass makes no error, or progress stops.
 
         Parameters
@@ -152,6 +174,9 @@ class Perceptron(LinearClassifier):
             The rows.
         y : array_like of shape (n_rows,)
             Their labels.
+        coef_init, intercept_init : array_like of the shapes of `coef_` and `intercept_`, optional
+            Where to start, in place of `init`. A `coef_init` that has an entry for each
+            row, and not for each feature, is taken as `sample_weight`.
         sample_weight : array_like of shape (n_rows,), optional
             Multiplies each row's correction. The standardised online rule divides them by
             their mean. A row of weight 0 is left out.
@@ -164,30 +189,44 @@ class Perceptron(LinearClassifier):
         max_iter = check_integer("max_iter", self.max_iter, 1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, 1)
         tol = None if self.tol is None else check_number("tol", self.tol, 0)
-        batch, rng = self._prepare(X, y, sample_weight, None, restart=True)
-        trainer, averages = batch.trainer, self.average and not self._is_textbook()
-        stopping = EarlyStopping(trainer, self._weights, batch.moments, tol or 0, patience)
+        if sample_weight is None and _is_by_row(coef_init, X):
+            coef_init, sample_weight = None, coef_init
+        if self.warm_start and hasattr(self, "coef_"):
+            coef_init = self.coef_ if coef_init is None else coef_init
+            intercept_init = self.intercept_ if intercept_init is None else intercept_init
+        training = self._prepare(
+            X,
+            y,
+            sample_weight,
+            restart=True,
+            validates=self.early_stopping,
+            coef=coef_init,
+            intercept=intercept_init,
+        )
+        trainer, has_ended = training.batch.trainer, self._stopping(training, tol or 0, patience)
+        has_pocket = self.average and not (trainer.online or self._is_plain())
         pocket, min_errors = self._weights, math.inf
         for _ in iterations(max_iter, self.verbose, "Perceptron"):
             before = self._weights
-            errors = self._epoch(batch, rng)
+            errors = self._epoch(training)
             if errors < min_errors:
                 pocket, min_errors = before, errors
-            average = self._kept if averages and trainer.online else None
-            if errors == 0 or (
-                tol is not None and stopping.update(errors, self._weights, average, batch.order)
-            ):
+            kept = pocket if has_pocket else self._kept
+            if errors == 0 and not training.penalized:
+                kept = self._weights
+                break
+            if tol is not None and has_ended(errors, kept):
                 break
         else:
             if tol is not None:
                 message = f"Perceptron reached max_iter={max_iter}; raise it to train longer"
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self.converged_ = errors == 0
-        if self.converged_:
-            self._kept = self._weights
-        elif averages and not trainer.online:
-            self._kept = pocket
+        self._kept, self.t_ = kept, 1.0 + self.n_iter_ * len(trainer.y)
         self._set_coef(trainer.scaling)
+        # A penalty moves the weights even in a pass without error.
+        self.converged_ = errors == 0 and (
+            not training.penalized or self._classifies_all(X, y, training)
+        )
         return self
 
     @atomic
@@ -220,127 +259,60 @@ class Perceptron(LinearClassifier):
             This estimator.
         """
         restart = not hasattr(self, "classes_")
+        if restart and isinstance(self.class_weight, str):
+            raise ValueError("a stream's class_weight must be a dict, as its counts are unknown")
         known = known_classes(self, classes)
-        batch, rng = self._prepare(X, y, sample_weight, known, restart=restart)
+        training = self._prepare(X, y, sample_weight, known, restart=restart)
+        batch = training.batch
         # A memory that lacks some earlier rows would replay the others at their expense.
         past = self._memory
         self._memory = self._remember(batch) if restart or past else None
         if past and self._memory and self._memory.is_sorted():
-            errors = self._replay(batch, past, rng)
+            errors = self._replay(batch, past, training.rng)
         else:
-            errors = self._epoch(batch, rng)
+            errors = self._epoch(training)
         self._set_coef(batch.trainer.scaling)
-        self.converged_ = errors == 0 and not (self.predict(X) != np.ravel(y))[batch.order].any()
+        self.t_ += len(batch.trainer.y)
+        self.converged_ = errors == 0 and self._classifies_all(X, y, training)
         return self
 
-    def _set_coef(self, scaling: Scaling) -> None:
-        coef, self.intercept_ = scaling.unscale(self._kept)
-        self.coef_ = self._totals.features.spread(coef)
+    def _classifies_all(self, X: Any, y: ArrayLike, training: Training) -> bool:
+        return not (self.predict(X) != np.ravel(y))[training.batch.order].any()
 
-    def _is_textbook(self) -> bool:
-        return self.trace or not isinstance(self.init, str)
-
-    def _prepare(
-        self, X: Any, y: ArrayLike, sample_weight: Any, classes: Array | None, *, restart: bool
-    ) -> tuple[Batch, np.random.Generator]:
-        """Check everything, update the scaling, and on a `restart` set the first weights."""
-        for name in ("shuffle", "trace", "average", "standardize"):
-            check_flag(name, getattr(self, name))
-        X = dense_if_cheap(validate_X(self, X, reset=restart, sparse=True, learning=True))
-        self.classes_, labels = encode_labels(y, X.shape[0], classes, at_least=2)
-        earlier = None if restart else self._totals
-        standardize = self.standardize and not self._is_textbook()
-        batch, self._totals = prepare_batch(
-            X,
-            labels,
-            validate_weights(sample_weight, X.shape[0]),
-            earlier,
-            n_units=len(self.classes_) if len(self.classes_) > 2 else 1,
-            standardize=standardize,
-            rate=self.learning_rate,
-            rule=self.rule,
-        )
-        if restart:
-            self.n_iter_, self._weight_seen, self._seed = 0, 0.0, draw_seed(self.random_state)
-            self._memory = None
-            self.__dict__.pop("trace_", None)
-        rng = np.random.default_rng([self._seed, self.n_iter_])
-        if earlier:
-            self._resume(earlier, earlier.scaling(standardize), batch.trainer.scaling)
-        else:
-            start = self._initial_weights(batch.trainer, batch.order, rng)
-            self._weights = self._kept = start.astype(X.dtype if self._is_textbook() else FLOAT64)
-        if self.trace:
-            self.trace_ = list(getattr(self, "trace_", []))
-        return batch, rng
-
-    def _resume(self, earlier: Totals, old_scaling: Scaling, scaling: Scaling) -> None:
-        """Go on from the weights, or from `coef_` and `intercept_` if those were edited."""
-        widen = functools.partial(self._totals.features.widened, fewer=earlier.features)
-        coef, intercept = old_scaling.unscale(self._kept)
-        shown = earlier.features.select(np.asarray(self.coef_))
-        if np.array_equal(coef, shown) and np.array_equal(intercept, self.intercept_):
-            self._weights, self._kept = widen(self._weights), widen(self._kept)
-            return
-        intercept = check_vector("intercept_", self.intercept_, len(coef))
-        shown = check_parameters("coef_", self.coef_, self.n_features_in_)
-        if len(shown) != len(coef):
-            raise ValueError(f"coef_ must have {len(coef)} row(s), not {len(shown)}")
-        edited = scaling.rescale(self._totals.features.select(shown), intercept)
-        self._weights = self._kept = edited.astype(self._kept.dtype)
-
-    def _initial_weights(
-        self, trainer: PerceptronTrainer, rows: Array, rng: np.random.Generator
-    ) -> Array:
-        n_classes, n_features = len(self.classes_), trainer.X.shape[1]
-        shape = (1 if n_classes == 2 else n_classes, n_features + 1)
-        if isinstance(self.init, str):
-            if check_choice("init", self.init, {"zeros": False, "bisector": True}):
-                return trainer.bisector(rows, n_classes, rng)
-            return np.zeros(shape)
-        start, _ = check_weights("init", self.init, n_features)
-        if start.shape != shape:
-            raise ValueError(
-                f"init must have {shape[0]} row(s) for {n_classes} classes, not {len(start)}"
-            )
-        return start
-
-    def _epoch(self, batch: Batch, rng: np.random.Generator) -> float:
-        """Make one pass, update the average, and return the weight of the errors."""
-        trainer, order, weight = batch.trainer, batch.order, batch.moments.weight
-        if self.shuffle and trainer.online:
-            rng.shuffle(order)
-        if self.trace:
-            trace_epoch(self.trace_, trainer, self.classes_, self._weights, order)
-        self._weights, errors, mean = trainer.epoch(self._weights, order)
-        if self.average and not self._is_textbook():
-            # Later steps count for more: in proportion to the weight seen by then.
-            decay = (self._weight_seen / (self._weight_seen + weight)) ** 2
-            self._kept = mean + decay * (self._kept - mean)
-        else:
-            self._kept = self._weights
-        self.n_iter_ += 1
-        self._weight_seen += weight
-        return errors
-
-    def _remember(self, batch: Batch) -> StreamMemory | None:
-        """Return the memory of the stream with this batch, if the settings allow replay."""
+    def _stopping(
+        self, training: Training, tol: float, patience: int
+    ) -> Callable[[float, Array], bool]:
+        """Return a test for the end of training, given a pass's errors and the weights to keep."""
+        batch, _, validation, penalized = training
         trainer = batch.trainer
-        plain = self._is_textbook() or not (self.standardize and self.average and trainer.online)
-        if plain or self._totals.features.indices is not None:
-            return None
-        new = StreamMemory.of(trainer.X, trainer.y, batch.tame_weights, len(self.classes_))
-        return self._memory.merge(new) if self._memory and new else new
+        if not (validation or penalized):
+            stopping = EarlyStopping(trainer, self._weights, batch.moments, tol, patience)
+            averages = self.average and trainer.online and not self._is_plain()
+            return lambda errors, kept: stopping.update(
+                errors, self._weights, kept if averages else None, batch.order
+            )
+        plateaus = [Plateau(tol, patience) for _ in self._weights]
+        if validation:
+            validation = validation._replace(X=self._totals.features.select(validation.X))
 
-    def _replay(self, batch: Batch, past: StreamMemory, rng: np.random.Generator) -> float:
-        """Do as `_epoch`, on the batch mixed with draws from the past."""
-        errors, identity = 0.0, Scaling.identity(self.n_features_in_)
-        for Z, labels, weights, decay in past.passes(
-            *batch.tame_rows(), batch.trainer.scaling, rng
-        ):
-            trainer = PerceptronTrainer(Z, labels, weights, identity, self.learning_rate, "online")
-            self._weights, errors, mean = trainer.epoch(self._weights, rng.permutation(len(Z)))
-            self._kept = mean + decay * (self._kept - mean)
-        self.n_iter_ += 1
-        self._weight_seen += batch.moments.weight
-        return errors
+        def has_ended(_errors: float, kept: Array) -> bool:
+            if validation:
+                values = validation.error_rates(
+                    *trainer.scaling.unscale(kept), jointly=not penalized
+                )
+            if not penalized:
+                return plateaus[0].is_reached(values[0])
+            values = values if validation else penalized.losses
+            penalized.active = [
+                k for k in penalized.active if not plateaus[k].is_reached(values[k])
+            ]
+            return not penalized.active
+
+        return has_ended
+
+
+def _is_by_row(values: Any, X: Any) -> bool:
+    """Tell sample weights, given by position, from coefficients."""
+    if values is None or len(shape := np.shape(X)) != 2:
+        return False
+    return np.shape(values) in ((), shape[:1]) and np.size(values) != shape[1]

@@ -13,6 +13,7 @@ from ..backend.core import Array, check_number, check_vector, readonly
 from ..backend.margin import BinaryProblems, Finish, Progress, vote
 from ..core._estimator import Classifier, validate_weights
 from ..core._labels import encode_labels
+from ..linear._weights import class_weights
 
 
 class ReadOnly:
@@ -91,14 +92,18 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
         first, second = sorted((one, other))
         return first * (2 * len(self.classes_) - first - 3) // 2 + second - 1
 
-    def _problems(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> BinaryProblems:
-        """Record the classes, and return the problems of their machines."""
-        C = check_number("C", self.C, 0, strict=True)
+    def _problems(
+        self, y: ArrayLike, sample_weight: Any, n_rows: int, *, is_hard: bool = False
+    ) -> BinaryProblems:
+        """Record the classes, and return their machines' problems. A hard margin's C is inf."""
+        C = 1.0 if is_hard else check_number("C", self.C, 0, strict=True)
         self.classes_, labels = encode_labels(y, n_rows)
         weights = validate_weights(sample_weight, n_rows)
         weights = weights if len(weights) else np.ones(n_rows)
         self.__dict__["class_count_"] = np.bincount(labels, weights)
-        self.__dict__["class_weight_"] = self._class_weights()
+        self.__dict__["class_weight_"] = class_weights(
+            self.class_weight, self.classes_, self.class_count_
+        )
         with np.errstate(over="ignore"):
             costs = C * weights * self.class_weight_[labels]
         if np.count_nonzero(self.class_count_ * self.class_weight_) < 2:
@@ -107,30 +112,11 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
                 "but got 1 class or none"
             )
         costs = check_vector("C times the weights", costs, n_rows)
+        if is_hard:
+            costs = np.where(costs > 0, np.inf, 0)
         return BinaryProblems(
             labels, len(self.classes_), costs, one_vs_one=self._one_vs_one, base_C=C * weights
         )
-
-    def _class_weights(self) -> Array:
-        counts = self.class_count_
-        if self.class_weight is None:
-            return np.ones(len(counts))
-        if isinstance(self.class_weight, dict):
-            classes = self.classes_.tolist()
-            unweighted = [label for label in classes if label not in self.class_weight]
-            # A fold may lack a class, so an unknown key is a mistake only if a class has no weight.
-            if unweighted and (unknown := self.class_weight.keys() - classes):
-                raise ValueError(
-                    f"class_weight names {list(unknown)[:5]}, which y lacks, not {unweighted[:5]}"
-                )
-            given = [self.class_weight.get(label, 1.0) for label in classes]
-            return check_vector("class_weight", given, len(counts), lowest=0)
-        if not isinstance(self.class_weight, str) or self.class_weight != "balanced":
-            raise ValueError(
-                f"class_weight must be None, 'balanced' or a dict, not {self.class_weight!r}"
-            )
-        present = counts > 0
-        return np.divide(counts[present].mean(), counts, np.zeros(len(counts)), where=present)
 
     def decision_function(self, X: Any) -> Array:
         """Score rows. The highest score is always the class that `predict` gives.

@@ -5,17 +5,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import (
-    Array,
-    check_choice,
-    check_flag,
-    check_number,
-    is_sparse,
-)
+from ..backend.core import Array, check_choice, check_flag, check_number
 from ..backend.margin import (
     Finish,
     Loss,
@@ -28,10 +20,11 @@ from ..backend.margin import (
 )
 from ..core._estimator import Seed, atomic, draw_seed
 from ..core._validation import validate_X
+from ..linear._weights import SparseCoef, dense_coef
 from ._base import MarginClassifier, progress_bar
 
 
-class LinearSVC(MarginClassifier):
+class LinearSVC(SparseCoef, MarginClassifier):
     """A linear support vector classifier for large tables, with scikit-learn's parameters.
 
     It minimises LIBLINEAR's objective: the penalty on the weights and the intercept, plus C
@@ -94,7 +87,6 @@ class LinearSVC(MarginClassifier):
     """
 
     _one_vs_one = False
-    coef_: Any
 
     def __init__(
         self,
@@ -169,30 +161,4 @@ class LinearSVC(MarginClassifier):
 
     def _scores(self, X: Any, finish: Finish) -> Array:
         X = validate_X(self, X, reset=False, sparse=True, convert=False)
-        return linear_decision_values(X, self._dense_coef(), self.intercept_, finish)
-
-    def _dense_coef(self) -> Array:
-        check_is_fitted(self)
-        return self.coef_.toarray(order="F") if is_sparse(self.coef_) else self.coef_
-
-    def sparsify(self) -> Self:
-        """Hold `coef_` as a sparse array, which is smaller if most weights are 0.
-
-        Returns
-        -------
-        LinearSVC
-            This estimator.
-        """
-        self.coef_ = sparse.csr_array(self._dense_coef())
-        return self
-
-    def densify(self) -> Self:
-        """Hold `coef_` as a dense array, as `fit` leaves it. That is quicker to predict with.
-
-        Returns
-        -------
-        LinearSVC
-            This estimator.
-        """
-        self.coef_ = self._dense_coef()
-        return self
+        return linear_decision_values(X, dense_coef(self.coef_), self.intercept_, finish)

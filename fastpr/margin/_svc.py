@@ -1,47 +1,38 @@
 """The support vector classifier."""
 
+import functools
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from ..backend.core import (
-    Array,
-    check_array,
-    check_choice,
-    check_flag,
-    check_integer,
-    float_block,
-    is_sparse,
-    readonly,
-)
-from ..backend.margin import (
-    Finish,
-    Kernel,
-    decision_values,
-    linear_decision_values,
-    train_svc,
-)
+from ..backend.core import REAL, Array, check_choice, check_flag, check_integer, is_sparse, readonly
+from ..backend.margin import Finish, Kernel, decision_values, linear_decision_values, train_svc
 from ..core._estimator import Seed, atomic
 from ..core._validation import validate_X
-from ._base import MarginClassifier, ReadOnly, progress_bar
+from ._base import ReadOnly, progress_bar
+from ._kernel_function import CalledKernel
+from ._probability import ProbabilisticClassifier
 
 IS_ONE_VS_ONE = {"ovo": True, "ovr": False}
 
 
-class SVC(MarginClassifier):
+class SVC(ProbabilisticClassifier):
     """The soft-margin support vector classifier, with scikit-learn's parameters.
 
     Parameters
     ----------
     C : float, default=1.0
-        The cost of a margin error.
+        The cost of a margin error. Infinity gives the hard margin.
     kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
         exp(-gamma |a - b|²), a·b, (gamma a·b + coef0)^degree or tanh(gamma a·b + coef0).
-        A callable takes two matrices of rows and returns their kernel matrix.
+        A callable takes two matrices of rows and returns their kernel matrix. If X is no
+        table of numbers, such as a list of texts, it gets X as it is.
     degree : int, default=3
         The degree of a polynomial kernel.
     gamma : {"scale", "auto"}, float or None, default=None
@@ -65,12 +56,12 @@ class SVC(MarginClassifier):
         "ovo" makes `decision_function` return each machine's own score.
     break_ties : bool, default=False
         Give a tied vote to the class with the widest margins, not to the smallest.
-    probability : False
-        For probabilities, wrap the model in scikit-learn's `CalibratedClassifierCV`.
+    probability : bool, default=False
+        Also fit what `predict_proba` needs, by training five more times.
     shrinking : bool, default=True
         Set aside rows that are far from the margin, once the support vectors outgrow the cache.
-    random_state : int or None, default=None
-        Accepted for scikit-learn's sake. The result never depends on it.
+    random_state : int, Generator, RandomState or None, default=None
+        Draws the folds for the probabilities. Nothing else depends on it.
     verbose : bool, default=False
         Show a progress bar, with the violation that is left.
 
@@ -86,12 +77,15 @@ class SVC(MarginClassifier):
         How many each class has.
     intercept_, objective_, n_iter_ : ndarray of shape (n_machines,)
         Each machine's bias, value of the dual, and number of SMO steps.
-    coef_ : ndarray of shape (n_machines, n_features)
-        The weights, if the kernel is linear.
+    probA_, probB_ : ndarray of shape (n_machines,), or (0,) without `probability`
+        A score f gives a pair's first class the probability 1 / (1 + exp(A f + B)).
+        With two classes, f is minus `decision_function`, as in LIBSVM.
     gamma_ : float
         The value that `gamma` stood for.
     converged_ : bool
-        False if `max_iter` stopped any machine.
+        False if `max_iter` stopped any machine, or an infinite C found no margin.
+    shape_fit_ : tuple of int
+        The shape of X.
     n_features_in_ : int
         The number of features.
     feature_names_in_ : ndarray of str
@@ -105,6 +99,7 @@ class SVC(MarginClassifier):
     ['odd']
     """
 
+    _called_kernel: CalledKernel | None = None
     gamma_, support_, n_support_ = ReadOnly(), ReadOnly(), ReadOnly()
 
     def __init__(
@@ -122,7 +117,7 @@ class SVC(MarginClassifier):
         multiclass: Literal["ovo", "ovr"] = "ovo",
         decision_function_shape: Literal["ovr", "ovo"] = "ovr",
         break_ties: bool = False,
-        probability: Literal[False] = False,
+        probability: bool = False,
         shrinking: bool = True,
         random_state: Seed = None,
         verbose: bool = False,
@@ -166,18 +161,21 @@ class SVC(MarginClassifier):
         self._one_vs_one = check_choice("multiclass", self.multiclass, IS_ONE_VS_ONE)
         check_choice("decision_function_shape", self.decision_function_shape, IS_ONE_VS_ONE)
         check_flag("break_ties", self.break_ties)
-        if check_flag("probability", self.probability):
-            raise ValueError("for probabilities, use CalibratedClassifierCV(SVC(), ensemble=False)")
+        self._wants_probability()
 
-        X = validate_X(self, X, reset=True, sparse=True)
-        problems = self._problems(y, sample_weight, X.shape[0])
-        is_called = callable(self.kernel)
+        for name in ("_coef", "_called_kernel"):
+            self.__dict__.pop(name, None)
+        if callable(self.kernel):
+            called = CalledKernel.of(self, X)
+            rows = called.matrix(called.others)
+        else:
+            called, rows = None, validate_X(self, X, reset=True, sparse=True)
+        is_hard = isinstance(self.C, REAL) and math.inf == self.C
+        problems = self._problems(y, sample_weight, rows.shape[0], is_hard=is_hard)
         with progress_bar(self) as progress:
-            model, coef, self.intercept_, self.objective_, self.n_iter_, converged = train_svc(
-                _call_kernel(self.kernel, X, X) if is_called else X,
-                problems,
-                kernel="precomputed" if is_called else self.kernel,
-                gamma=self.gamma,
+            train = functools.partial(
+                train_svc,
+                kernel="precomputed" if called else self.kernel,
                 coef0=self.coef0,
                 degree=self.degree,
                 tol=self.tol,
@@ -186,18 +184,24 @@ class SVC(MarginClassifier):
                 shrinking=check_flag("shrinking", self.shrinking),
                 progress=progress,
             )
-        self._model = model._replace(vectors=X[model.support]) if is_called else model
+            model, coef, self.intercept_, self.objective_, self.n_iter_, converged = train(
+                rows, problems, gamma=self.gamma
+            )
+            self._fit_sigmoids(rows, problems, functools.partial(train, gamma=model.function.gamma))
         n_support = np.bincount(problems.labels[model.support], minlength=len(self.classes_))
         self.__dict__.update(
             gamma_=model.function.gamma, support_=model.support, n_support_=n_support
         )
-        self.converged_ = bool(converged.all())
-        for name in ("coef_", "_called_kernel"):
-            self.__dict__.pop(name, None)
-        if is_called:
-            self._called_kernel = self.kernel
+        self._model, self._sparse_input = model, is_sparse(rows) and model.kernel != "precomputed"
+        self.shape_fit_, self.converged_ = rows.shape, bool(converged.all())
+        if called:
+            self._keep_kernel(called)
         if coef is not None:
-            self.coef_ = coef
+            self._coef = coef
+        if is_hard and self.converged_:
+            # Where there is no hard margin, rounding may end the search.
+            is_wrong = self._scores(X, self._winners) != problems.labels
+            self.converged_ = not is_wrong[problems.C > 0].any()
         if not self.converged_:
             message = (
                 f"SVC stopped unconverged after {self.n_iter_.max():,} steps; "
@@ -206,18 +210,44 @@ class SVC(MarginClassifier):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    @property
-    def support_vectors_(self) -> Any:
-        """The support vectors, of shape (n_vectors, n_features); none if precomputed."""
-        vectors = self._model.vectors
-        if not is_sparse(vectors):
-            return readonly(vectors)
-        parts = (vectors.data, vectors.indices, vectors.indptr)
-        return type(vectors)(tuple(map(readonly, parts)), vectors.shape)
+    def _keep_kernel(self, called: CalledKernel) -> None:
+        """Keep the function, and of a table only the support vectors."""
+        self.shape_fit_ = getattr(called.others, "shape", self.shape_fit_[:1])
+        if called.is_table:
+            called = called._replace(others=called.others[self.support_])
+            support = np.arange(len(self.support_))
+            self._model = self._model._replace(vectors=called.others, support=support)
+        self._called_kernel = called
+
+    def _shown(self, matrix: Any) -> Any:
+        """Return a part of the model read-only, and sparse if the training rows were."""
+        if not (self._sparse_input or is_sparse(matrix)):
+            return readonly(matrix.T).T if matrix.flags.f_contiguous else readonly(matrix)
+        csr = sparse.csr_array(matrix)
+        return sparse.csr_array(
+            tuple(map(readonly, (csr.data, csr.indices, csr.indptr))), csr.shape
+        )
 
     @property
-    def dual_coef_(self) -> Array:
-        """Each support vector's alpha * y.
+    def fit_status_(self) -> int:
+        """0 if the fit converged, and 1 if not."""
+        return int(not self.converged_)
+
+    @property
+    def coef_(self) -> Any:
+        """A linear kernel's weights, of shape (n_machines, n_features). Sparse if X was."""
+        if "_coef" not in self.__dict__:
+            raise AttributeError("SVC has coef_ only after a fit with the linear kernel")
+        return self._shown(self._coef)
+
+    @property
+    def support_vectors_(self) -> Any:
+        """The support vectors (n_vectors, n_features); none if precomputed. Sparse if X was."""
+        return self._shown(self._model.vectors)
+
+    @property
+    def dual_coef_(self) -> Any:
+        """Each support vector's alpha * y. Sparse if X was.
 
         One against one, it has LIBSVM's layout: a row for each of the other classes.
         One against the rest, it has a row for each machine.
@@ -231,16 +261,17 @@ class SVC(MarginClassifier):
         n_rows = n_classes - 1 if self._one_vs_one else len(self.intercept_)
         coefficients = np.zeros((n_rows, len(self.support_)))
         coefficients[row, vectors] = beta
-        return readonly(coefficients)
+        return self._shown(coefficients)
 
     def _scores(self, X: Any, finish: Finish) -> Array:
-        X = validate_X(self, X, reset=False, sparse=True, convert=False)
+        called = self._called_kernel
+        if called is None or called.is_table:
+            X = validate_X(self, X, reset=False, sparse=True, convert=False)
         model = self._model
         if model.kernel == "linear":
-            return linear_decision_values(X, self.coef_, self.intercept_, finish)
-        if kernel := self.__dict__.get("_called_kernel"):
-            X = _call_kernel(kernel, X if is_sparse(X) else float_block(X), model.vectors)
-            model = model._replace(support=np.arange(X.shape[1]))
+            return linear_decision_values(X, self._coef, self.intercept_, finish)
+        if called:
+            X = called.matrix(X)
         by_sign = finish == self._winners and self._one_vs_one and self._ties_go_by_size
         return decision_values(X, model, self.intercept_, finish, by_sign=by_sign)
 
@@ -272,10 +303,3 @@ class SVC(MarginClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
-
-
-def _call_kernel(kernel: Any, rows: Any, others: Any) -> Any:
-    K = check_array("the kernel's result", kernel(rows, others), sparse=True)
-    if K.shape != (shape := (rows.shape[0], others.shape[0])):
-        raise ValueError(f"the kernel must return the shape {shape}, not {K.shape}")
-    return K

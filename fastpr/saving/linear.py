@@ -19,6 +19,7 @@ from ._forms import (
     listed,
     such_that,
 )
+from ._matrices import COEF, dump_coef, restore_coef
 from .core import (
     CLASSIFIER,
     ITERATIVE,
@@ -56,7 +57,7 @@ HAS_PROTOTYPE = such_that(array("k", kinds="b"), lambda mask, _: mask.any(), "is
 
 def _dump_perceptron(model: Any) -> State:
     moments, n_rows, features = model._totals
-    state: State = {"moments": dump_moments(moments), "n_rows": n_rows}
+    state = dump_coef(model) | {"moments": dump_moments(moments), "n_rows": n_rows}
     if features.indices is not None:
         state["used_features"] = features.indices
     if memory := model._memory:
@@ -68,6 +69,7 @@ def _dump_perceptron(model: Any) -> State:
 
 
 def _restore_perceptron(model: Any, state: State) -> None:
+    restore_coef(model, state)
     features = UsedFeatures(model.n_features_in_, state.get("used_features"))
     model._totals = Totals(restore_moments(state["moments"]), state["n_rows"], features)
     model._memory = None
@@ -80,6 +82,7 @@ def _restore_perceptron(model: Any, state: State) -> None:
 
 def _migrate_perceptron(old: State) -> State:
     state = {name: old[f"_{name}"] for name in ("weights", "moments", "seed", "weight_seen")}
+    state |= {"coef": old["coef_"], "t_": old["_weight_seen"] + 1}
     trace = {"trace": old["trace_"]} if "trace_" in old else {}
     return state | trace | {"kept_weights": old["_kept"], "n_rows": old["_moments"]["weight"]}
 
@@ -92,9 +95,9 @@ def _restore_statistics(model: Any, state: State) -> None:
 LAYOUTS = {
     "Perceptron": Layout(
         CLASSIFIER
-        | LINEAR
+        | COEF
         | ITERATIVE
-        | {"used_features?": USED_FEATURES, "memory?": MEMORY, "n_rows": NUMBER}
+        | {"t_": NUMBER, "used_features?": USED_FEATURES, "memory?": MEMORY, "n_rows": NUMBER}
         | each(WEIGHTS, "weights", "kept_weights")
         | {"moments": MOMENTS, "seed": count(), "weight_seen": NUMBER, "trace?": listed(STEP)},
         private={

@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
-from ..backend.core import check_array, is_sparse
+from ..backend.core import check_array
 from ..backend.margin import SVMModel, check_kernel, shifted
 from ._forms import (
     FLAG,
     NUMBER,
     TEXT,
-    Form,
     count,
     each,
     either,
@@ -21,62 +21,37 @@ from ._forms import (
     listed,
     such_that,
 )
-from .core import CLASSIFIER, ITERATIVE, Layout, State, n_scores
+from ._matrices import (
+    COEF,
+    CSR_NAMES,
+    csr,
+    csr_state,
+    dump_coef,
+    matrix_state,
+    restore_coef,
+    restore_matrix,
+)
+from .core import CLASSIFIER, ITERATIVE, Layout, State
 
-CSR_NAMES = ("data", "indices", "indptr")
 FORMAT_1_KERNELS = {0: "linear", 1: "poly", 2: "rbf", 3: "sigmoid", -1: "precomputed"}
 
 
-def _csr(n_rows: str, n_columns: str, n_stored: str) -> Form:
-    """The arrays of SciPy's CSR format."""
-    indptr = such_that(
-        indices(lambda sizes: sizes[n_rows] + 1, below=None),
-        lambda ends, sizes: (
-            ends[0] == 0 and ends[-1] == sizes[n_stored] and (ends[1:] >= ends[:-1]).all()
-        ),
-        "does not divide its values into rows",
-    )
-    return fields(data=floats(n_stored), indices=indices(n_stored, below=n_columns), indptr=indptr)
-
-
-def _csr_state(matrix: Any) -> State:
-    return {name: getattr(matrix, name) for name in CSR_NAMES}
-
-
-def _matrix_state(matrix: Any) -> Any:
-    return _csr_state(matrix.tocsr()) if is_sparse(matrix) else matrix
-
-
-def _restore_matrix(state: Any, n_rows: int, n_columns: int) -> Any:
-    if not isinstance(state, dict):
-        return state
-    return sparse.csr_array(tuple(state[name] for name in CSR_NAMES), (n_rows, n_columns))
-
-
-def _dump_linear_svc(model: Any) -> State:
-    return {"coef": _matrix_state(model.coef_)}
-
-
-def _restore_linear_svc(model: Any, state: State) -> None:
-    model.coef_ = _restore_matrix(state["coef"], len(state["intercept_"]), state["n_features_in_"])
-
-
 def _dump_svc(svc: Any) -> State:
-    if hasattr(svc, "_called_kernel"):
+    if svc._called_kernel:
         raise TypeError("an SVC that was fitted with a function as its kernel cannot be saved")
     kernel, (_, gamma, coef0, degree), _, vectors, centre, dual_coef, _ = svc._model
     return {
         "kernel": {"name": kernel, "gamma": gamma, "coef0": coef0, "degree": degree},
-        "support_vectors": _matrix_state(vectors),
+        "support_vectors": matrix_state(vectors),
         "centre": centre,
-        "dual_coef": _csr_state(dual_coef),
+        "dual_coef": csr_state(dual_coef),
     }
 
 
 def _restore_svc(svc: Any, state: State) -> None:
     kernel, vectors, support = state["kernel"], state["support_vectors"], state["support_"]
     function = check_kernel(kernel["name"], kernel["gamma"], kernel["coef0"], kernel["degree"])
-    vectors = _restore_matrix(vectors, len(support), state["n_features_in_"])
+    vectors = restore_matrix(vectors, len(support), state["n_features_in_"])
     dual_coef = [state["dual_coef"][name] for name in CSR_NAMES]
     svc._model = SVMModel.of(kernel["name"], function, support, vectors, state["centre"], dual_coef)
 
@@ -90,8 +65,10 @@ def _migrate_svc(old: State) -> State:
     if isinstance(vectors, dict):  # by column, and less the centre
         parts = tuple(vectors[name] for name in CSR_NAMES)
         columns = sparse.csc_array(parts, (len(vectors["squares"]), len(centre)))
-        vectors = _csr_state(shifted(check_array("_vectors", columns, sparse=True), -centre))
-    return {
+        vectors = csr_state(shifted(check_array("_vectors", columns, sparse=True), -centre))
+    return ({"coef": old["coef_"]} if "coef_" in old else {}) | {
+        **dict.fromkeys(("probA_", "probB_"), np.empty(0)),
+        "sparse_input": isinstance(vectors, dict),
         "one_vs_one": old["_paired"],
         "kernel": {
             "name": FORMAT_1_KERNELS[kind],
@@ -119,6 +96,11 @@ MACHINES = CLASSIFIER | {
     "n_iter_": indices("m", below=None),
     "converged_": FLAG,
 }
+SIGMOIDS = such_that(
+    floats("n_sigmoids"),
+    lambda _, sizes: sizes["n_sigmoids"] in (0, sizes["m"]),
+    "does not match the machines",
+)
 SVC_FORMS = MACHINES | {
     "one_vs_one": FLAG,
     "kernel": fields(name=TEXT, gamma=NUMBER, coef0=NUMBER, degree=count()),
@@ -126,11 +108,14 @@ SVC_FORMS = MACHINES | {
     "objective_": floats("m"),
     "support_": indices("p", below=None),
     "n_support_": indices("k", below=None),
-    "dual_coef": _csr("m", "p", "n_coefficients"),
-    "support_vectors": either(floats("p", "d"), floats(0, 0), _csr("p", "d", "n_stored")),
+    "dual_coef": csr("m", "p", "n_coefficients"),
+    "support_vectors": either(floats("p", "d"), floats(0, 0), csr("p", "d", "n_stored")),
     # Rows are scored around this. Dense vectors have one only if float32 is exact enough.
     "centre": either(floats("d"), floats(0)),
-    "coef_?": floats("m", "d"),
+    "coef?": floats("m", "d"),
+    "sparse_input": FLAG,
+    "shape_fit_?": listed(count(), 2),
+    **each(SIGMOIDS, "probA_", "probB_"),
 }
 STM_FORMS = MACHINES | {
     "shape_": listed(count(lowest=1), "order"),
@@ -140,21 +125,17 @@ STM_FORMS = MACHINES | {
     "objective_history_": listed(floats(None), "m"),
 }
 LINEAR_SVC_FORMS = (
-    CLASSIFIER
-    | ITERATIVE
-    | {
-        **each(floats("k"), "class_count_", "class_weight_"),
-        "intercept_": such_that(
-            floats("m"),
-            lambda _, sizes: sizes["m"] == n_scores(sizes),
-            "does not match the classes",
-        ),
-        "coef": either(floats("m", "d"), _csr("m", "d", "n_stored")),
-    }
+    CLASSIFIER | ITERATIVE | COEF | each(floats("k"), "class_count_", "class_weight_")
 )
 
 LAYOUTS = {
-    "LinearSVC": Layout(LINEAR_SVC_FORMS, {}, _dump_linear_svc, _restore_linear_svc),
-    "SVC": Layout(SVC_FORMS, {"one_vs_one": "_one_vs_one"}, _dump_svc, _restore_svc, _migrate_svc),
+    "LinearSVC": Layout(LINEAR_SVC_FORMS, {}, dump_coef, restore_coef),
+    "SVC": Layout(
+        SVC_FORMS,
+        {"one_vs_one": "_one_vs_one", "coef": "_coef", "sparse_input": "_sparse_input"},
+        _dump_svc,
+        _restore_svc,
+        _migrate_svc,
+    ),
     "STM": Layout(STM_FORMS),
 }

@@ -1,6 +1,6 @@
 import fastpr
 
-from ..cases import Case, blobs
+from ..cases import TABLES, Case, blobs
 
 PERCEPTRON = {
     "learning_rate": 0.1,
@@ -13,7 +13,26 @@ PERCEPTRON = {
     "standardize": False,
     "average": False,
     "trace": True,
+    "eta0": 0.1,
+    "penalty": "l2",
+    "alpha": 0.1,
+    "l1_ratio": 0.9,
+    "fit_intercept": False,
+    "class_weight": "balanced",
+    "early_stopping": True,
+    "validation_fraction": 0.5,
+    "warm_start": True,
+    "n_jobs": 2,
 }
+ORIGIN = dict.fromkeys(("constant column", "offset"), "this rule sees where the origin is")
+STREAMS = ("stream", "sorted stream")
+
+
+def perceptron(data=blobs, exempt=None, containers=TABLES, **parameters):
+    model = fastpr.Perceptron(**parameters)
+    return Case(
+        model, data, containers, fit_parameters=PERCEPTRON, reports=("t_",), exempt=exempt or {}
+    )
 
 
 def two_classes(*args, **keywords):
@@ -22,16 +41,28 @@ def two_classes(*args, **keywords):
 
 
 CASES = {
-    "Perceptron": Case(fastpr.Perceptron(), fit_parameters=PERCEPTRON),
-    "Perceptron, two classes": Case(fastpr.Perceptron(), two_classes, fit_parameters=PERCEPTRON),
-    "Perceptron, batch": Case(
-        fastpr.Perceptron(rule="batch", init="bisector", max_iter=30),
-        fit_parameters=PERCEPTRON,
-        exempt={
-            "relative weights": "the batch rule's weights are counts of rows",
-            "stream": "the batch rule makes one step a call, however many rows it has",
-            "sorted stream": "the batch rule makes one step a call, however many rows it has",
+    "Perceptron": perceptron(),
+    "Perceptron, two classes": perceptron(two_classes),
+    "Perceptron, batch": perceptron(
+        rule="batch",
+        init="bisector",
+        max_iter=30,
+        exempt={"relative weights": "the batch rule's weights are counts of rows"}
+        | dict.fromkeys(STREAMS, "the batch rule makes one step a call, however many rows it has"),
+    ),
+    "Perceptron, no intercept": perceptron(fit_intercept=False, exempt=ORIGIN),
+    "Perceptron, early stopping": perceptron(early_stopping=True),
+    "Perceptron, penalty": perceptron(
+        penalty="elasticnet",
+        # Sparse rows have steps of their own, as in scikit-learn.
+        containers={
+            name: form
+            for name, form in TABLES.items()
+            if name not in ("csr", "coo matrix", "pandas sparse")
         },
+        exempt=ORIGIN
+        | {"relative weights": "weights multiply the corrections, but not the penalty"}
+        | dict.fromkeys(STREAMS, "the last weights follow the latest few errors"),
     ),
     "TwoLayerPerceptron": Case(fastpr.TwoLayerPerceptron(), fit_parameters={"max_hidden": 1}),
     "MinimumDistanceClassifier": Case(

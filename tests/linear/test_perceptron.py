@@ -41,7 +41,8 @@ def expected_failures(model):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore:Can't check dok sparse matrix")
 @parametrize_with_checks(
-    [Perceptron(), Perceptron(rule="batch")], expected_failed_checks=expected_failures
+    [Perceptron(), Perceptron(rule="batch"), Perceptron(penalty="l2")],
+    expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

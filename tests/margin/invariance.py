@@ -20,7 +20,11 @@ def svc(*, exempt=COSTS, **parameters):
     fields = {name: parameters.pop(name) for name in parameters.keys() & Case.__annotations__}
     return Case(
         SVC(**parameters),
-        live_parameters={"decision_function_shape": "ovo", "break_ties": True},
+        live_parameters={
+            "decision_function_shape": "ovo",
+            "break_ties": True,
+            "probability": "probability" not in parameters,
+        },
         fit_parameters={
             "C": 9,
             "kernel": "sigmoid",
@@ -32,7 +36,6 @@ def svc(*, exempt=COSTS, **parameters):
             "class_weight": "balanced",
             "max_iter": 2,
             "multiclass": "ovr" if parameters.get("multiclass") != "ovr" else "ovo",
-            "probability": True,
             "shrinking": False,
         },
         reports=("objective_",),
@@ -86,6 +89,8 @@ CASES = {
     "SVC one against the rest": svc(multiclass="ovr"),
     "SVC linear": svc(kernel="linear"),
     "SVC linear large": svc(kernel="linear", data=many_rows(5100)),
+    "SVC probability": svc(probability=True, random_state=0),
+    "SVC hard margin": svc(C=np.inf, exempt={}),
     "SVC poly": svc(kernel="poly", exempt=COSTS | PRODUCTS),
     "SVC function": svc(
         kernel=rbf_kernel,

@@ -127,7 +127,7 @@ def test_a_large_linear_svc_agrees_with_libsvm(monkeypatch, form):
         X, y = words(2)
     ours, theirs = (make(kernel="linear").fit(X, y) for make in (SVC, svm.SVC))
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=2e-2)
-    np.testing.assert_allclose(ours.dual_coef_ @ ours.support_vectors_, ours.coef_, atol=1e-3)
+    assert abs(ours.dual_coef_ @ ours.support_vectors_ - ours.coef_).max() < 1e-3
     assert ours.n_iter_[0] < 200
 
 

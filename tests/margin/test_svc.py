@@ -62,6 +62,7 @@ def expected_failures(model):
         SVC(tol=1e-11, multiclass="ovr"),
         SVC(kernel="linear", tol=1e-11),
         SVC(kernel="precomputed"),
+        SVC(probability=True),
     ],
     expected_failed_checks=expected_failures,
 )
@@ -154,7 +155,7 @@ def test_a_sparse_column_far_from_zero_does_not_cancel(kernel):
 
 def test_malformed_sparse_rows():
     duplicated = sparse.csr_array(([1.0, 2, 5], [0, 0, 0], [0, 2, 3]), (2, 1))
-    assert SVC().fit(duplicated, [0, 1]).support_vectors_.tolist() == [[3], [5]]
+    assert SVC().fit(duplicated, [0, 1]).support_vectors_.data.tolist() == [3, 5]
     duplicated.indices[2] = 7
     with pytest.raises(ValueError, match="malformed"):
         SVC().fit(duplicated, [0, 1])
@@ -169,6 +170,36 @@ def test_precomputed_and_callable_kernels(digits):
         given.predict(np.full((1, len(X)), np.nan))
     called = SVC(kernel=rbf_kernel, tol=1e-8).fit(X, y)
     np.testing.assert_allclose(called.decision_function(X_new), expected, atol=1e-5)
+
+
+def test_a_kernel_of_texts():
+    def shared_letters(texts, others):
+        return [[len(set(text) & set(other)) for other in others] for text in texts]
+
+    texts, y, new = ["tree", "street", "moon", "noon", "tremor"], [0, 0, 1, 1, 0], ["nom", "rest"]
+    ours = SVC().fit(np.eye(5), y).set_params(kernel=shared_letters, tol=1e-9).fit(texts, y)
+    theirs = svm.SVC(kernel=shared_letters, tol=1e-9).fit(texts, y)
+    np.testing.assert_allclose(ours.decision_function(new), theirs.decision_function(new), 1e-6)
+    assert ours.shape_fit_ == theirs.shape_fit_
+    assert not hasattr(ours, "n_features_in_")
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_an_infinite_cost_gives_the_hard_margin(kernel, n_classes):
+    X, y = thin(500)
+    weights = np.arange(500) > 0
+    ours, theirs = (
+        make(kernel=kernel, C=C, gamma=0.01, tol=1e-6).fit(X, y % n_classes, weights)
+        for make, C in ((SVC, np.inf), (svm.SVC, 1e9))
+    )
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_hard_margin_that_does_not_exist_is_no_convergence(kernel):
+    with pytest.warns(ConvergenceWarning, match="lower C"):
+        SVC(kernel=kernel, C=np.inf, max_iter=10_000).fit(column([1, 2, 2, 3]), [0, 0, 1, 1])
 
 
 def test_one_against_the_rest(digits):
@@ -252,7 +283,7 @@ def test_a_hopeless_fit_ends_and_says_to_scale():
 def test_max_iter_is_no_convergence(digits):
     with pytest.warns(ConvergenceWarning):
         model = SVC(max_iter=3).fit(*digits[:2])
-    assert (model.converged_, model.n_iter_.max()) == (False, 3)
+    assert (model.converged_, model.fit_status_, model.n_iter_.max()) == (False, 1, 3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 30])
@@ -304,7 +335,7 @@ def test_shrinking_ends_with_the_whole_gradient(monkeypatch, form, is_cut_short)
         sizes.clear()
         model.set_params(max_iter=model.n_iter_[0] * 3 // 4).fit(form(X), y)
     assert min(sizes) < len(X) / 2
-    beta = model.dual_coef_[0]
+    beta = sparse.csr_array(model.dual_coef_).toarray()[0]
     objective = np.abs(beta).sum() - beta @ rbf_kernel(X[model.support_], gamma=0.5) @ beta / 2
     assert model.objective_[0] == pytest.approx(objective, rel=1e-6)
     assert model.converged_ != is_cut_short
@@ -346,7 +377,7 @@ def test_inside_search_and_calibration():
         ({"kernel": lambda a, b: a}, "kernel must return"),
         ({"gamma": "wide"}, "gamma must be one of"),
         ({"gamma": -1}, "gamma must be at least"),
-        ({"probability": True}, "CalibratedClassifierCV"),
+        ({"C": -np.inf}, "C must be finite"),
         ({"multiclass": "all"}, "multiclass"),
         ({"class_weight": "even"}, "class_weight"),
         ({"class_weight": {0: -1}}, "class_weight"),

@@ -157,6 +157,17 @@ def dense_epoch(
     return errors + faults
 
 
+@inline
+def prefetch_ahead(X: CSR, order: Array, step: int) -> None:
+    """Ask for the sparse rows that a shuffled pass will reach soon."""
+    data, indices, indptr = X
+    simd.prefetch(indptr, order[min(step + 8, len(order) - 1)])
+    next_row = order[min(step + 3, len(order) - 1)]
+    for at in range(indptr[next_row], min(indptr[next_row + 1], indptr[next_row] + 128), 8):
+        simd.prefetch(data, at)
+        simd.prefetch(indices, at)
+
+
 @jit
 def sparse_epoch(
     X: CSR,
@@ -168,6 +179,7 @@ def sparse_epoch(
     state: State,
     shift: LazyShift,
     online: bool,
+    fit_intercept: bool,
 ) -> float:
     """Like `dense_epoch`, in time proportional to the stored values.
 
@@ -179,11 +191,7 @@ def sparse_epoch(
     bias = len(columns)
     errors = faults = 0.0
     for step in range(len(order)):
-        simd.prefetch(indptr, order[min(step + 8, len(order) - 1)])
-        next_row = order[min(step + 3, len(order) - 1)]
-        for at in range(indptr[next_row], min(indptr[next_row + 1], indptr[next_row] + 128), 8):
-            simd.prefetch(data, at)
-            simd.prefetch(indices, at)
+        prefetch_ahead(X, order, step)
         row = order[step]
         values = data[indptr[row] : indptr[row + 1]]
         features = indices[indptr[row] : indptr[row + 1]]
@@ -211,8 +219,9 @@ def sparse_epoch(
                 feature = np.uintp(features[at])
                 target[unit, feature] += target.dtype.type(amount * z[at])
                 step_sum[unit, feature] += amount * z[at] * (n_before + step)
-            target[unit, bias] += target.dtype.type(amount)
-            step_sum[unit, bias] += amount * (n_before + step)
+            if fit_intercept:
+                target[unit, bias] += target.dtype.type(amount)
+                step_sum[unit, bias] += amount * (n_before + step)
             if online:
                 multiples[unit] += amount
                 products[unit] += amount * (along_shift - square_norm)

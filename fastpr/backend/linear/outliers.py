@@ -70,7 +70,7 @@ class Outliers(NamedTuple):
         """Return weights that bring these rows, once scaled, to a length of about `radius`."""
         if len(self.rows) == 0:
             return sample_weight
-        offset, scale = (part[self.columns] for part in scaling)
+        offset, scale = scaling.offset[self.columns], scaling.scale[self.columns]
         lengths = np.abs((_cells(X, self.rows, self.columns) - offset) * scale).max(axis=1)
         return self._scaled(sample_weight, X.shape[0], radius / (radius + lengths))
 

@@ -43,6 +43,7 @@ MAX_BATCH_RULE_BLOCKS = 16
 SPARSE_WEIGHT_WORK = 16
 # A sparse column this many scaled units from 0 would lose six digits if it were centred lazily.
 MAX_LAZY_SHIFT = 1e3
+WEIGHTS_OVERFLOWED = "the weights overflowed: X or learning_rate is too large"
 
 
 class PerceptronEpoch(NamedTuple):
@@ -172,7 +173,7 @@ class PerceptronTrainer:
         self.X, self.y, self._sample_weight, self.scaling = X, y, sample_weight, scaling
         self.rate = check_number("learning_rate", rate, 0, strict=True)
         self.online = check_choice("rule", rule, {"online": True, "batch": False})
-        offset, scale = scaling
+        offset, scale, fit_intercept = scaling
         if is_sparse(X):
             self.X = X = _store_zeros(X, np.abs(offset * scale) > MAX_LAZY_SHIFT)
             centre = sparse_centre(X, offset)
@@ -180,7 +181,7 @@ class PerceptronTrainer:
             self._columns = np.column_stack([centre, scale, self._shift])
             self._row_work = X.nnz // max(X.shape[0], 1) + 1
         else:
-            self._offset = padded(np.append(offset, -1), DOUBLE_LANES, FLOAT64)
+            self._offset = padded(np.append(offset, -int(fit_intercept)), DOUBLE_LANES, FLOAT64)
             self._scale = padded(np.append(scale, 1), DOUBLE_LANES, FLOAT64)
             self._row_work = X.shape[1]
 
@@ -194,7 +195,8 @@ class PerceptronTrainer:
         present, first = np.unique(self.y[shuffled], return_index=True)
         patterns = np.zeros((n_classes, self.X.shape[1]))
         patterns[present] = self.scaling.transform(self.X, shuffled[first])
-        weights = np.column_stack([patterns, -np.square(patterns).sum(axis=1) / 2])
+        biases = -np.square(patterns).sum(axis=1) / 2 * self.scaling.fit_intercept
+        weights = np.column_stack([patterns, biases])
         return weights[1:] - weights[:1] if n_classes == 2 else weights
 
     @np.errstate(all="ignore")
@@ -217,9 +219,7 @@ class PerceptronTrainer:
             end = weights + change[:, :width].astype(weights.dtype)
             mean = end.astype(FLOAT64)
         if not (math.isfinite(errors) and all_finite(mean)):
-            refuse_non_finite(
-                stored_values(self.X), "the weights overflowed: X or learning_rate is too large"
-            )
+            refuse_non_finite(stored_values(self.X), WEIGHTS_OVERFLOWED)
         return PerceptronEpoch(end, errors, mean)
 
     def _correct(self, order: Array, weights: Array, target: Array) -> tuple[float, Array]:
@@ -251,7 +251,8 @@ class PerceptronTrainer:
         square_norm = float(np.einsum("j,j", shift, shift))
         lazy = kernels.LazyShift(self._columns, square_norm, np.zeros(n_units), products)
         sparse = functools.partial(kernels.sparse_epoch, csr_parts(self.X))
-        errors = run(sparse, SPARSE_WEIGHT_WORK * self._row_work, state, lazy, self.online)
+        flags = self.online, self.scaling.fit_intercept
+        errors = run(sparse, SPARSE_WEIGHT_WORK * self._row_work, state, lazy, *flags)
         # In a sum that began at 0, the bias has counted the corrections.
         multiples = lazy.multiples if self.online else target[:, n_features]
         target[:, :n_features] -= np.outer(multiples, shift)

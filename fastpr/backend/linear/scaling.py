@@ -19,22 +19,30 @@ class Scaling(NamedTuple):
 
     offset: Array
     scale: Array
+    fit_intercept: bool = True  # if not, the offset and the bias are 0
 
     @classmethod
-    def identity(cls, n_features: int) -> "Scaling":
+    def identity(cls, n_features: int, fit_intercept: bool = True) -> "Scaling":
         """Return the scaling of the plain rule."""
-        return cls(np.zeros(n_features), np.ones(n_features))
+        return cls(np.zeros(n_features), np.ones(n_features), fit_intercept)
 
     @classmethod
     @np.errstate(all="ignore")
-    def standard(cls, moments: Moments) -> "Scaling":
-        """Centre each feature and give it about unit spread."""
+    def standard(cls, moments: Moments, fit_intercept: bool = True) -> "Scaling":
+        """Give each feature about unit spread around its mean or, without an intercept, 0."""
+        if not fit_intercept:
+            reach = np.maximum(moments.highest, -moments.lowest)
+            scatter = moments.scatter + moments.weight * moments.mean**2
+            moments = Moments(moments.weight, np.zeros(len(reach)), scatter, -reach, reach)
         span = moments.highest - moments.lowest
         deviation = np.sqrt(moments.scatter / moments.weight)
         # The bounds also stand in for a variance that under- or overflowed.
         scale = 1 / np.maximum(np.fmin(deviation, span / 2), span / MAX_SCALED_RANGE)
         varies = span > 8 * np.finfo(FLOAT64).eps * np.abs(moments.mean)
-        return cls(moments.mean, np.where(varies & np.isfinite(scale), scale, 0))
+        # A feature that is always 0 keeps any weight that it starts with.
+        is_absent = (span == 0) & (moments.mean == 0)
+        scale = np.where(varies & np.isfinite(scale), scale, is_absent)
+        return cls(moments.mean, scale, fit_intercept)
 
     def transform(self, X: Any, rows: Array) -> Array:
         """Return some rows of dense or sparse X, scaled."""

@@ -33,6 +33,21 @@ MIN_PROOF_CORRECTIONS = 24
 MARGIN_TEMPORARIES = 8
 
 
+class Plateau:
+    """Tells when a value has not fallen to a new low, by `min_gain`, `patience` times in a row."""
+
+    def __init__(self, min_gain: float, patience: int) -> None:
+        self._min_gain, self._patience = min_gain, patience
+        self._lowest, self._n_no_change = math.inf, 0
+
+    def is_reached(self, value: float) -> bool:
+        """Take in the next value."""
+        gained = value < self._lowest - self._min_gain
+        self._n_no_change = 0 if gained else self._n_no_change + 1
+        self._lowest = min(self._lowest, value)
+        return self._n_no_change >= self._patience
+
+
 class EarlyStopping:
     """Tells when more epochs are of no use.
 
@@ -44,11 +59,11 @@ class EarlyStopping:
     def __init__(
         self, trainer: PerceptronTrainer, start: Array, moments: Moments, tol: float, patience: int
     ) -> None:
-        self._trainer, self._min_gain, self._patience = trainer, tol * moments.weight, patience
+        self._trainer, self._plateau = trainer, Plateau(tol * moments.weight, patience)
         radius = trainer.scaling.radius(moments)
         # With many classes, a correction moves two vectors of the many in one norm.
         self._margin = CLEAR_MARGIN * radius * min(1, 2 / math.sqrt(len(start)))
-        self._min_errors, self._n_epochs, self._n_no_change = math.inf, 0, 0
+        self._n_epochs = 0
         self._checkpoint, self._errors_since = start, 0.0
         self._proved = self._searched = False
 
@@ -57,9 +72,6 @@ class EarlyStopping:
 
         The search for a proof is made once, from the `average` weights if there are any.
         """
-        gained = errors < self._min_errors - self._min_gain
-        self._n_no_change = 0 if gained else self._n_no_change + 1
-        self._min_errors = min(self._min_errors, errors)
         self._n_epochs += 1
         self._errors_since += errors
         if not self._proved:
@@ -67,7 +79,7 @@ class EarlyStopping:
             self._proved = float(np.vdot(move, move)) < self._margin**2
             if self._n_epochs.bit_count() == 1:  # forget the large early moves
                 self._checkpoint, self._errors_since = weights, 0.0
-        if self._n_no_change < self._patience:
+        if not self._plateau.is_reached(errors):
             return False
         is_due = self._n_epochs >= MIN_EPOCHS_BEFORE_PROOF and not self._searched
         if is_due and average is not None and not self._proved:
@@ -105,7 +117,9 @@ def lacks_margin(trainer: PerceptronTrainer, rows: Array, weights: Array, margin
             if margins.min() >= margin * np.linalg.norm(weights):
                 break
             worst = rows[margins.argpartition(n_new - 1)[:n_new]]
-            z = np.column_stack([scaling.transform(X, worst), np.ones(n_new)])
+            z = np.column_stack(
+                [scaling.transform(X, worst), np.full(n_new, scaling.fit_intercept)]
+            )
             new = signs_and_margins(worst)[0][:, :, None] * z[:, None]
             corrections = np.concatenate([support, new.reshape(n_new, -1)])
             shares = shortest_mean(corrections)

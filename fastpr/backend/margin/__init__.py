@@ -17,6 +17,7 @@ from .linear_svm import (
 )
 from .multiclass import BinaryProblems, vote
 from .predict import Finish, SVMModel, decision_values, linear_decision_values
+from .probability import probabilities, train_sigmoids
 from .smo import SVMSolution, solve_svm
 from .stm import STMSolution, solve_stm, train_stm
 from .svc import train_svc

@@ -39,7 +39,7 @@ class BinaryProblems:
         base_C: Array | None = None,
     ) -> None:
         self.base_C = C if base_C is None else base_C
-        self.weights = self.base_C * (C > 0)
+        self.weights = np.where(C > 0, self.base_C, 0)
         self.labels, self.n_classes, self.C = labels, n_classes, C
         self.one_vs_one, self._rows = one_vs_one or n_classes == 2, np.flatnonzero(C)
         sizes = np.bincount(labels[self._rows], minlength=n_classes)

@@ -86,6 +86,8 @@ def train_svc(
     coef = np.zeros((len(problems) if kernel == "linear" else 0, n_features), order="F")
     has_coef = np.zeros(len(problems), bool)
     suits_smo = matrix.whole is not None or (size <= MAX_LINEAR_SMO_ROWS and not is_sparse(X))
+    # The linear solver has no hard margin.
+    may_go_linear = kernel == "linear" and all_finite(problems.C)
 
     def train_batch(first: int) -> BinaryModels | None:
         return _solve_batch(matrix.whole, problems, slice(first, first + step), tol, max_iter)
@@ -93,7 +95,7 @@ def train_svc(
     def train_one(machine: int) -> BinaryModels:
         problem = problems[machine]
         solution = SVMSolution(np.empty(0), 0.0, 0.0, 0, len(problem.rows) == 0)
-        is_linear = kernel == "linear" and len(np.unique(problem.y)) == 2
+        is_linear = may_go_linear and len(np.unique(problem.y)) == 2
         if len(problem.rows) and (suits_smo or not is_linear):
             limit = _quick_steps(size, max_iter, n_features) if is_linear else max_iter
             solver = Solver(matrix, problem, budget)

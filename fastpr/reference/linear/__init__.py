@@ -1,5 +1,6 @@
 """Perceptrons."""
 
+from .penalized import penalized_epoch
 from .perceptron import perceptron_epoch
 from .sequential_learning import best_cut
 from .two_layer import first_firing, unit_scores
