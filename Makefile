@@ -12,7 +12,7 @@ ifneq ($(USABLE),True)
 BUILD_INPUTS += $(BIN)/python
 endif
 
-.PHONY: demo test test-bounds test-portable test-oldest lint bench docs clean
+.PHONY: demo test test-bounds test-portable test-oldest test-wheel lint bench docs wheel clean
 
 demo: $(VENV)/installed
 	$(BIN)/fastpr demo
@@ -31,9 +31,15 @@ test-portable: $(VENV)/installed-test
 # The same with every dependency at its lower bound, in an environment of its own.
 test-oldest:
 	@mkdir -p build
-	sed -n '/^dependencies/,/^test/p' pyproject.toml | grep -oE '"[a-z-]+(\[[a-z,]+\])?>=[0-9.]+' \
+	sed -n '/^dependencies/,/^test/p' pyproject.toml | grep -oE '"[a-z0-9-]+(\[[a-z,]+\])?>=[0-9.]+' \
 		| sed -E 's/"//; s/\[.*\]//; s/>=(.*)/==\1/' | grep -v pytest > build/oldest.txt
 	PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt $(MAKE) test VENV=$(VENV)-oldest
+
+# The wheel's commands, in a new environment outside the checkout.
+test-wheel: wheel
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(BIN)/python -m venv "$$scratch" \
+		&& "$$scratch/bin/pip" install --quiet --only-binary :all: "$$(echo dist/*.whl)[plot]" \
+		&& "$$scratch/bin/python" tests/check_wheel.py
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
@@ -47,6 +53,14 @@ bench: $(VENV)/installed-bench $(VENV)/installed-pyflowsom
 docs: $(VENV)/installed-docs
 	rm -rf docs/generated
 	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
+
+# An sdist, and from it a wheel for this Python, with the oldest manylinux tag that it meets.
+# Some Pythons' own LDSHARED would write their folder into the modules' search path.
+wheel: $(VENV)/installed-wheel
+	rm -rf dist
+	LDSHARED="$(CC) -shared" $(BIN)/python -m build
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
 
 clean:
 	rm -rf $(VENV) $(VENV)-oldest build dist fastpr.egg-info
@@ -69,4 +83,8 @@ $(VENV)/installed-%: $(BUILD_INPUTS) | $(BIN)/python
 # It runs on NumPy 2 but asks for NumPy 1, so it cannot be part of the bench extra.
 $(VENV)/installed-pyflowsom: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps pyFlowSOM || echo "pyFlowSOM will be absent"
+	@touch $@
+
+$(VENV)/installed-wheel: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet auditwheel build patchelf
 	@touch $@
