@@ -133,6 +133,12 @@ def test_a_sorted_stream_goes_on_after_loading(n_features, tmp_path):
     assert model.score(X, y) > 0.9  # a tenth of the rows are of the last class
 
 
+def test_replay_gives_no_weight_to_a_feature_that_is_always_zero():
+    X, y = blobs(200)
+    order = np.argsort(y)
+    assert not stream(np.c_[X, 0 * y][order], y[order], 100).coef_[:, -1].any()
+
+
 def test_sorted_batches_after_a_fit_do_not_replace_it():
     X, y = blobs(3000)
     model = Perceptron().fit(X, y)

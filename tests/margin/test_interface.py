@@ -13,7 +13,7 @@ import fastpr
 from ..cases import blobs, frame
 
 # What scikit-learn's base classes leave on these, undocumented and without effect.
-LEFT_OVER = {"epsilon", "nu", "unused_param", "loss", "loss_functions", "power_t"}
+LEFT_OVER = {"C", "epsilon", "nu", "unused_param", "loss", "loss_functions", "power_t"}
 OTHER_DEFAULTS = {"gamma", "probability"}
 PEERS = [
     svm.SVC(),

@@ -111,9 +111,11 @@ class StreamMemory(NamedTuple):
         weight = np.where(moments.weight > 0, moments.weight, 1)[:, None, None]
         covariances = moments.products / weight * scale * scale[:, None]
         with serial_blas():
-            return np.linalg.cholesky(
+            roots = np.linalg.cholesky(
                 covariances + RIDGE * np.diag(1 + deviations.max(axis=0) ** 2)
             )
+        # The ridge must not give weight to a feature that is always 0.
+        return roots * deviations.any(axis=0)[:, None]
 
 
 def _draw(mean: Array, root: Array, size: int, rng: np.random.Generator) -> Array:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import stored_values
 from ..core.blas import serial_blas
 from ..core.blocks import map_blocks, split_rows
 from ..core.checks import Array
@@ -69,6 +70,7 @@ def _held_out_scores(
     # A class's only row stays in, or its machines would know nothing of that class.
     has_others = np.array([len(rows) > 1 for rows in problems.class_rows])[labels]
     scores = np.empty((len(labels), machines.shape[1]))
+    row_values = len(problems) + stored_values(X).size // len(labels)
     for fold in range(min(SIGMOID_FOLDS, len(dealt))):
         held, C = np.sort(dealt[fold::SIGMOID_FOLDS]), problems.C.copy()
         C[held[has_others[held]]] = 0
@@ -76,7 +78,7 @@ def _held_out_scores(
             labels, problems.n_classes, C, one_vs_one=problems.one_vs_one, base_C=problems.base_C
         )
         model, coef, bias, *_ = train(X, others)
-        for block in split_rows(len(held), 4 * BLOCK_VALUES // max(len(problems), X.shape[1])):
+        for block in split_rows(len(held), 4 * BLOCK_VALUES // row_values):
             rows = held[block]
             if coef is None:
                 values = decision_values(X[rows], model, bias, np.asarray)
