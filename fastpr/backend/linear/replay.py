@@ -115,7 +115,7 @@ class StreamMemory(NamedTuple):
                 covariances + RIDGE * np.diag(1 + deviations.max(axis=0) ** 2)
             )
         # The ridge must not give weight to a feature that is always 0.
-        return roots * deviations.any(axis=0)[:, None]
+        return roots * (deviations.max(axis=0) > 0)[:, None]
 
 
 def _draw(mean: Array, root: Array, size: int, rng: np.random.Generator) -> Array:
