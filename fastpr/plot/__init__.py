@@ -9,12 +9,21 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from ._codes import codes as codes
+    from ._codes import star_tree as star_tree
     from ._features import feature_analysis as feature_analysis
+    from ._labels import label_map as label_map
+    from ._labels import pies as pies
+    from ._labels import rows as rows
+    from ._lines import boundaries as boundaries
+    from ._lines import path as path
+    from ._lvq import learned_plane as learned_plane
+    from ._lvq import relevances as relevances
     from ._maps import component_planes as component_planes
+    from ._maps import history as history
     from ._maps import hits as hits
-    from ._maps import label_map as label_map
-    from ._maps import path as path
     from ._maps import u_matrix as u_matrix
+    from ._maps import unit_values as unit_values
     from ._markov import decoded_states as decoded_states
     from ._regions import decision_regions as decision_regions
     from ._regions import prototypes as prototypes
@@ -27,10 +36,14 @@ if find_spec("matplotlib") is None:
     raise ModuleNotFoundError("fastpr.plot needs Matplotlib, which is in fastpr's plot extra")
 
 _MODULES = {
+    "._codes": "codes star_tree",
     "._features": "feature_analysis",
-    "._maps": "u_matrix component_planes hits label_map path",
+    "._labels": "label_map pies rows",
+    "._lines": "boundaries path",
+    "._lvq": "learned_plane relevances",
+    "._maps": "component_planes history hits u_matrix unit_values",
     "._markov": "decoded_states",
-    "._regions": "prototypes decision_regions",
+    "._regions": "decision_regions prototypes",
     "._stm": "stm_layout stm_weights",
     "._texts": "dendrogram rolling",
 }

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import Array, check_integer
 from ..features._selector import FeatureSelector
-from ._canvas import axes, literal
+from ._canvas import axes, brief, check_model
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 VERDICT_COLOURS = {
@@ -19,11 +18,10 @@ VERDICT_COLOURS = {
     "inseparable": "#999999",
     "constant": "#000000",
 }
-MAX_FEATURE_LABEL = 28
 
 
 def feature_analysis(
-    selector: FeatureSelector | ArrayLike,
+    selector: Any,
     y: ArrayLike | None = None,
     *,
     max_features: int = 30,
@@ -57,11 +55,9 @@ def feature_analysis(
     '4 of 4 features kept'
     """
     check_integer("max_features", max_features, 1, 500)
-    if not isinstance(selector, FeatureSelector):
-        if y is None:
-            raise TypeError("feature_analysis needs a fitted FeatureSelector, or rows and labels")
+    if y is not None and not isinstance(selector, FeatureSelector):
         selector = FeatureSelector().fit(selector, y)
-    check_is_fitted(selector)
+    check_model(selector, FeatureSelector, "FeatureSelector, or rows and labels")
     scores, kept = selector.separability_, selector.get_support()
     shown = np.argsort(-scores, kind="stable")[:max_features]
     names = getattr(selector, "feature_names_in_", [f"x{j}" for j in range(len(scores))])
@@ -73,7 +69,7 @@ def feature_analysis(
         if len(at := np.flatnonzero(selector.verdicts_[shown] == verdict)):
             ax.barh(at, np.minimum(scores[shown[at]], edge), color=colour, label=verdict)
     ax.axvline(selector.min_separability, color="black", linestyle=":", linewidth=1)
-    ax.set_yticks(range(len(shown)), [_label(names[j]) for j in shown])
+    ax.set_yticks(range(len(shown)), [brief(names[j]) for j in shown])
     ax.set(xlim=(0, edge), ylim=(len(shown) - 0.4, -0.6))
     ax.set_xlabel("separability of the best pair of classes")
     more = f"; the best {len(shown)} shown" if len(shown) < len(scores) else ""
@@ -87,14 +83,10 @@ def feature_analysis(
     return ax
 
 
-def _label(name: str) -> str:
-    return literal(name if len(name) <= MAX_FEATURE_LABEL else f"{name[: MAX_FEATURE_LABEL - 1]}…")
-
-
 def _note(selector: FeatureSelector, j: int, kept: Array, names: Any) -> str:
     note = f"σ/|μ| {selector.stability_[j]:.2g}, {selector.stability_groups_[j]}"
     others = np.flatnonzero(kept & (np.arange(len(kept)) != j))
     if selector.similarity_ is None or len(others) == 0:
         return note
     other = others[np.abs(selector.similarity_[j, others]).argmax()]
-    return f"{note}; r {selector.similarity_[j, other]:.2f} with {_label(names[other])}"
+    return f"{note}; r {selector.similarity_[j, other]:.2f} with {brief(names[other])}"

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._canvas import axes, literal, plt
+from ..markov._inference import HiddenMarkovModel
+from ._canvas import axes, brief, check_model, class_colours, legend
 
-# More entries than this would make a legend taller than the figure.
-MAX_IN_LEGEND = 12
-SHADE = 0.3
+MAX_IN_LEGEND = 30
+SHADE = 0.5
 
 
 def decoded_states(
@@ -45,6 +45,7 @@ def decoded_states(
     >>> X = [0.1, -0.1, 0.0, 5.1, 4.9]
     >>> ax = plot.decoded_states(GaussianHMM(2).fit(X), X, state_names=["one", "other"])
     """
+    check_model(model, HiddenMarkovModel, "hidden Markov model")
     states = model.predict(X, lengths)
     steps, offsets = model._read(X, lengths)
     n_states = model.n_components
@@ -53,14 +54,14 @@ def decoded_states(
         raise ValueError(f"state_names must have {n_states} names, not {len(names)}")
 
     ax = axes(ax, (9, 3.2))
-    colours = plt.get_cmap("tab10") if n_states <= 10 else plt.get_cmap("turbo", n_states)
+    colours = class_colours(n_states)
     changes = np.flatnonzero(np.diff(states, prepend=-1, append=-1))
     spans = np.column_stack([changes[:-1] - 0.5, np.diff(changes)])
     whole_height = {"transform": ax.get_xaxis_transform()}
     entries = {}
     for state in np.unique(states):
         own = spans[states[changes[:-1]] == state]
-        style = {"facecolor": colours(state), "alpha": SHADE, "linewidth": 0}
+        style = {"facecolor": colours[state], "alpha": SHADE, "linewidth": 0}
         entries[ax.broken_barh(own, (0, 1), **style, **whole_height)] = names[state]
     ax.vlines(offsets[1:-1] - 0.5, 0, 1, colors="0.3", linestyles="dotted", **whole_height)
 
@@ -79,10 +80,9 @@ def decoded_states(
             if steps.shape[1] > 1:
                 entries[line] = f"feature {feature}" if features is None else features[feature]
         ax.set_ylabel(
-            literal(features[0]) if features is not None and len(features) == 1 else "value"
+            brief(features[0]) if features is not None and len(features) == 1 else "value"
         )
     ax.set(xlabel="step", xlim=(-0.5, len(steps) - 0.5))
     shown = list(entries)[:MAX_IN_LEGEND]
-    labels = [literal(entries[artist]) for artist in shown]
-    ax.legend(shown, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    legend(ax, shown, [entries[artist] for artist in shown])
     return ax

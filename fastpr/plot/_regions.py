@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import Array, as_array
 from ..core._labels import encode_labels
-from ._canvas import axes, class_colours, literal
+from ._canvas import PALETTE, axes, brief, check_model, class_colours, legend, swatches
 
 RESOLUTION = 400
 
@@ -46,7 +45,7 @@ def prototypes(model: Any, X: Any = None, *, ax: Any = None) -> Any:
     >>> len(plot.prototypes(KMeans(2).fit(X), X).collections[-1].get_offsets())
     2
     """
-    check_is_fitted(model)
+    check_model(model, object, "model with prototypes")
     found = getattr(model, "cluster_centers_", getattr(model, "prototypes_", None))
     if found is None:
         raise TypeError(f"{type(model).__name__} has no prototypes to draw")
@@ -112,7 +111,7 @@ def decision_regions(model: Any, X: Any, y: ArrayLike | None = None, *, ax: Any 
     classes = model.classes_ if hasattr(model, "classes_") else np.arange(regions.max() + 1)
     labels = encode_labels(model.predict(X) if y is None else y, len(points), classes)[1]
     colours, ax = class_colours(len(classes)), axes(ax)
-    shades = 0.75 + colours[np.searchsorted(classes, regions)] / 4
+    shades = 0.6 + 0.4 * colours[np.searchsorted(classes, regions)]
     ax.imshow(
         shades.reshape(RESOLUTION, RESOLUTION, 3),
         extent=extent.ravel(),
@@ -122,10 +121,10 @@ def decision_regions(model: Any, X: Any, y: ArrayLike | None = None, *, ax: Any 
     ax.scatter(*points.T, s=14, c=colours[labels], edgecolors="white", linewidths=0.4)
     if hasattr(model, "prototypes_") or hasattr(model, "cluster_centers_"):
         prototypes(model, ax=ax)
-    if hasattr(model, "classes_"):
-        ax.legend([ax.scatter([], [], color=colour) for colour in colours], map(literal, classes))
+    if hasattr(model, "classes_") and len(classes) <= len(PALETTE):
+        legend(ax, swatches(colours, "o"), classes)
     for label_axis, name in zip(
         (ax.set_xlabel, ax.set_ylabel), getattr(model, "feature_names_in_", ()), strict=False
     ):
-        label_axis(literal(name))
+        label_axis(brief(name))
     return ax

@@ -4,10 +4,10 @@ import functools
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ..backend.margin import Layout, check_shape, layout_path
-from ._canvas import axes, literal
+from ..margin._stm import STM
+from ._canvas import axes, check_model, literal
 
 # With more cells than this, their numbers would overlap.
 MAX_NUMBERED = 100
@@ -85,7 +85,7 @@ def stm_weights(model: Any, classes: tuple[Any, Any] | None = None, *, ax: Any =
     >>> plot.stm_weights(model, ("top", "bottom")).get_title()
     'top (red) against bottom (blue)'
     """
-    check_is_fitted(model, "factors_")
+    check_model(model, STM, "STM")
     known = model.classes_.tolist()
     pair = known[:2] if classes is None else list(classes)
     if len(pair) != 2 or pair[0] == pair[1] or any(label not in known for label in pair):

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 from scipy.cluster import hierarchy
 
 from ..backend.core import Array
-from ._canvas import axes, class_colours, literal
-from ._maps import _centres, u_matrix
+from ._canvas import axes, class_colours, legend, literal
+from ._labels import rows
+from ._maps import u_matrix
 
 # Windows go to so many authors at most before the rest turn grey.
 MAX_NAMED_AUTHORS = 10
 MAX_NAMED_POINTS = 30
-# What fits across a map, and down one of its units.
-LETTERS_ACROSS, NAMES_IN_UNIT = 135, 5
 
 
 def dendrogram(
@@ -84,7 +83,7 @@ def dendrogram(
             ha="right",
             va="bottom",
             size=7,
-            color="0.1" if share >= 0.7 else "tab:red",
+            color="0.1" if share >= 0.7 else "#d55e00",
         )
     if groups is not None:
         ax.scatter(
@@ -131,13 +130,7 @@ def rolling(windows: Any, *, ax: Any = None) -> Any:
         ax.plot(middles, values[:, k], color=colour, marker="." * (len(middles) < 100))[0]
         for k, colour in zip(named, class_colours(len(named)), strict=True)
     ]
-    ax.legend(
-        lines,
-        map(literal, windows.classes[named]),
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-    )
+    legend(ax, lines, windows.classes[named])
     ax.set(
         xlim=(0, windows.stops[-1]), xlabel="word", ylabel="probability" if has_doubt else "score"
     )
@@ -161,20 +154,9 @@ def named_points(points: Array, names: Sequence[str], groups: Sequence[str]) -> 
 
 def named_units(som: Any, X: Array, names: Sequence[str]) -> Any:
     """Write the names of rows in their units, on a map's U-matrix."""
-    ax, winners = u_matrix(som, cmap="Blues", ax=axes(None, (9, 7.5))), som.winners(X)
-    # The darker half of the colours would hide the names.
-    low, high = ax.collections[0].get_clim()
-    ax.collections[0].set_clim(low, 2 * high - low)
+    ax = u_matrix(som, cmap="Blues")
     ax.set_title("")
-    centres = _centres(som)
-    width = int(LETTERS_ACROSS / np.sqrt(len(centres)))
-    for unit in np.unique(winners):
-        own = [names[i] for i in np.flatnonzero(winners == unit).tolist()]
-        lines = [name if len(name) <= width else f"{name[: width - 5]}…{name[-4:]}" for name in own]
-        if len(lines) > NAMES_IN_UNIT:
-            lines[NAMES_IN_UNIT - 1 :] = [f"and {len(lines) - NAMES_IN_UNIT + 1} more"]
-        ax.text(*centres[unit], literal("\n".join(lines)), ha="center", va="center", size=7)
-    return ax
+    return rows(som, X, names=names, ax=ax)
 
 
 def _colours(groups: ArrayLike) -> Any:
