@@ -73,7 +73,7 @@ def unit_values(
         ax = colour_by_class(units, classes, labels, ax)
     if title is not None:
         width = inches(ax)[0]
-        ax.set_title(_two_lines(title, max(int(11 * width), 8)), size=10 if width < 3.5 else None)
+        ax.set_title(_two_lines(title, max(int(11 * width), 8)), size=10 if width < 3 else None)
     return ax
 
 
