@@ -40,6 +40,7 @@ LONG_FITS = {
     "OnlineKMeans": (fastpr.OnlineKMeans(150, tol=0, max_iter=10**6), table),
     "LVQ": (fastpr.LVQ(50, rule="gmlvq", n_epochs=10**6), table),
     "SOM batch": (fastpr.SOM((50, 50), n_epochs=10**6), table),
+    "SOMClusterer": (fastpr.SOMClusterer((50, 50), n_epochs=10**6, standardize=True), table),
     "SOM online": (fastpr.SOM((50, 50), algorithm="online", n_epochs=10**6), table),
     "FeatureSelector": (fastpr.FeatureSelector(), table),
     "PCA": (fastpr.PCA(), table),
@@ -51,6 +52,8 @@ LONG_FITS = {
     "LinearSVC": (fastpr.LinearSVC(loss="hinge", tol=1e-9), table),
     "STM": (fastpr.STM(C=100), table),
     "NgramVectorizer": (fastpr.NgramVectorizer(ngram_range=(1, 5)), texts),
+    "CountVectorizer": (fastpr.CountVectorizer(ngram_range=(1, 3)), texts),
+    "TfidfVectorizer": (fastpr.TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5)), texts),
     "AuthorshipAttributor": (fastpr.AuthorshipAttributor(), texts),
     "CategoricalHMM": (fastpr.CategoricalHMM(60, n_iter=10**6, tol=0), symbols),
     "GaussianHMM": (

@@ -72,6 +72,7 @@ def _competitive() -> None:
         fastpr.LVQ(n_epochs=1, rule="gmlvq"),
         fastpr.SOM((5, 5), n_epochs=1, algorithm="online"),
         fastpr.SOMClassifier((5, 5), n_epochs=2),
+        fastpr.SOMClusterer((5, 5), n_epochs=2, standardize=True),
     )
     fastpr.OnlineKMeans(2).partial_fit(np.eye(3))
     for dtype in DTYPES:
@@ -133,6 +134,8 @@ def _text() -> None:
     texts = ["one two three", "two three four", "five six seven", "six seven eight"]
     for method in ("default", "svm", "stm"):
         fastpr.AuthorshipAttributor(method=method).fit(texts, [0, 0, 1, 1]).predict(texts)
+    for vectorizer in (fastpr.CountVectorizer(), fastpr.TfidfVectorizer()):
+        vectorizer.fit_transform(texts)
 
 
 def _infer(model: Any, X: Array) -> None:
