@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-# cython: initializedcheck=False
+# cython: initializedcheck=False, freethreading_compatible=True
 """The means of dense rows by label, for k-means.
 
 Each label adds up its rows' differences from one of them, its *origin*. A column that is
