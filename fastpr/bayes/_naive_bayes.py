@@ -35,10 +35,11 @@ from ..backend.core import (
     readonly,
     softmax,
 )
+from ..core._attributes import FittedAttribute
 from ..core._constant_columns import candidate_columns
 from ..core._estimator import atomic
 from ..core._priors import validate_priors
-from ..core._streaming import BlockClassifier, FittedArray, Summariser
+from ..core._streaming import BlockClassifier, Summariser
 from ..core._validation import blockwise, check_columns
 
 
@@ -99,9 +100,9 @@ class NaiveBayes(BlockClassifier):
 
     n_features_in_: int
     _estimate: Estimate
-    is_categorical_, class_count_ = FittedArray(), FittedArray()
-    class_prior_ = FittedArray(assignable=True)
-    theta_, var_ = FittedArray(assignable=True), FittedArray(assignable=True)
+    is_categorical_, class_count_ = FittedAttribute(), FittedAttribute()
+    class_prior_ = FittedAttribute(assignable=True)
+    theta_, var_ = FittedAttribute(assignable=True), FittedAttribute(assignable=True)
     _min_classes = 1
 
     def __init__(

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend.competitive import empty_rows, has_gaps, missing_codes, without_codes
-from ..backend.core import Array, as_array, check_choice, check_values, check_vector, readonly
+from ..backend.core import Array, as_array, check_choice, check_values, readonly
+from ..core._labels import class_weights
 
 # However heavy a batch is, a pass visits at most so many rows, or twice as many as it has.
 MAX_SMALL_BATCH_VISITS = 1000
@@ -49,7 +50,8 @@ def usable_batch(model: Any, X: Array, labels: Array, weights: Array) -> Batch:
     if has_missing:
         batch = batch.only(~empty_rows(batch.X, "euclidean"))
     if model.class_weight is not None:
-        batch = batch.only(_class_factors(model, np.ones(n_classes))[batch.labels] > 0)
+        factors = class_weights(model.class_weight, model.classes_, np.ones(n_classes))
+        batch = batch.only(factors[batch.labels] > 0)
     model._class_totals = model._class_totals + np.bincount(batch.labels, batch.weights, n_classes)
     model._n_rows += len(batch.X)
     return batch
@@ -69,25 +71,10 @@ def without_found_codes(model: Any, batch: Batch) -> Batch:
     return batch if X is batch.X else batch._replace(X=X, has_missing=True)
 
 
-def _class_factors(model: Any, totals: Array) -> Array:
-    given, classes = model.class_weight, model.classes_.tolist()
-    if given is None:
-        return np.ones(len(classes))
-    if isinstance(given, dict):
-        # scikit-learn's `compute_class_weight` would take the label "1" for the number.
-        if (unknown := given.keys() - classes) and not given.keys() >= set(classes):
-            raise ValueError(f"class_weight names {list(unknown)[:5]}, which y lacks")
-        factors = [given.get(label, 1.0) for label in classes]
-        return check_vector("class_weight", factors, len(classes), lowest=0)
-    if not isinstance(given, str) or given != "balanced":
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {given!r}")
-    return np.divide(totals.max(), totals, np.zeros(len(totals)), where=totals > 0)
-
-
 @np.errstate(all="ignore")
 def class_scales(model: Any) -> Array:
     """Return what each class's weights are multiplied by, so that all so far have a mean of 1."""
-    factors = _class_factors(model, model._class_totals)
+    factors = class_weights(model.class_weight, model.classes_, model._class_totals)
     scales = factors / ((factors * model._class_totals).sum() / model._n_rows)
     if not 0 < scales.max() < np.inf:
         raise ValueError("sample_weight or class_weight is too large or too small; rescale it")

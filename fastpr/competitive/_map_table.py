@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..backend.competitive import (
     ConvertedChunks,
     Scaling,
-    known_moments,
+    usual_moments,
     widened,
     widened_moments,
     with_indicators,
@@ -156,7 +156,7 @@ class TableMap(BaseEstimator):
         return ConvertedChunks(table, convert, int(np.maximum(counts, 1).sum()))
 
     def _moments(self, table: Chunks) -> ClassMoments:
-        return self._with_indicators(table).reduce(known_moments, ClassMoments.merge)
+        return usual_moments(self._with_indicators(table))
 
     def _scaling_from(self, basis: ScalingBasis) -> Scaling:
         standardize, weights, moments = basis

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from ..backend.core import Array, all_below, readonly, split_rows
+from ..backend.core import Array, all_below, check_vector, readonly, split_rows
 
 # NumPy gives every string the width of the longest. Past this, labels stay Python objects.
 MAX_FIXED_WIDTH = 64
@@ -98,3 +98,23 @@ def known_classes(estimator: Any, classes: Any) -> Array | None:
     if given is not None and not np.array_equal(given, np.asarray(fitted)):
         raise ValueError(f"classes={given} differs from the first call's, {fitted}")
     return fitted
+
+
+def class_weights(class_weight: Any, classes: Array, counts: Array) -> Array:
+    """Return each class's factor. Unlike in scikit-learn's function, a count may be 0."""
+    if class_weight is None:
+        return np.ones(len(counts))
+    if isinstance(class_weight, dict):
+        labels = classes.tolist()
+        unweighted = [label for label in labels if label not in class_weight]
+        # A fold may lack a class, so an unknown key is a mistake only if a class has no weight.
+        if unweighted and (unknown := class_weight.keys() - labels):
+            raise ValueError(
+                f"class_weight names {list(unknown)[:5]}, which y lacks, not {unweighted[:5]}"
+            )
+        given = [class_weight.get(label, 1.0) for label in labels]
+        return check_vector("class_weight", given, len(counts), lowest=0)
+    if not isinstance(class_weight, str) or class_weight != "balanced":
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
+    present = counts > 0
+    return np.divide(counts[present].mean(), counts, np.zeros(len(counts)), where=present)

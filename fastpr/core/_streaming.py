@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core import FLOAT64, Array, Chunk, Chunks, as_array, check_finite
+from ..backend.core import Array, Chunk, Chunks
 from ._estimator import Classifier, atomic
 from ._labels import check_classes, check_labels, class_numbers, classes_in, encode_labels
 from ._validation import validate_chunks
@@ -34,38 +34,6 @@ def _merge(earlier: Any, later: Any) -> Any:
 def chunk_classes(chunk: Chunk) -> Array:
     """Return the sorted classes of a chunk's rows."""
     return classes_in(check_labels(chunk.y, chunk.X.shape[0]))
-
-
-class FittedArray:
-    """A fitted attribute from which others are derived, so that it cannot be edited in place.
-
-    Assigning it is refused too, unless it is `assignable`: then the estimator's
-    ``_assign(name, value)`` checks it and derives the others again. A fit writes to `vars`.
-    """
-
-    def __init__(self, *, assignable: bool = False) -> None:
-        self._assignable = assignable
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, model: Any, owner: type | None = None) -> Array:
-        if model is None:
-            return self  # type: ignore[return-value]
-        if self._name not in model.__dict__:
-            raise AttributeError(f"{type(model).__name__} has no {self._name} until it is fitted")
-        view = model.__dict__[self._name].view()
-        view.setflags(False)
-        return view
-
-    def __set__(self, model: Any, value: ArrayLike) -> None:
-        if not self._assignable:
-            raise AttributeError(f"{self._name} follows from the fit, and cannot be assigned")
-        shape, array = self.__get__(model).shape, as_array(self._name, value, None).astype(FLOAT64)
-        if array.shape != shape:
-            raise ValueError(f"{self._name} must have shape {shape}, not {array.shape}")
-        check_finite(self._name, array)
-        model._assign(self._name, array)
 
 
 class BlockLearner(BaseEstimator, ABC):

@@ -21,8 +21,9 @@ from ..backend.core import (
     stored_values,
 )
 from ..backend.linear import moments_by_class
+from ..core._attributes import FittedAttribute
 from ..core._estimator import atomic
-from ..core._streaming import BlockClassifier, FittedArray, Summariser
+from ..core._streaming import BlockClassifier, Summariser
 from ..core._validation import blockwise, validate_X
 from ._base import NEVER, LinearClassifier
 
@@ -69,8 +70,8 @@ class MinimumDistanceClassifier(BlockClassifier, LinearClassifier):
     """
 
     n_features_in_: int
-    prototypes_ = FittedArray(assignable=True)
-    coef_, intercept_ = FittedArray(), FittedArray()
+    prototypes_ = FittedAttribute(assignable=True)
+    coef_, intercept_ = FittedAttribute(), FittedAttribute()
     _takes_sparse = True
 
     def __init__(self, prototypes: ArrayLike | None = None) -> None:

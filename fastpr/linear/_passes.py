@@ -31,13 +31,13 @@ from ..backend.linear import (
     penalized_epoch,
 )
 from ..core._estimator import Seed, draw_seed, validate_weights
-from ..core._labels import encode_labels
+from ..core._labels import class_weights, encode_labels
+from ..core._sparse_coef import SparseCoef, dense_coef
 from ..core._validation import validate_X
 from ._base import LinearClassifier
 from ._batch import Batch, Totals, prepare_batch
 from ._trace import TraceStep, trace_epoch
 from ._validation_rows import ValidationRows, set_aside
-from ._weights import SparseCoef, class_weights, dense_coef
 
 FLAGS = (
     "shuffle",

@@ -315,4 +315,9 @@ def _is_by_row(values: Any, X: Any) -> bool:
     """Tell sample weights, given by position, from coefficients."""
     if values is None or len(shape := np.shape(X)) != 2:
         return False
+    if np.shape(values) == shape[:1] == shape[1:]:
+        raise ValueError(
+            "X is square, so fit's third argument could be either of two: name it sample_weight, "
+            "or give coef_init the shape (1, n_features)"
+        )
     return np.shape(values) in ((), shape[:1]) and np.size(values) != shape[1]

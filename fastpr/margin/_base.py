@@ -9,37 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ..backend.core import Array, check_number, check_vector, readonly
+from ..backend.core import Array, check_number, check_vector
 from ..backend.margin import BinaryProblems, Finish, Progress, vote
+from ..core._attributes import FittedAttribute
 from ..core._estimator import Classifier, validate_weights
-from ..core._labels import encode_labels
-from ..linear._weights import class_weights
-
-
-class ReadOnly:
-    """A fitted attribute that no method would heed if it were changed, so that it cannot be.
-
-    `fit` writes it to the instance's dictionary.
-    """
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, model: Any, owner: type | None = None) -> Any:
-        if model is None:
-            return self
-        if self._name not in vars(model):
-            raise AttributeError(f"{type(model).__name__} has no {self._name} until it is fitted")
-        return _frozen(vars(model)[self._name])
-
-    def __set__(self, model: Any, value: object) -> None:
-        raise AttributeError(f"{self._name} is read-only; fit again to change it")
-
-
-def _frozen(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_frozen(item) for item in value]
-    return readonly(value) if isinstance(value, np.ndarray) else value
+from ..core._labels import class_weights, encode_labels
 
 
 @contextlib.contextmanager
@@ -66,7 +40,7 @@ class MarginClassifier(Classifier, BaseEstimator, abc.ABC):
     class_weight: Any
     classes_: Array
     _one_vs_one: bool
-    class_count_, class_weight_ = ReadOnly(), ReadOnly()
+    class_count_, class_weight_ = FittedAttribute(), FittedAttribute()
 
     @abc.abstractmethod
     def _scores(self, X: Any, finish: Finish) -> Array:

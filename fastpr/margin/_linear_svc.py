@@ -19,8 +19,8 @@ from ..backend.margin import (
     train_linear_svc,
 )
 from ..core._estimator import Seed, atomic, draw_seed
+from ..core._sparse_coef import SparseCoef, dense_coef
 from ..core._validation import validate_X
-from ..linear._weights import SparseCoef, dense_coef
 from ._base import MarginClassifier, progress_bar
 
 

@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import Array, check_flag
 from ..backend.margin import BinaryProblems, probabilities, train_sigmoids
+from ..core._attributes import FittedAttribute
 from ..core._estimator import Seed, draw_seed
-from ._base import MarginClassifier, ReadOnly
+from ._base import MarginClassifier
 
 
 class ProbabilisticClassifier(MarginClassifier):
@@ -19,7 +20,7 @@ class ProbabilisticClassifier(MarginClassifier):
 
     probability: bool
     random_state: Seed
-    probA_, probB_ = ReadOnly(), ReadOnly()
+    probA_, probB_ = FittedAttribute(), FittedAttribute()
 
     def _wants_probability(self) -> bool:
         # The default of scikit-learn 1.9, which comes along with its `get_params()`.

@@ -19,10 +19,11 @@ from ..backend.margin import (
     linear_decision_values,
     train_stm,
 )
+from ..core._attributes import FittedAttribute
 from ..core._estimator import atomic
 from ..core._frames import is_frame
 from ..core._validation import validate_X
-from ._base import MarginClassifier, ReadOnly
+from ._base import MarginClassifier
 
 
 class STM(MarginClassifier):
@@ -87,7 +88,7 @@ class STM(MarginClassifier):
     """
 
     _one_vs_one = True
-    shape_, cells_, factors_ = ReadOnly(), ReadOnly(), ReadOnly()
+    shape_, cells_, factors_ = FittedAttribute(), FittedAttribute(), FittedAttribute()
 
     def __init__(
         self,

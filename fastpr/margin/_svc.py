@@ -13,9 +13,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.core import REAL, Array, check_choice, check_flag, check_integer, is_sparse, readonly
 from ..backend.margin import Finish, Kernel, decision_values, linear_decision_values, train_svc
+from ..core._attributes import FittedAttribute
 from ..core._estimator import Seed, atomic
 from ..core._validation import validate_X
-from ._base import ReadOnly, progress_bar
+from ._base import progress_bar
 from ._kernel_function import CalledKernel
 from ._probability import ProbabilisticClassifier
 
@@ -100,7 +101,7 @@ class SVC(ProbabilisticClassifier):
     """
 
     _called_kernel: CalledKernel | None = None
-    gamma_, support_, n_support_ = ReadOnly(), ReadOnly(), ReadOnly()
+    gamma_, support_, n_support_ = FittedAttribute(), FittedAttribute(), FittedAttribute()
 
     def __init__(
         self,

@@ -359,3 +359,16 @@ def test_a_batch_map_tells_that_it_ignores_the_learning_rate():
     with pytest.warns(UserWarning, match="SOM ignores learning_rate unless") as caught:
         SOM(learning_rate=0.1).fit(X)
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("wild", [1e4, -1e12])
+def test_a_wild_value_does_not_flatten_its_column(wild):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=600)
+    rows = rng.normal(size=(600, 3)) * [1, 100, 0.01] + np.outer(group, [10, 0, 0])
+    rows[0, 0] = wild
+    som = SOMClassifier((4, 4), standardize=True, random_state=0).fit(rows, group)
+    assert som.score(rows[1:], group[1:]) > 0.98
+    assert (
+        som.score_samples(rows).argmin() == 0 or som.hits(rows).ravel()[som.winners(rows)[0]] == 1
+    )

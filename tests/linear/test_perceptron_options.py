@@ -156,3 +156,11 @@ def test_a_bad_setting_is_named(settings, start, message):
 def test_a_stream_cannot_begin_with_balanced_classes():
     with pytest.raises(ValueError, match="class_weight"):
         Perceptron(class_weight="balanced").partial_fit(*noisy())
+
+
+def test_weights_by_position_are_not_taken_for_coefficients():
+    X, y, weights = np.eye(4), [0, 0, 1, 1], [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="X is square"):
+        Perceptron().fit(X, y, weights)
+    named = Perceptron().fit(X[:, 1:], y, sample_weight=weights)
+    np.testing.assert_array_equal(Perceptron().fit(X[:, 1:], y, weights).coef_, named.coef_)

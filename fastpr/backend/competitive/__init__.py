@@ -53,6 +53,7 @@ from .som_scaling import (
     ConvertedChunks,
     Scaling,
     known_moments,
+    usual_moments,
     widened,
     widened_moments,
     with_indicators,

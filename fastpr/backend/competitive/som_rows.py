@@ -135,6 +135,12 @@ def far_origin(rows: Array) -> Array | None:
     return np.where(far, lowest + (highest - lowest) / 2, 0).astype(FLOAT64) if far.any() else None
 
 
+def known_medians(rows: Array) -> Array:
+    """Return each column's middle value among those that are not NaN, if it has any."""
+    rows = np.sort(rows, axis=0)
+    return rows[np.count_nonzero(rows == rows, axis=0) // 2, np.arange(rows.shape[1])]
+
+
 def find_fence(chunks: Chunks, size: float, sample: Array) -> Array | None:
     """Return each column's bounds, as (2, n_features), if X has wild values beyond them.
 
@@ -143,8 +149,7 @@ def find_fence(chunks: Chunks, size: float, sample: Array) -> Array | None:
     rows = sample[:FENCE_SAMPLE_ROWS]
     if len(rows) <= 2 * MAX_WILD_SAMPLE_ROWS:
         return None
-    few = np.sort(rows[: FENCE_SAMPLE_ROWS // 8], axis=0)
-    median = few[np.count_nonzero(few == few, axis=0) // 2, np.arange(few.shape[1])]
+    median = known_medians(rows[: FENCE_SAMPLE_ROWS // 8])
     farthest = np.fmax.reduce(np.abs(rows - median), axis=1, initial=0)
     reach = WILD_FACTOR * np.sort(farthest)[-1 - MAX_WILD_SAMPLE_ROWS]
     if reach == 0 or size + np.fmax.reduce(np.abs(median)) <= reach:

@@ -23,8 +23,15 @@ from ..core.chunks import (
     Result,
     is_mapped,
 )
+from ..core.layout import ceil_div
 from ..core.moments import ClassMoments, class_moments, column_moments
-from .som_rows import direction_scales, empty_rows
+from .som_rows import (
+    FENCE_SAMPLE_ROWS,
+    MAX_WILD_SAMPLE_ROWS,
+    direction_scales,
+    empty_rows,
+    known_medians,
+)
 
 # A column whose mean is more deviations than this from zero is centred, to keep its digits.
 MAX_UNCENTRED_DEVIATIONS = 100
@@ -32,6 +39,8 @@ MAX_UNCENTRED_DEVIATIONS = 100
 UNHEEDED_SPREAD = 2.0**-40
 # A stream is scaled anew when some column's factor is off by this ratio.
 MAX_FACTOR_DRIFT = 1.1
+# A value this many times farther from its median than all but a few would flatten its column.
+FLATTENING_FACTOR = 10
 
 
 def with_indicators(X: Any, n_categories: Array) -> Any:
@@ -53,6 +62,28 @@ def known_moments(chunk: Chunk) -> ClassMoments:
         return class_moments(chunk.X, None, weights, skip_missing=True)
     weight, *columns = column_moments(chunk.X, chunk.weights)
     return _moments(np.array([np.full(chunk.X.shape[1], weight), *columns])[:, None], weight)
+
+
+def usual_moments(chunks: Chunks) -> ClassMoments:
+    """Return the `known_moments` of a table, without the wild values of each dense column."""
+    moments, weights = chunks.reduce(known_moments, ClassMoments.merge), chunks.weights()
+    usable = np.flatnonzero(weights) if len(weights) else range(chunks.shape[0])
+    if is_sparse(chunks.X) or len(usable) <= 4 * MAX_WILD_SAMPLE_ROWS:
+        return moments
+    sample = chunks.dense(np.asarray(usable[:: ceil_div(len(usable), FENCE_SAMPLE_ROWS)]))
+    median = known_medians(sample)
+    away = np.nan_to_num(np.abs(sample - median))
+    reach = FLATTENING_FACTOR * np.sort(away, axis=0)[-1 - MAX_WILD_SAMPLE_ROWS]
+    # Where most rows agree, the others are the signal.
+    reach[(4 * np.count_nonzero(away, axis=0) < len(away)) | (reach == 0)] = np.inf
+    if not (np.maximum(moments.highest[0] - median, median - moments.lowest[0]) > reach).any():
+        return moments
+    return chunks.reduce(_moments_within, ClassMoments.merge, median, reach)
+
+
+def _moments_within(chunk: Chunk, median: Array, reach: Array) -> ClassMoments:
+    X = np.where(np.abs(chunk.X - median) > reach, np.nan, chunk.X)
+    return known_moments(chunk._replace(X=X))
 
 
 def _moments(columns: Any, weight: float) -> ClassMoments:
