@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from fastpr import CategoricalHMM, GaussianHMM
+from fastpr import GMMHMM, CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 
 from .race import OURS, Race, as_test
 from .workloads import DTYPES
@@ -46,13 +46,57 @@ def vectors(kind, dtype, n_states=8, n_features=8, length=100_000):
     return truth.sample(length, 0)[0].astype(dtype), [length], start | {"covars": covars}
 
 
+@functools.cache
+def mixtures(kind, n_states, n_mix, n_features, length, n_sequences=1):
+    rng = np.random.default_rng(0)
+    means = rng.normal(0, 2, (n_states, n_mix, n_features))
+    ones, weights = np.ones(means.shape), np.full((n_states, n_mix), 1 / n_mix)
+    truth = GMMHMM.from_parameters(
+        **chain(rng, n_states), weights=weights, means=means, covars=ones
+    )
+    start = chain(rng, n_states) | {
+        "weights": weights,
+        "means": means + rng.normal(0, 0.5, means.shape),
+        "covars": 2 * (ones if kind == "diag" else ones[..., None] * np.eye(n_features)),
+    }
+    return truth.sample(length * n_sequences, 0)[0], [length] * n_sequences, start
+
+
+@functools.cache
+def counts(n_trials, n_states, n_features, length):
+    """Without a number of trials, they are Poisson counts."""
+    rng = np.random.default_rng(0)
+    truth, start = (
+        chain(rng, n_states)
+        | (
+            {"emissionprob": rng.dirichlet(np.ones(n_features), n_states)}
+            if n_trials
+            else {"lambdas": rng.gamma(2, 2, (n_states, n_features))}
+        )
+        for _ in range(2)
+    )
+    build = (
+        partial(MultinomialHMM.from_parameters, n_trials=n_trials)
+        if n_trials
+        else PoissonHMM.from_parameters
+    )
+    return build(**truth).sample(length, 0)[0], [length], start
+
+
 def estimator(module, method, n_iter, data):
     """Both libraries run the very same code."""
     library, (X, lengths, start) = pytest.importorskip(module), data
     settings = {"n_iter": n_iter, "tol": -np.inf, "init_params": "", "implementation": "scaling"}
-    if "means" in start:
+    if "weights" in start:
+        kind = "diag" if start["covars"].ndim == 3 else "full"
+        model = library.GMMHMM(*start["weights"].shape, covariance_type=kind, **settings)
+    elif "lambdas" in start:
+        model = library.PoissonHMM(len(start["transmat"]), **settings)
+    elif "means" in start:
         kind = "diag" if start["covars"].ndim == 2 else "full"
         model = library.GaussianHMM(len(start["means"]), kind, covars_prior=0, **settings)
+    elif X.shape[1] > 1:
+        model = library.MultinomialHMM(len(start["transmat"]), **settings)
     else:
         model = library.CategoricalHMM(len(start["transmat"]), **settings)
 
@@ -165,5 +209,23 @@ def gaussian_races():
         yield one_row_race(f"`GaussianHMM` 100 one-row calls, {kind}", one_row)
 
 
+def other_races():
+    for name, data in {
+        "`GMMHMM` {}, 1k×2, 3 states of 2, diag": partial(mixtures, "diag", 3, 2, 2, 1000),
+        "`GMMHMM` {}, 1k×2, 3 states of 2, full": partial(mixtures, "full", 3, 2, 2, 1000),
+        "`GMMHMM` {}, 200 × 100×39, 5 states of 8, diag": partial(
+            mixtures, "diag", 5, 8, 39, 100, 200
+        ),
+        "`GMMHMM` {}, 50k×8, 8 states of 4, full": partial(mixtures, "full", 8, 4, 8, 50_000),
+        "`PoissonHMM` {}, 100×1, 3 states": partial(counts, None, 3, 1, 100),
+        "`PoissonHMM` {}, 1k×4, 3 states": partial(counts, None, 3, 4, 1000),
+        "`PoissonHMM` {}, 50k×30, 8 states": partial(counts, None, 8, 30, 50_000),
+        "`MultinomialHMM` {}, 1k×6, 3 states": partial(counts, 10, 3, 6, 1000),
+        "`MultinomialHMM` {}, 5k×500, 8 states": partial(counts, 100, 8, 500, 5000),
+    }.items():
+        yield race(name.format("10 steps"), 10, data, "fit", 10)
+
+
 test_categorical = as_test(*categorical_races())
 test_gaussian = as_test(*gaussian_races())
+test_mixtures_and_counts = as_test(*other_races())

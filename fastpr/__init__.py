@@ -38,6 +38,9 @@ if TYPE_CHECKING:
     from .markov._chain import MarkovChain as MarkovChain
     from .markov._classifier import HMMClassifier as HMMClassifier
     from .markov._gaussian import GaussianHMM as GaussianHMM
+    from .markov._mixture import GMMHMM as GMMHMM
+    from .markov._multinomial import MultinomialHMM as MultinomialHMM
+    from .markov._poisson import PoissonHMM as PoissonHMM
     from .saving._file import load as load
     from .saving._file import save as save
     from .text._attributor import AuthorshipAttributor as AuthorshipAttributor
@@ -72,6 +75,9 @@ _MODULES = {
     ".markov._chain": "MarkovChain",
     ".markov._classifier": "HMMClassifier",
     ".markov._gaussian": "GaussianHMM",
+    ".markov._mixture": "GMMHMM",
+    ".markov._multinomial": "MultinomialHMM",
+    ".markov._poisson": "PoissonHMM",
     ".plot": "plot",
     ".reference": "reference",
     ".saving._file": "save load",

@@ -28,6 +28,10 @@ def texts(size):
     return [row.tobytes().decode() for row in letters], list("abab")
 
 
+def counts(size):
+    return (np.floor(4 * table(size, 20)[0]),)
+
+
 def symbols(size):
     return (np.random.default_rng(0).integers(30, size=(int(100_000 * size), 1)),)
 
@@ -57,6 +61,9 @@ LONG_FITS = {
         fastpr.GaussianHMM(20, covariance_type="full", n_iter=10**6, tol=0),
         lambda size: table(size, 20)[:1],
     ),
+    "GMMHMM": (fastpr.GMMHMM(8, 8, n_iter=10**6, tol=None), lambda size: table(size, 20)[:1]),
+    "PoissonHMM": (fastpr.PoissonHMM(20, n_iter=10**6, tol=None), counts),
+    "MultinomialHMM": (fastpr.MultinomialHMM(20, n_iter=10**6, tol=None), counts),
 }
 GIVE_UP_SECONDS = 60
 

@@ -62,6 +62,12 @@ ZOO = {
     "chain": (fastpr.MarkovChain(), (list("abcabbca"),)),
     "categorical-hmm": (fastpr.CategoricalHMM(2, n_iter=3, random_state=0), (SYMBOLS,)),
     "gaussian-hmm": (fastpr.GaussianHMM(2, covariance_type="full", n_iter=3, random_state=0), (X,)),
+    "gmm-hmm": (fastpr.GMMHMM(2, 2, covariance_type="tied", n_iter=3, random_state=0), (X,)),
+    "poisson-hmm": (fastpr.PoissonHMM(2, n_iter=3, random_state=0), (np.abs(X[:, :4] * 3) // 1,)),
+    "multinomial-hmm": (
+        fastpr.MultinomialHMM(2, n_iter=3, random_state=0),
+        (np.eye(6)[SYMBOLS[:30, 0]],),
+    ),
     "hmm-classifier": (
         fastpr.HMMClassifier(fastpr.GaussianHMM(2, n_iter=3)),
         ([X[k == Y] for k in range(3)], list("abc")),

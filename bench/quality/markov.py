@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 
 import fastpr
 from tests.datasets import data_path, has_data
-from tests.markov.samples import alternating, letters, sticky
+from tests.markov.samples import alternating, interleaved, letters, spikes, sticky, topics
 
 from . import Job
 
@@ -33,9 +33,9 @@ def among_noise():
     return np.c_[rng.normal(1.5 * (np.arange(5000) // 50 % 2)), 10 * rng.random((5000, 5))]
 
 
-def satellite():
+def satellite(part="X_train"):
     """The middle pixel's four bands. The rows are in the order of the scan."""
-    return np.load(data_path("satellite.npz"))["X_train"][:, 16:20].astype(float)
+    return np.load(data_path("satellite.npz"))[part][:, 16:20].astype(float)
 
 
 def likelihood(name, n_states, data, kind="CategoricalHMM"):
@@ -47,6 +47,30 @@ def likelihood(name, n_states, data, kind="CategoricalHMM"):
 
     name, measure = f"`{kind}({n_states})` {name}", "log-likelihood of a step"
     return Job(name, measure, partial(fit, fastpr), "hmmlearn", partial(fit, hmm))
+
+
+def held_out(name, data, kind, *sizes):
+    """`data` gives steps to train on, and steps to score."""
+    data = functools.cache(data)
+
+    def fit(library, seed):
+        X, X_test = data()
+        return getattr(library, kind)(*sizes, random_state=seed).fit(X).score(X_test) / len(X_test)
+
+    name, measure = (
+        f"`{kind}({', '.join(map(str, sizes))})` {name}",
+        "held-out log-likelihood of a step",
+    )
+    return Job(name, measure, partial(fit, fastpr), "hmmlearn", partial(fit, hmm))
+
+
+def two_draws(model):
+    return [model.sample(3000, seed)[0] for seed in range(2)]
+
+
+def ink():
+    """Each pixel of a digit counts the dots in a square."""
+    return np.split(load_digits().data.reshape(-1, 8)[:4800].astype(int), 2)
 
 
 @functools.cache
@@ -77,10 +101,18 @@ JOBS = [
     likelihood("volatility", 2, volatility, "GaussianHMM"),
     likelihood("regimes among noise", 2, among_noise, "GaussianHMM"),
     Job("`HMMClassifier` digits by rows", "accuracy", our_accuracy, "hmmlearn", their_accuracy, 5),
+    held_out("interleaved states", lambda: two_draws(interleaved(3, 3)), "GMMHMM", 3, 3),
+    held_out("spikes", lambda: two_draws(spikes(5, 20)), "PoissonHMM", 5),
+    held_out("rows of digits", ink, "PoissonHMM", 6),
+    held_out("topics", lambda: two_draws(topics(5, 100, 10)), "MultinomialHMM", 5),
 ]
 if has_data():
     JOBS += [
         likelihood("letters", 2, letters),
         likelihood("letters", 4, letters),
         likelihood("satellite", 6, satellite, "GaussianHMM"),
+        held_out("satellite", lambda: (satellite(), satellite("X_test")), "GMMHMM", 4, 3),
+        held_out(
+            "letters", lambda: np.split(np.eye(27, dtype=int)[letters()], 2), "MultinomialHMM", 2
+        ),
     ]

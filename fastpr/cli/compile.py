@@ -156,6 +156,8 @@ def _markov() -> None:
                 X = _tables(dtype, with_sparse=False)[1][:200, :2]
                 for kind in ("diag", "full"):
                     _infer(fastpr.GaussianHMM(n_states, covariance_type=kind, **options), X)
+                _infer(fastpr.GMMHMM(n_states, 2, **options), X)
+                _infer(fastpr.PoissonHMM(n_states, **options), np.abs(X).round())
 
 
 FAMILIES = {

@@ -22,16 +22,12 @@ from ..backend.markov import (
 from ..core._estimator import Seed
 from ..core._frames import frame_values, is_frame
 from ._sequences import one_column
-from ._training import SCREENED_STEPS, TrainableHMM, TrainingSet
+from ._training import FIRST_START_SHARE, MAX_EMISSIONS, SCREENED_STEPS, TrainableHMM, TrainingSet
 
-# States times symbols. The emission matrix is dense, and then takes 512 MB.
-MAX_EMISSIONS = 2**26
 # The most starts to screen, and the steps that they are tried on for each parameter.
 SCREENED_STARTS, SCREENED_STEPS_PER_PARAMETER = 32, 16
 # Over all starts: the parameters, and the multiply-adds of a pass over those steps.
 MAX_SCREENED_PARAMETERS, MAX_SCREENING_WORK = 2**21, 2**31
-# The winner is mixed with this much of the first start, to allow for the steps that it never saw.
-FIRST_START_SHARE = 0.01
 
 
 class CategoricalHMM(TrainableHMM):
@@ -44,7 +40,8 @@ class CategoricalHMM(TrainableHMM):
     startprob_prior, transmat_prior, emissionprob_prior : float or array_like, default=1.0
         Dirichlet priors. A prior of p adds p - 1 to each count, so 1 adds nothing.
     n_features : int, optional
-        The size of the alphabet. By default the highest training symbol decides it.
+        The size of the alphabet. By default the highest training symbol decides it, and the
+        attribute of this name then tells it.
     topology : {"ergodic", "left-right"}, default="ergodic"
         Whether any state may follow any, or the chain starts in state 0 and can
         only stay or move on to the next.
@@ -81,9 +78,9 @@ class CategoricalHMM(TrainableHMM):
         The number of iterations made.
     converged_ : bool
         Whether `tol` ended the fit, or the states were given.
-    monitor_ : named tuple
-        Those two as `iter` and `converged`, and the log-likelihood before each
-        iteration as `history`.
+    monitor_ : object
+        Those two as `iter` and `converged`, and the log-likelihood before each iteration as
+        `history`. Assign one of your own to end fits by another rule, as in hmmlearn.
 
     Examples
     --------
@@ -95,7 +92,9 @@ class CategoricalHMM(TrainableHMM):
     """
 
     _attributes = {"startprob_": "s", "transmat_": "t", "emissionprob_": "e"}  # noqa: RUF012
+    emissionprob_prior: Any
     emissionprob_: Array
+    _n_features: int | None  # as it was given
 
     def __init__(
         self,
@@ -116,21 +115,22 @@ class CategoricalHMM(TrainableHMM):
         random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
-        self.n_components = n_components
-        self.startprob_prior = startprob_prior
-        self.transmat_prior = transmat_prior
-        self.emissionprob_prior = emissionprob_prior
-        self.n_features = n_features
-        self.topology = topology
-        self.algorithm = algorithm
-        self.n_iter = n_iter
-        self.tol = tol
-        self.n_init = n_init
-        self.params = params
-        self.init_params = init_params
-        self.implementation = implementation
-        self.random_state = random_state
-        self.verbose = verbose
+        self._store(locals())
+
+    @property
+    def n_features(self) -> int | None:
+        """The size of the alphabet: as it was given, or else as `emissionprob_` has it."""
+        if self._n_features is None and "emissionprob_" in self.__dict__:
+            return np.shape(self.emissionprob_)[-1]
+        return self._n_features
+
+    @n_features.setter
+    def n_features(self, value: int | None) -> None:
+        self._n_features = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments. A fit changes none, not even `n_features`."""
+        return super().get_params(deep) | {"n_features": self._n_features}
 
     @classmethod
     def from_parameters(
@@ -163,9 +163,9 @@ class CategoricalHMM(TrainableHMM):
         return check_distributions(name, self.emissionprob_, (self.n_components, n_symbols))
 
     def _alphabet(self) -> int | None:
-        if self.n_features is None:
+        if self._n_features is None:
             return None
-        return check_integer("n_features", self.n_features, 1, self._max_symbols())
+        return check_integer("n_features", self._n_features, 1, self._max_symbols())
 
     def _max_symbols(self) -> int:
         # Fewer states are padded to four.
@@ -223,7 +223,6 @@ class CategoricalHMM(TrainableHMM):
             self.emissionprob_ = initial_emissionprob(X, self.n_components, summary, states, rng)
 
     def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
-        """Choose by successive halving."""
         n_states, free = self.n_components, fresh & set(self.params)
         n_parameters = self.transmat_.size + self.emissionprob_.size
         n_steps = min(max(SCREENED_STEPS, SCREENED_STEPS_PER_PARAMETER * n_parameters), len(data.X))
@@ -244,11 +243,9 @@ class CategoricalHMM(TrainableHMM):
             )
             for moves, emitted in starts
         ]
-        while len(models) > 1:
-            models.sort(key=lambda model: -model.fit(sample).monitor_.history[-1])
-            del models[len(models) // 2 :]
+        winner = self._best_trial(models, sample)
         for name in ("transmat_", "emissionprob_"):
-            first, best = getattr(self, name), getattr(models[0], name)
+            first, best = getattr(self, name), getattr(winner, name)
             setattr(self, name, best + FIRST_START_SHARE * (first - best))
 
     def _update_emissions(self, statistics: tuple[Array, ...], summary: int, letters: str) -> None:

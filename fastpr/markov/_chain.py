@@ -7,12 +7,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..backend.core import FLOAT64, Array, as_array, check_number, split_rows
+from ..backend.core import FLOAT64, REAL, Array, as_array, check_number, split_rows
 from ..backend.markov import (
+    advance,
     chain_scores,
     check_chain,
     check_steps,
     fit_chain,
+    fit_gaps,
+    gap_scores,
     propagate,
     sample_chain,
     sequence_offsets,
@@ -21,7 +24,7 @@ from ..backend.markov import (
 from ..core._estimator import Seed, atomic, draw_seed
 from ..core._frames import is_frame
 from ..core._labels import LABELS_AT_ONCE, MAX_FIXED_WIDTH, class_numbers, classes_in
-from ._sequences import join_sequences, one_column, refuse_lengths_as_y, with_nan
+from ._sequences import join_sequences, lengths_or_states, one_column
 
 # The transition matrix is dense, and then takes 512 MB.
 MAX_CHAIN_STATES = 8192
@@ -49,24 +52,31 @@ def _unwidened(X: Any) -> Any:
         return X
     if type(X).__module__.startswith("polars"):
         return X.to_numpy()
-    return X.astype(object) if isinstance(X, np.ndarray) and X.dtype.kind in "US" else with_nan(X)
+    if isinstance(X, np.ma.MaskedArray) and X.mask.any():
+        return np.where(X.mask, np.array(None), X.data)
+    return X.astype(object) if isinstance(X, np.ndarray) and X.dtype.kind in "US" else X
 
 
-def _labels(X: Any) -> Array:
-    """Return a flat array of labels that can be sorted."""
-    labels = one_column("labels", as_array("X", X, None, "fiubUSTOMm"))
+def _is_missing(label: Any) -> bool:
+    return type(label).__name__ in ("NoneType", "NAType") or bool(label != label)
+
+
+def _labels(X: Any) -> tuple[Array, Array | None]:
+    """Return the labels that are not missing, which can be sorted, and which steps are missing."""
+    labels, missing = one_column("labels", as_array("X", X, None, "fiubUSTOMm")), None
     if labels.dtype.kind in "TO":
         labels = labels.astype(object, copy=False)
         kinds = _types(labels)
-        has_missing = any(kind.__name__ in ("NoneType", "NAType") for kind in kinds)
-        texts = {(issubclass(kind, str), issubclass(kind, bytes)) for kind in kinds}
-        if has_missing or len(texts) > 1:
-            raise ValueError("X mixes its labels with missing values or labels of another type")
-        if texts != {(False, False)}:
-            return labels
-    if labels.dtype.kind in "fOMm" and np.any(labels != labels):
-        raise ValueError("X has missing labels, which only a hidden Markov model can take")
-    return labels
+        if not all(issubclass(kind, str | bytes | int) for kind in kinds):
+            missing = np.fromiter(map(_is_missing, labels), bool, len(labels))
+            kinds = _types(labels := labels[~missing])
+            if missing.any() and all(issubclass(kind, REAL | np.bool_) for kind in kinds):
+                labels = np.array(labels.tolist())
+        if len({(issubclass(kind, str), issubclass(kind, bytes)) for kind in kinds}) > 1:
+            raise ValueError("X mixes its labels with labels of another type")
+    elif labels.dtype.kind in "fMm" and (missing := labels != labels).any():
+        labels = labels[~missing]
+    return labels, missing if missing is not None and missing.any() else None
 
 
 def _distinct(labels: Array, limit: int) -> Array:
@@ -95,6 +105,8 @@ def _narrowed(states: Array) -> Array:
 
 class MarkovChain(BaseEstimator):
     """A first-order Markov chain over any labels.
+
+    None, NaN or a masked entry is a step whose state was not seen.
 
     Parameters
     ----------
@@ -164,7 +176,7 @@ class MarkovChain(BaseEstimator):
         start = np.ones(n_states) / n_states if startprob is None else startprob
         chain.startprob_ = as_array("startprob", start, 1).astype(FLOAT64)
         chain.states_ = (
-            np.arange(n_states) if states is None else _narrowed(_labels(_unwidened(states)))
+            np.arange(n_states) if states is None else _narrowed(_labels(_unwidened(states))[0])
         )
         if not len(chain.states_) == len(np.unique(chain.states_)) == n_states:
             raise ValueError(f"states must hold {n_states} distinct labels")
@@ -176,37 +188,38 @@ class MarkovChain(BaseEstimator):
             check_is_fitted(self, "states_")
         return check_chain(self.startprob_, self.transmat_, len(self.states_))
 
-    def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
-        """Return each step's label, and the sequences' offsets."""
+    def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array | None, Array]:
+        """Return the labels, their steps if others are missing, and the sequences' offsets."""
         steps, lengths = join_sequences(
             list(X) if isinstance(X, str) else X, lengths, 1, _unwidened
         )
-        labels = _labels(_unwidened(steps) if is_frame(steps) else steps)
-        offsets = sequence_offsets(lengths, len(labels))
-        refuse_lengths_as_y(y, len(labels))
-        return labels, offsets
+        labels, missing = _labels(_unwidened(steps) if is_frame(steps) else steps)
+        offsets = sequence_offsets(lengths, len(labels if missing is None else missing))
+        seen = None if missing is None else np.flatnonzero(~missing)
+        return labels, seen, lengths_or_states(y, offsets)[1]
 
-    def _states(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array]:
-        """Return each step's place in `states_`, and the sequences' offsets."""
-        labels, offsets = self._read(X, y, lengths)
+    def _states(self, labels: Array) -> Array:
+        """Return each label's place in `states_`."""
+        if len(labels) == 0:
+            return np.empty(0, np.intp)
         distinct = _distinct(labels, len(self.states_))
         known = self.states_.tolist() if isinstance(self.states_, np.ndarray) else self.states_
         numbers = {label: state for state, label in enumerate(known)}
         if unknown := [label for label in distinct.tolist() if label not in numbers]:
             raise ValueError(f"X has labels that are not among states_: {unknown[:5]}")
         places = np.array([numbers[label] for label in distinct.tolist()], np.intp)
-        return places[class_numbers(labels, distinct)], offsets
+        return places[class_numbers(labels, distinct)]
 
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
-        """Count the starts and the transitions.
+        """Count the starts and the transitions, with those that any gaps are expected to hold.
 
         Parameters
         ----------
         X : array_like of shape (n_steps,), str, or list of sequences
             The labels. A string is the sequence of its characters.
-        y : None
-            Not used.
+        y : array_like, optional
+            The lengths, given by position. An entry for each step is ignored.
         lengths : array_like of shape (n_sequences,), optional
             The lengths of sequences laid end to end in X. By default there is one.
 
@@ -216,14 +229,20 @@ class MarkovChain(BaseEstimator):
             This estimator.
         """
         smoothing = check_number("smoothing", self.smoothing, 0)
-        labels, offsets = self._read(X, y, lengths)
+        labels, seen, offsets = self._read(X, y, lengths)
+        if len(labels) == 0:
+            raise ValueError("X has no label that is not missing")
         distinct = _distinct(labels, MAX_CHAIN_STATES)
         if (n_states := len(distinct)) > MAX_CHAIN_STATES:
             raise ValueError(
                 f"X has at least {n_states:,} distinct labels; the limit is {MAX_CHAIN_STATES:,}"
             )
         self.states_, states = _narrowed(distinct), class_numbers(labels, distinct)
-        self.startprob_, self.transmat_ = fit_chain(states, offsets, n_states, smoothing)
+        self.startprob_, self.transmat_ = (
+            fit_chain(states, offsets, n_states, smoothing)
+            if seen is None
+            else fit_gaps(states, seen, offsets, n_states, smoothing)
+        )
         return self
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
@@ -236,8 +255,10 @@ class MarkovChain(BaseEstimator):
 
     def _score(self, X: Any, y: Any, lengths: ArrayLike | None) -> Array:
         startprob, transmat = self._chain()
-        states, offsets = self._states(X, y, lengths)
-        return chain_scores(states, offsets, startprob, transmat)
+        labels, seen, offsets = self._read(X, y, lengths)
+        if seen is None:
+            return chain_scores(self._states(labels), offsets, startprob, transmat)
+        return gap_scores(self._states(labels), seen, offsets, startprob, transmat)
 
     def forecast(self, X: Any, n_steps: int = 1) -> Array:
         """Return the probabilities of `states_` in each of the steps after one sequence.
@@ -245,7 +266,7 @@ class MarkovChain(BaseEstimator):
         Parameters
         ----------
         X : array_like of shape (n_past,)
-            The sequence so far. Only its last state matters.
+            The sequence so far. Only the last state that was seen matters.
         n_steps : int, default=1
             How far to look ahead.
 
@@ -254,11 +275,15 @@ class MarkovChain(BaseEstimator):
         ndarray of shape (n_steps, n_states)
             Rows that sum to one.
         """
-        _, transmat = self._chain()
-        states, offsets = self._states(X, None, None)
+        startprob, transmat = self._chain()
+        labels, seen, offsets = self._read(X, None, None)
         if len(offsets) > 2:
             raise ValueError(f"a forecast takes one sequence, not {len(offsets) - 1}")
-        return propagate(transmat[states[-1]], transmat, n_steps)
+        states = self._states(labels)
+        following = transmat[states[-1]] if len(states) else startprob
+        if seen is not None:
+            following = advance(following, transmat, int(offsets[1] - seen.max(initial=-1) - 1))
+        return propagate(following, transmat, n_steps)
 
     def get_stationary_distribution(self) -> Array:
         """Return the share of time spent in each state in the long run.

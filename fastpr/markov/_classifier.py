@@ -45,7 +45,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : CategoricalHMM or GaussianHMM, optional
+    estimator : hidden Markov model, optional
         The model to copy for each class, with any start assigned to it. By default
         ``GaussianHMM(3)``.
     priors : array_like of shape (n_classes,), optional
@@ -112,7 +112,7 @@ class HMMClassifier(ClassifierMixin, BaseEstimator):
         """
         given = GaussianHMM(DEFAULT_STATES) if self.estimator is None else self.estimator
         if not isinstance(given, TrainableHMM):
-            raise TypeError(f"estimator must be a CategoricalHMM or a GaussianHMM, not {given!r}")
+            raise TypeError(f"estimator must be one of fastpr's HMMs, not {given!r}")
         # scikit-learn's clone would drop an assigned start.
         template = copy.deepcopy(given)
         fresh = template._fresh()

@@ -31,7 +31,7 @@ from ..backend.markov import (
     stationary_distribution,
 )
 from ..core._estimator import Seed, draw_seed
-from ._sequences import is_joined, join_sequences, refuse_lengths_as_y
+from ._sequences import is_joined, join_sequences, lengths_or_states
 
 IS_VITERBI = {"viterbi": True, "map": False}
 
@@ -117,14 +117,13 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         ----------
         X : array_like of shape (n_steps, n_features), or list of sequences
             The observations. NaN marks a missing one, and a flat array is one feature.
-        y : None
-            Not used.
+        y : array_like, optional
+            The lengths, as in hmmlearn's ``score(X, lengths)``. An entry for each step is ignored.
         lengths : array_like of shape (n_sequences,), optional
             The lengths of sequences laid end to end in X. By default there is one.
         """
         X, offsets = self._read(X, lengths)
-        refuse_lengths_as_y(y, len(X))
-        return float(self._trellis(X, offsets).score().sum())
+        return float(self._trellis(X, lengths_or_states(y, offsets)[1]).score().sum())
 
     def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> Array:
         """Return the log-likelihood of each sequence. The arguments are those of `score`."""
@@ -229,7 +228,7 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
         Returns
         -------
         ndarray of shape (n_steps, n_components)
-            Multiply it by `emissionprob_` or `means_` to forecast the observations.
+            Multiply it by the states' means to forecast the observations.
         """
         scores, log_next = self._stream(*self._read(X, None), state).filter(None)
         refuse_impossible(scores)

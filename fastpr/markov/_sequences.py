@@ -96,27 +96,32 @@ def one_column(name: str, X: Array) -> Array:
     return X.reshape(len(X))
 
 
-def refuse_lengths_as_y(y: Any, n_steps: int) -> None:
-    """Explain the mistake of hmmlearn's ``fit(X, lengths)``, which here would give y."""
-    if y is None or not hasattr(y, "__len__") or len(y) == 0 or np.ndim(next(iter(y))):
-        return
-    values = np.asarray(y)
-    if values.dtype.kind in "iu" and values.min() > 0 and values.sum() == n_steps:
+def lengths_or_states(y: Any, offsets: Array) -> tuple[Any, Array]:
+    """Tell what came second in a call. Return the states if it was those, and the offsets.
+
+    States have an entry for each step. So do lengths that are all 1, and they win.
+    """
+    if y is None:
+        return None, offsets
+    n_steps, rank = int(offsets[-1]), _rank(y)
+    if rank > 1 or (rank and len(y) and _rank(next(iter(y)))):
+        return y, offsets
+    if rank and len(y) == n_steps and (len(offsets) > 2 or not np.all(np.asarray(y) == 1)):
+        return y, offsets
+    try:
+        if len(offsets) > 2:
+            raise ValueError("those are known already")
+        return None, sequence_offsets(np.atleast_1d(y), n_steps)
+    except (TypeError, ValueError) as error:
         raise ValueError(
-            "the second argument is y, not the lengths of the sequences: "
-            "write fit(X, lengths=lengths) or score(X, lengths=lengths)"
-        )
-    if len(values) != n_steps:
-        raise ValueError(
-            f"y must have an entry for each of the {n_steps} steps of X, not {len(values)}; "
-            "for the lengths of sequences, write lengths=lengths"
-        )
+            f"the second argument must have an entry for each of the {n_steps} steps of X, "
+            f"or be the lengths of its sequences, but {error}"
+        ) from None
 
 
 def read_states(y: Any, offsets: Array, n_states: int) -> Array:
     """Return the known state of every step."""
     n_steps = int(offsets[-1])
-    refuse_lengths_as_y(y, n_steps)
     y, lengths = join_sequences(y, None, 1)
     states = as_array("y", y, None, "iub").reshape(-1)
     if lengths is not None and not np.array_equal(sequence_offsets(lengths, len(states)), offsets):

@@ -3,12 +3,13 @@
 import abc
 import copy
 import math
+import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backend.core import FLOAT64, Array, as_array, check_choice, check_integer, check_number
+from ..backend.core import FLOAT64, Array, as_array, check_choice, check_integer
 from ..backend.markov import (
     absorb_end_states,
     count_transitions,
@@ -21,21 +22,18 @@ from ..backend.markov import (
 )
 from ..core._estimator import atomic, draw_seed, iterations
 from ._inference import IS_VITERBI, HiddenMarkovModel
-from ._sequences import read_states
+from ._monitor import Monitored
+from ._sequences import lengths_or_states, read_states
 
 IS_LEFT_RIGHT = {"ergodic": False, "left-right": True}
 # A fall of the log-likelihood by this share is only rounding in its sum.
 SCORE_ROUNDING = 1e-10
 # Starts are screened on this many steps at least, for this many iterations at a time.
 SCREENED_STEPS, SCREENING_ITERATIONS = 2**14, 12
-
-
-class Monitor(NamedTuple):
-    """The course of a fit, under hmmlearn's names."""
-
-    history: list[float]
-    iter: int
-    converged: bool
+# The winner is mixed with this much of the first start, to allow for the steps that it never saw.
+FIRST_START_SHARE = 0.01
+# States times symbols or counts. The emissions are a dense matrix, and then take 512 MB.
+MAX_EMISSIONS = 2**26
 
 
 class TrainingSet(NamedTuple):
@@ -51,19 +49,22 @@ def _is_flat(prior: Any) -> bool:
     return isinstance(prior, int | float) and prior == 1
 
 
-class TrainableHMM(HiddenMarkovModel):
+class TrainableHMM(Monitored, HiddenMarkovModel):
     """The loop over restarts and iterations. Subclasses start and update their emissions."""
 
     startprob_prior: Any
     transmat_prior: Any
     topology: str
-    n_iter: int
     n_init: int | str
-    tol: float | None
     params: str
     init_params: str
     implementation: str
-    verbose: bool
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep the constructor's arguments under their own names."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     @abc.abstractmethod
     def _summarise(self, X: Array, fresh: set[str], pooled: Any = None) -> Any:
@@ -100,7 +101,16 @@ class TrainableHMM(HiddenMarkovModel):
         model = copy.copy(self)
         model.__dict__.update(parameters, init_params="", verbose=False, random_state=seed)
         model.n_iter = min(SCREENING_ITERATIONS, self.n_iter // 5)
+        model.__dict__.pop("monitor_", None)
         return model
+
+    @staticmethod
+    def _best_trial(models: list[Any], sample: TrainingSet) -> Any:
+        """Choose by successive halving."""
+        while len(models) > 1:
+            models.sort(key=lambda model: -model.fit(sample).monitor_.history[-1])
+            del models[len(models) // 2 :]
+        return models[0]
 
     def _review_fit(self) -> None:
         """Warn of whatever held the fit back."""
@@ -114,8 +124,8 @@ class TrainableHMM(HiddenMarkovModel):
 
     def _letters(self, name: str) -> str:
         letters = getattr(self, name)
-        # Another model's letters are ignored, so that one setting can serve both.
-        if not isinstance(letters, str) or not set(letters) <= set("stemc"):
+        # Another model's letters are ignored, so that one setting can serve all.
+        if not isinstance(letters, str) or not set(letters) <= set("stemcwl"):
             known = "".join(self._attributes.values())
             raise ValueError(f"{name} must be a string of letters from {known!r}, not {letters!r}")
         return letters
@@ -125,6 +135,18 @@ class TrainableHMM(HiddenMarkovModel):
         asked, given = self._letters("init_params"), self.__dict__
         return {key for name, key in self._attributes.items() if key in asked or name not in given}
 
+    def _warn_of_unused_start(self, fresh: set[str]) -> None:
+        if "n_iter_" in self.__dict__:
+            return
+        unused = {key for name, key in self._attributes.items() if name in self.__dict__} & fresh
+        if unused:
+            warnings.warn(
+                "fit starts afresh the parameters that were assigned; to start from them, leave "
+                f"{''.join(sorted(unused))!r} out of init_params",
+                UserWarning,
+                stacklevel=4,
+            )
+
     @atomic
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
         """Estimate the parameters that `params` names.
@@ -133,9 +155,10 @@ class TrainableHMM(HiddenMarkovModel):
         ----------
         X : array_like of shape (n_steps, n_features), or list of sequences
             The observations. NaN marks a missing one, and a flat array is one feature.
-        y : array_like of shape (n_steps,), or list of sequences, optional
-            The state of every step, from 0 to ``n_components - 1``. With it the
-            parameters are counted, and without it they are found by Baum-Welch.
+        y : array_like, or list of sequences, optional
+            The lengths, as in hmmlearn's ``fit(X, lengths)``. Or else the state of every step,
+            from 0 to ``n_components - 1``, and then the parameters are counted, not found by
+            Baum-Welch.
         lengths : array_like of shape (n_sequences,), optional
             The lengths of sequences laid end to end in X. By default there is one.
 
@@ -144,10 +167,12 @@ class TrainableHMM(HiddenMarkovModel):
         self
             This estimator.
         """
-        n_iter, n_init, tol = self._check_settings()
+        n_iter, n_init = self._check_settings()
         fresh = self._fresh()
+        self._warn_of_unused_start(fresh)
         data = X if isinstance(X, TrainingSet) else self._training_set(X, lengths, fresh)
-        X, offsets, summary = data
+        y, offsets = lengths_or_states(y, data.offsets)
+        X, offsets, summary = data = TrainingSet(data.X, offsets, data.summary)
         states = None if y is None else read_states(y, offsets, self.n_components)
         seed = draw_seed(self.random_state)
         if states is not None:
@@ -163,20 +188,19 @@ class TrainableHMM(HiddenMarkovModel):
             self._start(data, fresh, None, attempt, seed)
             if self.n_init == "auto":
                 self._screen_starts(data, fresh, seed)
-            history: list[float] = []
-            previous, converged = self.__dict__.copy(), False
+            monitor, previous, converged = self._new_monitor(), self.__dict__.copy(), False
             for _ in iterations(n_iter, self.verbose, type(self).__name__):
                 scores, found = self._trellis(X, offsets).expect()
-                if converged := self._has_fallen(history, float(scores.sum()), len(X)):
+                if converged := self._has_fallen(monitor.history, float(scores.sum()), len(X)):
                     self.__dict__.update(previous)
                     break
                 previous = self.__dict__.copy()
                 self._update_chain(found.start_counts, found.transition_counts, fresh)
                 self._update_emissions(found.statistics, summary, self.params)
-                history.append(float(scores.sum()))
-                if converged := len(history) > 1 and history[-1] - history[-2] < tol:
+                monitor.report(float(scores.sum()))
+                if converged := monitor.converged:
                     break
-            self._record(history, converged)
+            self._record(monitor, converged)
             score = self._trellis(X, offsets).score().sum() if n_starts > 1 else 0
             if best is None or score > best_score:
                 best, best_score = self.__dict__.copy(), score
@@ -188,20 +212,19 @@ class TrainableHMM(HiddenMarkovModel):
         X, offsets = self._read(X, lengths, reset=True)
         return TrainingSet(X, offsets, self._summarise(X, fresh))
 
-    def _check_settings(self) -> tuple[int, int, float]:
-        """Return `n_iter`, `n_init` and `tol`, having checked the other settings too."""
+    def _check_settings(self) -> tuple[int, int]:
+        """Return `n_iter` and `n_init`, having checked the other settings too."""
         self._n_states()
         n_iter = check_integer("n_iter", self.n_iter, 0)
         if isinstance(self.n_init, str):
             n_init = check_choice("n_init", self.n_init, {"auto": 1})
         else:
             n_init = check_integer("n_init", self.n_init, 1)
-        never_stop = self.tol is None or self.tol == -math.inf
-        tol = -math.inf if never_stop else check_number("tol", self.tol)
+        self._check_tol()
         check_choice("algorithm", self.algorithm, IS_VITERBI)
         check_choice("implementation", self.implementation, {"log": None, "scaling": None})
         self._letters("params")
-        return n_iter, n_init, tol
+        return n_iter, n_init
 
     def _start(
         self, data: TrainingSet, fresh: set[str], states: Array | None, attempt: int, seed: int
@@ -217,9 +240,17 @@ class TrainableHMM(HiddenMarkovModel):
             self.transmat_ = initial_transmat(n_states, attempt, rng, labelled=states is not None)
         if left_right and states is None:
             states = segment_states(offsets, n_states, rng if attempt else None)
+        elif states is None:
+            X, states = self._guess_states(data, fresh, attempt, rng)
         self._start_emissions(X, summary, fresh, states, rng)
         self.startprob_, self.transmat_ = map(np.array, self._chain())
         self._is_left_right()
+
+    def _guess_states(
+        self, data: TrainingSet, fresh: set[str], attempt: int, rng: np.random.Generator
+    ) -> tuple[Array, Array | None]:
+        """Return the steps that an ergodic model starts from, and any guess at their states."""
+        return data.X, None
 
     def _is_left_right(self) -> bool:
         """Tell whether the topology is left-right, and check that the transitions then are."""
@@ -239,11 +270,7 @@ class TrainableHMM(HiddenMarkovModel):
         self._update_chain(starts, transitions, fresh)
         statistics = labelled_statistics(self._emissions(X), states)
         self._update_emissions(statistics, summary, self.params)
-        self._record([], True)
-
-    def _record(self, history: list[float], converged: bool) -> None:
-        self.n_iter_, self.converged_ = len(history), converged
-        self.monitor_ = Monitor(history, len(history), converged)
+        self._record(self._new_monitor(), True)
 
     def _has_fallen(self, history: list[float], score: float, n_steps: int) -> bool:
         """Tell whether an update did harm, as it can with an ill-conditioned covariance."""

@@ -5,7 +5,15 @@ import polars as pl
 import pyarrow as pa
 import xarray as xr
 
-from fastpr import CategoricalHMM, GaussianHMM, HMMClassifier, MarkovChain
+from fastpr import (
+    GMMHMM,
+    CategoricalHMM,
+    GaussianHMM,
+    HMMClassifier,
+    MarkovChain,
+    MultinomialHMM,
+    PoissonHMM,
+)
 
 from ..cases import TABLES, VECTORS, Case, blobs, frame
 
@@ -41,6 +49,14 @@ def symbols():
     return (regimes()[0].argmax(axis=1),)
 
 
+def counts(*shape, **keywords):
+    return (np.abs(regimes(*shape, **keywords)[0] * 9).round(),)
+
+
+def words_with_gaps():
+    return (np.where(np.arange(300) % 7 == 3, None, words()[0]),)
+
+
 def words():
     return (np.array(["ash", "élm", "oak", "yew", "fir"])[symbols()[0]],)
 
@@ -68,6 +84,30 @@ def gaussian(covariance_type="diag", **settings):
         | {"topology": "left-right", "min_covar": 9.0}
         | dict.fromkeys(("means_prior", "means_weight", "covars_prior", "covars_weight"), 5),
         exempt=IN_ORDER,
+    )
+
+
+def mixture(covariance_type="diag", **settings):
+    case = gaussian(covariance_type)
+    case.model = GMMHMM(
+        2, 2, covariance_type=covariance_type, random_state=0, **{"n_iter": 5} | settings
+    )
+    case.live_parameters |= {"n_components": 3, "n_mix": 3}
+    case.fit_parameters |= {"weights_prior": 3}
+    return case
+
+
+def of_counts(kind, fit_parameters, **settings):
+    return Case(
+        kind(4, n_iter=30, random_state=0, **settings),
+        counts,
+        live_parameters={"n_components": 2, "algorithm": "map"},
+        fit_parameters=TRAINING | {"topology": "left-right"} | fit_parameters,
+        exempt=IN_ORDER
+        | {
+            "constant column": "a count is whole, and a constant one is still an outcome",
+            "offset": "a count has a true zero",
+        },
     )
 
 
@@ -102,6 +142,14 @@ CASES = {
         fit_parameters={"smoothing": 5},
         exempt={"rows apart": "its only answer is a score for all the steps together"},
     ),
+    "MarkovChain with gaps": Case(
+        MarkovChain(),
+        words_with_gaps,
+        {name: container for name, container in STEPS.items() if name != "dask"},
+        is_table=False,
+        fit_parameters={"smoothing": 5},
+        exempt={"rows apart": "its only answer is a score for all the steps together"},
+    ),
     "CategoricalHMM": categorical(),
     "CategoricalHMM left-right": categorical(topology="left-right"),
     "GaussianHMM": gaussian(),
@@ -110,6 +158,12 @@ CASES = {
     "GaussianHMM tied": gaussian("tied"),
     "GaussianHMM left-right": gaussian(topology="left-right"),
     "GaussianHMM with a prior": gaussian("full", covars_prior=0.01, covars_weight=9),
+    "GMMHMM": mixture(n_iter=30),
+    "GMMHMM full": mixture("full"),
+    "GMMHMM spherical": mixture("spherical"),
+    "GMMHMM tied left-right": mixture("tied", topology="left-right"),
+    "PoissonHMM": of_counts(PoissonHMM, {"lambdas_prior": 5, "lambdas_weight": 5}, n_init=1),
+    "MultinomialHMM": of_counts(MultinomialHMM, {"n_trials": 5, "emissionprob_prior": 3}, n_init=1),
     "HMMClassifier": classifier(
         GaussianHMM(2, n_iter=3),
         regimes,

@@ -162,9 +162,9 @@ def test_interrupt_stops_every_thread_and_keeps_the_model(monkeypatch):
 
 SYMBOLS = [0, 1, 1, 0, 1]
 REFUSED = [
-    (lambda: CategoricalHMM(2).fit(SYMBOLS, [2, 3]), "lengths=lengths"),
-    (lambda: GaussianHMM(2).fit(SYMBOLS, [1] * 5), "lengths=lengths"),
-    (lambda: ours("categorical").score(SYMBOLS, [5]), "lengths=lengths"),
+    (lambda: CategoricalHMM(2).fit(SYMBOLS, [2, 2]), "entry for each of the 5 steps.*add up to 4"),
+    (lambda: GaussianHMM(2).fit(SYMBOLS, [2, 3], lengths=[2, 3]), "known already"),
+    (lambda: ours("categorical").score(SYMBOLS, [2.5, 2.5]), "integers"),
     (lambda: CategoricalHMM(2).fit(SYMBOLS, lengths=[2, 2]), "add up to 4, but X has 5"),
     (lambda: CategoricalHMM(2).fit(SYMBOLS, lengths=[6, -1]), "at least 1"),
     (lambda: CategoricalHMM(2).fit(SYMBOLS, lengths=[2**62] * 4 + [5]), "add up to"),

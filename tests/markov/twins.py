@@ -74,6 +74,37 @@ def draw_moments(rng, dtype):
     return arguments | draw_chain(rng, len(means)) | {"X": X}
 
 
+def draw_mixtures(rng, dtype):
+    n_states, n_mix, n_features = pick(rng, 1, 3, 4, 9), pick(rng, 1, 2, 3), pick(rng, 1, 2, 3)
+    X, factors = (
+        values(rng, (size(rng), n_features), dtype),
+        rng.normal(size=(n_states * n_mix, n_features, n_features)),
+    )
+    covars = pick(rng, factors[:, 0] ** 2 + 0.1, factors @ factors.mT + np.eye(n_features))
+    weights = rng.random((n_states, n_mix)) * (rng.random((n_states, n_mix)) < 0.8)
+    weights[:, 0] += 0.1
+    return draw_chain(rng, n_states) | {
+        "X": with_missing(rng, X) if covars.ndim == 2 and pick(rng, False, True) else X,
+        "weights": weights / weights.sum(axis=1, keepdims=True),
+        "means": rng.normal(size=(n_states * n_mix, n_features)) * pick(rng, 1, 10),
+        "covars": covars,
+    }
+
+
+def draw_counts(rng, dtype):
+    n_states, n_features = pick(rng, 1, 3, 4, 5, 9, 17), pick(rng, 1, 2, 3, 9)
+    rates = rng.exponential(pick(rng, 0.3, 5, 700), (n_states, n_features))
+    X = rng.poisson(rates[rng.integers(n_states, size=size(rng))]).astype(dtype)
+    if n_features > 1 and pick(rng, False, True):
+        X[:, 0] = rates[0, 0] = 0
+    multinomial = pick(rng, False, True)
+    return draw_chain(rng, n_states) | {
+        "X": pick(rng, X, with_missing(rng, X)),
+        "rates": rates / rates.sum(axis=1, keepdims=True) if multinomial else rates,
+        "multinomial": multinomial,
+    }
+
+
 def draw_symbols(rng, dtype):
     n_states, n_symbols = pick(rng, 1, 3, 5, 9, 33), size(rng)
     symbols = rng.integers(n_symbols, size=size(rng))
@@ -131,6 +162,8 @@ TWINS = {
     "sample_outcomes": (draw_outcomes, compare),
     "expected_symbol_counts": (draw_symbols, compare),
     "expected_moments": (draw_moments, compare),
+    "expected_mixture_moments": (draw_mixtures, compare),
+    "expected_counts": (draw_counts, compare),
     "hmm_score": (draw_with_zeros, lambda ours, theirs, _: assert_close(ours, theirs)),
     "hmm_filter": (draw_any_length, compare),
     "hmm_posteriors": (draw_any_length, compare),

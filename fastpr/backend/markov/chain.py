@@ -48,7 +48,7 @@ def sequence_offsets(lengths: ArrayLike | None, n_steps: int) -> Array:
         raise ValueError("X must hold at least one step")
     if lengths is None:
         return np.array([0, n_steps], np.intp)
-    lengths = as_array("lengths", lengths, 1, "iu")
+    lengths = as_array("lengths", [lengths] if type(lengths) is int else lengths, 1, "iu")
     shortest, longest = extremes(lengths) if len(lengths) else (0, 0)
     # The bound on each length keeps their sum from overflowing.
     if shortest > 0 and longest <= n_steps:
@@ -118,19 +118,25 @@ def count_transitions(states: Array, offsets: Array, n_states: int) -> tuple[Arr
     return counts
 
 
-def floored_startprob(start_counts: Array, allowed: Array) -> Array:
-    """Return the likeliest start probabilities that leave each `allowed` state a chance.
+@np.errstate(under="ignore")
+def floored_shares(counts: Array, floor: Any) -> Array:
+    """Return the likeliest probabilities along the last axis that are no lower than a `floor`.
 
-    The floor is an equal share of one more sequence. Unlike a prior, it leaves the likelihood
-    rising at every iteration.
+    Unlike a prior, a floor leaves the likelihood rising at every iteration.
     """
-    floor = allowed / (np.count_nonzero(allowed) * (np.round(start_counts.sum()) + 1))
-    is_free = start_counts > 0
+    is_free = counts > 0
     while True:
-        shares = start_counts * ((1 - floor[~is_free].sum()) / start_counts[is_free].sum())
+        room = 1 - (floor * ~is_free).sum(axis=-1, keepdims=True)
+        shares = counts * (room / (counts * is_free).sum(axis=-1, keepdims=True))
         if not (is_low := is_free & (shares < floor)).any():
             return np.where(is_free, shares, floor)
         is_free &= ~is_low
+
+
+def floored_startprob(start_counts: Array, allowed: Array) -> Array:
+    """Return start probabilities that give each `allowed` state a share of one more sequence."""
+    n_shares = np.count_nonzero(allowed) * (round(start_counts.sum()) + 1)
+    return floored_shares(start_counts, allowed / n_shares)
 
 
 def absorb_end_states(transition_counts: Array, arrivals: Array) -> None:
@@ -141,20 +147,27 @@ def absorb_end_states(transition_counts: Array, arrivals: Array) -> None:
     transition_counts[ends, ends] = 1
 
 
-def fit_chain(
-    states: Array, offsets: Array, n_states: int, smoothing: float
+def estimate_chain(
+    start_counts: Array, transition_counts: Array, smoothing: float, is_lone: bool
 ) -> tuple[Array, Array]:
-    """Return start and transition probabilities, with `smoothing` added to every count."""
-    start_counts, transition_counts = count_transitions(states, offsets, n_states)
+    """Turn counts into probabilities, in place, with `smoothing` added to every one."""
     if smoothing:
         start_counts += min(smoothing, MAX_PSEUDOCOUNT)
         transition_counts += min(smoothing, MAX_PSEUDOCOUNT)
     else:
-        absorb_end_states(transition_counts, np.ones(n_states))
-        if len(offsets) == 2:
+        absorb_end_states(transition_counts, np.ones(len(start_counts)))
+        if is_lone:
             # A lone sequence shows only where the recording happened to begin.
-            start_counts = floored_startprob(start_counts, np.ones(n_states, bool))
+            start_counts = floored_startprob(start_counts, np.ones(len(start_counts), bool))
     return normalized(start_counts, 0), normalized(transition_counts, 0)
+
+
+def fit_chain(
+    states: Array, offsets: Array, n_states: int, smoothing: float
+) -> tuple[Array, Array]:
+    """Return the start and transition probabilities of sequences of checked states."""
+    counts = count_transitions(states, offsets, n_states)
+    return estimate_chain(*counts, smoothing, len(offsets) == 2)
 
 
 def chain_scores(states: Array, offsets: Array, startprob: Array, transmat: Array) -> Array:

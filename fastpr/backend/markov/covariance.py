@@ -36,6 +36,8 @@ def _raise_eigenvalues(matrices: Array, floor: Array) -> Array:
     floor = np.maximum(floor, MIN_CORRELATION_EIGENVALUE * matrices[..., diagonal, diagonal])
     scale = np.sqrt(floor)[..., None]
     scaled = matrices / scale / scale.mT
+    if try_cholesky(scaled - np.eye(len(diagonal))) is not None:
+        return matrices
     with serial_lapack(matrices):
         values, vectors = np.linalg.eigh(scaled)
         lift = scale * vectors * np.sqrt(np.maximum(1 - values, 0))[..., None, :]
@@ -73,15 +75,19 @@ class MeanUpdate:
             np.divide(self._sums + prior_weight * target, total, out=self.shift, where=total > 0)
         self._from_prior = np.sqrt(prior_weight) * (self.shift - target)
 
-    def scatter(self, as_matrices: bool) -> Array:
-        """Return each state's scatter about its new mean. The moments are about the old."""
+    def scatter(self, as_matrices: bool, about_new: bool = True) -> Array:
+        """Return each state's scatter about its new mean, or about the old as the moments are."""
         sums, squares, shift, diff = self._sums, self._squares, self.shift, self._from_prior
-        rest = sums - self.weights * shift
         if as_matrices:
-            scatter = np.tril(squares) + np.tril(squares, -1).mT + _outer(diff, diff)
-            scatter -= _outer(sums, shift) + _outer(shift, rest)
+            lower = np.tri(squares.shape[1], dtype=bool)
+            scatter = np.where(lower, squares, squares.mT) + _outer(diff, diff)
         else:
-            scatter = squares[:, :, 0] + diff * diff - shift * (sums + rest)
+            scatter = squares[:, :, 0] + diff * diff
+        if about_new:
+            rest = sums - self.weights * shift
+            scatter -= (
+                _outer(sums, shift) + _outer(shift, rest) if as_matrices else shift * (sums + rest)
+            )
         check_finite("the scatter of X around means_", scatter)
         return scatter
 
@@ -128,15 +134,19 @@ class CovarianceType:
             return np.repeat(covars[None], self._n_states, 0) if self.name == "tied" else covars
         full = self._n_states, self._n_features, self._n_features
         if covars.shape == full or (self.name == "spherical" and covars.shape == full[:2]):
-            matrices = _as_matrices(covars)
-            each = matrices if self.is_matrix else matrices.diagonal(0, 1, 2)
+            each = covars if self.is_matrix or covars.ndim == 2 else covars.diagonal(0, 1, 2)
             each = self.expand(self.compact(each))
-            if np.array_equal(_as_matrices(each), matrices):
+            if np.array_equal(each if covars.ndim == 2 else _as_matrices(each), covars):
                 return each
         raise ValueError(
             f"covars must have shape {self.shape} for covariance_type={self.name!r}, "
             f"not {covars.shape}"
         )
+
+    def variances(self, value: Any) -> Array:
+        """Return each state's variance of each feature."""
+        each = self.expand(value)
+        return each.diagonal(0, 1, 2) if self.is_matrix else each
 
     def matrices(self, value: Any) -> Array:
         """Return a new matrix for each state."""
@@ -149,10 +159,11 @@ class CovarianceType:
         return covars[0] if self.name == "tied" else covars
 
     def from_variances(self, variances: Array) -> Array:
-        """Return compact covariances that give every state these variances of the features."""
-        own = variances[self.columns].mean() if self.name == "spherical" else variances
-        each = np.tile(own, (self._n_states, 1))
-        return self.compact(_as_matrices(each) if self.is_matrix else each)
+        """Return compact covariances from variances of the features: for all, or for each state."""
+        each = np.broadcast_to(variances, (self._n_states, self._n_features))
+        if self.name == "spherical":
+            return each[:, self.columns].mean(axis=1)
+        return self.compact(_as_matrices(each) if self.is_matrix else each.copy())
 
     def floored(self, covars: Array, floor: Array) -> Array:
         """Return compact covariances that are no smaller than the features' floors."""
@@ -176,16 +187,23 @@ class CovarianceType:
         return any(try_cholesky(matrix - least) is None for matrix in matrices)
 
     def estimate(self, update: MeanUpdate, prior: Any, prior_weight: Any, old: Array) -> Array:
-        """Return compact covariances about the new means. A state with no weight stays `old`."""
-        scatter, weights = update.scatter(self.is_matrix), update.weights
+        """Return compact covariances about the new means, under `GaussianHMM`'s priors."""
         prior = check_prior("covars_prior", prior, old.shape, -math.inf if self.is_matrix else 0)
         prior_weight = check_number("covars_weight", prior_weight, 0)
-        extra = max(prior_weight - (self.n_columns if self.is_matrix else 1), 0)
+        extra = np.array(max(prior_weight - (self.n_columns if self.is_matrix else 1), 0))
+        return self.quotient(update.scatter(self.is_matrix), update.weights, prior, extra, old)
+
+    def quotient(
+        self, scatter: Array, weights: Array, added: Array, extra: Array, old: Array
+    ) -> Array:
+        """Return (scatter + added) / (weights + extra), compact. Without weight it stays `old`."""
         if self.is_matrix:
             weights = weights[:, :1, None]
         if self.name == "tied":
             scatter, weights = scatter.sum(axis=0), weights.sum(axis=0)
         elif self.name == "spherical":
             scatter, weights = scatter.mean(axis=1), weights.mean(axis=1)
-        scatter, cells = _part(prior, old.shape, self._cells) + scatter, old[self._cells].copy()
-        return self._replaced(old, np.divide(scatter, weights + extra, cells, where=weights > 0))
+        scatter, cells = _part(added, old.shape, self._cells) + scatter, old[self._cells].copy()
+        total = weights + _part(extra, old.shape, self._cells)
+        np.divide(scatter, total, cells, where=np.minimum(weights, total) > 0)
+        return self._replaced(old, cells)

@@ -182,3 +182,13 @@ def labelled_statistics(emissions: Emissions, states: Array) -> tuple[Array, ...
         posteriors[np.arange(len(index)), states[steps]] = 1
         emissions.add_statistics(statistics, steps, index, posteriors)
     return statistics
+
+
+def labelled_score(emissions: Emissions, states: Array) -> float:
+    """Return the log-likelihood of the observations when each step's state is known."""
+    score = 0.0
+    for first in range(0, len(states), emissions.block_steps):
+        steps = slice(first, first + emissions.block_steps)
+        logs, index = emissions.block(steps)
+        score += float(logs[index, states[steps]].sum())
+    return score

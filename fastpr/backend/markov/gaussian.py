@@ -151,7 +151,7 @@ class GaussianEmissions(Emissions):
         return kernels.GaussianMoments(np.zeros(shape), np.zeros(shape), squares)
 
     def add_statistics(
-        self, statistics: Any, steps: slice, index: Array, posteriors: Array
+        self, statistics: tuple[Array, ...], steps: slice, index: Array, posteriors: Array
     ) -> None:
         """Add the block's moments about each state's mean."""
         X = self._rows(steps)
@@ -161,7 +161,8 @@ class GaussianEmissions(Emissions):
             posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)
         panels = self.allocate((3, X.shape[1], POSTERIOR_TILE_ROWS), FLOAT64)
         gamma = self.allocate((self.n_states, POSTERIOR_TILE_ROWS), FLOAT64)
-        kernels.add_moments(X, posteriors, self._means, panels, gamma, statistics)
+        moments = kernels.GaussianMoments(*statistics)
+        kernels.add_moments(X, posteriors, self._means, panels, gamma, moments)
 
     def _completions(self, X: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
         """Yield batches of rows that lack equally many features, but not all.

@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 
 from ..core.checks import Array, readonly
 from .chain import check_chain, sequence_offsets
+from .counts import MultinomialEmissions, PoissonEmissions, by_state
 from .emissions import CategoricalEmissions, Emissions, GivenEmissions, symbol_counts
 from .gaussian import GaussianEmissions
+from .mixture import MixtureEmissions, mixture_moments
 from .trellis import Trellis
 
 
@@ -183,3 +185,21 @@ def expected_moments(
     """Return the `GaussianMoments` that an iteration of `GaussianHMM` finds in one sequence."""
     trellis = _trellis(GaussianEmissions(readonly(X), means, covars), startprob, transmat, None)
     return trellis.expect()[1].statistics
+
+
+def expected_mixture_moments(
+    X: Array, startprob: Array, transmat: Array, weights: Array, means: Array, covars: Array
+) -> tuple[Array, ...]:
+    """Return one sequence's score under a `GMMHMM`, and its components' steps and moments."""
+    emissions = MixtureEmissions(readonly(X), weights, means, covars)
+    score, found = _trellis(emissions, startprob, transmat, None).expect()
+    return score, *mixture_moments(found.statistics, weights.shape[1])
+
+
+def expected_counts(
+    X: Array, startprob: Array, transmat: Array, rates: Array, multinomial: bool
+) -> tuple[Array, ...]:
+    """Return one sequence's score under a `PoissonHMM` or `MultinomialHMM`, and its statistics."""
+    emissions = (MultinomialEmissions if multinomial else PoissonEmissions)(X, rates)
+    score, found = _trellis(emissions, startprob, transmat, None).expect()
+    return score, *by_state(found.statistics, len(rates))

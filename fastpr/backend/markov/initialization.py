@@ -1,11 +1,11 @@
-"""Where Baum-Welch starts: the chain, and the emissions of either kind."""
+"""Where Baum-Welch starts: the chain, and emissions of symbols or vectors."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.checks import FLOAT64, MAX_SCALE, MIN_SCALE, Array, readonly
-from .chain import normalized
+from .chain import count_transitions, normalized
 from .emissions import CategoricalEmissions, labelled_statistics, symbol_counts
 from .gaussian import GaussianEmissions
 
@@ -39,6 +39,12 @@ def left_right_transmat(n_states: int, offsets: Array, *, labelled: bool) -> Arr
     weights = (1 - onward) * np.eye(n_states) + onward * np.eye(n_states, k=1)
     # Labels may skip states, and then the model may too.
     return normalized(np.triu(weights + 1) if labelled else weights, 0)
+
+
+def guessed_transmat(states: Array, offsets: Array, n_states: int) -> Array:
+    """Return the transition probabilities of a guess at the states, which rule nothing out."""
+    counted = normalized(count_transitions(states, offsets, n_states)[1], 1 / n_states)
+    return 0.8 * counted + 0.2 / n_states
 
 
 def segment_states(offsets: Array, n_states: int, rng: np.random.Generator | None) -> Array:
@@ -163,6 +169,11 @@ def feature_stats(X: Array, min_covar: float | None, pooled: FeatureStats | None
         floor=np.where(varies, floor, pooled.floor),
         is_constant=pooled.is_constant,
     )
+
+
+def standardized(X: Array, stats: FeatureStats) -> Array:
+    """Return rows in standard deviations from the mean, which stands for a missing value."""
+    return np.nan_to_num(X - stats.mean) / np.sqrt(np.where(stats.variance, stats.variance, 1))
 
 
 def standardized_sample(

@@ -1,11 +1,11 @@
-"""Gaussian and categorical emissions: their likelihoods, and what Baum-Welch sums of them."""
+"""Emissions of every kind: their likelihoods, and what Baum-Welch sums of them."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from ..core.lists import Matrix, Vector, as_lists
+from ..core.lists import Matrix, Vector, add_up, as_lists
 from .chain import log_of
 from .hmm import hmm_posteriors
 
@@ -53,6 +53,10 @@ def expected_moments(X: Any, startprob: Any, transmat: Any, means: Any, covars: 
     [2.0, 4.0, 10.0]
     """
     gamma = hmm_posteriors(gaussian_log_density(X, means, covars), startprob, transmat)[1]
+    return _moments(X, gamma, means, covars)
+
+
+def _moments(X: Any, gamma: Any, means: Any, covars: Any) -> Any:
     weights, sums = np.zeros(np.shape(means)), np.zeros(np.shape(means))
     squares = np.zeros(np.atleast_3d(covars).shape)
     for x, posteriors in zip(as_lists(X), gamma, strict=True):
@@ -64,6 +68,70 @@ def expected_moments(X: Any, startprob: Any, transmat: Any, means: Any, covars: 
                 for g, other in enumerate(diff[: f + 1] if np.ndim(covars) == 3 else [diff[f]]):
                     squares[i, f, g] += posteriors[i] * diff[f] * other
     return weights, sums, squares
+
+
+def expected_mixture_moments(
+    X: Any, startprob: Any, transmat: Any, weights: Any, means: Any, covars: Any
+) -> Any:
+    """Return the score under b_i(x) = Σ_m w_im N_im(x), and each component's Σ γ and moments.
+
+    A component's γ is its state's, times its share of b_i(x).
+
+    Examples
+    --------
+    >>> from fastpr.reference.markov import expected_mixture_moments
+    >>> expected_mixture_moments([[0]], [1], [[1]], [[0.2, 0.8]], [[1], [-1]], [[1], [1]])[1]
+    array([0.2, 0.8])
+    """
+    n_states, n_mix = np.shape(weights)
+    log_n = gaussian_log_density(X, means, covars)
+    log_b, shares = np.zeros((len(X), n_states)), np.zeros((len(X), n_states, n_mix))
+    for t in range(len(X)):
+        for i in range(n_states):
+            logs = [log_of(weights[i][m]) + log_n[t, i * n_mix + m] for m in range(n_mix)]
+            log_b[t, i] = max(logs) + math.log(add_up(math.exp(v - max(logs)) for v in logs))
+            shares[t, i] = [math.exp(v - log_b[t, i]) for v in logs]
+    score, posteriors, _ = hmm_posteriors(log_b, startprob, transmat)
+    gamma = (posteriors[:, :, None] * shares).reshape(len(X), -1)
+    return score, gamma.sum(axis=0), *_moments(X, gamma, means, covars)
+
+
+def _log_probability(x: Vector, rates: Vector, multinomial: bool) -> float:
+    seen = [(k, rate) for k, rate in zip(x, rates, strict=True) if not math.isnan(k)]
+    total, chance = add_up(k for k, _ in seen), add_up(rate for _, rate in seen)
+    terms = add_up(k * log_of(rate) - math.lgamma(k + 1) for k, rate in seen if k)
+    if not multinomial:
+        return terms - chance
+    return terms + math.lgamma(total + 1) - total * math.log(chance) if total else 0.0
+
+
+def expected_counts(X: Any, startprob: Any, transmat: Any, rates: Any, multinomial: bool) -> Any:
+    """Return the score, Σ_t γ_t(i) x_t, and for Poisson counts Σ γ_t(i) where each is seen.
+
+    Multinomial counts that are seen share out their own total, and a missing one is expected
+    to be in proportion.
+
+    Examples
+    --------
+    >>> from fastpr.reference.markov import expected_counts
+    >>> [found.item() for found in expected_counts([[0], [1]], [1], [[1]], [[1]], False)]
+    [-2.0, 1.0, 2.0]
+    """
+    rows, B = as_lists(X), as_lists(rates)
+    log_b = [[_log_probability(x, own, multinomial) for own in B] for x in rows]
+    score, posteriors, _ = hmm_posteriors(log_b, startprob, transmat)
+    sums, exposures = np.zeros(np.shape(B)), np.zeros(np.shape(B))
+    for x, gamma in zip(rows, posteriors, strict=True):
+        seen = [f for f, k in enumerate(x) if not math.isnan(k)]
+        for i, own in enumerate(B):
+            trials = add_up(x[f] for f in seen) / (add_up(own[f] for f in seen) or 1)
+            for f in range(len(x)):
+                if f in seen:
+                    sums[i, f] += gamma[i] * x[f]
+                    exposures[i, f] += gamma[i]
+                elif multinomial:
+                    sums[i, f] += gamma[i] * trials * own[f]
+    return (score, sums) if multinomial else (score, sums, exposures)
 
 
 def expected_symbol_counts(symbols: Any, startprob: Any, transmat: Any, emissionprob: Any) -> Any:
