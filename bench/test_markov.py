@@ -216,7 +216,7 @@ def other_races():
         "`GMMHMM` {}, 200 × 100×39, 5 states of 8, diag": partial(
             mixtures, "diag", 5, 8, 39, 100, 200
         ),
-        "`GMMHMM` {}, 50k×8, 8 states of 4, full": partial(mixtures, "full", 8, 4, 8, 50_000),
+        "`GMMHMM` {}, 20k×8, 8 states of 4, full": partial(mixtures, "full", 8, 4, 8, 20_000),
         "`PoissonHMM` {}, 100×1, 3 states": partial(counts, None, 3, 1, 100),
         "`PoissonHMM` {}, 1k×4, 3 states": partial(counts, None, 3, 4, 1000),
         "`PoissonHMM` {}, 50k×30, 8 states": partial(counts, None, 8, 30, 50_000),

@@ -63,12 +63,13 @@ def _is_missing(label: Any) -> bool:
 
 def _labels(X: Any) -> tuple[Array, Array | None]:
     """Return the labels that are not missing, which can be sorted, and which steps are missing."""
-    labels, missing = one_column("labels", as_array("X", X, None, "fiubUSTOMm")), None
+    labels = one_column("labels", as_array("X", X, None, "fiubUSTOMm"))
+    missing: Any = np.False_
     if labels.dtype.kind in "TO":
         labels = labels.astype(object, copy=False)
         kinds = _types(labels)
         if not all(issubclass(kind, str | bytes | int) for kind in kinds):
-            missing = np.fromiter(map(_is_missing, labels), bool, len(labels))
+            missing = np.array([_is_missing(label) for label in labels], bool)
             kinds = _types(labels := labels[~missing])
             if missing.any() and all(issubclass(kind, REAL | np.bool_) for kind in kinds):
                 labels = np.array(labels.tolist())
@@ -76,7 +77,7 @@ def _labels(X: Any) -> tuple[Array, Array | None]:
             raise ValueError("X mixes its labels with labels of another type")
     elif labels.dtype.kind in "fMm" and (missing := labels != labels).any():
         labels = labels[~missing]
-    return labels, missing if missing is not None and missing.any() else None
+    return labels, missing if missing.any() else None
 
 
 def _distinct(labels: Array, limit: int) -> Array:
@@ -190,13 +191,11 @@ class MarkovChain(BaseEstimator):
 
     def _read(self, X: Any, y: Any, lengths: ArrayLike | None) -> tuple[Array, Array | None, Array]:
         """Return the labels, their steps if others are missing, and the sequences' offsets."""
-        steps, lengths = join_sequences(
-            list(X) if isinstance(X, str) else X, lengths, 1, _unwidened
-        )
+        steps, own = join_sequences(list(X) if isinstance(X, str) else X, lengths, 1, _unwidened)
         labels, missing = _labels(_unwidened(steps) if is_frame(steps) else steps)
-        offsets = sequence_offsets(lengths, len(labels if missing is None else missing))
+        offsets = sequence_offsets(own, len(labels if missing is None else missing))
         seen = None if missing is None else np.flatnonzero(~missing)
-        return labels, seen, lengths_or_states(y, offsets)[1]
+        return labels, seen, lengths_or_states(y, lengths, offsets)[1]
 
     def _states(self, labels: Array) -> Array:
         """Return each label's place in `states_`."""

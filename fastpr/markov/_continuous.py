@@ -41,6 +41,9 @@ class ContinuousHMM(TableHMM):
     def _n_gaussians(self) -> int:
         return self._n_states()
 
+    def _kind(self, n_features: int, columns: Array | None = None) -> CovarianceType:
+        return CovarianceType(self.covariance_type, self._n_gaussians(), n_features, columns)
+
     def _columns(self, means: Array) -> Array | None:
         """Return the columns that count, if some are ignored."""
         if "_ignored" not in self.__dict__ or means.shape[1] != self.n_features_in_:
@@ -69,14 +72,14 @@ class ContinuousHMM(TableHMM):
         return {"m": len(means) * kind.n_columns, "c": kind.n_parameters()}
 
     def _emission_size(self, summary: FeatureStats) -> int:
-        shape = self._n_gaussians(), len(summary.mean)
-        return math.prod(shape) + math.prod(CovarianceType(self.covariance_type, *shape).shape)
+        n_features = len(summary.mean)
+        return self._n_gaussians() * n_features + math.prod(self._kind(n_features).shape)
 
     def _summarise(
         self, X: Array, fresh: set[str], pooled: FeatureStats | None = None
     ) -> FeatureStats:
         n_gaussians, n_features = self._n_gaussians(), X.shape[1]
-        kind = CovarianceType(self.covariance_type, n_gaussians, n_features)
+        kind = self._kind(n_features)
         if (size := n_gaussians * n_features ** (1 + kind.is_matrix)) > MAX_COVARIANCES:
             raise ValueError(
                 f"{n_gaussians} Gaussians of {n_features} features need {size:,} covariances, "

@@ -27,6 +27,8 @@ class CountHMM(ClusteredHMM):
         return np.sqrt(np.where(X == X, X, summary.mean))
 
     def _mean_counts(self, X: Array, summary: CountStats, states: Array) -> Array:
-        """Return each state's mean counts, with one average row among its own."""
+        """Return each state's mean counts, which are above zero wherever X has any."""
         sums, n_steps = labelled_counts(X, states, self.n_components)
-        return np.ascontiguousarray((sums + summary.mean) / (n_steps + 1))
+        means = np.tile(summary.mean, (self.n_components, 1))
+        # More than one count would hide the low rates if others are far higher.
+        return np.divide(sums + np.minimum(summary.mean, 1), n_steps, means, where=n_steps > 0)

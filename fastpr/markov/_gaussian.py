@@ -188,7 +188,7 @@ class GaussianHMM(ContinuousHMM):
             raise ValueError(
                 f"means must have shape ({self.n_components}, n_features), not {means.shape}"
             )
-        return means, CovarianceType(self.covariance_type, *means.shape, self._columns(means))
+        return means, self._kind(means.shape[1], self._columns(means))
 
     def _emissions(self, X: Array) -> GaussianEmissions:
         means, kind = self._gaussians()

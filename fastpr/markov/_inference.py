@@ -123,7 +123,8 @@ class HiddenMarkovModel(BaseEstimator, abc.ABC):
             The lengths of sequences laid end to end in X. By default there is one.
         """
         X, offsets = self._read(X, lengths)
-        return float(self._trellis(X, lengths_or_states(y, offsets)[1]).score().sum())
+        offsets = lengths_or_states(y, lengths, offsets)[1]
+        return float(self._trellis(X, offsets).score().sum())
 
     def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> Array:
         """Return the log-likelihood of each sequence. The arguments are those of `score`."""

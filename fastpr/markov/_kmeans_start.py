@@ -1,9 +1,10 @@
 """Starts from k-means. They join two backend families, so they live above both."""
 
 import numpy as np
+from scipy.sparse import csc_array
 
-from ..backend.competitive import kmeans_plus_plus, lloyd, lloyd_labels
-from ..backend.core import Array, Chunks, readonly
+from ..backend.competitive import distances, kmeans_plus_plus
+from ..backend.core import BLOCK_VALUES, Array, readonly, split_rows
 from ..backend.markov import (
     CLUSTERED_ROWS,
     FeatureStats,
@@ -22,21 +23,32 @@ CLUSTERING_TOLERANCE, CLUSTERING_ITERATIONS = 1e-3, 30
 INERTIA_ROUNDING = 1e-6
 
 
-def _chunks(rows: Array) -> Chunks:
-    return Chunks(rows, np.empty(0), None, revisited=True)
+def _lloyd(rows: Array, centres: Array) -> tuple[Array, float]:
+    """Return centres and their inertia.
+
+    The searches of `KMeans` would take seconds to compile, which a small sample cannot win back.
+    """
+    ones, places, shape = np.ones(len(rows)), np.arange(len(rows) + 1), (len(centres), len(rows))
+    for _ in range(CLUSTERING_ITERATIONS):
+        labels, before = _labels(rows, centres), centres
+        sums = csc_array((ones, labels, places), shape) @ rows
+        sizes = np.bincount(labels, minlength=len(centres))[:, None]
+        centres = np.divide(sums, sizes, centres.copy(), where=sizes > 0)
+        if np.square(centres - before).sum() <= CLUSTERING_TOLERANCE:
+            break
+    return centres, float(np.square(rows - centres[labels]).sum())
 
 
 def _centres(rows: Array, n_clusters: int, rng: np.random.Generator, n_trials: int) -> Array:
-    chunks, rounds = _chunks(rows), range(CLUSTERING_ITERATIONS)
     seeds = rng.integers(2**31 - 1, size=n_trials if n_clusters <= MAX_RETRIED_STATES else 1)
-    starts = (rows[kmeans_plus_plus(rows, n_clusters, seed=seed)] for seed in seeds)
-    runs = [lloyd(chunks, start, "euclidean", CLUSTERING_TOLERANCE, rounds) for start in starts]
-    good_enough = min(run.inertia for run in runs) * (1 + INERTIA_ROUNDING)
-    return next(run.centres for run in runs if run.inertia <= good_enough)
+    runs = [_lloyd(rows, rows[kmeans_plus_plus(rows, n_clusters, seed=seed)]) for seed in seeds]
+    good_enough = min(inertia for _, inertia in runs) * (1 + INERTIA_ROUNDING)
+    return next(centres for centres, inertia in runs if inertia <= good_enough)
 
 
 def _labels(rows: Array, centres: Array) -> Array:
-    return lloyd_labels(_chunks(rows), centres, "euclidean", np.intp)
+    blocks = split_rows(len(rows), BLOCK_VALUES // len(centres))
+    return np.concatenate([distances(rows[block], centres).argmin(axis=1) for block in blocks])
 
 
 def _some(steps: Array, n_clusters: int, rng: np.random.Generator) -> Array:

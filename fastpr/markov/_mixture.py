@@ -175,10 +175,12 @@ class GMMHMM(ContinuousHMM, ClusteredHMM):
                 f"shape ({self.n_components}, {self.n_mix}, n_features), not {means.shape}"
             )
         means = means.reshape(n_gaussians, -1)
-        name, count = self.covariance_type, n_gaussians
-        if name == "tied":
-            name, count = "full", self.n_components
-        return means, CovarianceType(name, count, means.shape[1], self._columns(means))
+        return means, self._kind(means.shape[1], self._columns(means))
+
+    def _kind(self, n_features: int, columns: Array | None = None) -> CovarianceType:
+        if self.covariance_type == "tied":
+            return CovarianceType("full", self.n_components, n_features, columns)
+        return super()._kind(n_features, columns)
 
     def _covars_shape(self) -> tuple[int, ...]:
         n_states, n_mix, n = np.shape(self.means_)
@@ -187,7 +189,7 @@ class GMMHMM(ContinuousHMM, ClusteredHMM):
         rest = {"spherical": (), "diag": (n,), "full": (n, n)}[self.covariance_type]
         return n_states, n_mix, *rest
 
-    @property  # type: ignore[override]
+    @property
     def _covars(self) -> Array:
         covars, shape = as_array("covars", self.covars_, None), self._covars_shape()
         if covars.shape != shape:

@@ -43,7 +43,8 @@ class Monitored:
 
     @monitor_.setter
     def monitor_(self, monitor: Any) -> None:
-        if lacking := [n for n in ("report", "converged", "history") if not hasattr(monitor, n)]:
+        needed = "report", "converged", "history", "iter"
+        if lacking := [name for name in needed if not hasattr(monitor, name)]:
             raise TypeError(f"monitor_ must have {', '.join(lacking)}, as hmmlearn's does")
         self.__dict__["monitor_"] = monitor
 

@@ -96,22 +96,21 @@ def one_column(name: str, X: Array) -> Array:
     return X.reshape(len(X))
 
 
-def lengths_or_states(y: Any, offsets: Array) -> tuple[Any, Array]:
+def lengths_or_states(y: Any, lengths: Any, offsets: Array) -> tuple[Any, Array]:
     """Tell what came second in a call. Return the states if it was those, and the offsets.
 
-    States have an entry for each step. So do lengths that are all 1, and they win.
+    States have an entry for each step. So do lengths that are all 1, which win if none are known.
     """
     if y is None:
         return None, offsets
-    n_steps, rank = int(offsets[-1]), _rank(y)
-    if rank > 1 or (rank and len(y) and _rank(next(iter(y)))):
-        return y, offsets
-    if rank and len(y) == n_steps and (len(offsets) > 2 or not np.all(np.asarray(y) == 1)):
+    n_steps, are_known = int(offsets[-1]), lengths is not None or len(offsets) > 2
+    values = np.ravel(join_sequences(y, None, 1)[0])
+    if len(values) == n_steps and (are_known or not np.all(values == 1)):
         return y, offsets
     try:
-        if len(offsets) > 2:
+        if are_known:
             raise ValueError("those are known already")
-        return None, sequence_offsets(np.atleast_1d(y), n_steps)
+        return None, sequence_offsets(values, n_steps)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"the second argument must have an entry for each of the {n_steps} steps of X, "

@@ -171,7 +171,7 @@ class TrainableHMM(Monitored, HiddenMarkovModel):
         fresh = self._fresh()
         self._warn_of_unused_start(fresh)
         data = X if isinstance(X, TrainingSet) else self._training_set(X, lengths, fresh)
-        y, offsets = lengths_or_states(y, data.offsets)
+        y, offsets = lengths_or_states(y, lengths, data.offsets)
         X, offsets, summary = data = TrainingSet(data.X, offsets, data.summary)
         states = None if y is None else read_states(y, offsets, self.n_components)
         seed = draw_seed(self.random_state)

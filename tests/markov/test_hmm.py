@@ -12,7 +12,6 @@ from sklearn.base import clone
 
 import fastpr
 from fastpr import CategoricalHMM, GaussianHMM
-from fastpr.backend.markov import emissions, forward_backward
 
 KINDS = ["categorical", "diag", "full", "spherical", "tied"]
 ATTRIBUTES = ["startprob_", "transmat_", "emissionprob_", "means_", "covars_"]
@@ -62,12 +61,6 @@ def assert_same_parameters(model, other, rtol=1e-8):
             if len(theirs) != len(mine):  # hmmlearn repeats each fitted spherical covariance
                 theirs = theirs[:: len(theirs) // len(mine)]
             assert_allclose(mine, theirs, rtol=rtol, atol=rtol / 100, err_msg=name)
-
-
-@pytest.fixture
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(emissions, "LATTICE_VALUES", 128)
-    monkeypatch.setattr(forward_backward, "MAX_KEPT_VALUES", 1200)
 
 
 @pytest.mark.usefixtures("small_blocks")

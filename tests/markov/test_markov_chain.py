@@ -1,5 +1,6 @@
 """The Markov chain."""
 
+import itertools
 import os
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from fastpr import MarkovChain
+from fastpr import CategoricalHMM, MarkovChain
 
 from ..helpers import peak_bytes, run_python
 
@@ -106,6 +107,68 @@ def test_an_end_state_leads_only_to_itself():
 
 def test_a_lone_sequence_does_not_dictate_the_start():
     assert_allclose(MarkovChain().fit("abab").startprob_, [0.75, 0.25])
+
+
+@pytest.mark.parametrize("days", ["??", "s?r", "??cs?", "r?c??s?", "s?????r"])
+def test_a_gap_is_summed_over_all_that_it_might_hold(days):
+    chain = MarkovChain.from_parameters(WEATHER, [0.5, 0.3, 0.2], states=list("rcs"))
+    filled = list(itertools.product(*("rcs" if day == "?" else day for day in days)))
+    chances = np.exp(chain.score_sequences([np.array(days) for days in filled]))
+    X = [None if day == "?" else day for day in days]
+    assert_allclose(
+        np.exp(chain.score_sequences([X, ["c"], X])), [chances.sum(), 0.3, chances.sum()]
+    )
+    following = chances @ [chain.forecast(days[-1])[0] for days in filled] / chances.sum()
+    assert_allclose(chain.forecast(X)[0], following)
+
+
+def test_a_long_gap_forgets_the_past(weather):
+    X = ["sun", *[None] * 100_000, "rain"]
+    assert np.exp(weather.score(X)) == pytest.approx(2 / 11)
+    assert np.isfinite(MarkovChain().fit(X).score(X))
+
+
+@pytest.mark.parametrize("smoothing", [0, 2])
+def test_gaps_are_fitted_as_a_hidden_model_that_shows_its_states(smoothing):
+    x = MarkovChain.from_parameters(WEATHER).sample(1200, 0).astype(float)
+    x[np.random.default_rng(1).random(len(x)) < 0.5] = np.nan
+    even, priors = (
+        np.full((3, 3), 1 / 3),
+        dict.fromkeys(("startprob_prior", "transmat_prior"), 1 + smoothing),
+    )
+    hidden = CategoricalHMM.from_parameters(
+        even[0], even, np.eye(3), params="st", tol=None, **priors
+    )
+    chain = MarkovChain(smoothing=smoothing).fit(x, [20] * 60)
+    assert_allclose(chain.transmat_, hidden.fit(x, [20] * 60).transmat_, atol=2e-3)
+    assert_allclose(chain.startprob_, hidden.startprob_, atol=5e-3)
+
+
+def test_a_state_before_a_gap_is_no_end_state():
+    chain = MarkovChain().fit([["a", "b", None, "d"], ["a", None, "c", "d"]])
+    assert_allclose(chain.transmat_, np.eye(4)[[1, 2, 3, 3]], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        [1, 2, None, 2, 1],
+        [1, 2, np.nan, 2, 1],
+        ["a", "b", np.nan, "b", "a"],
+        np.ma.masked_equal([1, 2, 0, 2, 1], 0),
+        np.ma.masked_equal(list("ab-ba"), "-"),
+        pd.Series([1, 2, pd.NA, 2, 1], dtype=object),
+        pd.Series(["a", "b", None, "b", "a"], dtype="category"),
+        pl.Series(["a", "b", None, "b", "a"]),
+        np.array([1, 2, "NaT", 2, 1], "m8[D]"),
+    ],
+)
+def test_forms_of_a_gap_agree(X):
+    expected = MarkovChain().fit([0, 1, np.nan, 1, 0])
+    chain = MarkovChain().fit(X)
+    assert chain.states_.dtype != object
+    assert_array_equal(chain.transmat_, expected.transmat_)
+    assert chain.score(X) == expected.score([0, 1, np.nan, 1, 0])
 
 
 def halves(labels):

@@ -12,8 +12,8 @@ from .. import simd
 from ..compiler.jit import Array, inline, jit
 from .state_vector import element
 
-# Above this, float64 cannot tell whole numbers from others.
-MAX_COUNT = 2.0**53
+# The terms of a log-likelihood cancel, and at this count their rounding comes to about 0.01.
+MAX_COUNT = 1e12
 TABULATED_FACTORIALS = 1024
 LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(TABULATED_FACTORIALS)])
 

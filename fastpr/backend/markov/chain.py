@@ -1,5 +1,6 @@
 """Checks, counts, estimates and random draws for Markov chains, hidden or not."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..core.checks import FLOAT64, Array, as_array, check_finite, check_integer,
 MAX_SAMPLE_VALUES = 10**9
 # This much, added to each count, drowns them all. More could overflow a row's sum.
 MAX_PSEUDOCOUNT = 1e300
+# Stands for a lower probability as a divisor, so that quotients stay finite.
+MIN_CHANCE = 1e-250
 # An end state is expected to be entered at least this often, and left at most this often.
 MIN_END_ARRIVALS, MAX_END_DEPARTURES = 0.5, 1e-8
 
@@ -70,6 +73,8 @@ def check_steps(name: str, value: object, values_each: int) -> int:
 
 def check_prior(name: str, value: Any, shape: tuple[int, ...], lowest: float = 0) -> Array:
     """Return a prior: a number, or an array that broadcasts to `shape`."""
+    if type(value) in (int, float) and math.isfinite(value) and value >= lowest:
+        return np.array(value, FLOAT64)
     prior = np.asarray(as_array(name, value, None), FLOAT64)
     check_finite(name, prior)
     if (prior < lowest).any():
@@ -92,6 +97,8 @@ def normalized(counts: Array, otherwise: Any) -> Array:
     """Scale each row to sum to one, in place if it can. One of zeros is taken from `otherwise`."""
     rows = np.ascontiguousarray(counts, FLOAT64)
     totals = rows.sum(axis=-1, keepdims=True)
+    if np.count_nonzero(totals) == totals.size:
+        return np.divide(rows, totals, rows)
     rows /= np.where(totals > 0, totals, 1)
     np.copyto(rows, otherwise, where=totals == 0)
     return rows

@@ -8,11 +8,13 @@ import numpy as np
 from ..._kernels.markov.counts import MAX_COUNT, add_counts, count_log_likelihoods
 from ..core.checks import FLOAT64, Array, as_array, check_finite, extremes, readonly
 from ..core.layout import DOUBLE_LANES
-from .chain import check_prior, log_of
+from .chain import MIN_CHANCE, check_prior, log_of
 from .emissions import OWN_ROWS, Emissions, labelled_statistics
 
 # A count takes as long as this many multiply-adds, for each state and once more.
 COUNT_WORK = 16
+# NumPy cannot draw from much higher rates.
+MAX_RATE = 1e18
 
 
 def check_lambdas(value: Any, n_states: int) -> Array:
@@ -21,10 +23,10 @@ def check_lambdas(value: Any, n_states: int) -> Array:
     if len(rates) != n_states or rates.size == 0:
         raise ValueError(f"lambdas must have shape ({n_states}, n_features), not {rates.shape}")
     lowest, highest = extremes(rates)
-    if not 0 <= lowest <= highest <= 2 * MAX_COUNT:
+    if not 0 <= lowest <= highest <= MAX_RATE:
         check_finite("lambdas", rates)
         raise ValueError(
-            f"lambdas must lie between 0 and 2**54, but span {lowest:g} to {highest:g}"
+            f"lambdas must lie between 0 and {MAX_RATE:g}, but span {lowest:g} to {highest:g}"
         )
     return rates
 
@@ -33,8 +35,8 @@ def _check_counts(X: Array) -> None:
     wrong = (X < 0) | (X > MAX_COUNT) | (np.floor(X) < X)
     if wrong.any():
         raise ValueError(
-            f"X must hold counts, which are whole numbers from 0 to 2**53, but has {X[wrong][0]} "
-            f"in column {np.nonzero(wrong)[1][0]}; mark a missing one with NaN"
+            f"X must hold counts, which are whole numbers from 0 to {MAX_COUNT:g}, but has "
+            f"{X[wrong][0]} in column {np.nonzero(wrong)[1][0]}; mark a missing one with NaN"
         )
 
 
@@ -104,7 +106,7 @@ class MultinomialEmissions(CountEmissions):
     def _observed(self, X: Array) -> tuple[Array, Array]:
         """Return each row's total, and each state's probability of the row's observed columns."""
         chances = np.einsum("tf,sf->ts", (X == X).astype(FLOAT64), self._rates)
-        return np.nansum(X, 1, FLOAT64, keepdims=True), np.maximum(chances, 1e-250)
+        return np.nan_to_num(X).sum(1, FLOAT64)[:, None], np.maximum(chances, MIN_CHANCE)
 
     def _allowance(self, X: Array) -> Array:
         totals, chances = self._observed(X)

@@ -188,6 +188,8 @@ class CovarianceType:
 
     def estimate(self, update: MeanUpdate, prior: Any, prior_weight: Any, old: Array) -> Array:
         """Return compact covariances about the new means, under `GaussianHMM`'s priors."""
+        if self.name == "spherical" and np.ndim(prior) == 2:
+            prior = check_prior("covars_prior", prior, (len(old), self._n_features)).mean(axis=1)
         prior = check_prior("covars_prior", prior, old.shape, -math.inf if self.is_matrix else 0)
         prior_weight = check_number("covars_weight", prior_weight, 0)
         extra = np.array(max(prior_weight - (self.n_columns if self.is_matrix else 1), 0))

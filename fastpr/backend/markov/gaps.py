@@ -11,9 +11,10 @@ import math
 import numpy as np
 
 from ..core.blas import serial_blas
-from ..core.checks import Array
+from ..core.checks import FLOAT64, Array
 from .chain import (
     MAX_PSEUDOCOUNT,
+    MIN_CHANCE,
     chain_scores,
     count_transitions,
     estimate_chain,
@@ -84,7 +85,7 @@ def gap_scores(
         reached = advance(reached[: np.count_nonzero(longest >= length)], transmat, length - done)
         scores[alike] += log_of(reached[rows[alike], bridges.targets[alike]])
         done = length
-    return np.bincount(bridges.sequences, scores, len(offsets) - 1).astype(float)
+    return np.bincount(bridges.sequences, scores, len(offsets) - 1).astype(FLOAT64)
 
 
 @np.errstate(under="ignore")
@@ -99,12 +100,12 @@ def _expected_moves(
     transmat, alphas = moves[:-1], [moves[sources]]
     for n_rows, *_ in levels[1:]:
         alphas.append(alphas[-1][:n_rows] @ transmat)
-    score, ratios, beta = 0.0, np.zeros(moves.shape), np.empty((0, len(transmat)))
+    score, ratios, beta = 0.0, np.zeros(moves.shape), transmat[:0]
     for alpha, (_, rows, targets, numbers) in zip(alphas[::-1], levels[::-1], strict=True):
         ratios[:-1] += alpha[: len(beta)].T @ beta
         later, beta = beta @ transmat.T, np.zeros(alpha.shape)
         beta[: len(later)] = later
-        chances = np.maximum(alpha[rows, targets], 1e-250)
+        chances = np.maximum(alpha[rows, targets], MIN_CHANCE)
         beta[rows, targets] += numbers / chances
         score += float(numbers @ np.log(chances))
     ratios[sources] += beta

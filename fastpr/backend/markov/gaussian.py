@@ -158,7 +158,7 @@ class GaussianEmissions(Emissions):
         if self._correlated and math.isnan(X.min()):
             with serial_lapack(self._factors):
                 self._add_expected_moments(X, posteriors[:, : self.n_states], *statistics)
-            posteriors = posteriors[: len(X)] * ~np.isnan(X).any(axis=1, keepdims=True)
+            posteriors = np.where(np.isnan(X).any(axis=1, keepdims=True), 0, posteriors[: len(X)])
         panels = self.allocate((3, X.shape[1], POSTERIOR_TILE_ROWS), FLOAT64)
         gamma = self.allocate((self.n_states, POSTERIOR_TILE_ROWS), FLOAT64)
         moments = kernels.GaussianMoments(*statistics)
