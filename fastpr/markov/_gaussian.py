@@ -188,7 +188,10 @@ class GaussianHMM(ContinuousHMM):
             raise ValueError(
                 f"means must have shape ({self.n_components}, n_features), not {means.shape}"
             )
-        return means, self._kind(means.shape[1], self._columns(means))
+        n_states, n_features = means.shape
+        return means, CovarianceType(
+            self.covariance_type, n_states, n_features, self._columns(means)
+        )
 
     def _emissions(self, X: Array) -> GaussianEmissions:
         means, kind = self._gaussians()
