@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike
 
 from ..._kernels.competitive import som as kernels
 from ..._kernels.simd.tiles import PANEL_BYTES
+from ..._kernels.simd.vector_type import REGISTER_BYTES
 from ..core.arrays import check_array
 from ..core.blocks import slice_schedule, split_steps
 from ..core.checks import (
     FLOAT64,
     Array,
+    all_finite,
     as_array,
     check_choice,
     check_finite,
@@ -22,8 +24,9 @@ from ..core.checks import (
     readonly,
     refuse_non_finite,
 )
-from ..core.layout import DOUBLE_LANES, in_groups, padded
+from ..core.layout import DOUBLE_LANES, aligned_empty, in_groups, padded
 from .metrics import METRICS, Metric, check_prototype_count, inverse_power_of_two
+from .som_rows import Survey
 
 Neighborhood = Literal["gaussian", "bubble", "square"]
 NEIGHBORHOODS = {
@@ -34,6 +37,8 @@ NEIGHBORHOODS = {
 
 # Values from 2**-17 to 2**16 have safe float32 squares, and are not rescaled.
 MAX_UNSCALED = 2.0**16
+# Weights that count more rows than this make an epoch no longer.
+MAX_COUNTED_STEPS = 2**22
 
 
 def competitive_epoch(
@@ -97,6 +102,25 @@ def competitive_epoch(
     ... ).ravel()
     array([-1. , -0.5,  2. ])
     """
+    grid = positions, period, neighborhood
+    return online_epoch(X, prototypes, order, learning_rate, radius, grid, metric, ignore_nan)[0]
+
+
+def online_epoch(
+    X: ArrayLike,
+    prototypes: ArrayLike,
+    order: ArrayLike | None,
+    learning_rate: ArrayLike,
+    radius: ArrayLike,
+    layout: tuple[ArrayLike | None, ArrayLike | None, str],
+    metric: str,
+    ignore_nan: bool,
+) -> tuple[Array, float]:
+    """Do as `competitive_epoch`, and add up the distance from each row to its winner.
+
+    The `layout` is the positions, the period and the neighbourhood.
+    """
+    positions, period, neighborhood = layout
     code = check_choice("metric", metric, METRICS)
     shape = check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
     ignore_nan = check_flag("ignore_nan", ignore_nan)
@@ -117,10 +141,13 @@ def competitive_epoch(
             np.arange(n_units)[:, None],
             readonly(np.zeros(1)),
         )
-    lanes = PANEL_BYTES // start.itemsize
+    is_small = n_units * start.itemsize <= PANEL_BYTES
+    lanes = (
+        PANEL_BYTES if is_small else kernels.MAP_TILE_REGISTERS * REGISTER_BYTES
+    ) // start.itemsize
     grid = kernels.Grid(shape, *_check_grid(positions, period, n_units, lanes))
     if len(visits) == 0:
-        return start.copy()
+        return start.copy(), 0.0
 
     size = np.fmax.reduce(np.abs(rows[visits[0]]), initial=np.abs(start).max(), dtype=FLOAT64)
     scale = inverse_power_of_two(size, highest=1024)
@@ -128,23 +155,26 @@ def competitive_epoch(
     tiles = in_groups(
         np.multiply(start, scale, dtype=FLOAT64) if scale != 1 else start, start.dtype, lanes
     )
-    padding = padded(np.zeros(n_units), lanes, start.dtype, np.inf)
+    tiles[-1, :, n_units - (len(tiles) - 1) * lanes :] = np.nan
+    along = grid.positions[0].reshape(-1, lanes)
+    low, high = np.fmin.reduce(along, 1), np.fmax.reduce(along, 1)
+    # Lest rounding leave out a unit, a band is a little wider than its tile.
+    bands = np.column_stack([low / 2 + high / 2, (high - low) / 2 + 1e-12 * (abs(low) + abs(high))])
     last_rows = padded(np.zeros((2, n_features)), DOUBLE_LANES, start.dtype)
+    som = kernels.TiledMap(tiles, bands, aligned_empty(along.shape, start.dtype), last_rows)
+    error = 0.0
     for steps in split_steps(len(visits), tiles.size):
-        som = kernels.TiledMap(
-            tiles, padding, padded(np.zeros(n_units), lanes, start.dtype), last_rows
-        )
         schedules = slice_schedule(rates, steps), slice_schedule(radii, steps)
-        if not kernels.competitive_pass(
+        error += kernels.competitive_pass(
             code, rows, visits[steps], scale, *schedules, grid, som, ignore_nan
-        ):
-            refuse_non_finite(
-                rows, f"X has values too far from the prototypes for {start.dtype} distances"
-            )
+        )
     trained = tiles.transpose(0, 2, 1).reshape(-1, n_features)[:n_units]
-    return np.ascontiguousarray(
-        np.divide(trained, scale, dtype=FLOAT64) if scale != 1 else trained, start.dtype
-    )
+    if np.isnan(error) or not all_finite(trained):
+        refuse_non_finite(
+            rows, f"X has values too far from the prototypes for {start.dtype} distances"
+        )
+    trained = np.divide(trained, scale, dtype=FLOAT64) if scale != 1 else trained
+    return np.ascontiguousarray(trained, start.dtype), error / (1 if metric == "cosine" else scale)
 
 
 def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
@@ -153,6 +183,20 @@ def shuffled_rows(n_rows: int, seed: int, n_passes: int) -> Array:
     order = uniforms.view(np.intp)[:n_rows]
     kernels.shuffle(uniforms, order)
     return readonly(order)
+
+
+def epoch_order(survey: Survey, seed: int, n_passes: int) -> Array:
+    """Return a random order of the usable rows, in which each has its share of the steps."""
+    if len(survey.weights):
+        ends = survey.weights.cumsum()
+        n_steps = max(min(survey.n_counted, MAX_COUNTED_STEPS), survey.n_rows)
+        # Systematic sampling, away from the ends so that counts are met exactly.
+        offset = np.random.default_rng([seed, n_passes, 1]).uniform(0.01, 0.99)
+        visits = np.diff(np.floor(ends * (n_steps / ends[-1]) + offset), prepend=0).astype(np.intp)
+        order = np.repeat(np.arange(len(ends)), visits)[shuffled_rows(n_steps, seed, n_passes)]
+    else:
+        order = shuffled_rows(survey.n_rows, seed, n_passes)
+    return order if isinstance(survey.usable, slice) else survey.usable[order]
 
 
 def _check_grid(
