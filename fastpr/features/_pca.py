@@ -62,7 +62,8 @@ class PCA(OrthogonalProjection, ScatterLearner):
     copy : bool, default=True
         Accepted as in scikit-learn. X is never changed.
     svd_solver : {"auto", "full", "covariance_eigh", "arpack", "randomized"}, default="auto"
-        Accepted as in scikit-learn. `fit` picks its own solver, and all give the same model.
+        Accepted as in scikit-learn. `fit` picks its own solver, and all give the same model,
+        but that with "arpack" ``n_components=None`` keeps one component fewer, as it does there.
     tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
         These steer scikit-learn's solvers, and have no effect here.
 
@@ -308,7 +309,10 @@ class PCA(OrthogonalProjection, ScatterLearner):
         statistics.moments.check_squares(each_feature=False)
         self.mean_ = statistics.moments.mean[0].copy()
         self.n_samples_ = int(statistics.moments.weight[0])
-        self._defer(statistics, self._check_parameters(self.n_features_in_))
+        wanted = self._check_parameters(self.n_features_in_)
+        if wanted is None and self.svd_solver == "arpack":
+            wanted = max(min(self.n_samples_, self.n_features_in_) - 1, 1)
+        self._defer(statistics, wanted)
 
     def _solve(self, *arguments: Any) -> None:
         self.__dict__.update(principal_components(*arguments)._asdict())

@@ -62,3 +62,10 @@ def test_the_solver_changes_nothing():
     np.testing.assert_array_equal(X, noisy(0))
     with pytest.raises(ValueError, match="svd_solver must be"):
         PCA(svd_solver="quick").fit(X)
+
+
+@pytest.mark.parametrize("shape", [(20, 5), (5, 20)])
+def test_all_components_are_one_fewer_under_arpack(shape):
+    X = np.random.default_rng(0).normal(size=shape)
+    ours, theirs = (kind(svd_solver="arpack").fit(X) for kind in (PCA, decomposition.PCA))
+    np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-9)
