@@ -221,6 +221,8 @@ class CategoricalHMM(TrainableHMM):
     ) -> None:
         if "e" in fresh:
             self.emissionprob_ = initial_emissionprob(X, self.n_components, summary, states, rng)
+        else:
+            self.emissionprob_ = self._emissionprob().copy()
 
     def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
         n_states, free = self.n_components, fresh & set(self.params)
@@ -232,7 +234,7 @@ class CategoricalHMM(TrainableHMM):
             MAX_SCREENED_PARAMETERS // n_parameters,
             MAX_SCREENING_WORK // (n_steps * n_states**2),
         )
-        if "e" not in free or min(n_starts, n_states) < 2 or self._is_left_right():
+        if "e" not in free or n_starts < 2:
             return
         sample = TrainingSet(*spread_stretches(data.X, data.offsets, n_steps), data.summary)
         shares, rng = symbol_shares(data.X, data.summary), np.random.default_rng(seed)

@@ -176,11 +176,10 @@ class MarkovChain(BaseEstimator):
         n_states = len(chain.transmat_)
         start = np.ones(n_states) / n_states if startprob is None else startprob
         chain.startprob_ = as_array("startprob", start, 1).astype(FLOAT64)
-        chain.states_ = (
-            np.arange(n_states) if states is None else _narrowed(_labels(_unwidened(states))[0])
-        )
-        if not len(chain.states_) == len(np.unique(chain.states_)) == n_states:
-            raise ValueError(f"states must hold {n_states} distinct labels")
+        labels, missing = _labels(np.arange(n_states) if states is None else _unwidened(states))
+        if missing is not None or not len(labels) == len(np.unique(labels)) == n_states:
+            raise ValueError(f"states must hold {n_states} distinct labels, none of them missing")
+        chain.states_ = _narrowed(labels)
         chain._chain()
         return chain
 

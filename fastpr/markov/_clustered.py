@@ -76,9 +76,8 @@ class ClusteredHMM(TableHMM):
     def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
         if (
             self._attributes[self._by_feature] not in fresh
-            or not 1 < self.n_components <= MAX_RETRIED_STATES
+            or self.n_components > MAX_RETRIED_STATES
             or self.n_iter < MIN_SCREENED_N_ITER
-            or self._is_left_right()
         ):
             return
         sample, models = self._sample(data), [self._trial(seed) for _ in GUESSES]

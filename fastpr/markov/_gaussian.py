@@ -218,16 +218,10 @@ class GaussianHMM(ContinuousHMM):
 
     def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
         """Try means of several steps: k-means may split on noise, which those average out."""
-        n_states = self.n_components
-        if (
-            "m" not in fresh
-            or n_states == 1
-            or self.n_iter < MIN_SCREENED_N_ITER
-            or self._is_left_right()
-        ):
+        if "m" not in fresh or self.n_iter < MIN_SCREENED_N_ITER:
             return
         rng = np.random.default_rng(seed)
-        means = kmeans_start(data.X, data.summary, n_states, rng, SMOOTHED_STEPS)[0]
+        means = kmeans_start(data.X, data.summary, self.n_components, rng, SMOOTHED_STEPS)[0]
         sample = TrainingSet(*spread_stretches(data.X, data.offsets, SCREENED_STEPS), data.summary)
         first, second = (
             self._trial(seed, means_=start).fit(sample).monitor_.history[-1]

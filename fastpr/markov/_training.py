@@ -94,7 +94,7 @@ class TrainableHMM(Monitored, HiddenMarkovModel):
 
     @abc.abstractmethod
     def _screen_starts(self, data: TrainingSet, fresh: set[str], seed: int) -> None:
-        """With ``n_init="auto"``, replace the first start if short runs find a better one."""
+        """Replace the first start of an ergodic model if short runs find a better one."""
 
     def _trial(self, seed: int, **parameters: Any) -> Self:
         """Return a copy with some other parameters, from which its `fit` makes a short run."""
@@ -186,7 +186,7 @@ class TrainableHMM(Monitored, HiddenMarkovModel):
         for attempt in range(n_starts):
             self.__dict__.update(given)
             self._start(data, fresh, None, attempt, seed)
-            if self.n_init == "auto":
+            if self.n_init == "auto" and fresh and not self._moves_forward():
                 self._screen_starts(data, fresh, seed)
             monitor, previous, converged = self._new_monitor(), self.__dict__.copy(), False
             for _ in iterations(n_iter, self.verbose, type(self).__name__):
@@ -238,10 +238,11 @@ class TrainableHMM(Monitored, HiddenMarkovModel):
             self.transmat_ = left_right_transmat(n_states, offsets, labelled=states is not None)
         elif "t" in fresh:
             self.transmat_ = initial_transmat(n_states, attempt, rng, labelled=states is not None)
-        if left_right and states is None:
-            states = segment_states(offsets, n_states, rng if attempt else None)
-        elif states is None:
-            X, states = self._guess_states(data, fresh, attempt, rng)
+        if states is None and fresh - {"s", "t"}:
+            if left_right or (n_states > 1 and self._moves_forward()):
+                states = segment_states(offsets, n_states, rng if attempt else None)
+            else:
+                X, states = self._guess_states(data, fresh, attempt, rng)
         self._start_emissions(X, summary, fresh, states, rng)
         self.startprob_, self.transmat_ = map(np.array, self._chain())
         self._is_left_right()
@@ -258,6 +259,13 @@ class TrainableHMM(Monitored, HiddenMarkovModel):
         if left_right and np.tril(self._chain()[1], -1).any():
             raise ValueError("topology='left-right', but transmat_ leads back to an earlier state")
         return left_right
+
+    def _moves_forward(self) -> bool:
+        """Tell whether the states can only come in order, by the topology or by given zeros."""
+        transmat = self._chain()[1]
+        return self._is_left_right() or bool(
+            transmat.diagonal(1).all() and not np.tril(transmat, -1).any()
+        )
 
     def _count(self, data: TrainingSet, fresh: set[str], states: Array) -> None:
         """Estimate the parameters from known states."""

@@ -71,12 +71,14 @@ def _covariances(*states: Size, tied: tuple[Size, ...]) -> Form:
 
 def _hmm(emissions: Forms) -> Layout:
     names = {
+        "monitor": "monitor_",
         "covars": "_covars",
         "ignored_columns": "_ignored",
         "assigned_n_features": "_n_features",
     }
-    private = {name: key for name, key in names.items() if f"{name}?" in emissions}
-    return Layout(HMM | emissions, private, _dump_hmm, _restore_hmm, _migrate_hmm)
+    forms = HMM | emissions
+    private = {name: key for name, key in names.items() if f"{name}?" in forms}
+    return Layout(forms, private, _dump_hmm, _restore_hmm, _migrate_hmm)
 
 
 HMM_LAYOUTS = {

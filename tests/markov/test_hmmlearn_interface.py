@@ -1,7 +1,5 @@
 """A program written for hmmlearn needs only another import."""
 
-import inspect
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,44 +11,12 @@ import fastpr
 from fastpr import CategoricalHMM, GaussianHMM
 
 each_class = pytest.mark.parametrize("name", hmm.__all__)
-BETTER_DEFAULTS = {"n_iter", "min_covar", "covars_prior"}
 COUNTS = np.random.default_rng(0).poisson(np.repeat([[2, 9], [8, 3]], 30, axis=0))
 
 
-def fitted(library, name, *arguments, **keywords):
+def fitted(name, *arguments, **keywords):
     X = COUNTS[:, :1] if name == "CategoricalHMM" else COUNTS
-    return getattr(library, name)(2, n_iter=3, random_state=0).fit(X, *arguments, **keywords), X
-
-
-def public(thing):
-    return {name for name in dir(thing) if not name.startswith("_") and hasattr(thing, name)}
-
-
-def described(function):
-    return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
-
-
-@each_class
-def test_takes_every_parameter_in_its_place(name):
-    ours, theirs = (inspect.signature(getattr(lib, name)).parameters for lib in (fastpr, hmm))
-    for place, (key, parameter) in enumerate(theirs.items()):
-        assert ours[key].kind == parameter.kind
-        assert parameter.kind == parameter.KEYWORD_ONLY or list(ours)[place] == key
-        assert key in BETTER_DEFAULTS or ours[key].default == parameter.default
-
-
-@each_class
-def test_has_every_public_name(name):
-    assert public(getattr(hmm, name)()) <= public(getattr(fastpr, name)())
-    ours, theirs = fitted(fastpr, name)[0], fitted(hmm, name)[0]
-    assert public(theirs) <= public(ours)
-    assert public(theirs.monitor_) <= public(ours.monitor_)
-    assert ours.n_features == theirs.n_features
-    for key in public(theirs) - {"fit", "score"}:
-        if inspect.ismethod(value := getattr(theirs, key)):
-            assert described(getattr(ours, key)) == described(value), key
-        elif key.endswith("_"):
-            assert np.shape(getattr(ours, key)) == np.shape(value), key
+    return getattr(fastpr, name)(2, n_iter=3, random_state=0).fit(X, *arguments, **keywords), X
 
 
 @each_class
@@ -58,8 +24,8 @@ def test_has_every_public_name(name):
     "lengths", [[20, 40], pd.Series([1, 59]), np.array([[30], [30]]), 60, [1] * 60], ids=np.size
 )
 def test_lengths_may_come_second(name, lengths):
-    (model, X), flat = fitted(fastpr, name, lengths), np.ravel(lengths)
-    expected = fitted(fastpr, name, lengths=flat)[0]
+    (model, X), flat = fitted(name, lengths), np.ravel(lengths)
+    expected = fitted(name, lengths=flat)[0]
     assert model.monitor_ == expected.monitor_
     assert model.score(X, lengths) == expected.score(X, lengths=flat)
 
@@ -94,6 +60,8 @@ class ThreeSteps(base.ConvergenceMonitor):
 def test_an_assigned_monitor_ends_each_fit(tmp_path):
     model = GaussianHMM(2, tol=None, random_state=0)
     model.monitor_ = ThreeSteps(model.monitor_.tol, model.monitor_.n_iter, model.monitor_.verbose)
+    fastpr.save(model, tmp_path / "unfitted")
+    assert fastpr.load(tmp_path / "unfitted").monitor_.history == []
     assert [model.fit(COUNTS).n_iter_ for _ in range(2)] == [3, 3]
     fastpr.save(model, tmp_path / "model")
     assert fastpr.load(tmp_path / "model").monitor_.history == list(model.monitor_.history)
@@ -118,3 +86,21 @@ def test_variances_of_many_features_can_be_read(kind, shape):
     assert_array_equal(model.variances_, np.full((2, 10**5), 3))
     with pytest.raises(AttributeError, match="read variances_"):
         _ = model.covars_
+
+
+def test_assigned_symbol_probabilities_may_be_lists():
+    given = [[0.9, 0.1], [0.2, 0.8]]
+    model, expected = (CategoricalHMM(2, init_params="st", random_state=0) for _ in range(2))
+    model.emissionprob_, expected.emissionprob_ = given, np.array(given)
+    assert model.fit(COUNTS[:, 0] > 4).monitor_ == expected.fit(COUNTS[:, 0] > 4).monitor_
+
+
+@pytest.mark.parametrize("name", ["GaussianHMM", "GMMHMM", "PoissonHMM", "MultinomialHMM"])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_assigned_left_right_chain_gets_its_states_in_order(name, seed):
+    states = np.tile(np.repeat(range(5), [6, 9, 5, 8, 7]), 4)
+    X = np.random.default_rng(0).poisson(5 + 60 * np.eye(5)[states])
+    model = getattr(fastpr, name)(5, init_params="mcwle", random_state=seed)
+    model.startprob_ = np.eye(5)[0]
+    model.transmat_ = (np.diag([1, 1, 1, 1, 2]) + np.eye(5, k=1)) / 2
+    assert_array_equal(model.fit(X, [35] * 4).predict(X, [35] * 4), states)

@@ -286,3 +286,8 @@ def test_errors_name_the_cause(call, cause):
 def test_unfitted():
     with pytest.raises(NotFittedError):
         MarkovChain().score([0])
+
+
+def test_no_state_is_named_as_a_gap():
+    with pytest.raises(ValueError, match="none of them missing"):
+        MarkovChain.from_parameters(np.eye(2), states=["a", None, "b"])
