@@ -297,13 +297,8 @@ class OnlineKMeans(CentreModel):
         def inertia(centres: Array) -> float:
             return label_rows(self.metric, *chunks.take(), centres)[1]
 
-        starts = self._starts(chunks, rng, N_RANDOM_STARTS, was_sparse)
-        best, least = next(starts), None
-        for start in starts:  # a single start needs no measuring
-            least = inertia(best) if least is None else least
-            if (cost := inertia(start)) < least:
-                best, least = start, cost
-        return best
+        starts = list(self._starts(chunks, rng, N_RANDOM_STARTS, was_sparse))
+        return min(starts, key=inertia) if len(starts) > 1 else starts[0]
 
     def _pass(self, X: Any, weights: Array) -> None:
         n_rows, n_features = X.shape

@@ -297,12 +297,12 @@ class Perceptron(BasePerceptron):
 
         def has_ended(_errors: float, kept: Array) -> bool:
             if validation:
-                values = validation.error_rates(
-                    *trainer.scaling.unscale(kept), jointly=not penalized
-                )
+                coef, intercept = trainer.scaling.unscale(kept)
+                values = validation.error_rates(coef, intercept, jointly=not penalized)
+            elif penalized:
+                values = penalized.losses
             if not penalized:
                 return plateaus[0].is_reached(values[0])
-            values = values if validation else penalized.losses
             penalized.active = [
                 k for k in penalized.active if not plateaus[k].is_reached(values[k])
             ]
