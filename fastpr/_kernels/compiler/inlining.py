@@ -8,13 +8,15 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import codegen, compiler, types
+from numba.core import compiler, types
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from .pipeline import KernelCompiler, KernelLibrary
 
-class _UnrunLibrary(codegen.JITCodeLibrary):
+
+class _UnrunLibrary(KernelLibrary):
     """LLVM code to link into other libraries."""
 
     def _finalize_final_module(self) -> None:
@@ -35,7 +37,9 @@ def define_inlined(function: Callable[..., Any], options: dict[str, Any]) -> Non
         flags.enable_pyobject = False
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _UnrunLibrary(target.codegen(), function.__name__)
-        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+        return compiler.compile_extra(
+            typing, target, function, arguments, None, flags, {}, library, KernelCompiler
+        )
 
     class Typing(AbstractTemplate):
         key = function

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .cache import KernelCache
 from .inlining import define_inlined
+from .pipeline import KernelCompiler
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,7 +61,9 @@ def _jit_enabled() -> Iterator[None]:
 def jit(function: Function) -> Function:
     """Compile a kernel that Python calls: on first use, cached, without the GIL."""
     with global_compiler_lock._lock, _jit_enabled():
-        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+        dispatcher: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(
+            function
+        )
     cache = dispatcher._cache = KernelCache(dispatcher)
     compile_unlocked = dispatcher.compile
 
