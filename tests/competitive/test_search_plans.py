@@ -210,9 +210,10 @@ def test_kmeans_has_the_same_bits_by_every_search(shape, n_clusters, monkeypatch
 
 @pytest.mark.parametrize("neighborhood", ["gaussian", "square"])
 @pytest.mark.parametrize("toroidal", [False, True])
-def test_a_large_map_is_the_same_by_every_search(neighborhood, toroidal, monkeypatch):
+@pytest.mark.parametrize("radius", [(3, 1), (23, 1)])
+def test_a_large_map_is_the_same_by_every_search(neighborhood, toroidal, radius, monkeypatch):
     X = falling(np.random.default_rng(0), 3000, 40)
-    settings = {"neighborhood": neighborhood, "toroidal": toroidal, "radius": (3, 1), "n_epochs": 3}
+    settings = {"neighborhood": neighborhood, "toroidal": toroidal, "radius": radius, "n_epochs": 3}
     model = fastpr.SOM((46, 44), random_state=0, **settings)
     quick = model.fit(X).prototypes_
     monkeypatch.setattr(Strategy, "choose", lambda *_, **__: None)

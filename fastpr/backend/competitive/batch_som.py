@@ -12,6 +12,7 @@ from ..._kernels.competitive.nearest import paired_distances
 from ..._kernels.competitive.som import GAUSSIAN_H, GAUSSIAN_REACH, RADIUS_TOLERANCE, SQUARE_H, Grid
 from ..._kernels.simd.tiles import GROUP_SIZE, PANEL_BYTES
 from ..core.arrays import dense_rows, float_block
+from ..core.blas import serial_blas
 from ..core.blocks import split_rows
 from ..core.checks import (
     FLOAT64,
@@ -37,6 +38,8 @@ from .tracking import Tracker
 # A value of the neighbourhood function costs as much as this many more features.
 NEIGHBOURHOOD_FEATURES = 64
 MIN_TILED_UNITS, TILE_UNITS = 2000, 256
+# Smoothing axis by axis must save this factor of the work, since only some units have rows.
+SEPARABLE_GAIN = 4
 ERROR_SAMPLE_ROWS = 1000
 
 
@@ -182,7 +185,13 @@ def neighbourhood_means(
     result = np.array(prototypes, float_type(prototypes.dtype), order="C")
     places, sums, counts, period = (readonly(a, FLOAT64) for a in (positions, sums, counts, period))
     reach = radius * (GAUSSIAN_REACH if code == GAUSSIAN_H else 1) * RADIUS_TOLERANCE
-    if n_units < MIN_TILED_UNITS or reach > np.ptp(places, axis=0).max():
+    spans = np.ptp(places, axis=0) if n_units >= MIN_TILED_UNITS else np.zeros(1)
+    if code == GAUSSIAN_H and len(spans) == 2 and reach > np.hypot(*spans):
+        smooth = _separable_gaussian(places, period, radius)
+        if smooth is not None:
+            denominators = smooth(counts)
+            return np.divide(smooth(sums), denominators, result, where=denominators > 0)
+    if n_units < MIN_TILED_UNITS or reach > spans.max():
         _fill_means(code, places, period, radius, sources, sums, counts, result)
         return result
 
@@ -208,6 +217,35 @@ def neighbourhood_means(
     order = np.argsort(tiles, kind="stable")
     map_threads(fill_tile, np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1))
     return result
+
+
+def _separable_gaussian(
+    places: Array, period: Array, radius: float
+) -> Callable[[Array], Array] | None:
+    """Return a function that smooths the units' values along one axis and then the other.
+
+    That is exact while the Gaussian reaches every unit. It is None for a long, thin map.
+    """
+    axes, cells = zip(*(np.unique(axis, return_inverse=True) for axis in places.T), strict=True)
+    n_rows, n_columns = map(len, axes)
+    if SEPARABLE_GAIN * n_rows * n_columns * (n_rows + n_columns) > len(places) ** 2:
+        return None
+    down, across = (
+        np.exp(-0.5 * (np.minimum(apart, length - apart) / radius) ** 2)
+        for apart, length in zip((np.abs(a[:, None] - a) for a in axes), period, strict=True)
+    )
+
+    def smooth_block(features: slice, values: Array) -> Array:
+        lattice = np.zeros((features.stop - features.start, n_rows, n_columns))
+        lattice[:, *cells] = values[:, features].T
+        return (down @ lattice @ across)[:, *cells]
+
+    def smooth(values: Array) -> Array:
+        blocks = split_rows(values.shape[1], CACHE_VALUES // (n_rows * n_columns), 1)
+        with serial_blas():
+            return np.vstack(map_threads(smooth_block, blocks, values)).T
+
+    return smooth
 
 
 def _fill_means(
