@@ -22,6 +22,7 @@ smartquotes = False  # a quoted option must stay fit to paste
 
 default_role = "py:obj"
 autosummary_ignore_module_all = False
+autodoc_mock_imports = ["onnx", "skl2onnx"]
 autodoc_typehints = "none"  # the docstrings give the types, with their shapes
 numpydoc_show_class_members = False
 numpydoc_attributes_as_param_list = True
@@ -43,6 +44,14 @@ def escape(match: re.Match) -> str:
     return f"\\{match[2]}" if match[2] else match[0]
 
 
+def show_examples(_app: Any, page: str, source: list[str]) -> None:
+    """End each section of the gallery with the code of the example that it links to."""
+    if page == "examples":
+        section = r"(?s)(\]\((\.\./examples/\w+\.py)\).*?)(?=\n## )"
+        source[0] = re.sub(section, r"\1\n```{literalinclude} \2\n```\n", source[0])
+
+
 def setup(app: Any) -> None:
     """Register the hooks above."""
     app.connect("autodoc-process-docstring", escape_formulas, priority=600)
+    app.connect("source-read", show_examples)

@@ -25,7 +25,7 @@ def decoded_states(
 
     Parameters
     ----------
-    model : CategoricalHMM or GaussianHMM
+    model : any of the hidden Markov models
         A fitted model.
     X, lengths : array_like
         The sequences, as for the model's `predict`. Dotted lines part them.
