@@ -13,6 +13,7 @@ from ..backend.core import Array
 from ..core._labels import encode_labels
 from ._canvas import (
     MAX_DRAWN_ROWS,
+    OTHER_COLOUR,
     PALETTE,
     class_colours,
     commonest,
@@ -22,7 +23,7 @@ from ._canvas import (
     swatches,
 )
 from ._names import MAX_NAMES, Name, UnitText, note, write_names
-from ._units import BLANK_COLOUR, Units, directions, discs, wedges
+from ._units import BLANK_COLOUR, Units, directions, discs, row_classes, wedges
 
 # Text in more units than this is too small to read.
 MAX_LETTERED_UNITS = 450
@@ -39,7 +40,8 @@ def class_votes(units: Units, X: Any, y: ArrayLike | None) -> tuple[Array, Any]:
     if X is None or y is None:
         raise ValueError("This plot needs X and y, unless the map is a SOMClassifier")
     winners, known = units.winners(X)
-    classes, labels = encode_labels(y, len(winners))
+    classes, labels = row_classes(y, len(winners))
+    known &= labels >= 0
     cells = np.ones(known.sum()), (winners[known], labels[known])
     return classes, sparse.csr_array(cells, shape=(units.count, len(classes)))
 
@@ -208,8 +210,11 @@ def rows(som: Any, X: Any, y: ArrayLike | None = None, *, names: Any = None, ax:
     winners, known = units.winners(X)
     labels, colours = np.zeros(len(winners), int), np.full((1, 3), 0.15)
     if y is not None:
-        classes, labels = encode_labels(y, len(winners))
-        entries, entry_names, colours = commonest(classes, np.bincount(labels))
+        classes, labels = row_classes(y, len(winners))
+        entries, entry_names, colours = commonest(classes, np.bincount(labels[labels >= 0]))
+        if (labels < 0).any():
+            entries, entry_names = np.append(entries, len(colours)), [*entry_names, "no label"]
+            colours = np.vstack([colours, np.multiply(OTHER_COLOUR, 0.6)])
         labels = entries[labels]
     if names is not None and (names := np.asarray(names, object)).shape != winners.shape:
         raise ValueError(f"names must have one item for each of the {len(winners):,} rows")

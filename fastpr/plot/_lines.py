@@ -92,8 +92,8 @@ def path(som: Any, sequence: Any, *, color: Any = "black", ax: Any = None) -> An
     winners, known = units.winners(sequence)
     visited = winners[known][np.diff(winners[known], prepend=-1) != 0]
     points = units.centres[visited]
-    steps = np.diff(points, axis=0) + units.wraps(visited[:-1], visited[1:])
-    seams = np.flatnonzero(units.wraps(visited[:-1], visited[1:]).any(axis=1))
+    wraps = units.wraps(visited[:-1], visited[1:])
+    steps, seams = np.diff(points, axis=0) + wraps, np.flatnonzero(wraps.any(axis=1))
     out, back = points[seams] + steps[seams], points[seams + 1] - steps[seams]
     detours = np.stack([out, np.full_like(out, np.nan), back], axis=1).reshape(-1, 2)
     line = np.insert(points, np.repeat(seams + 1, 3), detours, axis=0)

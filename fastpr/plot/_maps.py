@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..backend.core import Array
 from ._canvas import PALETTE, axes, chosen_columns, enlarge, inches, literal, shorten
 from ._labels import colour_by_class
-from ._units import BLANK_COLOUR, Units, check_map
+from ._units import BLANK_COLOUR, Units, check_map, plain_values
 
 MAX_PLANES = 64
 
@@ -59,8 +59,10 @@ def unit_values(
     units = Units(som)
     title = getattr(values, "name", None) if title is None else title
     values = units.per_unit("values", values)
-    if values.dtype == object and not any(isinstance(value, str) for value in values):
-        values = values.astype(float)
+    if values.dtype == object:
+        values = plain_values(values)
+        if not any(isinstance(value, str | bool) for value in values):
+            values = values.astype(float)
     if values.dtype.kind in "fiu":
         ax = units.axes(ax)
         _shade(units, ax, values, cmap=cmap, clim=(vmin, vmax))

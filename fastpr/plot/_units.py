@@ -8,9 +8,10 @@ from matplotlib.collections import EllipseCollection, PolyCollection
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from ..backend.bayes import Columns
 from ..backend.core import Array
 from ..competitive._map import Map
-from ..core._labels import check_labels
+from ..core._labels import check_labels, encode_labels
 from ._canvas import axes, check_model, enlarge, inches
 
 BLANK_COLOUR = (0.94, 0.94, 0.94)
@@ -24,6 +25,24 @@ UNIT_MARGIN = 0.65
 def check_map(som: Any) -> None:
     """Say what to pass, unless this is a fitted map."""
     check_model(som, Map, "SOM, SOMClusterer or SOMClassifier")
+
+
+def plain_values(values: Array) -> Array:
+    """Return a vector's items as strings, numbers or booleans, with None for any missing one."""
+    codes, distinct = Columns.of(values[:, None]).factorize(0, slice(None))
+    return np.array(distinct, object)[codes]
+
+
+def row_classes(y: Any, n_rows: int) -> tuple[Array, Array]:
+    """Return the sorted classes, and each row's index among them, or -1 if it has no label."""
+    values = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    if values.dtype.kind not in "fO" or values.shape != (n_rows,):
+        return encode_labels(y, n_rows)
+    values, labels = plain_values(values), np.full(n_rows, -1)
+    if not (known := np.not_equal(values, np.array(None))).any():
+        raise ValueError("y has only missing values")
+    classes, labels[known] = encode_labels(values[known].tolist(), int(known.sum()))
+    return classes, labels
 
 
 class Units:

@@ -377,3 +377,18 @@ def test_prototypes_need_two_features():
     assert len(plot.prototypes(SOM((2, 2)).fit(X.iloc[:, :2])).collections[0].get_segments()) == 5
     with pytest.raises(ValueError, match="2 features"):
         plot.prototypes(KMeans(3).fit(X))
+
+
+@pytest.mark.parametrize(
+    "y", [["a", None, "b", "a"], pd.array(["a", None, "b", "a"]), pd.cut([1, 9, 3, 1], [0, 2.5, 4])]
+)
+def test_rows_may_lack_labels(line_map, y):
+    assert len(plot.pies(line_map, LINE, y).collections[-1].get_paths()) == 3
+    assert legend_of(plot.rows(line_map, LINE, y)) == [str(y[0]), str(y[2]), "no label"]
+
+
+def test_unit_values_may_hold_the_nulls_of_pandas(line_map):
+    shaded = plot.unit_values(line_map, [1, pd.NA, 2, 3]).collections[0].get_array()
+    assert shaded.tolist() == [1, None, 2, 3]
+    flags = pd.array([True, None, False, True])
+    assert legend_of(plot.unit_values(line_map, flags)) == ["False", "True"]
