@@ -115,6 +115,8 @@ class Map(MapTraining):
     def score_samples(self, X: Any) -> Array:
         """Return minus each row's distance from its winner. The lowest scores mark anomalies.
 
+        An anomaly among the training rows may have drawn a unit to itself, and then scores well.
+
         Parameters
         ----------
         X : array_like or sparse array of shape (n_rows, n_features)

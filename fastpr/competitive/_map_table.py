@@ -26,7 +26,7 @@ from ..backend.core import (
     is_sparse,
 )
 from ..core._estimator import validate_weights
-from ..core._frames import column_names, is_frame
+from ..core._frames import column_names, is_frame, is_pandas
 from ..core._validation import UNSUPERVISED, check_columns, validate_chunks, validate_X
 from ._map_frames import Categories, number_categories
 
@@ -48,6 +48,7 @@ class TableMap(BaseEstimator):
     n_features_in_: int
     _metric: Any
     _categories: Categories
+    _column_labels: list[str] | None  # as text, those that `feature_names_in_` does not take
     _scaling: Scaling | None  # None where both are the same
     _basis: ScalingBasis | None
 
@@ -68,9 +69,12 @@ class TableMap(BaseEstimator):
         numbered = (f"feature {index}" for index in range(self.n_features_in_))
         return [
             column
-            for index, name in enumerate(getattr(self, "feature_names_in_", numbered))
+            for index, name in enumerate(self._feature_names() or numbered)
             for column in [f"{name}={one}" for one in self._categories.get(index, ())] or [name]
         ]
+
+    def _feature_names(self) -> list[str] | None:
+        return self._column_labels or list(getattr(self, "feature_names_in_", ())) or None
 
     def _validate_X(
         self,
@@ -83,7 +87,7 @@ class TableMap(BaseEstimator):
     ) -> Any:
         """Return checked rows, in which each category is a number."""
         if reset:
-            self._categories = {}
+            self._categories, self._column_labels = {}, _labels_as_text(X)
         if (reset or vars(self).get("_categories")) and is_frame(X):
             if not reset:
                 check_columns(self, X, len(column_names(X)), reset=False)
@@ -161,6 +165,14 @@ class TableMap(BaseEstimator):
     def _scaling_from(self, basis: ScalingBasis) -> Scaling:
         standardize, weights, moments = basis
         return Scaling.of(moments, self._n_categories(), weights, standardize, self._metric)
+
+
+def _labels_as_text(X: Any) -> list[str] | None:
+    """Return a DataFrame's labels if they are years or tuples, say, and not names or positions."""
+    labels = column_names(X) if is_pandas(X) else []
+    if labels == list(range(len(labels))) or all(isinstance(label, str) for label in labels):
+        return None
+    return [" ".join(map(str, one)) if isinstance(one, tuple) else str(one) for one in labels]
 
 
 def _scaled_rows(scaling: Scaling, X: Any, _y: object) -> Any:

@@ -58,6 +58,8 @@ ONLINE_STEPS_PER_UNIT = 200
 ONLINE_LAST_RADIUS_SHARE = 0.82
 # Where a Gaussian would end below the first, a patch ends at the second: the winner alone.
 MAX_SHARP_RADIUS, LAST_PATCH_RADIUS = 0.55, 0.85
+# Fewer wild rows than this are anomalies, which a unit of their own would hide.
+MIN_WILD_CLUSTER_ROWS = 5
 # The values that the online rule copies at a time, where it cannot read X in place.
 GATHERED_VALUES = 2**20
 
@@ -158,7 +160,7 @@ class MapTraining(TableMap):
         chunks = self._scaled(table, hold=True)
         survey = survey_rows(chunks, self._metric)
         if survey.has_missing and (unknown := np.isnan(known_means(table))).any():
-            names = getattr(self, "feature_names_in_", range(len(unknown)))
+            names = self._feature_names() or range(len(unknown))
             raise ValueError(f"X has only NaN in column {names[int(unknown.argmax())]!r}")
         if survey.n_rows == 0:
             raise ValueError("X has only rows of zeros, which have no direction for a cosine")
@@ -266,7 +268,7 @@ class MapTraining(TableMap):
             self.n_iter_ += 1
         self.history_ = np.array(history)
         if fence is not None and n_epochs:
-            self._reach_wild_rows(chunks, survey, fence)
+            self._reach_wild_rows(chunks, survey, fence, n_rows or n_counted)
         if whole:
             self._recent = self._recent_without_rows()
 
@@ -283,15 +285,12 @@ class MapTraining(TableMap):
         state = dict(super().__getstate__())
         return state | {"_recent": self._recent_without_rows()} if "_recent" in state else state
 
-    def _reach_wild_rows(self, chunks: Chunks, survey: Survey, fence: Array) -> None:
-        """Move each unit whose rows are mostly wild to their true mean, without its neighbours."""
-        inside, means = (
-            unit_means(
-                chunks.reduce(self._unit_sums(survey, bounds), EpochSums.merge), self._origin
-            )
-            for bounds in (fence, None)
-        )
+    def _reach_wild_rows(self, chunks: Chunks, survey: Survey, fence: Array, n_rows: int) -> None:
+        """Move each unit of a wild cluster to its rows' true mean, without its neighbours."""
+        sums = [chunks.reduce(self._unit_sums(survey, by), EpochSums.merge) for by in (fence, None)]
+        inside, means = (unit_means(totals, self._origin) for totals in sums)
         far = np.abs(inside - fence.mean(axis=0)) > (fence[1] - fence[0]) / 4
+        far &= np.rint(sums[1].weights / survey.weight * n_rows) >= MIN_WILD_CLUSTER_ROWS
         moves, units = far.any(axis=1, keepdims=True) & ~np.isnan(means), self._units
         self._units = np.where(moves, means, units).astype(units.dtype)
 

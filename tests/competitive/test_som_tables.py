@@ -369,6 +369,28 @@ def test_a_wild_value_does_not_flatten_its_column(wild):
     rows[0, 0] = wild
     som = SOMClassifier((4, 4), standardize=True, random_state=0).fit(rows, group)
     assert som.score(rows[1:], group[1:]) > 0.98
-    assert (
-        som.score_samples(rows).argmin() == 0 or som.hits(rows).ravel()[som.winners(rows)[0]] == 1
-    )
+    assert som.score_samples(rows).argmin() == 0
+
+
+@both_rules
+@pytest.mark.parametrize("weight", [None, 0.01])
+def test_a_few_wild_rows_have_the_lowest_scores(algorithm, weight):
+    rows = np.random.default_rng(0).normal(size=(2000, 5))
+    rows[:3, 0], rows[3, 1] = -9999, 1e6
+    som = SOM(algorithm=algorithm, random_state=0).fit(rows, sample_weight=weight)
+    assert set(som.score_samples(rows).argsort()[:4]) == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ([2020, 2021], ["2020", "2021"]),
+        (pd.MultiIndex.from_product([["age"], ["min", "max"]]), ["age min", "age max"]),
+        ([0, 1], ["feature 0", "feature 1"]),
+    ],
+)
+def test_columns_keep_labels_that_are_not_strings(labels, names, tmp_path):
+    som = small().fit(pd.DataFrame(X[:, :2], columns=labels))
+    fastpr.save(som, tmp_path / "map")
+    assert som.column_names_ == fastpr.load(tmp_path / "map").column_names_ == names
+    assert som.fit(X).column_names_[0] == "feature 0"

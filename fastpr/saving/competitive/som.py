@@ -38,6 +38,8 @@ def _has_width(categories: list[Any], sizes: Sizes) -> bool:
 # Here c counts the prototypes' columns: one for a feature of numbers, and one for each category.
 MAP_FORMS = FEATURES | {
     "prototypes_": floats("p", "c"),
+    # A DataFrame's labels as text, if they are neither strings nor positions.
+    "column_labels": maybe(listed(TEXT, "d")),
     # For each feature its categories, or None for numbers. None stands for all numbers.
     "categories": either(
         such_that(
@@ -125,7 +127,7 @@ def _migrate_map(old: State) -> State:
         **{name: old["_clock"][name] for name in ("seed", "n_epochs", "epoch_rows", "rows_seen")},
         "unit_sums": old["_recent"],
         "metric": old["metric"],
-        **dict.fromkeys(("origin", "categories", "scaling")),
+        **dict.fromkeys(("origin", "categories", "scaling", "column_labels")),
         **dict.fromkeys(("mean_weight", "max_weight"), 1.0),
         "history_": np.empty(0),
     }
@@ -136,7 +138,7 @@ def _restore_som(model: Any, state: State) -> None:
     restore_summary(model, state)
 
 
-_PRIVATE = {"metric": "_metric", "origin": "_origin"}
+_PRIVATE = {"metric": "_metric", "origin": "_origin", "column_labels": "_column_labels"}
 
 LAYOUTS = {
     "SOM": Layout(
