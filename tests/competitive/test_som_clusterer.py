@@ -138,3 +138,8 @@ def test_too_few_distinct_rows_give_fewer_clusters():
 def test_bad_parameters_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         SOMClusterer(**settings).fit(IRIS)
+
+
+def test_a_tiny_table_does_not_get_a_cluster_for_each_row():
+    rows = [[0, 0], [1, 0], [0, 1.5], [9, 9], [8, 10]]
+    assert SOMClusterer(random_state=0).fit_predict(rows).tolist() == [0, 0, 0, 1, 1]

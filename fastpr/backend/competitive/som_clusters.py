@@ -51,7 +51,9 @@ def cluster_units(
     if n_clusters is None:
         error = np.sqrt(error) if linkage == "ward" and metric == "cosine" else error
         blur = MERGE_BLUR * error * (np.sqrt(hits[won].mean()) if linkage == "ward" else 1)
-        n_clusters = _widest_gap(np.hypot(np.append(0, heights), blur))
+        # A unit may be a cluster by itself, but not where each has only one row.
+        heights = np.append(0, heights) if np.rint(hits.max()) > 1 else heights
+        n_clusters = _widest_gap(np.hypot(heights, blur))
     groups = np.arange(len(won))
     for kept, joined in pairs[: max(len(won) - n_clusters, 0)]:
         groups[groups == joined] = kept
