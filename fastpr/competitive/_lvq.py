@@ -56,7 +56,7 @@ class LVQ(LVQModel):
     class_weight : dict, "balanced" or None, default=None
         Multiplies the weights of each class's rows. "balanced" gives each class the same total.
     missing_values : float, sequence of float or "auto", default="auto"
-        Codes, such as -9999, that count as NaN does. "auto" looks for values that recur far
+        Codes, such as -9999, that count as NaN does. "auto" looks for such numbers far
         outside all the others, and warns if it finds any. With ``np.nan`` there are none.
     random_state : int, Generator, RandomState or None, default=None
         Seeds the start and the order of rows.

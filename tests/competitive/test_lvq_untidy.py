@@ -168,3 +168,23 @@ def test_what_is_no_code_is_left_alone():
     for column in (np.where(y == 0, -9999, X[:, 0]), np.arange(len(X)) % 2 * 9999):
         assert LVQ().fit(np.c_[X, column], y).missing_values_.size == 0
     assert LVQ(missing_values=np.nan).fit(with_codes(X, [-9999]), y).missing_values_.size == 0
+
+
+@pytest.mark.parametrize("timeout", [60, -60, 999])
+@pytest.mark.parametrize("is_sorted_stream", [False, True])
+def test_a_timeout_that_points_to_a_class_is_no_code(timeout, is_sorted_stream):
+    rng, y = np.random.default_rng(0), np.arange(1800) // 300
+    X, late = rng.normal(5, 1, (1800, 6)), np.flatnonzero(rng.random(1800) < 0.45)
+    X[late, y[late]] = timeout
+    model = learned("stream" if is_sorted_stream else "fit", X, y)
+    assert model.missing_values_.size == 0
+    assert model.score(X[late], y[late]) > 0.95
+
+
+@pytest.mark.parametrize("code", [99, -99.9, -999.25, 8888, -32768, 1e20])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_usual_codes_are_found(code, dtype):
+    X, y = wine()
+    with pytest.warns(UserWarning, match="LVQ takes"):
+        model = learned("fit", with_codes(X, [code]).astype(dtype), y, n_epochs=0)
+    assert model.missing_values_.tolist() == [dtype(code)]

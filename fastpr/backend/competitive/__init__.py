@@ -11,7 +11,6 @@ from .lvq import LVQEpoch, LVQRule, lvq_epoch
 from .lvq_rows import (
     filled_from_nearest,
     has_gaps,
-    known_medians,
     missing_codes,
     weighted_order,
     without_codes,
@@ -36,7 +35,7 @@ from .micro_clusters import (
 from .nearest import Winners, distances_among, find_winners, nearest, winner_indices
 from .online_kmeans import online_kmeans_epoch, running_means_epoch
 from .online_kmeans_stream import recluster
-from .outliers import outlier_reach
+from .outliers import known_medians, outlier_reach
 from .pairwise import distance_matrix, distances
 from .som import Neighborhood, competitive_epoch, epoch_order, online_epoch, shuffled_rows
 from .som_clusters import MAX_CLUSTERED_UNITS, Linkage, cluster_units

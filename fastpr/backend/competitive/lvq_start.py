@@ -7,10 +7,9 @@ import numpy as np
 from ..._kernels.competitive.metrics import EUCLIDEAN
 from ..core.blas import serial_blas
 from ..core.checks import FLOAT64, Array, check_integer
-from .lvq_rows import known_medians
 from .nearest import find_winners
 from .online_kmeans import running_means_epoch
-from .outliers import outlier_reach
+from .outliers import known_medians, outlier_reach
 from .pairwise import map_distances
 
 # Online k-means only has to find roughly where a class lies.

@@ -14,3 +14,9 @@ def outlier_reach(distances: Array, factor: float = OUTLIER_REACH) -> float:
     if len(positive) == 0:
         return np.inf
     return factor * float(positive[3 * (len(positive) - 1) // 4])
+
+
+def known_medians(X: Array) -> Array:
+    """Return a middle value of each column, or NaN if it has none."""
+    middles = (np.maximum(np.count_nonzero(X == X, axis=0), 1) - 1) // 2
+    return np.sort(X, axis=0)[middles, np.arange(X.shape[1])]

@@ -17,6 +17,7 @@ from ..core.checks import (
     readonly,
 )
 from ..core.chunks import UNWEIGHTED, Chunk, Chunks
+from .outliers import known_medians
 
 # A column this many of its spans from zero would lose digits in sums.
 MAX_UNSHIFTED_SPANS = 1e4
@@ -133,12 +134,6 @@ def far_origin(rows: Array) -> Array | None:
     lowest, highest = np.fmin.reduce(rows), np.fmax.reduce(rows)
     far = np.abs(lowest) > MAX_UNSHIFTED_SPANS * (highest - lowest)
     return np.where(far, lowest + (highest - lowest) / 2, 0).astype(FLOAT64) if far.any() else None
-
-
-def known_medians(rows: Array) -> Array:
-    """Return each column's middle value among those that are not NaN, if it has any."""
-    rows = np.sort(rows, axis=0)
-    return rows[np.count_nonzero(rows == rows, axis=0) // 2, np.arange(rows.shape[1])]
 
 
 def find_fence(chunks: Chunks, size: float, sample: Array) -> Array | None:

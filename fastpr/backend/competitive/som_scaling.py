@@ -25,12 +25,12 @@ from ..core.chunks import (
 )
 from ..core.layout import ceil_div
 from ..core.moments import ClassMoments, class_moments, column_moments
+from .outliers import known_medians
 from .som_rows import (
     FENCE_SAMPLE_ROWS,
     MAX_WILD_SAMPLE_ROWS,
     direction_scales,
     empty_rows,
-    known_medians,
 )
 
 # A column whose mean is more deviations than this from zero is centred, to keep its digits.
