@@ -198,6 +198,9 @@ class CountVectorizer(Vectorizer, auto_wrap_output_keys=None):  # type: ignore[c
             kind = type(raw_documents).__name__
             raise ValueError(f"raw_documents must be an iterable of documents, not one {kind}")
         check_choice("input", self.input, dict.fromkeys(("content", "filename", "file")))
+        for name in ("preprocessor", "tokenizer"):
+            if not ((value := getattr(self, name)) is None or callable(value)):
+                raise TypeError(f"{name} must be a function or None, not {reprlib.repr(value)}")
         documents = plain_items(raw_documents)
         # Subclasses override `build_analyzer`, often to stem the words.
         built_in = getattr(self.build_analyzer, "__func__", None) is CountVectorizer.build_analyzer

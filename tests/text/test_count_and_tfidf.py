@@ -183,3 +183,9 @@ def test_bad_input_is_named_and_leaves_no_model(model, texts, message):
         model.fit_transform(texts)
     with pytest.raises(NotFittedError):
         model.transform(["one"])
+
+
+@pytest.mark.parametrize("name", ["preprocessor", "tokenizer"])
+def test_a_step_that_is_no_function_is_named(name):
+    with pytest.raises(TypeError, match=f"{name} must be a function"):
+        CountVectorizer(**{name: "spacy"}).fit(["some words"])
