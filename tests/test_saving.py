@@ -11,12 +11,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.tree import DecisionTreeClassifier
 
 import fastpr
+from fastpr.saving._file import FORMAT_VERSION
 from fastpr.saving._models import estimator_class, take_apart
 
 from .helpers import ROOT, run_python, start_python
 from .zoo import FRAME, ZOO, X, Y, answers, fitted, quietly
 
-RELEASED = ROOT / "tests/data/format-1"
+SAMPLE_FILES = sorted((ROOT / "tests/data").glob("format-*/*.fastpr"))
 each_model = pytest.mark.parametrize("name", ZOO)
 
 
@@ -92,11 +93,12 @@ def test_an_unfitted_model_keeps_its_parameters(name, path):
     assert repr(fastpr.load(path)) == repr(ZOO[name][0])
 
 
-@pytest.mark.parametrize("name", sorted(file.stem for file in RELEASED.glob("*.fastpr")))
-def test_files_of_format_1_still_open(name, path):
+@pytest.mark.parametrize("file", SAMPLE_FILES, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_files_of_every_format_still_open(file, path):
     """These files are never written again. A change of format must migrate them."""
-    model, data = fastpr.load(RELEASED / f"{name}.fastpr"), ZOO[name][1]
-    with np.load(RELEASED / "answers.npz") as released:
+    name = file.stem
+    model, data = fastpr.load(file), ZOO[name.removesuffix(".stream")][1]
+    with np.load(file.with_name("answers.npz")) as released:
         found = answers(model, data[0])
         asked = [key for key in released.files if key.startswith(f"{name}/")]
         assert asked
@@ -106,8 +108,13 @@ def test_files_of_format_1_still_open(name, path):
                 np.testing.assert_allclose(answer, expected, rtol=1e-5, atol=1e-5)
             else:
                 np.testing.assert_array_equal(answer, expected)
-    old = json.loads(entries(RELEASED / f"{name}.fastpr")["model.json"])["model"]["state"]
-    assert [key for key in old if not key.startswith("_") and not hasattr(model, key)] == []
+    old = json.loads(entries(file)["model.json"])
+    state = old["model"]["state"]
+    if old["version"] == FORMAT_VERSION:
+        assert take_apart(model)["state"].keys() == state.keys()
+    # Since format 2, what is not an attribute has a plain name.
+    public = [key for key in state if key[0] != "_" and (old["version"] == 1 or key[-1] == "_")]
+    assert [key for key in public if not hasattr(model, key)] == []
     assert take_apart(model)["notes"] == {}
     fastpr.save(model, path)
     assert_same(fastpr.load(path), model)
@@ -129,6 +136,12 @@ def test_generators_output_settings_and_notes_are_kept(source, path):
 def test_a_type_is_kept(dtype, path):
     fastpr.save(fastpr.CountVectorizer(dtype=dtype).fit(["ash elm"]), path)
     assert fastpr.load(path).dtype is dtype
+
+
+def test_weights_by_name_keep_their_names(path):
+    weights = FRAME.std().iloc[::-1]
+    fastpr.save(fastpr.SOM(4, feature_weights=weights), path)
+    assert fastpr.load(path).feature_weights == weights.to_dict()
 
 
 def test_hand_made_markov_models(path):

@@ -81,6 +81,9 @@ def take_apart(model: Any) -> dict[str, State]:
     """Return a model's parameters, state, output settings and the user's own attributes."""
     kind, layout = type(model), layout_of(type(model))
     held, parameters = dict(model.__getstate__()), model.get_params(deep=False)
+    # A Series would be written as an array, without the names that its weights go by.
+    if hasattr(weights := parameters.get("feature_weights"), "items"):
+        parameters["feature_weights"] = dict(weights.items())
     state = {name: held[key] for name, key in _attributes(layout).items() if key in held}
     if state:
         state |= layout.dump(model)
