@@ -17,6 +17,7 @@ from fastpr.saving._models import estimator_class, take_apart
 from .helpers import ROOT, run_python, start_python
 from .zoo import FRAME, ZOO, X, Y, answers, fitted, quietly
 
+RELEASED = ROOT / "tests/data/format-1"
 SAMPLE_FILES = sorted((ROOT / "tests/data").glob("format-*/*.fastpr"))
 each_model = pytest.mark.parametrize("name", ZOO)
 

@@ -30,7 +30,7 @@ class FittedAttribute:
 
     def __set__(self, model: Any, value: ArrayLike) -> None:
         if not self._assignable:
-            raise AttributeError(f"{self._name} is read-only; fit again to change it")
+            raise AttributeError(f"{self._name} is read-only and cannot be assigned; fit again")
         shape, array = self.__get__(model).shape, as_array(self._name, value, None).astype(FLOAT64)
         if array.shape != shape:
             raise ValueError(f"{self._name} must have shape {shape}, not {array.shape}")

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 
 from ..backend.core import Array, linear_scores, split_rows
 from ..core._estimator import Classifier
-from ..core._sparse_coef import dense_coef
+from ..core._sparse import dense_coef
 from ..core._validation import blockwise, validate_X
 
 # The intercept of a class that must never win. It is finite, as scores have to be.

@@ -32,7 +32,7 @@ from ..backend.linear import (
 )
 from ..core._estimator import Seed, draw_seed, validate_weights
 from ..core._labels import class_weights, encode_labels
-from ..core._sparse_coef import SparseCoef, dense_coef
+from ..core._sparse import SparseCoef, dense_coef
 from ..core._validation import validate_X
 from ._base import LinearClassifier
 from ._batch import Batch, Totals, prepare_batch

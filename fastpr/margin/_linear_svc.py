@@ -19,7 +19,7 @@ from ..backend.margin import (
     train_linear_svc,
 )
 from ..core._estimator import Seed, atomic, draw_seed
-from ..core._sparse_coef import SparseCoef, dense_coef
+from ..core._sparse import SparseCoef, dense_coef
 from ..core._validation import validate_X
 from ._base import MarginClassifier, progress_bar
 

@@ -9,13 +9,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.core import REAL, Array, check_choice, check_flag, check_integer, is_sparse, readonly
 from ..backend.margin import Finish, Kernel, decision_values, linear_decision_values, train_svc
 from ..core._attributes import FittedAttribute
 from ..core._estimator import Seed, atomic
+from ..core._sparse import csr_type
 from ..core._validation import validate_X
 from ._base import progress_bar
 from ._kernel_function import CalledKernel
@@ -226,10 +226,8 @@ class SVC(ProbabilisticClassifier):
         if not (self._sparse_input or is_sparse(matrix)):
             return readonly(matrix.T).T if matrix.flags.f_contiguous else readonly(matrix)
         csr = sparse.csr_array(matrix)
-        # Programs for scikit-learn's attributes take * for a product, and [0] for a 2-D row.
-        as_array = get_config().get("sparse_interface") == "sparray"
         parts = tuple(map(readonly, (csr.data, csr.indices, csr.indptr)))
-        return (sparse.csr_array if as_array else sparse.csr_matrix)(parts, csr.shape)
+        return csr_type()(parts, csr.shape)
 
     @property
     def fit_status_(self) -> int:

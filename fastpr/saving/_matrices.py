@@ -5,6 +5,7 @@ from typing import Any
 from scipy import sparse
 
 from ..backend.core import is_sparse
+from ..core._sparse import csr_type
 from ._forms import Form, either, fields, floats, indices, such_that
 from .core import State, n_scores
 
@@ -56,4 +57,5 @@ def dump_coef(model: Any) -> State:
 
 def restore_coef(model: Any, state: State) -> None:
     """Set the `coef_` that `dump_coef` was given."""
-    model.coef_ = restore_matrix(state["coef"], len(state["intercept_"]), state["n_features_in_"])
+    coef = restore_matrix(state["coef"], len(state["intercept_"]), state["n_features_in_"])
+    model.coef_ = csr_type()(coef) if is_sparse(coef) else coef

@@ -13,8 +13,6 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy import sparse
-from sklearn import get_config
 
 from ..backend.core import check_choice, check_flag
 from ..backend.text import (
@@ -29,6 +27,7 @@ from ..backend.text import (
     vectorize,
 )
 from ..core._frames import is_frame
+from ..core._sparse import csr_type
 from ._analyzer import ACCENT_STRIPPERS, check_stop_words, compile_token_pattern, with_tokenizer
 from ._base import Vectorizer
 
@@ -221,13 +220,12 @@ class CountVectorizer(Vectorizer, auto_wrap_output_keys=None):  # type: ignore[c
         self, raw_documents: Any, vocabulary: FixedVocabulary | None
     ) -> tuple[Any, list[str]]:
         dtype, binary = self._result_type(), check_flag("binary", self.binary)
-        as_array = get_config().get("sparse_interface") == "sparray"
         counts, ngrams, _ = vectorize(
             *self._read(raw_documents),
             dtype if dtype in COUNT_TYPES else np.dtype(np.int64),
             vocabulary,
             self._limits(),
-            sparse.csr_array if as_array else sparse.csr_matrix,
+            csr_type(),
         )
         if binary:
             counts.data[:] = 1

@@ -1,11 +1,18 @@
-"""A `coef_` that a user may make sparse, as in scikit-learn's linear models."""
+"""Sparse results and a sparse `coef_`, of the types that scikit-learn gives."""
 
 from typing import Any, Self
 
 from scipy import sparse
+from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from ..backend.core import is_sparse
+
+
+def csr_type() -> Any:
+    """Return scikit-learn's CSR class. Programs take its * for a product, and [0] for a 2-D row."""
+    as_array = get_config().get("sparse_interface") == "sparray"
+    return sparse.csr_array if as_array else sparse.csr_matrix
 
 
 def dense_coef(coef: Any) -> Any:
@@ -19,7 +26,7 @@ class SparseCoef:
     coef_: Any
 
     def sparsify(self) -> Self:
-        """Hold `coef_` as a sparse array, which is smaller if most weights are 0.
+        """Hold `coef_` in CSR form, which is smaller if most weights are 0.
 
         Returns
         -------
@@ -27,7 +34,7 @@ class SparseCoef:
             This estimator.
         """
         check_is_fitted(self)
-        self.coef_ = sparse.csr_array(self.coef_)
+        self.coef_ = csr_type()(self.coef_)
         return self
 
     def densify(self) -> Self:
