@@ -33,8 +33,7 @@ from ._projection import Projection, ScatterLearner
 class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
     """Fisher's linear discriminant analysis, as a projection and as a classifier.
 
-    Singular scatter is fine, and so are more features than rows, though `shrinkage`
-    then often classifies better.
+    Singular scatter is fine, and so are more features than rows.
 
     Parameters
     ----------
@@ -45,7 +44,8 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         The classes' probabilities, or multiples of them. By default, their shares of the rows.
     shrinkage : float, "auto" or None, default=None
         From 0 to 1: how far to move the covariance toward a multiple of the identity.
-        "auto" shrinks the correlations instead, by the OAS estimate.
+        "auto" shrinks the correlations instead, by the OAS estimate. None shrinks them only
+        if there are fewer than about five rows for each feature.
     store_covariance : bool, default=False
         Keep `covariance_`.
     solver : {"svd", "lsqr", "eigen"}, default="svd"
@@ -221,16 +221,18 @@ class LDA(Projection, ScatterLearner, BlockClassifier, LinearClassifier):
         self._priors = validate_priors("priors", priors, moments.weight)
         # A class that has no rows yet has no mean, and cannot be predicted.
         usable = np.where(moments.weight > 0, self._priors, 0)
-        shrinkage, n_components = self.shrinkage or 0, self._check_n_components()
+        n_components = self._check_n_components()
         self._defer(
-            statistics, usable / usable.sum(), shrinkage, n_components, self.store_covariance
+            statistics, usable / usable.sum(), self.shrinkage, n_components, self.store_covariance
         )
 
     def _solve(self, *arguments: Any) -> None:
         scatter, priors, shrinkage, n_components, store_covariance = arguments
         solution = linear_discriminants(scatter, priors, shrinkage, n_components)
         if store_covariance:
-            self.covariance_ = shrunk_covariance(scatter, solution.shrinkage, shrinkage == "auto")
+            self.covariance_ = shrunk_covariance(
+                scatter, solution.shrinkage, solution.toward_diagonal
+            )
         self.mean_, self.components_ = solution.mean, solution.components
         self.explained_variance_ratio_ = solution.explained_variance_ratio
         self.shrinkage_ = solution.shrinkage

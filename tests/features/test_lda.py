@@ -82,20 +82,49 @@ def test_no_information_gives_the_priors():
     assert model.transform([[9, 9]]).tolist() == [[0]]
 
 
-@pytest.mark.parametrize("shrinkage", [None, "auto"])
+@pytest.mark.parametrize("shrinkage", [None, 0, "auto"])
 def test_many_more_features_than_rows(shrinkage):
     X, y = gaussians(120, 20_000)
     assert LDA(shrinkage=shrinkage).fit(X[:60], y[:60]).score(X[60:], y[60:]) == 1
 
 
-@pytest.mark.parametrize("n_rows", [100, 400])
-def test_too_few_rows_do_no_worse_than_with_scikit_learn(n_rows):
+def test_too_few_rows_do_no_worse_than_with_scikit_learn():
     X, y, X_test, y_test = load_table("fashion")
     ours, theirs = (
-        model.fit(X[:n_rows], y[:n_rows]).score(X_test, y_test)
-        for model in (LDA(), LinearDiscriminantAnalysis())
+        model.fit(X[:100], y[:100]).score(X_test, y_test)
+        for model in (LDA(shrinkage=0), LinearDiscriminantAnalysis())
     )
     assert ours >= theirs
+
+
+@pytest.mark.filterwarnings("ignore:Only one sample available")
+@pytest.mark.parametrize("n_rows", [25, 42, 60, 100])
+def test_few_rows_come_within_two_points_of_ledoit_and_wolfs_shrinkage(n_rows):
+    X, y, X_test, y_test = load_table("satellite")
+    draws = [np.random.default_rng(seed).permutation(len(X))[:n_rows] for seed in range(10)]
+    ours, theirs = (
+        np.mean([model.fit(X[rows], y[rows]).score(X_test, y_test) for rows in draws])
+        for model in (LDA(), LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"))
+    )
+    assert ours > theirs - 0.02
+
+
+def test_as_many_rows_as_features_keep_a_faint_difference_between_classes():
+    rng = np.random.default_rng(0)
+    y = np.arange(1000) % 2
+    X = rng.normal(size=(1000, 5)) @ rng.normal(size=(5, 100))
+    X += 0.01 * rng.normal(size=X.shape) + 0.004 * y[:, None] * rng.normal(size=100)
+    assert LDA().fit(X[:102], y[:102]).score(X[102:], y[102:]) > 0.85
+
+
+@pytest.mark.parametrize("shape", [(60, 30), (60, 200)])
+def test_the_default_leaves_five_rows_for_each_dimension_in_any_units(shape):
+    X, y = gaussians(*shape)
+    X *= np.geomspace(1e-3, 1e3, shape[1])
+    model = LDA(store_covariance=True).fit(X, y)
+    plain = LinearDiscriminantAnalysis(solver="lsqr").fit(X, y).covariance_
+    dimensions = (1 - model.shrinkage_) * np.trace(np.linalg.solve(model.covariance_, plain))
+    assert dimensions == pytest.approx(2 + (len(X) - 3) / 5)
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 2e4), (np.float64, 1e9)])
@@ -127,7 +156,7 @@ def test_bad_parameters(name, value):
 
 
 @pytest.mark.parametrize("shape", [(300, 5), (60, 120)])
-@pytest.mark.parametrize("shrinkage", [None, 0.3])
+@pytest.mark.parametrize("shrinkage", [0, 0.3])
 def test_the_stored_covariance_is_scikit_learns(shape, shrinkage):
     X, y = blobs(*shape)
     settings = {"solver": "lsqr", "shrinkage": shrinkage, "store_covariance": True}

@@ -4,6 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
 from ..core.checks import Array
 from ..core.moments import ClassMoments
@@ -16,6 +17,8 @@ MIN_WITHIN_VARIANCE = 1e-10
 # The variance, in standardised units, of a direction in which no class varies. If the
 # classes differ along it, that then all but decides.
 NULL_SPACE_VARIANCE = 1e-4
+# With fewer rows for each dimension, the small eigenvalues of the covariance are mostly error.
+ROWS_PER_DIMENSION = 5
 
 
 class Discriminants(NamedTuple):
@@ -27,10 +30,11 @@ class Discriminants(NamedTuple):
     coef: Array  # (n_classes, n_features)
     intercept: Array  # (n_classes,): -inf for a class of prior 0
     shrinkage: float
+    toward_diagonal: bool  # or else toward a multiple of the identity
 
 
 def linear_discriminants(
-    scatter: Scatter, priors: Array, shrinkage: float | Literal["auto"], n_components: int
+    scatter: Scatter, priors: Array, shrinkage: float | Literal["auto"] | None, n_components: int
 ) -> Discriminants:
     """Return LDA's directions and linear scores, for priors that add up to 1."""
     scatter, moments = scatter.joined(), scatter.moments
@@ -43,8 +47,12 @@ def linear_discriminants(
     between = centred * np.sqrt(priors)[:, None]
     if len(between) > between.shape[1]:
         between = np.asarray(np.linalg.qr(between, mode="r"))
-    toward_diagonal = shrinkage == "auto"
-    amount = _oas_shrinkage(scatter) if toward_diagonal else float(shrinkage)
+    if shrinkage is None:
+        amount, toward_diagonal = _least_shrinkage(scatter), True
+    elif shrinkage == "auto":
+        amount, toward_diagonal = _oas_shrinkage(scatter), True
+    else:
+        amount, toward_diagonal = float(shrinkage), False
     solved = _solve_covariance(scatter, np.vstack([centred, between]), amount, toward_diagonal)
     coef, solved = solved[: len(centred)], solved[len(centred) :]
 
@@ -56,7 +64,7 @@ def linear_discriminants(
 
     log_priors = np.log(priors, out=np.full(len(priors), -np.inf), where=priors > 0)
     intercept = log_priors - np.einsum("kj,kj->k", coef, mean + centred / 2)
-    return Discriminants(mean, components, ratio, coef, intercept, amount)
+    return Discriminants(mean, components, ratio, coef, intercept, amount, toward_diagonal)
 
 
 def shrunk_covariance(scatter: Scatter, shrinkage: float, toward_diagonal: bool) -> Array:
@@ -96,7 +104,7 @@ def _solve_covariance(
     # With the features times `scale`, the shrunk covariance is factor ZᵀZ + shift I.
     scale, factor = 1 / root_or_infinity(target), (1 - shift) / weight
     values, axes = np.linalg.eigh(scatter.gram(scale * math.sqrt(factor)))
-    varies = values > max(MIN_WITHIN_VARIANCE, EIGENVALUE_ROUNDING * values[-1])
+    varies = _varies(values)
     inverses = 1 / np.where(varies, values + shift, null)
     if not scatter.is_wide:
         return (((vectors * scale) @ axes * inverses) @ axes.T) * scale
@@ -105,6 +113,34 @@ def _solve_covariance(
     projected = scatter.times_z_transposed(vectors * scale * scale)
     correction = scatter.times_z((projected @ axes * corrections) @ axes.T)
     return (vectors / null + correction) * scale * scale
+
+
+def _varies(values: Array) -> Array:
+    """Return which of the ascending eigenvalues of standardised features are more than rounding."""
+    return values > max(MIN_WITHIN_VARIANCE, EIGENVALUE_ROUNDING * values[-1])
+
+
+def _least_shrinkage(scatter: Scatter) -> float:
+    """Return the least shrinkage of the correlations that leaves enough rows for each dimension.
+
+    Dimensions are counted as ridge regression's effective degrees of freedom. Unlike OAS, this
+    follows the small eigenvalues, so it keeps a difference between classes that lies among them.
+    """
+    diagonal = scatter.moments.scatter.sum(axis=0)
+    # Two dimensions are free, so that examples worked in the plane come out as in the books.
+    allowed = 2 + _degrees_of_freedom(scatter) / ROWS_PER_DIMENSION
+    if np.count_nonzero(diagonal) <= allowed:
+        return 0.0
+    values = np.linalg.eigvalsh(scatter.gram(1 / root_or_infinity(diagonal)))
+    values = values[_varies(values)]
+    if len(values) <= allowed:
+        return 0.0
+
+    def excess(shrinkage: float) -> float:
+        kept = (1 - shrinkage) * values
+        return np.sum(kept / (kept + shrinkage)) - allowed
+
+    return brentq(excess, 0, 1)
 
 
 def _oas_shrinkage(scatter: Scatter) -> float:
