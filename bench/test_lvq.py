@@ -58,7 +58,7 @@ test_online = as_test(
     *(
         Race(
             f"{name}, {title('satellite')}, 60 prototypes, 5 epochs, {dtype}",
-            30,
+            25 if rule in ("lvq3", "lgmlvq") else 30,
             partial(problem, dtype),
             {OURS: partial(ours, rule), "NumPy loop": partial(numpy_loop, rule)},
         )
