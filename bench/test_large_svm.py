@@ -59,6 +59,7 @@ def generated(n_rows, n_features, flip_y=0.01):
 def describe(data, coef, bias, is_squared):
     """The hinge's objective is SVC's, which leaves the bias free."""
     X, y, X_test, y_test = data
+    coef = coef.toarray() if sparse.issparse(coef) else coef
     signs = np.where(y[:, None] == (np.arange(len(bias)) if len(bias) > 1 else 1), 1, -1)
     slacks = np.maximum(1 - signs * (X @ coef.T + bias), 0)
     rest = np.square(slacks).sum() + bias @ bias / 2 if is_squared else slacks.sum()
