@@ -21,8 +21,8 @@ Arrays = TypeVar("Arrays", Codes, RowBounds)
 
 # Rows are sorted among so many shares of the prototypes that moved.
 N_MOVED_STOPS = 12
-# A block's codes stay in the second-level cache, and its rows fill several panels for each stop.
-ENCODED_BLOCK_VALUES, MIN_SCREEN_ROWS, MAX_SCREEN_BLOCK_WORK = 200_000, 256, 4_000_000_000
+# A block's codes about fill the second-level cache, and its rows several panels for each stop.
+ENCODED_BLOCK_VALUES, MIN_SCREEN_ROWS, MAX_SCREEN_BLOCK_WORK = 350_000, 256, 4_000_000_000
 SCREEN_BLOCKS = 64
 
 
