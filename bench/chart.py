@@ -8,17 +8,18 @@ import matplotlib.pyplot as plt
 DOCS = Path(__file__).parent.parent / "docs"
 # Each bar spans the ratios of every row whose workload matches.
 BARS = {
-    "k-means, 1,000+ clusters": r"`KMeans` (20|defaults)",
+    "k-means, 1,000+ clusters": r"`KMeans` .*k = \d,",
+    "k-means, sparse rows": r"`KMeans` .*sparse",
     "Hierarchical k-means": r"`hierarchical_kmeans`",
     "Nearest prototype": r"`nearest`",
     "LinearSVC": r"`LinearSVC`",
-    "Gaussian SVC, 30,000 rows": r"Gaussian `SVC`",
+    "Gaussian SVC, 30,000+ rows": r"Gaussian `SVC`",
     "PCA of a large table": r"`PCA\(",
-    "Perceptron, 10 epochs": r"`Perceptron` (100k|the same|fashion)",
-    "k-means, up to 100 clusters": r"`KMeans` 3[0,]",
+    "Perceptron, 10 epochs": r"`Perceptron` (100k|the same|fashion|letter)",
+    "k-means, up to 100 clusters": r"`KMeans` 30",
     "SOM, online": r"`SOM` online",
-    "SOM, batch": r"`SOM` batch",
-    "LVQ": r"`LVQ` (O?LVQ1|GM?LVQ)",
+    "SOM, batch": r"`SOM` batch.*XPySom",
+    "LVQ": r"`LVQ` [A-Z]",
     "PCA fit": r"`PCA` fit",
     "LDA fit": r"`LDA` fit",
     "Hebbian PCA": r"`HebbianPCA`",
@@ -27,7 +28,8 @@ BARS = {
     "SVC fit": r"`SVC\.fit`",
     "SVC predict": r"`SVC\.predict`",
     "Character 3-grams": r"`NgramVectorizer`.*3-grams",
-    "HMM, an EM step": r"`CategoricalHMM`.*EM",
+    "Count and tf-idf vectorizers": r"`(Count|Tfidf)Vectorizer`",
+    "HMM training": r"`\w+HMM` (EM|10 steps)",
 }
 
 
@@ -51,7 +53,7 @@ if __name__ == "__main__":
     ax.axvline(1, color="0.3", linewidth=1)
     ax.set(
         xscale="log",
-        xlim=(0.6, 170),
+        xlim=(0.7, 300),
         xlabel="Times faster than the fastest peer; each dot is one workload",
     )
     ax.set_xticks([1, 2, 5, 10, 20, 50, 100], [f"{tick}×" for tick in (1, 2, 5, 10, 20, 50, 100)])
