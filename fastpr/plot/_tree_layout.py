@@ -28,7 +28,8 @@ def spanning_tree(points: Array, metric: str) -> sparse.coo_array:
         lengths = distance.squareform(pairwise_distances(centred, metric=metric), checks=False)
     # Only a pair whose distance is the height of its merge by single linkage can be an edge.
     possible = hierarchy.cophenet(hierarchy.linkage(lengths, "single")) >= lengths
-    first, second = np.nonzero(np.triu(distance.squareform(possible)))
+    # SciPy 1.16 takes no wider indices.
+    first, second = np.array(np.nonzero(np.triu(distance.squareform(possible))), np.int32)
     # SciPy takes a length of 0 for no edge.
     lengths = lengths[possible] / (lengths[possible].max() or 1) + 1e-6
     graph = sparse.coo_array((lengths, (first, second)), shape=(len(points),) * 2)
