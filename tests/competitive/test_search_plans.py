@@ -20,7 +20,7 @@ from fastpr._kernels.competitive.codes import (
 )
 from fastpr._kernels.competitive.kd_tree import Tree
 from fastpr._kernels.competitive.nearest import Prefilter
-from fastpr._kernels.simd.integers import BYTE_LENGTH, BYTE_RUN_WORDS, SHORT_SUMS
+from fastpr._kernels.simd.integers import BYTE_FORM, BYTE_LENGTH, BYTE_RUN_WORDS, SHORT_SUMS
 from fastpr._kernels.simd.vector_type import FEATURES
 from fastpr.backend.competitive import find_winners
 from fastpr.backend.competitive.codes import find_origin, leading_axes, make_encoding
@@ -173,6 +173,7 @@ def test_bounds_follow_prototypes_that_drift_jump_or_stay(spoil, metric, monkeyp
         np.testing.assert_array_equal(tracker.labels, by_definition(X, W, metric))
 
 
+@pytest.mark.skipif(BYTE_FORM.speed < 2, reason="without byte products the screen seldom pays")
 def test_the_strategy_follows_the_data():
     rng = np.random.default_rng(0)
 
