@@ -86,15 +86,12 @@ def validate_weights(sample_weight: Any, n_rows: int) -> Array:
     return check_some_weight(sample_weight, n_rows)
 
 
-_signature = functools.cache(inspect.signature)
-
-
 def warn_ignored(estimator: Any, names: Iterable[str], reason: str, stacklevel: int = 3) -> None:
     """Warn of those parameters that are not at their defaults: "LVQ ignores a and b `reason`".
 
     `stacklevel` counts from the caller. The default suits a call from an `atomic` method.
     """
-    defaults = _signature(type(estimator)).parameters
+    defaults = inspect.signature(type(estimator)).parameters
     changed = [
         name
         for name in names
