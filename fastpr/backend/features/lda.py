@@ -4,7 +4,6 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
 from ..core.checks import Array
 from ..core.moments import ClassMoments
@@ -47,13 +46,10 @@ def linear_discriminants(
     between = centred * np.sqrt(priors)[:, None]
     if len(between) > between.shape[1]:
         between = np.asarray(np.linalg.qr(between, mode="r"))
-    if shrinkage is None:
-        amount, toward_diagonal = _least_shrinkage(scatter), True
-    elif shrinkage == "auto":
-        amount, toward_diagonal = _oas_shrinkage(scatter), True
-    else:
-        amount, toward_diagonal = float(shrinkage), False
-    solved = _solve_covariance(scatter, np.vstack([centred, between]), amount, toward_diagonal)
+    toward_diagonal = shrinkage is None or shrinkage == "auto"
+    given = _oas_shrinkage(scatter) if shrinkage == "auto" else shrinkage
+    vectors = np.vstack([centred, between])
+    solved, amount = _solve_covariance(scatter, vectors, given, toward_diagonal)
     coef, solved = solved[: len(centred)], solved[len(centred) :]
 
     values, vectors = all_eigenpairs(solved @ between.T)
@@ -85,34 +81,37 @@ def _target(moments: ClassMoments, toward_diagonal: bool) -> Array:
 
 
 def _solve_covariance(
-    scatter: Scatter, vectors: Array, shrinkage: float, toward_diagonal: bool
-) -> Array:
-    """Return `vectors` times the inverse of the pooled covariance.
+    scatter: Scatter, vectors: Array, shrinkage: float | None, toward_diagonal: bool
+) -> tuple[Array, float]:
+    """Return `vectors` times the inverse of the pooled covariance, and the shrinkage.
 
     That is first shrunk toward its own diagonal, or else toward a multiple of the identity.
     """
-    moments = scatter.moments
+    moments, dof = scatter.moments, _degrees_of_freedom(scatter)
     weight, total = float(moments.weight.sum()), moments.overall()[1]
-    shift = shrinkage if shrinkage > MIN_WITHIN_VARIANCE else 0
+    target = _target(moments, toward_diagonal or (shrinkage or 0) <= MIN_WITHIN_VARIANCE)
+    has_scale = target > EPSILON * total
+    scale = has_scale / root_or_infinity(target)
+    values, axes = np.linalg.eigh(scatter.gram(scale / math.sqrt(weight)))
+    amount = _least_shrinkage(values, dof) if shrinkage is None else float(shrinkage)
+    shift = amount if amount > MIN_WITHIN_VARIANCE else 0
     # `null` is the eigenvalue of a direction in which no class varies. With too few rows, most
     # show no variance only for lack of data, and get the average of those that do show some.
-    n_varying, dof = np.count_nonzero(moments.scatter.sum(axis=0)), _degrees_of_freedom(scatter)
+    n_varying = np.count_nonzero(moments.scatter.sum(axis=0))
     null = shift or (n_varying / max(dof, 1) if dof < n_varying else NULL_SPACE_VARIANCE)
-    target = _target(moments, toward_diagonal or not shift)
-    target = np.where(target > EPSILON * total, target, total * (NULL_SPACE_VARIANCE / null))
+    scale = np.where(has_scale, scale, 1 / root_or_infinity(total * (NULL_SPACE_VARIANCE / null)))
 
     # With the features times `scale`, the shrunk covariance is factor ZᵀZ + shift I.
-    scale, factor = 1 / root_or_infinity(target), (1 - shift) / weight
-    values, axes = np.linalg.eigh(scatter.gram(scale * math.sqrt(factor)))
+    factor, values = (1 - shift) / weight, (1 - shift) * values
     varies = _varies(values)
     inverses = 1 / np.where(varies, values + shift, null)
     if not scatter.is_wide:
-        return (((vectors * scale) @ axes * inverses) @ axes.T) * scale
+        return (((vectors * scale) @ axes * inverses) @ axes.T) * scale, amount
     # Woodbury's identity: treat all directions as null, then correct the few that the rows span.
     corrections = factor * (inverses - 1 / null) / np.where(varies, values, 1)
     projected = scatter.times_z_transposed(vectors * scale * scale)
     correction = scatter.times_z((projected @ axes * corrections) @ axes.T)
-    return (vectors / null + correction) * scale * scale
+    return (vectors / null + correction) * scale * scale, amount
 
 
 def _varies(values: Array) -> Array:
@@ -120,21 +119,17 @@ def _varies(values: Array) -> Array:
     return values > max(MIN_WITHIN_VARIANCE, EIGENVALUE_ROUNDING * values[-1])
 
 
-def _least_shrinkage(scatter: Scatter) -> float:
+def _least_shrinkage(eigenvalues: Array, dof: float) -> float:
     """Return the least shrinkage of the correlations that leaves enough rows for each dimension.
 
     Dimensions are counted as ridge regression's effective degrees of freedom. Unlike OAS, this
     follows the small eigenvalues, so it keeps a difference between classes that lies among them.
     """
-    diagonal = scatter.moments.scatter.sum(axis=0)
     # Two dimensions are free, so that examples worked in the plane come out as in the books.
-    allowed = 2 + _degrees_of_freedom(scatter) / ROWS_PER_DIMENSION
-    if np.count_nonzero(diagonal) <= allowed:
-        return 0.0
-    values = np.linalg.eigvalsh(scatter.gram(1 / root_or_infinity(diagonal)))
-    values = values[_varies(values)]
+    values, allowed = eigenvalues[_varies(eigenvalues)], 2 + dof / ROWS_PER_DIMENSION
     if len(values) <= allowed:
         return 0.0
+    from scipy.optimize import brentq  # too slow to import for those who use only the backend
 
     def excess(shrinkage: float) -> float:
         kept = (1 - shrinkage) * values

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from ..core.checks import Array
@@ -95,6 +94,8 @@ def fit_calibration(candidates: HeldOut, outsiders: HeldOut) -> Calibration:
 
 
 def _minimize(loss: Callable[[Calibration], float], start: Calibration, free: slice) -> Calibration:
+    from scipy.optimize import minimize
+
     def moved(steps: Array) -> Calibration:
         values = np.array(start)
         values[free] += steps * SPREAD[free]
