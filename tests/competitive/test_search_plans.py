@@ -173,7 +173,6 @@ def test_bounds_follow_prototypes_that_drift_jump_or_stay(spoil, metric, monkeyp
         np.testing.assert_array_equal(tracker.labels, by_definition(X, W, metric))
 
 
-@pytest.mark.skipif(BYTE_FORM.speed < 2, reason="without byte products the screen seldom pays")
 def test_the_strategy_follows_the_data():
     rng = np.random.default_rng(0)
 
@@ -184,7 +183,8 @@ def test_the_strategy_follows_the_data():
     assert choice(rng.normal(size=(30_000, 16))) is None
     X = rng.normal(size=(20_000, 128))
     assert isinstance(choice(X), Encoding)
-    assert len(choice(X, 10).axes) == 0
+    # Without instructions for bytes, the screen does not repay repeated searches of such rows.
+    assert len(choice(X, 10).axes) == 0 if BYTE_FORM.speed > 2 else choice(X, 10) is None
     assert len(choice(X * 0.9 ** np.arange(128), 10).axes) > 0
     strategy, sheet = Strategy(METRICS["euclidean"]), X[:2048, :2] @ X[:2] / 1000
     assert all(isinstance(strategy.choose(X, sheet * size), Prefilter) for size in (1, 100))

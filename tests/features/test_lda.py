@@ -88,13 +88,14 @@ def test_many_more_features_than_rows(shrinkage):
     assert LDA(shrinkage=shrinkage).fit(X[:60], y[:60]).score(X[60:], y[60:]) == 1
 
 
-def test_too_few_rows_do_no_worse_than_with_scikit_learn():
+@pytest.mark.parametrize("n_rows", [100, 400])
+def test_too_few_rows_do_no_worse_than_with_scikit_learn(n_rows):
     X, y, X_test, y_test = load_table("fashion")
-    ours, theirs = (
-        model.fit(X[:100], y[:100]).score(X_test, y_test)
-        for model in (LDA(shrinkage=0), LinearDiscriminantAnalysis())
+    *ours, theirs = (
+        model.fit(X[:n_rows], y[:n_rows]).score(X_test, y_test)
+        for model in (LDA(), LDA(shrinkage=0), LinearDiscriminantAnalysis())
     )
-    assert ours >= theirs
+    assert min(ours) >= theirs
 
 
 @pytest.mark.filterwarnings("ignore:Only one sample available")
