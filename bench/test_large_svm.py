@@ -139,8 +139,12 @@ test_gaussian = as_test(
     *(
         Race(name, target, data, {key: partial(fit, LIBRARIES[key]) for key in (OURS, "sklearnex")})
         for name, target, data in (
-            ("`SVC.fit` 100,000×30, 3% wrong labels", 4, partial(generated, 100_000, 30, 0.06)),
-            (f"`SVC.fit` all of {title('fashion')}", 6, partial(table, "fashion")),
+            (
+                "Gaussian `SVC` 100,000×30, 3% wrong labels",
+                4,
+                partial(generated, 100_000, 30, 0.06),
+            ),
+            (f"Gaussian `SVC` all of {title('fashion')}", 6, partial(table, "fashion")),
         )
     )
 )

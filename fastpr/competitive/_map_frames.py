@@ -130,6 +130,7 @@ def _filled_arrow(column: Any, rows: Array, guesses: Array) -> Any:
     if dtype == nw.Unknown or (_lacks_type(column, rows, guesses) and dtype.is_numeric()):
         return new
     coded = dtype in (nw.Categorical, nw.Enum)
+    # Even its own type: older narwhals cannot scatter strings into Arrow's large strings.
     plain = column.cast(new.dtype if coded else dtype)
     filled = plain.scatter(rows.tolist(), new.cast(plain.dtype))
     if not column.implementation.is_pyarrow():
